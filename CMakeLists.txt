@@ -1,0 +1,58 @@
+cmake_minimum_required(VERSION 3.21)
+project(ltddm VERSION 0.1.0 LANGUAGES CXX)
+
+option(LTDDM_PYTHON "Build the Python module" ${SKBUILD})
+option(LTDDM_TESTS "Build the C++ tests, with warnings as errors" OFF)
+option(LTDDM_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+# Fused multiply-adds round differently, which would make results depend on the CPU.
+add_compile_options(-ffp-contract=off -fno-math-errno -fno-trapping-math -Wall -Wextra -Wno-psabi)
+if(LTDDM_TESTS)
+  add_compile_options(-Werror -Wshadow)
+endif()
+if(LTDDM_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  add_compile_options(${sanitizers} -D_GLIBCXX_ASSERTIONS)
+  add_link_options(${sanitizers})
+endif()
+
+find_package(Threads REQUIRED)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/src/*.cpp)
+add_library(ltddm STATIC ${sources})
+add_library(ltddm::ltddm ALIAS ltddm)
+target_compile_features(ltddm PUBLIC cxx_std_20)
+target_include_directories(ltddm
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include> $<INSTALL_INTERFACE:include>
+  PRIVATE cpp/src)
+target_link_libraries(ltddm PRIVATE Threads::Threads)
+set_target_properties(ltddm PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+
+install(TARGETS ltddm EXPORT ltddm-targets)
+install(DIRECTORY cpp/include/ltddm TYPE INCLUDE)
+install(EXPORT ltddm-targets NAMESPACE ltddm:: DESTINATION lib/cmake/ltddm)
+install(FILES cpp/ltddm-config.cmake DESTINATION lib/cmake/ltddm)
+
+if(LTDDM_PYTHON)
+  find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(pybind11 CONFIG REQUIRED)
+  file(GLOB bindings CONFIGURE_DEPENDS cpp/bindings/*.cpp)
+  pybind11_add_module(_core NO_EXTRAS ${bindings})
+  target_link_libraries(_core PRIVATE ltddm)
+  install(TARGETS _core DESTINATION ltddm COMPONENT python)
+endif()
+
+if(LTDDM_TESTS)
+  enable_testing()
+  file(GLOB tests CONFIGURE_DEPENDS cpp/tests/*_test.cpp)
+  foreach(file ${tests})
+    cmake_path(GET file STEM name)
+    add_executable(${name} ${file})
+    target_include_directories(${name} PRIVATE cpp/src)
+    target_link_libraries(${name} PRIVATE ltddm)
+    add_test(NAME ${name} COMMAND ${name})
+  endforeach()
+endif()

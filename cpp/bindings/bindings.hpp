@@ -1,0 +1,52 @@
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <chrono>
+#include <span>
+#include <vector>
+
+#include "ltddm/control.hpp"
+
+namespace ltddm::bindings {
+
+namespace py = pybind11;
+
+// Without forcecast, so that a lossy conversion is an error.
+template <class T>
+using Array = py::array_t<T, py::array::c_style>;
+
+template <class T>
+std::span<const T> view(const Array<T>& array) {
+  return {array.data(), static_cast<std::size_t>(array.size())};
+}
+
+template <class T>
+std::vector<T> to_vector(const Array<T>& array) {
+  return {array.data(), array.data() + array.size()};
+}
+
+template <class T>
+Array<T> to_array(const std::vector<T>& values) {
+  return Array<T>(static_cast<py::ssize_t>(values.size()), values.data());
+}
+
+// For work that runs without the GIL: takes it twenty times a second, to honour Ctrl-C and to
+// call `progress` unless that is None.
+inline Control python_control(int threads, py::handle progress) {
+  using Clock = std::chrono::steady_clock;
+  return {threads, [progress, last = Clock::now()](double share) mutable {
+            if (Clock::now() - last < std::chrono::milliseconds(50)) return;
+            last = Clock::now();
+            py::gil_scoped_acquire gil;
+            if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+            if (!progress.is_none()) progress(share);
+          }};
+}
+
+void bind_network(py::module_& module);
+void bind_forecast(py::module_& module);
+
+}  // namespace ltddm::bindings

@@ -1,0 +1,7 @@
+#include "bindings.hpp"
+
+PYBIND11_MODULE(_core, module) {
+  ltddm::bindings::bind_network(module);
+  auto forecast = module.def_submodule("forecast");
+  ltddm::bindings::bind_forecast(forecast);
+}

@@ -1,0 +1,7 @@
+#include "bindings.hpp"
+
+namespace ltddm::bindings {
+
+void bind_network(py::module_&) {}
+
+}  // namespace ltddm::bindings

@@ -1,0 +1,48 @@
+"""The command line. Commands import what they need when they run, so that help is quick."""
+
+import os
+import sys
+import warnings
+from typing import NoReturn
+
+import click
+
+from .. import __version__
+from . import experiments, live, network
+
+MISTAKE = 2
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="ltddm")
+def ltddm() -> None:
+    """Learn when events happen."""
+
+
+for module in (network, experiments, live):
+    for command in module.COMMANDS:
+        ltddm.add_command(command)
+
+
+def _say(label: str, message: object) -> None:
+    click.echo(f"{label}: {' '.join(str(message).splitlines())}", err=True)
+
+
+def main() -> NoReturn:
+    warnings.showwarning = lambda message, *_, **__: _say("warning", message)
+    try:
+        sys.exit(ltddm.main(prog_name="ltddm", standalone_mode=False))
+    except click.Abort:
+        sys.exit(130)
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message(), err=True)
+    except click.ClickException as error:
+        _say("error", error.format_message())
+    except OSError as error:
+        _say("error", f"{error.filename}: {error.strerror}" if error.filename else error)
+    except (ValueError, TypeError, ModuleNotFoundError) as error:
+        _say("error", error)
+    sys.exit(MISTAKE)

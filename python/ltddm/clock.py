@@ -1,0 +1,177 @@
+"""Times, which are numbers or datetimes, and the clock that turns them into whole steps."""
+
+import math
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+MAX_STEPS = 10**15  # the core counts steps in doubles, which are exact to 9e15
+
+Time = float | date | np.datetime64 | str
+Step = float | timedelta | np.timedelta64 | str
+Times = pd.Index  # of float64, or of datetime64[ns] with or without a zone
+
+
+def as_times(values: Any, what: str = "times") -> Times:
+    """Check and convert a sequence of times. Text must be ISO 8601; timedeltas become seconds."""
+    if np.ndim(values) != 1:
+        raise ValueError(f"{what} must be a flat sequence of numbers or datetimes")
+    index = pd.Index(values)
+    if index.empty and not isinstance(index, pd.DatetimeIndex):
+        return pd.Index([], dtype=float)
+    if index.hasnans:
+        raise ValueError(f"{what} must not be missing, but one is NaN or NaT")
+    if isinstance(index, pd.TimedeltaIndex):
+        return index.total_seconds()
+    if index.inferred_type in ("integer", "floating", "mixed-integer-float", "decimal"):
+        numbers = index.astype(float)
+        if not np.isfinite(numbers).all():
+            raise ValueError(f"{what} must be finite, but one is infinite")
+        return numbers
+    if index.inferred_type not in ("datetime64", "datetime", "date", "string"):
+        raise TypeError(f"{what} must be all numbers or all datetimes, not {index.inferred_type}")
+    try:
+        if not isinstance(index, pd.DatetimeIndex):
+            stamps = [pd.to_datetime(value, format="ISO8601") for value in index]
+            zone = stamps[0].tz
+            index = pd.DatetimeIndex([t if t.tz is None else t.tz_convert(zone) for t in stamps])
+            if (zone is None) != all(t.tz is None for t in stamps):
+                raise ValueError("some have a time zone and some do not")
+        return index.as_unit("ns")
+    except (ValueError, TypeError) as error:
+        cause = str(error).splitlines()[0].removesuffix(" You might want to try:")
+        raise ValueError(f"{what} are not usable datetimes: {cause}") from None
+
+
+def describe(times: Times) -> str:
+    """Which sort of times these are. Only times of one sort can be compared."""
+    if not isinstance(times, pd.DatetimeIndex):
+        return "numbers"
+    return "datetimes without a zone" if times.tz is None else "datetimes with a zone"
+
+
+def join(parts: list[Times]) -> Times:
+    """Concatenate times of one sort, in the first part's zone."""
+    parts = [part for part in parts if len(part)] or parts[:1]
+    if len(sorts := {describe(part) for part in parts}) > 1:
+        raise TypeError(f"times mix {' and '.join(sorted(sorts))}")
+    if isinstance(first := parts[0], pd.DatetimeIndex) and first.tz is not None:
+        parts = [pd.DatetimeIndex(part).tz_convert(first.tz) for part in parts]
+    joined: Times = parts[0].append(parts[1:])
+    return joined
+
+
+def _as_step(step: Step, dated: bool) -> Any:
+    if isinstance(step, timedelta | np.timedelta64 | str):
+        try:
+            length = pd.Timedelta(step).as_unit("ns")
+        except ValueError:
+            raise ValueError(f"step must be a number or a duration, not {step!r}") from None
+        if not length > pd.Timedelta(0):
+            raise ValueError(f"step must be positive, not {step}")
+        if not dated:
+            raise TypeError(f"the times are plain numbers, so step must be one too, not {step!r}")
+        return length
+    if isinstance(step, bool) or not isinstance(step, Real):
+        raise TypeError(f"step must be a number or a timedelta, not {step!r}")
+    if not 0 < step < math.inf:
+        raise ValueError(f"step must be positive and finite, not {step}")
+    if dated and not 1e-9 <= step <= 9e9:
+        raise ValueError(f"with datetimes, step must be from 1e-9 to 9e9 seconds, not {step}")
+    return pd.Timedelta(round(step * 1e9), "ns") if dated else float(step)
+
+
+@dataclass(frozen=True)
+class Clock:
+    """Step k is at `origin + (first + k) * step`. An array's clock is not timed: it counts steps.
+
+    A slice moves `first` and not `origin`, so that it names each step exactly as its parent does.
+    """
+
+    origin: Any = 0
+    step: Any = 1
+    first: int = 0
+    timed: bool = False
+
+    @classmethod
+    def starting(cls, origin: Any, step: Step) -> Self:
+        dated = isinstance(origin, pd.Timestamp)
+        return cls(origin if dated else float(origin), _as_step(step, dated), timed=True)
+
+    @property
+    def dated(self) -> bool:
+        return isinstance(self.origin, pd.Timestamp)
+
+    @property
+    def sort(self) -> str:
+        return describe(pd.Index([self.origin]))
+
+    def shifted(self, steps: int) -> Self:
+        return replace(self, first=self.first + steps)
+
+    def steps(self, times: Times) -> NDArray[np.int64]:
+        """The nearest step to each time."""
+        if times.empty:
+            return np.zeros(0, np.int64)
+        if describe(times) != self.sort:
+            raise ValueError(f"the times are {describe(times)}, but the clock's are {self.sort}")
+        if self.dated:
+            ticks = pd.DatetimeIndex(times).as_unit("ns").astype("int64").to_numpy()
+            origin, step = self.origin.value, self.step.value
+            if np.abs(ticks.astype(float) - origin).max() + step > 9e18:
+                raise ValueError("the times cover more than 285 years: give them as numbers")
+            steps = (ticks - origin + step // 2) // step
+        else:
+            with np.errstate(over="ignore"):
+                steps = np.floor((times.to_numpy() - self.origin) / self.step + 0.5)
+        if (most := float(np.abs(steps).max())) > MAX_STEPS:
+            raise ValueError(
+                f"a step of {self.step} makes a clock of {most:.3g} steps, and the limit is "
+                f"{MAX_STEPS:.0e}: use a coarser step"
+            )
+        return np.asarray(steps, np.int64) - self.first
+
+    def step_at(self, time: Any, what: str = "time") -> int:
+        return int(self.steps(as_times([time], what))[0])
+
+    def times(self, steps: NDArray[Any]) -> Times:
+        """The time of each step. For datetimes, NaN, infinity and the far future are NaT."""
+        steps = steps + self.first
+        if self.dated:
+            known = np.abs(steps * float(self.step.value) + self.origin.value) < 9.2e18
+            ticks = np.where(known, steps, 0).astype(np.int64) * self.step.value + self.origin.value
+            stamps = pd.DatetimeIndex(np.where(known, ticks, pd.NaT.value).view("M8[ns]"))
+            zone = self.origin.tz
+            return stamps if zone is None else stamps.tz_localize("UTC").tz_convert(zone)
+        if not self.timed:
+            return pd.Index(steps)
+        per_unit = round(1 / self.step) if self.step > 1e-18 else 0
+        if per_unit > 1 and 1 / per_unit == self.step:  # 57 / 100 is 0.57; 57 * 0.01 is not
+            whole = round(self.origin * per_unit) if abs(self.origin) < 1e18 else 0
+            if whole / per_unit == self.origin:
+                return pd.Index((steps + float(whole)) / per_unit)
+            return pd.Index(self.origin + steps / per_unit)
+        return pd.Index(self.origin + steps * self.step)
+
+    def time_at(self, step: int) -> Any:
+        return self.times(np.array([step])).tolist()[0]
+
+    def to_json(self) -> dict[str, Any]:
+        fields = {"origin": self.origin, "step": self.step, "first": self.first}
+        if self.dated:
+            fields |= {"origin": self.origin.isoformat(), "step": self.step.value}
+            fields["zone"] = getattr(self.origin.tz, "key", None)
+        return fields | {"timed": self.timed}
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Self:
+        origin, step = fields["origin"], fields["step"]
+        if isinstance(origin, str):
+            origin, step = pd.Timestamp(origin).as_unit("ns"), pd.Timedelta(step, "ns")
+            origin = origin.tz_convert(fields["zone"]) if fields["zone"] else origin
+        return cls(origin, step, fields["first"], fields["timed"])

@@ -1,0 +1,331 @@
+"""Named binary streams on one clock."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from .clock import Clock, Step, Time, as_times, join
+from .log import Log
+from .runs import Ints, Runs, chain
+
+MAX_CELLS = 2 * 10**9
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Events:
+    """Named binary streams on one clock, stored as runs. Immutable.
+
+    Make them with `from_array`, `from_times`, `from_spans`, `from_frame` or `ltddm.read`.
+    """
+
+    _names: tuple[str, ...]
+    _runs: Runs
+    _clock: Clock
+    _known_start: bool = True  # whether each stream's first span is complete
+    _ended: bool = False  # whether every stream is known to be OFF at the step after the last
+    _named: bool = True  # unnamed streams match by position
+    _log: Log | None = None  # exact times, so that moving to another clock rounds only once
+
+    @classmethod
+    def from_array(cls, y: ArrayLike, names: Iterable[object] | None = None) -> Self:
+        """From a (steps,) or (steps, streams) array of 0 and 1. A DataFrame brings its names."""
+        if names is None and isinstance(y, pd.DataFrame):
+            names = y.columns
+        dense = _binary(y)
+        labels = _labels(range(dense.shape[1]) if names is None else names)
+        if len(labels) != dense.shape[1]:
+            raise ValueError(f"got {len(labels)} names for {dense.shape[1]} streams")
+        return cls(labels, Runs.from_dense(dense), Clock(), _named=names is not None)
+
+    @classmethod
+    def from_times(
+        cls,
+        times: Mapping[Any, Any],
+        step: Step | None = None,
+        *,
+        start: Time | None = None,
+        end: Time | None = None,
+    ) -> Self:
+        """From each stream's event times. An event is ON for one step."""
+        names = _labels(_mapping(times, "times"))
+        parts = [as_times(row, f"the times of {name!r}") for name, row in times.items()]
+        return cls._from_log(Log(names, _numbered(parts), join(parts)), step, start, end)
+
+    @classmethod
+    def from_spans(
+        cls,
+        spans: Mapping[Any, Any],
+        step: Step | None = None,
+        *,
+        start: Time | None = None,
+        end: Time | None = None,
+    ) -> Self:
+        """From each stream's (start, end) pairs: ON from start, up to but not including end."""
+        names = _labels(_mapping(spans, "spans"))
+        ons, offs = [], []
+        for name, pairs in spans.items():
+            what = f"the spans of {name!r}"
+            table = pd.DataFrame(pairs if len(pairs) else np.zeros((0, 2)))
+            if table.shape[1] != 2:
+                raise ValueError(f"{what} must be (start, end) pairs")
+            ons.append(as_times(table.iloc[:, 0], what))
+            offs.append(as_times(table.iloc[:, 1], what))
+        return cls._from_log(Log(names, _numbered(ons), join(ons), join(offs)), step, start, end)
+
+    @classmethod
+    def _from_log(cls, log: Log, step: Step | None, start: Time | None, end: Time | None) -> Self:
+        origin = log.first() if start is None else as_times([start], "start")[0]
+        if origin is None:
+            origin = 0.0 if end is None or np.isreal(end) is True else as_times([end], "end")[0]
+        clock = Clock.starting(origin, log.default_step() if step is None else step)
+        if isinstance(log.on, pd.DatetimeIndex) and log.on.tz and getattr(origin, "tz", None):
+            clock = replace(clock, origin=origin.tz_convert(log.on.tz))
+        on, off = _place(log, clock)
+        if end is not None:
+            if (n_steps := clock.step_at(end, "end")) < 0:
+                raise ValueError(f"end ({end}) is before the start ({origin})")
+        elif log.sampled is not None:
+            n_steps = max(int(clock.steps(log.sampled).max()) + 1, 0)
+        else:
+            n_steps = int(off.max(initial=0))
+        if outside := np.count_nonzero((off <= 0) | (on >= n_steps)):
+            warnings.warn(
+                f"{outside} of {len(on)} events lie outside start and end, and are left out",
+                stacklevel=3,
+            )
+        runs = _merge(log, clock, n_steps, on, off)
+        ended = end is None and log.sampled is None and n_steps > 0
+        return cls(log.names, runs, clock, start is not None, ended, _log=log)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._names)
+
+    @property
+    def n_steps(self) -> int:
+        return self._runs.n_steps
+
+    @property
+    def start(self) -> Any:
+        """The time of step 0."""
+        return self._clock.time_at(0)
+
+    @property
+    def end(self) -> Any:
+        """The time of the step after the last."""
+        return self._clock.time_at(self.n_steps)
+
+    @property
+    def step(self) -> Any:
+        """A step's length: a Timedelta for datetimes, and 1 for an array."""
+        return self._clock.step
+
+    def to_array(self) -> NDArray[np.uint8]:
+        """A (steps, streams) array of 0 and 1."""
+        if self.n_steps * len(self._names) > MAX_CELLS:
+            raise ValueError(
+                f"{self.n_steps:,} steps of {len(self._names):,} streams pass the limit of "
+                f"{MAX_CELLS:,} cells: use to_frame(), a slice or a coarser step"
+            )
+        return self._runs.to_dense()
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each ON run, in order of time: stream, start, end."""
+        runs = self._runs
+        order = np.argsort(runs.on, kind="stable")
+        return pd.DataFrame(
+            {
+                "stream": pd.Index(self._names).take(runs.stream[order]),
+                "start": self._clock.times(runs.on[order]),
+                "end": self._clock.times(runs.off[order]),
+            }
+        )
+
+    def between(self, start: Time | None = None, end: Time | None = None) -> Self:
+        """The part from one time up to, but not including, another."""
+        first = 0 if start is None else self._clock.step_at(start, "start")
+        last = self.n_steps if end is None else self._clock.step_at(end, "end")
+        return self[max(first, 0) : max(last, 0)]
+
+    def select(self, names: Iterable[object]) -> Self:
+        """Only these streams, in this order."""
+        labels = _labels([names] if isinstance(names, str) else names)
+        if unknown := sorted(set(labels) - set(self._names)):
+            raise ValueError(
+                f"no stream is named {listed(unknown)}; there are {listed(self._names)}"
+            )
+        return self._with_streams(labels)
+
+    def __getitem__(self, steps: slice) -> Self:
+        if not isinstance(steps, slice) or steps.step not in (None, 1):
+            raise TypeError("index Events with a slice of steps, as in [10:20]; see also select()")
+        first, last, _ = steps.indices(self.n_steps)
+        return self._window(first, max(first, last))
+
+    def __len__(self) -> int:
+        return self.n_steps
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Events):
+            return NotImplemented
+        ours, theirs = (
+            (e._names, e.n_steps, e._clock.sort, e.start, e.step) for e in (self, other)
+        )
+        return ours == theirs and all(
+            np.array_equal(getattr(self._runs, part), getattr(other._runs, part))
+            for part in ("stream", "on", "off")
+        )
+
+    def __hash__(self) -> int:
+        return hash((self._names, self.n_steps))
+
+    def __repr__(self) -> str:
+        clock = f" of {self.step} from {self.start}" if self._clock.timed else ""
+        return (
+            f"<Events: {len(self._runs.on):,} events in {listed(self._names)}, "
+            f"{self.n_steps:,} steps{clock}>"
+        )
+
+    def _window(self, first: int, last: int) -> Self:
+        """Like a slice, but it may reach outside the clock, where every stream is OFF."""
+        if (first, last) == (0, self.n_steps):
+            return self
+        return replace(
+            self,
+            _runs=self._runs.window(first, last),
+            _clock=self._clock.shifted(first),
+            _ended=self._ended and last == self.n_steps,
+        )
+
+    def _with_streams(self, names: tuple[str, ...]) -> Self:
+        """These streams, in this order. One that is not here is OFF throughout."""
+        if names == self._names:
+            return self
+        places = np.asarray(pd.Index(names).get_indexer(pd.Index(self._names)), np.int64)
+        log = self._log
+        if log is not None:
+            kept = places[log.stream] >= 0
+            off = None if log.off is None else log.off[kept]
+            log = Log(names, places[log.stream[kept]], log.on[kept], off, log.sampled)
+        return replace(
+            self, _names=names, _runs=self._runs.renumbered(places, len(names)), _log=log
+        )
+
+    def _on(self, clock: Clock) -> Self:
+        """The same stretch of time, on the steps of another clock."""
+        first = clock.step_at(self.start)
+        clock = clock.shifted(first)
+        if self.step == clock.step and self.start == clock.time_at(0):
+            return replace(self, _clock=clock)
+        runs = self._runs
+        log = self._log or Log(
+            self._names,
+            runs.stream,
+            as_times(self._clock.times(runs.on)),
+            as_times(self._clock.times(runs.off)),
+        )
+        on, off = _place(log, clock)
+        was_on, was_off = _place(log, self._clock)
+        inside = (was_off > 0) & (was_on < self.n_steps)  # a slice shares its parent's whole log
+        on, off = np.where(inside, on.clip(0), 0), np.where(inside, off.clip(1), 0)
+        if self._ended:
+            n_steps = int(off.max(initial=1))
+        elif log.sampled is not None and self._clock.steps(log.sampled).max() == self.n_steps - 1:
+            n_steps = int(clock.steps(log.sampled).max()) + 1
+        else:
+            n_steps = max(clock.step_at(self.end), int(on.max(initial=-1)) + 1)
+        return replace(self, _runs=_merge(log, clock, n_steps, on, off), _clock=clock)
+
+
+def as_events(data: Events | ArrayLike) -> Events:
+    return data if isinstance(data, Events) else Events.from_array(data)
+
+
+def listed(names: Iterable[str], most: int = 5) -> str:
+    """The first few names, for a message."""
+    shown = [repr(name) for name in names]
+    more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + more
+
+
+def _binary(y: ArrayLike) -> NDArray[np.bool_]:
+    if np.ma.is_masked(y):
+        raise ValueError("values must be 0 or 1, but some are masked")
+    try:
+        array = np.asarray(y)
+    except ValueError:
+        raise ValueError("expected shape (steps,) or (steps, streams), got ragged rows") from None
+    if array.dtype == object and array.ndim:  # as from a DataFrame with columns of several types
+        array = np.array(array.tolist())
+    if array.dtype.kind not in "biuf":
+        found = f"an array of {array.dtype}" if array.ndim else type(y).__name__
+        raise TypeError(f"expected Events or an array of 0 and 1, got {found}")
+    if array.ndim not in (1, 2) or array.shape[1:] == (0,):
+        raise ValueError(f"expected shape (steps,) or (steps, streams), got {array.shape}")
+    if array.size > MAX_CELLS:
+        raise ValueError(
+            f"an array is limited to {MAX_CELLS:,} cells: use from_times or from_spans"
+        )
+    array = array[:, None] if array.ndim == 1 else array
+    dense: NDArray[np.bool_] = array == 1
+    if (wrong := ~dense & (array != 0)).any():
+        step, stream = np.unravel_index(wrong.argmax(), wrong.shape)
+        value = "NaN" if np.isnan(array[step, stream]) else array[step, stream]
+        raise ValueError(f"values must be 0 or 1, but stream {stream} is {value} at step {step}")
+    return dense
+
+
+def _mapping(streams: Mapping[Any, Any], what: str) -> Mapping[Any, Any]:
+    if not isinstance(streams, Mapping):
+        raise TypeError(f"expected a dict from stream name to {what}, got {type(streams).__name__}")
+    return streams
+
+
+def _labels(names: Iterable[object]) -> tuple[str, ...]:
+    if isinstance(names, str):
+        raise TypeError(f"names must be a list of names, such as [{names!r}]")
+    labels = tuple(str(name) for name in names)
+    if not labels:
+        raise ValueError("there must be at least one stream")
+    if repeated := [name for name, count in Counter(labels).items() if count > 1]:
+        raise ValueError(f"stream names must differ, but there is more than one {listed(repeated)}")
+    return labels
+
+
+def _numbered(parts: list[pd.Index]) -> Ints:
+    return np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+
+
+def _place(log: Log, clock: Clock) -> tuple[Ints, Ints]:
+    """Each event's first step and the step after its last. Even the briefest gets one step."""
+    on = clock.steps(log.on)
+    if log.off is None:
+        return on, on + 1
+    off = np.full_like(on, np.iinfo(np.int64).max // 2)
+    off[log.off.notna()] = clock.steps(log.off.dropna())
+    return on, np.maximum(off, on + 1)
+
+
+def _merge(log: Log, clock: Clock, n_steps: int, on: Ints, off: Ints) -> Runs:
+    runs = Runs.merged(n_steps, len(log.names), log.stream, on, off)
+    inside = np.flatnonzero((off > 0) & (on < n_steps))
+    if len(runs.on) < len(inside):  # some may be duplicates, or overlap on any clock
+        starts, ends = (
+            (times - log.first()).to_numpy()[inside]
+            for times in (log.on, log.on if log.off is None else log.off.fillna(log.on.max()))
+        )
+        order = np.lexsort((starts, log.stream[inside]))
+        distinct = chain(log.stream[inside][order], starts[order], ends[order])[0].sum()
+        if merged := distinct - len(runs.on):
+            warnings.warn(
+                f"a step of {clock.step} merges {merged} of {distinct} events into their "
+                "neighbours: use a finer step to keep them apart",
+                stacklevel=4,
+            )
+    return runs

@@ -1,0 +1,32 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public data."""
+    if not os.environ.get("LTDDM_DATA"):
+        pytest.skip("LTDDM_DATA is not set")
+    return Path(os.environ["LTDDM_DATA"]).resolve()
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Run the command line in a scratch folder, and check its exit status."""
+
+    def run(*arguments, status=0, stdin=None):
+        command = [sys.executable, "-m", "ltddm", *map(str, arguments)]
+        done = subprocess.run(command, cwd=tmp_path, input=stdin, capture_output=True, text=True)
+        assert done.returncode == status, done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    return run
