@@ -4,6 +4,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -78,11 +79,18 @@ class Events:
             offs.append(as_times(table.iloc[:, 1], what))
         return cls._from_log(Log(names, _numbered(ons), join(ons), join(offs)), step, start, end)
 
+    @staticmethod
+    def from_frame(frame: pd.DataFrame, **options: Any) -> "Events":
+        """From a table of any shape that `ltddm.read` takes, with the same options."""
+        from .readers import read_frame
+
+        return read_frame(frame, **options)
+
     @classmethod
     def _from_log(cls, log: Log, step: Step | None, start: Time | None, end: Time | None) -> Self:
         origin = log.first() if start is None else as_times([start], "start")[0]
         if origin is None:
-            origin = 0.0 if end is None or np.isreal(end) is True else as_times([end], "end")[0]
+            origin = as_times([0 if end is None or isinstance(end, Real) else end], "end")[0]
         clock = Clock.starting(origin, log.default_step() if step is None else step)
         if isinstance(log.on, pd.DatetimeIndex) and log.on.tz and getattr(origin, "tz", None):
             clock = replace(clock, origin=origin.tz_convert(log.on.tz))
@@ -212,10 +220,17 @@ class Events:
         if log is not None:
             kept = places[log.stream] >= 0
             off = None if log.off is None else log.off[kept]
-            log = Log(names, places[log.stream[kept]], log.on[kept], off, log.sampled)
+            log = replace(
+                log, names=names, stream=places[log.stream[kept]], on=log.on[kept], off=off
+            )
         return replace(
             self, _names=names, _runs=self._runs.renumbered(places, len(names)), _log=log
         )
+
+    def _to_log(self) -> Log:
+        """Each run as a span, at the times of its steps."""
+        on, off = (as_times(self._clock.times(steps)) for steps in (self._runs.on, self._runs.off))
+        return Log(self._names, self._runs.stream, on, off)
 
     def _on(self, clock: Clock) -> Self:
         """The same stretch of time, on the steps of another clock."""
@@ -223,13 +238,7 @@ class Events:
         clock = clock.shifted(first)
         if self.step == clock.step and self.start == clock.time_at(0):
             return replace(self, _clock=clock)
-        runs = self._runs
-        log = self._log or Log(
-            self._names,
-            runs.stream,
-            as_times(self._clock.times(runs.on)),
-            as_times(self._clock.times(runs.off)),
-        )
+        log = self._log or self._to_log()
         on, off = _place(log, clock)
         was_on, was_off = _place(log, self._clock)
         inside = (was_off > 0) & (was_on < self.n_steps)  # a slice shares its parent's whole log

@@ -18,7 +18,8 @@ class Log:
     """A row for each event, in any order. `stream` indexes `names`.
 
     Instants have no `off`. A log of samples also has `sampled`, its first and last sample times;
-    its `off` is missing where a stream is still ON at the last sample.
+    its `off` is missing where a stream is still ON at the last sample. Evenly spaced samples
+    have a `spacing`, which for datetimes is in seconds.
     """
 
     names: tuple[str, ...]
@@ -26,6 +27,7 @@ class Log:
     on: Times
     off: Times | None = None
     sampled: Times | None = None
+    spacing: float | None = None
 
     def __post_init__(self) -> None:
         if self.off is not None and len(self.on):
@@ -47,6 +49,8 @@ class Log:
 
         For datetimes it is in seconds.
         """
+        if self.spacing is not None:
+            return self.spacing
         if self.first() is None:
             return 1.0
         dated = isinstance(self.on, pd.DatetimeIndex)

@@ -9,6 +9,8 @@ import click
 
 from .. import __version__
 from . import experiments, live, network
+from .options import as_flags
+from .output import printable
 
 MISTAKE = 2
 
@@ -25,7 +27,8 @@ for module in (network, experiments, live):
 
 
 def _say(label: str, message: object) -> None:
-    click.echo(f"{label}: {' '.join(str(message).splitlines())}", err=True)
+    line = " ".join(str(message).splitlines())
+    click.echo(f"{label}: {printable(as_flags(line))}", err=True)
 
 
 def main() -> NoReturn:

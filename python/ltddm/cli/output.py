@@ -1,0 +1,128 @@
+"""Write a table for people, or as CSV or JSON for programs."""
+
+import json
+import math
+import re
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_STYLES = {".csv": "csv", ".tsv": "tsv", ".json": "json", ".jsonl": "jsonl", ".parquet": "parquet"}
+
+
+def printable(text: str) -> str:
+    """Spell out control codes, which a terminal would obey."""
+    controls = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
+    return re.sub(controls, lambda found: ascii(found[0])[1:-1], text)
+
+
+def style_of(path: Path | None, style: str | None) -> str:
+    """`--format`, or else what the file's extension stands for."""
+    if path is None:
+        return style or "table"
+    implied = _STYLES.get(path.suffix.lower(), "csv" if path.suffix in ("", ".txt") else None)
+    if implied is None and style is None:
+        raise ValueError(f"cannot write {path.suffix} files, only {' '.join(_STYLES)}")
+    if style and path.suffix.lower() in _STYLES and style != implied:
+        raise ValueError(f"--format {style} does not suit a {path.suffix} file")
+    return style or str(implied)
+
+
+def show(frame: "pd.DataFrame", style: str | None = None, path: Path | None = None) -> None:
+    """Write the frame's columns, but not its index, to a file or to standard output."""
+    style = style_of(path, style)
+    if style == "table" and path is None:
+        encoding = sys.stdout.encoding
+        click.echo(as_table(frame).encode(encoding, "backslashreplace").decode(encoding))
+        return
+    if style == "parquet":
+        content = frame.to_parquet(index=False)
+    elif style in ("csv", "tsv"):
+        content = _as_csv(frame, "," if style == "csv" else "\t").encode()
+    elif style == "table":
+        content = (as_table(frame) + "\n").encode()
+    else:
+        content = _as_json(frame, lines=style == "jsonl").encode()
+    if path is None:
+        click.echo(content, nl=False)
+    else:
+        from ..archive import replace
+
+        replace(path, content)
+
+
+def _as_csv(frame: "pd.DataFrame", separator: str) -> str:
+    from ..readers.values import FORMULA
+
+    def safe(cell: Any) -> Any:
+        return f"'{cell}" if isinstance(cell, str) and re.match(FORMULA, cell) else cell
+
+    frame = frame.rename(columns=safe)
+    for title in frame.select_dtypes(["str", "object", "category"]):
+        frame[title] = frame[title].astype("category").map(safe, na_action="ignore")
+    # Python quotes a lone carriage return only if lines end in one.
+    ending = "\r\n" if frame.select_dtypes("category").apply(_has_return).any() else "\n"
+    return frame.to_csv(index=False, sep=separator, lineterminator=ending)
+
+
+def _has_return(column: "pd.Series") -> bool:
+    return any("\r" in str(cell) for cell in column.cat.categories)
+
+
+def _as_json(frame: "pd.DataFrame", lines: bool) -> str:
+    """JSON has no infinity, so that is null, as what is missing is."""
+
+    def plain(cell: Any) -> Any:
+        if cell != cell or cell in (math.inf, -math.inf):
+            return None
+        if hasattr(cell, "total_seconds"):
+            return cell.total_seconds()
+        return cell.isoformat() if hasattr(cell, "isoformat") else cell
+
+    records = [
+        json.dumps({title: plain(cell) for title, cell in row.items()}, ensure_ascii=False)
+        for row in frame.to_dict("records")
+    ]
+    return "".join(f"{r}\n" for r in records) if lines else "[" + ",\n ".join(records) + "]\n"
+
+
+def as_table(frame: "pd.DataFrame") -> str:
+    """Aligned columns. No cell is cut or wrapped, so that grep and less work."""
+    from rich.cells import cell_len
+
+    columns = []
+    for title, column in frame.items():
+        cells = [printable(str(title)), *_cells(column)]
+        lengths = [cell_len(cell) for cell in cells]
+        width, right = max(lengths), column.dtype.kind in "iufm"
+        padded = [
+            " " * (width - length) + cell if right else cell + " " * (width - length)
+            for cell, length in zip(cells, lengths, strict=True)
+        ]
+        columns.append([padded[0], "-" * width, *padded[1:]])
+    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
+
+
+def _cells(column: "pd.Series") -> list[str]:
+    import numpy as np
+
+    if column.dtype.kind == "f":
+        values = column.to_numpy(float, na_value=np.nan)
+        finite = values[np.isfinite(values)]
+        # Enough decimals for a typical value, and for the gaps between large times.
+        gaps = np.diff(np.unique(finite))
+        scale = min(
+            np.median(part) if len(part) else 1.0 for part in (abs(finite[finite != 0]), gaps)
+        )
+        most = min(max(3, 1 - math.floor(math.log10(scale))), 9)
+        places = next(k for k in range(most + 1) if (finite.round(k) == finite.round(most)).all())
+        return ["" if np.isnan(value) else f"{value:.{places}f}" for value in values]
+    if column.dtype.kind in "Mm" and (column.dropna().diff().abs().median().value > 10**6):
+        column = column.dt.round("ms")
+    text = column.astype("str").str.removeprefix("0 days ") if column.dtype.kind == "m" else column
+    return [printable(cell) for cell in text.astype("str").fillna("").tolist()]

@@ -1,0 +1,213 @@
+"""Turn a table of any shape into a Log, or into steps if it has no times."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ..clock import Times, join
+from ..events import Events, listed
+from ..log import Log
+from ..runs import Ints
+from .roles import Roles, find_roles, is_several
+from .table import Table
+from .times import parse_times
+from .titles import words
+from .values import Column, kind_of, missing, name, numbers, refuse, states, warn_missing
+
+ONLY_STREAM = "events"  # not the file's name, which differs from month to month
+_SECONDS = {"ms": 1e-3, "milliseconds": 1e-3, "min": 60, "minutes": 60, "h": 3600, "hours": 3600}
+_SECONDS |= dict.fromkeys(("s", "sec", "seconds"), 1)
+
+
+def shaped(table: Table) -> Log | Events:
+    roles = find_roles(table)
+    if not roles.time:
+        return _steps(table, roles)
+    if is_several(table, roles.time):
+        return _lists(table, roles)
+    for title in roles.time:
+        table.keep_present(title)
+    for title in roles.stream:
+        blank = (table[title].isna() | table[title].isin([""])).to_numpy()
+        warn_missing(table[title], blank)
+        table.keep(~blank)
+    names, stream = _streams(table, roles.stream)
+    if roles.until or roles.duration:
+        return _spans(table, roles, names, stream)
+    column = _joined(table, roles.time)
+    times = parse_times(column, table.options, table.separator)
+    _check_midnight(column, times, stream)
+    return (
+        _samples(table, roles, names, stream, times) if roles.value else Log(names, stream, times)
+    )
+
+
+def _joined(table: Table, titles: list[str]) -> Column:
+    """One column from a date and a time of day."""
+    if len(titles) == 1:
+        return table[titles[0]]
+    day, hour = sorted(titles, key=lambda title: table.kinds[title] == "clock")
+    if table[hour].dtype.kind == "m":
+        return (pd.to_datetime(table[day]) + table[hour]).rename(day)
+    text = table[day].astype(str) + " " + table[hour]
+    return text.mask(missing(table[hour]), "").rename(day)
+
+
+def _streams(table: Table, titles: list[str]) -> tuple[tuple[str, ...], Ints]:
+    """Names are sorted, so that the order of the rows does not matter."""
+    labels, codes = [ONLY_STREAM], np.zeros(len(table.frame), np.int64)
+    for position, title in enumerate(titles):
+        part, cells = pd.factorize(table[title])
+        codes, pairs = pd.factorize(codes * len(cells) + part)
+        texts = [name(cell) for cell in cells.tolist()]
+        labels = [
+            (f"{labels[a]}/" if position else "") + texts[b]
+            for a, b in zip(*np.divmod(pairs, len(cells)), strict=True)
+        ]
+    places, names = pd.factorize(np.array(labels, object), sort=True)
+    alike = pd.Index(names, dtype=str).str.casefold().str.normalize("NFKC").str.rstrip(".")
+    if (twins := alike.duplicated(keep=False)).any():
+        warnings.warn(f"{listed(names[twins])} look alike, but are kept apart", stacklevel=2)
+    return tuple(names), places[codes]
+
+
+def _check_midnight(column: Column, times: Times, stream: Ints) -> None:
+    """Times of day that start again would be sorted into one day."""
+    if kind_of(column) == "clock" and not isinstance(times, pd.DatetimeIndex):
+        gaps = pd.Series(times).groupby(stream).diff().to_numpy()
+        gaps *= 1 if (gaps > 0).sum() >= (gaps < 0).sum() else -1
+        wraps = gaps < -np.ptp(times.to_numpy()) / 2
+        refuse(column, wraps, "goes back, as if a new day or hour began: the times need dates")
+
+
+def _lists(table: Table, roles: Roles) -> Log:
+    """A stream for each column of times. The columns may differ in length."""
+    if roles.stream or roles.value or roles.until or roles.duration:
+        raise ValueError("with several `time` columns each is a stream, and no other is used")
+    parts = [table[title][~missing(table[title])] for title in roles.time]
+    stream = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+    return Log(tuple(map(name, roles.time)), stream, join(_together(table, parts)))
+
+
+def _together(table: Table, columns: list[Column]) -> list[Times]:
+    """Parse columns as one, as they share a spelling and any of them may show what it is."""
+    if len({str(column.dtype) for column in columns}) > 1:
+        return [parse_times(column, table.options, table.separator) for column in columns]
+    title = " or ".join(str(column.name) for column in columns)
+    times = parse_times(pd.concat(columns).rename(title), table.options, table.separator)
+    ends = np.cumsum([len(column) for column in columns])
+    return [times[end - len(column) : end] for column, end in zip(columns, ends, strict=True)]
+
+
+def _spans(table: Table, roles: Roles, names: tuple[str, ...], stream: Ints) -> Log:
+    starts = _joined(table, roles.time)
+    if roles.duration:
+        ends = table[roles.duration[0]]
+        closed = ~missing(ends)
+        on = parse_times(starts, table.options, table.separator)
+        off = on[closed] + _durations(table, ends[closed], isinstance(on, pd.DatetimeIndex))
+    else:
+        same_day = len(roles.time) == 2 and [table.kinds.get(t) for t in roles.until] == ["clock"]
+        days = [t for t in roles.time if same_day and table.kinds[t] == "date"]
+        ends = _joined(table, days + roles.until)
+        closed = ~missing(ends)
+        on, off = _together(table, [starts, ends[closed]])
+        if same_day:
+            off = off + pd.to_timedelta((off < on[closed]).astype(int), "D")  # past midnight
+    _check_midnight(starts, on, stream)
+    every = join([on, off])
+    off = every[len(on) :]
+    refuse(ends[closed], np.asarray(off < on[closed]), "makes a span end before it starts")
+    if closed.all():
+        return Log(names, stream, on, off)
+    latest = pd.Series(on).groupby(stream).transform("max")
+    refuse(
+        starts,
+        ~closed & np.asarray(on < pd.Index(latest)),
+        "has no end, but a later span has begun",
+    )
+    off = pd.Index(pd.Series(off, np.flatnonzero(closed)).reindex(range(len(on))))
+    return Log(names, stream, on, off, every.take([every.argmin(), every.argmax()]))
+
+
+def _durations(table: Table, column: Column, dated: bool) -> Any:
+    unit = next((_SECONDS[word] for word in words(str(column.name)) if word in _SECONDS), None)
+    if kind_of(column) == "clock":
+        seconds = parse_times(column, table.options).to_numpy()
+    else:
+        seconds = numbers(column, table.options, table.separator)
+        if table.options.has("rate") and not unit:
+            seconds = seconds / table.options.take("rate")
+        elif dated and not unit:
+            warnings.warn(f"{column.name!r} has no unit, and is taken as seconds", stacklevel=2)
+        elif not dated and unit not in (None, 1) and not table.options.has("rate"):
+            raise ValueError(f"the times have no unit to match that of {column.name!r}")
+        seconds = seconds * (unit or 1)
+    refuse(column, ~(np.abs(seconds) < (9e9 if dated else np.inf)), "is too long")
+    return pd.to_timedelta(seconds, "s") if dated else seconds
+
+
+def _samples(table: Table, roles: Roles, names: tuple[str, ...], stream: Ints, times: Times) -> Log:
+    """A state holds from its sample until the next that differs."""
+    ticks = (times - times.min()).to_numpy()
+    rows = np.arange(len(times))
+    if (ticks[1:] < ticks[:-1]).sum() > (ticks[1:] > ticks[:-1]).sum():
+        rows = rows[::-1]  # newest first, so of two rows at one time the upper is the later
+    rows = rows[np.lexsort((ticks[rows], stream[rows]))]
+    labels: list[str] = []
+    parts = []
+    for title in roles.value:
+        state = states(table[title], table.options, table.separator)
+        parts.append(_switches(rows[~np.isnan(state[rows])], stream, state == 1, len(labels)))
+        if not roles.stream:
+            labels.append(name(title))
+        else:
+            labels += names if len(roles.value) == 1 else [f"{n}/{name(title)}" for n in names]
+    number, on, off = (np.concatenate(part) for part in zip(*parts, strict=True))
+    ends = times.take(off, allow_fill=True, fill_value=np.nan)
+    sampled = times[[ticks.argmin(), ticks.argmax()]]
+    steady = len(times) * len(roles.value) > 2 * len(on) + len(labels)  # not only the changes
+    spacing = _spacing(times) if steady else None
+    return Log(tuple(labels), number, times[on], ends, sampled, spacing)
+
+
+def _switches(rows: Ints, stream: Ints, state: NDArray[np.bool_], first: int) -> tuple[Ints, ...]:
+    """The stream of each ON run, the row where it starts, and where it ends or else -1."""
+    stream, state = stream[rows], state[rows]
+    same = np.diff(stream, prepend=-1) == 0
+    changes = np.flatnonzero(~same | (state != np.roll(state, 1)))
+    following = np.append(np.where(same[changes], rows[changes], -1)[1:], -1)[: len(changes)]
+    rises = state[changes]
+    return stream[changes][rises] + first, rows[changes][rises], following[rises]
+
+
+def _spacing(times: Times) -> float | None:
+    """The time between samples, if they are evenly spaced, though some may be absent."""
+    elapsed = times.unique().sort_values() - times.min()
+    at = np.asarray(elapsed / pd.Timedelta(1, "s") if elapsed.dtype.kind == "m" else elapsed)
+    if len(at) < 3:
+        return None
+    gaps = np.diff(at)
+    count = np.rint(gaps / np.median(gaps)).sum()
+    for digits in range(1, 16):
+        spacing = float(f"{at[-1] / count:.{digits}g}")
+        steps = at / spacing
+        if np.abs(steps - np.rint(steps)).max() < 1e-3 and np.rint(steps[-1]) == count:
+            return spacing if np.diff(np.rint(steps)).all() else None
+    return None
+
+
+def _steps(table: Table, roles: Roles) -> Events:
+    """With no times, each row is a step."""
+    columns = []
+    for title in roles.value:
+        refuse(
+            table[title], missing(table[title]), "is empty, and with no times each row is a step"
+        )
+        state = states(table[title], table.options, table.separator)
+        columns.append(pd.Series(state).ffill().fillna(0).to_numpy(bool))
+    named = not table.untitled.issuperset(roles.value)
+    return Events.from_array(np.column_stack(columns), map(name, roles.value) if named else None)
