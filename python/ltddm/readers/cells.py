@@ -96,7 +96,9 @@ def _delimited(content: bytes, options: Options) -> Table:
                 if long
                 else "a quotation mark is never closed"
             ) from None
-    return Table(with_header(_numbered(pd.concat(parts), "line"), options), options, separator)
+    return Table(
+        with_header(_numbered(pd.concat(parts), "line"), options.take("header")), options, separator
+    )
 
 
 def _split(lines: list[str], separator: str) -> list[list[str]]:
@@ -172,7 +174,10 @@ def _workbook(content: bytes, options: Options) -> Table:
         return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell).strip()
 
     rows = [[text(cell) for cell in row] for row in sheets[name].to_python(skip_empty_area=False)]
-    return Table(with_header(_numbered(pd.DataFrame(rows, dtype=str), "row"), options), options)
+    return Table(
+        with_header(_numbered(pd.DataFrame(rows, dtype=str), "row"), options.take("header")),
+        options,
+    )
 
 
 def _json(content: bytes, options: Options) -> Table:

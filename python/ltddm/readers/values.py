@@ -22,7 +22,7 @@ Kind = Literal["empty", "state", "number", "date", "clock", "text"]
 
 MISSING = ["", "nan", "na", "n/a", "#n/a", "null", "none", "nat", "<na>", "-"]
 _PAIRS = (
-    "1/0 1.0/0.0 1,0/0,0 on/off true/false yes/no y/n high/low up/down open/closed opened/close "
+    "1/0 on/off true/false yes/no y/n high/low up/down open/closed opened/close "
     "start/stop started/stopped begin/end running/idle run/ended active/inactive wahr/falsch "
     "vrai/faux ein/aus"
 )
@@ -31,6 +31,7 @@ STATES = {
     for pair in _PAIRS.split()
     for word, state in zip(pair.split("/"), (1.0, 0.0), strict=True)
 }
+_BINARY = r"([01])(?:[.,]0+)?(?:[eE]\+?0+)?"
 _ORNAMENT = "[$€£¥]|[ '\u2019\u00a0\u202f]"
 _NUMBER = {
     ".": r"[-+]?(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)\.?\d*|\.\d+)(?:[eE][-+]?\d+)?",
@@ -62,7 +63,7 @@ def missing(column: Column) -> Mask:
 def looks(cell: str) -> Kind:
     if cell.lower() in MISSING:
         return "empty"
-    if cell.lower() in STATES:
+    if cell.isalpha() and cell.lower() in STATES:
         return "state"
     for kind, pattern in _LOOKS.items():
         if len(cell) < 80 and pattern.fullmatch(
@@ -76,16 +77,23 @@ def kind_of(column: Column) -> Kind:
     """What most of a column's cells look like, so that a bad cell does not change its role."""
     if column.dtype.kind in "Mm":
         return "date" if column.dtype.kind == "M" else "clock"
-    counts = _census(column) or _census(column[~missing(column)])
-    if counts["number"] and counts["state"] <= 0.75 * counts.total():
-        counts["number"] += counts.pop("state", 0)  # 0 and 1 are just two of the numbers
+    if not (counts := census(column)):
+        counts = census(column := column[~missing(column)])
+    binary = sum(count for cell, count in _sample(column).items() if re.fullmatch(_BINARY, cell))
+    if binary > 0.9 * counts["number"]:
+        counts["state"] += counts.pop("number")
     return max(counts, key=lambda kind: (counts[kind], kind != "text"), default="empty")
 
 
-def _census(column: Column) -> Counter[Kind]:
+def _sample(column: Column) -> Counter[str]:
+    return Counter(map(str, column.iloc[:: len(column) // 500 | 1].tolist()))
+
+
+def census(column: Column) -> Counter[Kind]:
+    """How a sample of the cells look, apart from the empty."""
     counts: Counter[Kind] = Counter()
-    for cell, count in Counter(column.iloc[:: len(column) // 500 | 1].tolist()).items():
-        counts[looks(str(cell))] += count
+    for cell, count in _sample(column).items():
+        counts[looks(cell)] += count
     del counts["empty"]
     return counts
 
@@ -195,7 +203,7 @@ def states(column: Column, options: Options, separator: str | None) -> NDArray[n
         absent = absent & ~on & ~off
     else:
         codes, distinct = pd.factorize(column, use_na_sentinel=False)
-        words = [re.sub(r"^([01])[.,]0+(e\+0+)?$", r"\1", str(cell).lower()) for cell in distinct]
+        words = [re.sub(f"^{_BINARY}$", r"\1", str(cell).lower()) for cell in distinct]
         state = np.array([STATES.get(word, np.nan) for word in words])[codes]
         refuse(
             column,
