@@ -1,0 +1,115 @@
+"""Daily closes of the NASDAQ-100, from a file or from Yahoo Finance."""
+
+import logging
+import warnings
+from collections.abc import Iterable
+from datetime import date
+from typing import Any
+
+import pandas as pd
+
+from .. import prices
+from ..archive import StrPath
+from ..events import Events
+from ..extras import require
+from . import store
+
+START, END = "2013-04-01", "2014-03-31"
+LOCAL = "nasdaq100/close_adjusted.csv"
+LEAD = pd.Timedelta(days=31)  # holds the 14 closes that the first day is compared with
+WEEK = pd.Timedelta(days=7)  # markets are never shut for longer
+# The index in that year, as nearly as it can be reconstructed: the paper gives no list.
+TICKERS = (
+    "AAPL ADBE ADI ADP ADSK AKAM ALTR ALXN AMAT AMGN AMZN ATVI AVGO BBBY BIDU BIIB BRCM CA CELG "
+    "CERN CHKP CHRW CHTR CMCSA COST CSCO CTRX CTSH CTXS DISCA DISH DLTR DTV EBAY EQIX ESRX EXPD "
+    "EXPE FAST FB FFIV FISV FOXA GILD GMCR GOOG GRMN HSIC ILMN INTC INTU ISRG KLAC KRFT LBTYA "
+    "LINTA LLTC LMCA MAR MAT MDLZ MNST MSFT MU MXIM MYL NFLX NTAP NVDA NXPI ORLY PAYX PCAR PCLN "
+    "QCOM REGN ROST SBAC SBUX SIAL SIRI SNDK SPLS SRCL STX SYMC TRIP TSCO TSLA TXN VIAB VIP VOD "
+    "VRSK VRTX WDC WFM WYNN XLNX YHOO"
+)
+
+
+def stock(
+    reading: prices.Reading = "jump",
+    *,
+    file: StrPath | None = None,
+    tickers: Iterable[str] | None = None,
+    start: str | date = START,
+    end: str | date = END,
+) -> Events:
+    """A stream for each ticker, and a step for each trading day from `start` to `end` inclusive.
+
+    A "jump" is a close at least 0.7 standard deviations above the mean of the 14 before it, and
+    "up" is a close above the one before. Prices come from an exported `file`, if one is given.
+    A warning names every ticker whose prices are missing.
+    """
+    days = prices.history(reading)
+    first, last = pd.Timestamp(start), pd.Timestamp(end)
+    if not first <= last < pd.Timestamp.today().normalize():
+        raise ValueError(f"start ({start}) and end ({end}) must be past days, in that order")
+    wanted = [tickers] if isinstance(tickers, str) else None if tickers is None else list(tickers)
+    if wanted == []:
+        raise ValueError("tickers must name at least one stock")
+    if file is None:
+        closes = _find(wanted, first, last)
+    else:
+        from ..readers import read_closes
+
+        closes = read_closes(file)
+    closes = closes.reindex(columns=wanted) if wanted else closes
+    dates = pd.DatetimeIndex(closes.index).tz_localize(None).normalize()
+    begin, stop = int((dates < first).sum()), int((dates <= last).sum())
+    if max(begin, days) >= stop:
+        raise ValueError(f"the prices have no days from {start} to {end}: set start and end")
+    if begin < days or dates[stop - 1] < last - WEEK:
+        warnings.warn(
+            f"the prices cover only {dates[max(begin, days)]:%F} to {dates[stop - 1]:%F}",
+            stacklevel=2,
+        )
+    return prices.to_events(closes.iloc[max(begin - days, 0) : stop], reading)
+
+
+def _find(wanted: list[str] | None, first: pd.Timestamp, last: pd.Timestamp) -> pd.DataFrame:
+    if pd.Timestamp(START) <= first and last <= pd.Timestamp(END):
+        for folder in store.folders():
+            if (folder / LOCAL).is_file():
+                closes = _read(folder / LOCAL)
+                if set(wanted or ()) <= set(closes):
+                    return closes
+    wanted = wanted or TICKERS.split()
+    name = f"prices/{first:%F}_{last:%F}.csv"
+    closes = _read(store.cache() / name) if (store.cache() / name).is_file() else pd.DataFrame()
+    # Yahoo answers a delisting and an outage alike, so what is missing is asked for again.
+    if missing := [ticker for ticker in wanted if ticker not in closes]:
+        if not (found := _download(missing, first - LEAD, last)).empty:
+            closes = found if closes.empty else closes.join(found, how="outer")
+            store.keep(name, closes.to_csv(index_label="date").encode())
+        if closes.columns.intersection(wanted).empty:
+            raise store.DataUnavailableError(
+                "Yahoo Finance gave no prices (no network, a rate limit or unknown tickers): try "
+                "again later, give a file of exported prices, or set LTDDM_DATA to a folder that "
+                f"holds {LOCAL}"
+            )
+    return closes.reindex(columns=wanted)
+
+
+def _read(path: StrPath) -> pd.DataFrame:
+    return pd.read_csv(path, index_col=0, parse_dates=True, float_precision="round_trip")
+
+
+def _download(tickers: list[str], first: pd.Timestamp, last: pd.Timestamp) -> pd.DataFrame:
+    """The adjusted closes of those tickers that have any."""
+    yfinance = require("yfinance", "stocks")
+    logger = logging.getLogger("yfinance")  # it would list each failure that we report ourselves
+    disabled, logger.disabled = logger.disabled, True
+    try:
+        after = last + pd.Timedelta(days=1)
+        table: Any = yfinance.download(
+            tickers, f"{first:%F}", f"{after:%F}", auto_adjust=True, progress=False
+        )
+    finally:
+        logger.disabled = disabled
+    if table is None or table.empty:
+        return pd.DataFrame()
+    closes = pd.DataFrame({ticker: table["Close"].get(ticker.upper()) for ticker in tickers})
+    return closes.dropna(axis=1, how="all").dropna(how="all")

@@ -1,0 +1,109 @@
+"""Heartbeats from PhysioNet's MIT-BIH Normal Sinus Rhythm Database."""
+
+import math
+from dataclasses import replace
+from numbers import Real
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from ..clock import Clock
+from ..events import Events
+from ..extras import require
+from ..readers.wfdb import wfdb_log
+from ..runs import Runs
+from ..runtime import progress
+from . import store
+
+URL = "https://physionet.org/files/nsrdb/1.0.0"
+RECORDS = ("16265", "16272", "16273", "16420", "16483", "16539", "16773", "16786", "16795", "17052")
+HERTZ = 128
+FRAME_BYTES = 3  # two signals of 12 bits
+THRESHOLD = 0.5  # mV
+MAX_SECONDS = 20 * 3600  # every record is annotated for at least this long
+
+
+def heartbeat(
+    reading: Literal["annotations", "peaks"] = "annotations",
+    *,
+    rate: float = 12.8,
+    start: float = 0,
+    seconds: float | None = None,
+) -> Events:
+    """The beats of the first ten records, with `rate` steps to a second.
+
+    They are the database's "annotations" (120 seconds by default), or the "peaks" above 0.5 mV
+    (60 seconds), which the paper describes but which count some beats twice. Steps are numbered
+    from the start of the records, so `heartbeat(start=120)` follows on from `heartbeat()`.
+    """
+    if reading not in ("annotations", "peaks"):
+        raise ValueError(f"reading must be 'annotations' or 'peaks', not {reading!r}")
+    seconds = {"annotations": 120, "peaks": 60}[reading] if seconds is None else seconds
+    for name, value in (("rate", rate), ("start", start), ("seconds", seconds)):
+        if isinstance(value, bool) or not isinstance(value, Real):
+            raise TypeError(f"{name} must be a number, not {value!r}")
+    if not 0 < rate <= 1e9:
+        raise ValueError(f"rate must be above 0 and at most 1e9 steps a second, not {rate}")
+    if not 0 <= start < (end := start + seconds) <= MAX_SECONDS:
+        raise ValueError(f"start and seconds must give a stretch between 0 and {MAX_SECONDS:,} s")
+    require("wfdb", "wfdb")  # before any download
+    beats = []
+    with progress("Reading heartbeats") as report:
+        for record in RECORDS:
+            if reading == "peaks":
+                log = wfdb_log(_signal(record, end), threshold=THRESHOLD, start=start, end=end)
+            else:
+                log = wfdb_log(_annotations(record), start=start, end=end)
+            if log.sampled is None or log.sampled[1] + 1 / HERTZ < end:
+                raise ValueError(f"this copy of record {record} ends before {end} s")
+            beats.append(np.floor(np.round(log.on.to_numpy() * rate, 6)).astype(np.int64))
+            report(len(beats) / len(RECORDS))
+    first, last = math.floor(round(start * rate, 6)), math.ceil(round(end * rate, 6))
+    stream = np.repeat(np.arange(len(RECORDS)), [len(steps) for steps in beats])
+    on = np.concatenate(beats) - first
+    runs = Runs.merged(last - first, len(RECORDS), stream, on, on + 1)
+    return Events(RECORDS, runs, replace(Clock(), first=first))
+
+
+def _annotations(record: str) -> Path:
+    for folder in store.folders():
+        path = folder / "nsrdb" / f"{record}.atr"
+        if path.is_file() and path.with_suffix(".hea").is_file():
+            return path
+    name = f"{record}.atr"
+    path = _header(record).with_name(name)
+    store.download(
+        f"{URL}/{name}", f"nsrdb/{name}", lambda b: len(b) % 2 == 0 and b[-2:] == b"\0\0"
+    )
+    return path
+
+
+def _signal(record: str, end: float) -> Path:
+    """A record with signal up to `end`. Only that much is downloaded, of 35 MB."""
+    size = FRAME_BYTES * (math.ceil(end) + 2) * HERTZ
+    copies = [("nsrdb", size), ("nsrdb_60s", 0)] if end <= 60 else [("nsrdb", size)]
+    for folder in store.folders():
+        for name, least in copies:
+            path = folder / name / f"{record}.dat"
+            present = path.is_file() and path.with_suffix(".hea").is_file()
+            if present and path.stat().st_size >= least:
+                return path
+    name = f"{record}.dat"
+    path = _header(record).with_name(name)
+    store.download(
+        f"{URL}/{name}", f"nsrdb/{name}", lambda b: len(b) == size and not b.isascii(), size
+    )
+    return path
+
+
+def _header(record: str) -> Path:
+    name = f"{record}.hea"
+    path = store.cache() / "nsrdb" / name
+    if not path.is_file():
+        store.download(
+            f"{URL}/{name}",
+            f"nsrdb/{name}",
+            lambda text: text.startswith(record.encode()) and b"ECG2" in text,
+        )
+    return path
