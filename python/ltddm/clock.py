@@ -27,7 +27,7 @@ def as_times(values: Any, what: str = "times") -> Times:
     if index.hasnans:
         raise ValueError(f"{what} must not be missing, but one is NaN or NaT")
     if isinstance(index, pd.TimedeltaIndex):
-        return index.total_seconds()
+        return pd.Index(index.total_seconds(), dtype=float)
     if index.inferred_type in ("integer", "floating", "mixed-integer-float", "decimal"):
         numbers = index.astype(float)
         if not np.isfinite(numbers).all():
@@ -148,15 +148,17 @@ class Clock:
             stamps = pd.DatetimeIndex(np.where(known, ticks, pd.NaT.value).view("M8[ns]"))
             zone = self.origin.tz
             return stamps if zone is None else stamps.tz_localize("UTC").tz_convert(zone)
-        if not self.timed:
-            return pd.Index(steps)
+        times: Times = pd.Index(self._numbers(steps) if self.timed else steps)
+        return times
+
+    def _numbers(self, steps: NDArray[Any]) -> Any:
         per_unit = round(1 / self.step) if self.step > 1e-18 else 0
         if per_unit > 1 and 1 / per_unit == self.step:  # 57 / 100 is 0.57; 57 * 0.01 is not
             whole = round(self.origin * per_unit) if abs(self.origin) < 1e18 else 0
             if whole / per_unit == self.origin:
-                return pd.Index((steps + float(whole)) / per_unit)
-            return pd.Index(self.origin + steps / per_unit)
-        return pd.Index(self.origin + steps * self.step)
+                return (steps + float(whole)) / per_unit
+            return self.origin + steps / per_unit
+        return self.origin + steps * self.step
 
     def time_at(self, step: int) -> Any:
         return self.times(np.array([step])).tolist()[0]

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .clock import Clock, Step, Time, as_times, join
 from .log import Log
-from .runs import Ints, Runs, chain
+from .runs import Ints, Runs
 
 MAX_CELLS = 2 * 10**9
 
@@ -325,12 +325,7 @@ def _merge(log: Log, clock: Clock, n_steps: int, on: Ints, off: Ints) -> Runs:
     runs = Runs.merged(n_steps, len(log.names), log.stream, on, off)
     inside = np.flatnonzero((off > 0) & (on < n_steps))
     if len(runs.on) < len(inside):  # some may be duplicates, or overlap on any clock
-        starts, ends = (
-            (times - log.first()).to_numpy()[inside]
-            for times in (log.on, log.on if log.off is None else log.off.fillna(log.on.max()))
-        )
-        order = np.lexsort((starts, log.stream[inside]))
-        distinct = chain(log.stream[inside][order], starts[order], ends[order])[0].sum()
+        distinct = log.n_distinct(inside)
         if merged := distinct - len(runs.on):
             warnings.warn(
                 f"a step of {clock.step} merges {merged} of {distinct} events into their "

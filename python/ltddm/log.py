@@ -9,8 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .clock import Times, join
+from .runs import chain, ordered
 
-STEPS_PER_INTERVAL = 100  # the default step need not be finer than this to be precise
+# Default steps to a typical interval: the most to keep times exact, and else enough to be precise.
+MOST_STEPS = 10**5
+ENOUGH_STEPS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,34 +47,48 @@ class Log:
         times = self.on if self.sampled is None else self.sampled
         return times.min() if len(times) else None
 
-    def default_step(self) -> float:
-        """The coarsest round step that keeps events distinct and loses no precision that matters.
+    def n_distinct(self, rows: NDArray[np.intp] | slice = slice(None)) -> int:
+        """How many of these events are left when those that touch on any clock are joined."""
+        last = self.on if self.off is None else self.off.fillna(self.on.max())
+        on, off = ((times - self.first()).to_numpy()[rows] for times in (self.on, last))
+        order = ordered(self.stream[rows], on)
+        return int(chain(self.stream[rows][order], on[order], off[order])[0].sum())
 
-        For datetimes it is in seconds.
+    def default_step(self) -> float:
+        """A round step that keeps events distinct. For datetimes it is in seconds.
+
+        It is the coarsest that keeps the times as written, unless they have needless digits.
         """
         if self.spacing is not None:
             return self.spacing
-        if self.first() is None:
+        if (first := self.first()) is None:
             return 1.0
         dated = isinstance(self.on, pd.DatetimeIndex)
         times = self.on if self.off is None else join([self.on, self.off])
         stream = self.stream if self.off is None else np.tile(self.stream, 2)
-        elapsed = times - self.first()
-        at = np.asarray(elapsed / pd.Timedelta(1, "s") if dated else elapsed, float)
+        at = np.asarray((times - first) / pd.Timedelta(1, "s") if dated else times - first, float)
         stream, at = stream[~np.isnan(at)], at[~np.isnan(at)]
-        order = np.lexsort((at, stream))
+        order = ordered(stream, at)
         gaps = np.diff(at[order])[np.diff(stream[order]) == 0]
         # Times such as 0.1 + 0.2 and 0.3 are one time.
-        noise = 0.0 if dated else 4 * math.ulp(abs(self.first()) + at.max(initial=0))
+        length = at.max(initial=0)
+        noise = 4 * math.ulp(length if dated else abs(first) + length)
         gaps = gaps[gaps > noise]
         # Two instants need an OFF step between them.
         distinct = gaps.min(initial=math.inf) / (2 if self.off is None else 1)
-        precise = (np.median(gaps) if len(gaps) else at.max(initial=0)) / STEPS_PER_INTERVAL
+        typical = float(np.median(gaps)) if len(gaps) else length
         ladder = [86400.0, 3600.0, 60.0] if dated else []
-        for step in ladder + [float(f"1e-{k}") for k in range(10 if dated else 300)]:
-            if step <= distinct * (1 + 1e-9) + noise and (
-                step <= precise
-                or np.abs(at - np.rint(at / step) * step).max(initial=0) <= noise + 1e-9 * step
-            ):
+        ladder += [float(f"1e-{k}") for k in range(10 if dated else 300)]
+        steps = [step for step in ladder if step <= distinct * (1 + 1e-9) + noise] or ladder[-1:]
+
+        def exact(step: float, at: NDArray[np.float64]) -> bool:
+            return bool(
+                np.abs(at - np.rint(at / step) * step).max(initial=0) <= noise + 1e-9 * step
+            )
+
+        for step in steps:
+            if step < min(typical / MOST_STEPS, 1):
                 break
-        return step
+            if exact(step, at[:100]) and exact(step, at):
+                return step
+        return next((step for step in steps if step <= min(typical / ENOUGH_STEPS, 1)), steps[-1])

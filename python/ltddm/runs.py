@@ -36,7 +36,7 @@ class Runs:
         """From spans in any order, which may overlap, or reach outside the clock."""
         on, off = on.clip(0, n_steps), off.clip(0, n_steps)
         kept = np.flatnonzero(on < off)
-        order = kept[np.lexsort((on[kept], stream[kept]))]
+        order = kept[ordered(stream[kept], on[kept])]
         stream, on, off = stream[order], on[order], off[order]
         begins, reach = chain(stream, on, off)
         return cls(n_steps, n_streams, stream[begins], on[begins], reach[np.roll(begins, -1)])
@@ -64,6 +64,11 @@ class Runs:
     def by_stream(self) -> list[tuple[Ints, Ints]]:
         bounds = np.searchsorted(self.stream, np.arange(self.n_streams + 1))
         return [(self.on[a:b], self.off[a:b]) for a, b in pairwise(bounds)]
+
+
+def ordered(stream: Ints, times: NDArray[Any]) -> NDArray[np.intp]:
+    """The stable order by stream and then time. NumPy sorts narrow integers in linear time."""
+    return np.lexsort((times, stream.astype(np.min_scalar_type(stream.max(initial=0)))))
 
 
 def chain(

@@ -1,18 +1,21 @@
 """From files to Events. A table goes through cells, header, table, roles and shapes, in turn."""
 
-from collections.abc import Iterator
+import inspect
+import warnings
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
+from .. import prices
 from ..archive import StrPath
 from ..clock import Clock, as_times
 from ..events import Events
 from ..log import Log
-from . import cells
+from . import cells, music, wfdb
 from .closes import closes, is_export
 from .options import Options
 from .shapes import shaped
@@ -21,9 +24,21 @@ from .times import parse_time
 
 __all__ = ["parse_time", "read", "read_closes", "read_frame", "read_log"]
 
+T = TypeVar("T")
+
 
 def read(path: StrPath, **options: Any) -> Events:
-    """Read a table, music or a WFDB record, by the file's extension."""
+    """Read a table, music or a WFDB record, by the file's extension.
+
+    Obvious columns are found by themselves. Otherwise name `time`, `stream`, `until` or
+    `duration`, and for samples their `value` with its `threshold`, or its `on` and `off` states.
+    `step`, `start` and `end` set the clock. docs/files.md lists every option.
+    """
+    path = Path(path)
+    if path.suffix.lower() in music.SUFFIXES:
+        return _call(music.read_music, path, options, "music")
+    if _is_record(path):
+        return _call(wfdb.read_wfdb, path, options, "a WFDB record")
     with _table(path, options) as table:
         return _events(table)
 
@@ -36,28 +51,53 @@ def read_frame(frame: pd.DataFrame, **options: Any) -> Events:
 
 def read_log(path: StrPath, **options: Any) -> Log:
     """The exact times of a file's events, before any clock rounds them."""
+    path = Path(path)
+    if path.suffix.lower() in music.SUFFIXES:
+        return _call(music.music_log, path, options, "music")
+    if _is_record(path):
+        return _call(wfdb.wfdb_log, path, options, "a WFDB record")
     with _table(path, options) as table:
         found = _interpret(table)
+        found = found if isinstance(found, Log) else _timed(found, table.options)._to_log()
         table.options.refuse_rest("this table")
-        return found if isinstance(found, Log) else found._to_log()
+        return found
 
 
 def read_closes(path: StrPath, **options: Any) -> pd.DataFrame:
     """Closing prices, with a row for each date, ascending, and a column for each ticker."""
-    with _table(path, options) as table:
+    with _table(Path(path), options) as table:
         found = closes(table)
         table.options.refuse_rest("prices")
         return found
 
 
+def _is_record(path: Path) -> bool:
+    """Many programs call their tables .dat, and a record goes by its name alone."""
+    if path.suffix.lower() in cells.FORMATS:
+        return (
+            path.suffix.lower() in ("", ".dat") and Path(f"{path.parent / path.stem}.hea").exists()
+        )
+    return path.suffix.lower() in wfdb.SUFFIXES
+
+
+def _call(reader: Callable[..., T], path: Path, options: dict[str, Any], what: str) -> T:
+    given = {name: value for name, value in options.items() if value is not None}
+    known = list(inspect.signature(reader).parameters)[1:]
+    if unknown := [name for name in given if name not in known]:
+        raise TypeError(
+            f"`{unknown[0]}` does not apply to {what}, only " + ", ".join(f"`{n}`" for n in known)
+        )
+    return reader(path, **given)
+
+
 @contextmanager
-def _table(path: StrPath, options: dict[str, Any]) -> Iterator[Table]:
+def _table(path: Path, options: dict[str, Any]) -> Iterator[Table]:
     """Open a table, and name its file in any error."""
-    path, checked = Path(path), Options(options)
+    checked = Options(options)
     try:
         if cells.suffix(path) not in cells.FORMATS:
-            known = " ".join(cells.FORMATS).strip()
-            raise ValueError(f"cannot read this type of file, only {known}")
+            known = " ".join(dict.fromkeys([*cells.FORMATS, *music.SUFFIXES, *wfdb.SUFFIXES]))
+            raise ValueError(f"cannot read this type of file, only {known.strip()}")
         yield cells.read_table(path, checked)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
@@ -65,26 +105,51 @@ def _table(path: StrPath, options: dict[str, Any]) -> Iterator[Table]:
 
 def _interpret(table: Table) -> Log | Events:
     options = table.options
+    for name, instead in (("start", "time"), ("end", "until")):
+        if isinstance(given := options.peek(name), str) and given in table.frame:
+            raise ValueError(f"`{name}` is a time: to name the column {given!r}, use `{instead}`")
     if options.has("prices") or (
         is_export(table) and not options.has("value", "threshold", "instants", "until")
     ):
-        from ..prices import to_events
-
-        events = to_events(closes(table), options.take("prices") or "jump")
+        reading: prices.Reading = options.take("prices") or "jump"
+        found = closes(table)
         options.refuse_rest("prices, which have a step for each trading day")
-        return events
+        return prices.to_events(found, reading)
     return shaped(table)
 
 
 def _events(table: Table) -> Events:
     found, options = _interpret(table), table.options
-    if isinstance(found, Log):
-        clock = options.take("step"), options.take("start"), options.take("end")
-        options.refuse_rest("this table")
-        return Events._from_log(found, *clock)
-    if options.has("step", "rate"):
-        step = options.take("step") if options.has("step") else 1 / options.take("rate")
-        origin = as_times([options.take("start") or 0], "`start`")[0]
-        found = replace(found, _clock=Clock.starting(origin, step))
-    options.refuse_rest("a table with no column of times")
-    return found
+    del table.frame  # its text is most of the memory
+    if isinstance(found, Events):
+        found = _timed(found, options)
+        options.refuse_rest("a table with no column of times")
+        return found
+    start, end = (_local(options.take(name), name, found) for name in ("start", "end"))
+    step = options.take("step")
+    options.refuse_rest("this table")
+    events = Events._from_log(found, step, start, end)
+    if len(events._runs.on) < len(found.on) and (count := len(found.on) - found.n_distinct()):
+        warnings.warn(
+            f"{count:,} of {len(found.on):,} events repeat, touch or overlap another of their "
+            "stream, and are joined to it",
+            stacklevel=3,
+        )
+    return events
+
+
+def _local(time: Any, name: str, log: Log) -> Any:
+    """A time typed without a zone is in that of the file."""
+    if time is None:
+        return None
+    time, zone = as_times([time], f"`{name}`")[0], getattr(log.on, "tz", None)
+    return time.tz_localize(zone) if isinstance(time, pd.Timestamp) and not time.tz else time
+
+
+def _timed(rows: Events, options: Options) -> Events:
+    """Rows that are steps can be given a length."""
+    if not options.has("step", "rate"):
+        return rows
+    step = options.take("step") if options.has("step") else 1 / options.take("rate")
+    origin = as_times([options.take("start") or 0], "`start`")[0]
+    return replace(rows, _clock=Clock.starting(origin, step))

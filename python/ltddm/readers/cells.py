@@ -9,6 +9,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
@@ -16,6 +17,7 @@ from typing import Any, TextIO
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import python_calamine as calamine
 
 from ..events import listed
 from ..runtime import progress
@@ -72,7 +74,8 @@ def _delimited(content: bytes, options: Options) -> Table:
         lines = list(islice(file, 2 * HEAD + (options.peek("header") or 0)))
         separator = _separator(lines, options)
         # One spare column: pandas may cut a row that is too long without a word.
-        width = max(map(len, _split(lines, separator))) + 1
+        widths = [len(row) for row in _split(lines, separator)]
+        width = max(widths, default=0) + 1
         file.seek(0)
         parts = []
         try:
@@ -96,9 +99,8 @@ def _delimited(content: bytes, options: Options) -> Table:
                 if long
                 else "a quotation mark is never closed"
             ) from None
-    return Table(
-        with_header(_numbered(pd.concat(parts), "line"), options.take("header")), options, separator
-    )
+    grid = _numbered(pd.concat(parts), "line")
+    return Table(with_header(grid, options.take("header"), widths), options, separator)
 
 
 def _split(lines: list[str], separator: str) -> list[list[str]]:
@@ -151,33 +153,37 @@ def _numbered(frame: pd.DataFrame, unit: str) -> pd.DataFrame:
 
 
 def _workbook(content: bytes, options: Options) -> Table:
-    import python_calamine as calamine
-
     with _damaged("workbook", calamine.CalamineError):
-        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
-    filled = [name for name, sheet in sheets.items() if sheet.height]
+        book = calamine.load_workbook(io.BytesIO(content))
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
+            for name in book.sheet_names
+        }
     if (name := options.take("sheet")) is None:
-        if len(filled) != 1:
-            raise ValueError(
-                f"choose a `sheet` from {listed(filled)}" if filled else "the workbook is empty"
-            )
-        name = filled[0]
+        # A sheet with no two rows of numbers or times is notes.
+        filled = [name for name, rows in sheets.items() if rows]
+        tables = [name for name in filled if sum(map(_has_values, sheets[name][:HEAD])) > 1]
+        if len(tables or filled) != 1:
+            choice = f"choose a `sheet` from {listed(tables or filled)}"
+            raise ValueError(choice if filled else "the workbook is empty")
+        name = (tables or filled)[0]
     elif name not in sheets:
         if not str(name).isdecimal() or not 1 <= int(name) <= len(sheets):
             raise ValueError(f"there is no `sheet` {name!r}, only {listed(sheets)}")
         name = list(sheets)[int(name) - 1]
+    grid = pd.DataFrame([[_written(cell) for cell in row] for row in sheets[name]], dtype=str)
+    return Table(with_header(_numbered(grid, "row"), options.take("header")), options)
 
-    def text(cell: Any) -> str:
-        if hasattr(cell, "total_seconds"):
-            return str(cell.total_seconds())
-        return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell).strip()
 
-    rows = [[text(cell) for cell in row] for row in sheets[name].to_python(skip_empty_area=False)]
-    return Table(
-        with_header(_numbered(pd.DataFrame(rows, dtype=str), "row"), options.take("header")),
-        options,
-    )
+def _has_values(row: list[Any]) -> bool:
+    return any(looks(_written(cell)) not in ("text", "empty") for cell in row)
+
+
+def _written(cell: Any) -> str:
+    """A spreadsheet's cell, as a text file would have it."""
+    if isinstance(cell, timedelta):
+        return str(pd.Timedelta(cell))
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell).strip()
 
 
 def _json(content: bytes, options: Options) -> Table:
@@ -200,20 +206,12 @@ def _json(content: bytes, options: Options) -> Table:
             else (record(line, number) for number, line in enumerate(file, 1))
         )
         parts = []
-        while batch := [_flat(item) for item in islice(records, CHUNK // 10)]:
-            parts.append(pd.DataFrame(batch, dtype=str))
+        while batch := list(islice(records, CHUNK // 10)):
+            rows = [item if isinstance(item, dict) else {"time": item} for item in batch]
+            parts.append(pd.json_normalize(rows).astype("str"))
             done(file.buffer.tell() / len(content))
     frame = pd.concat(parts or [pd.DataFrame()])
     return Table.of(frame, options, "record" if array else "line")
-
-
-def _flat(item: Any, prefix: str = "") -> dict[str, Any]:
-    if not isinstance(item, dict):
-        return {prefix[:-1] or "time": None if item is None else str(item)}
-    cells: dict[str, Any] = {}
-    for key, value in item.items():
-        cells |= _flat(value, f"{prefix}{key.strip()}.")
-    return cells
 
 
 def _parquet(content: bytes, options: Options) -> Table:
@@ -230,7 +228,7 @@ def _npy(content: bytes, options: Options) -> Table:
 
 
 FORMATS = (
-    dict.fromkeys(("", ".csv", ".tsv", ".tab", ".txt", ".log"), _delimited)
+    dict.fromkeys(("", ".csv", ".tsv", ".tab", ".txt", ".log", ".dat"), _delimited)
     | dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), _workbook)
     | dict.fromkeys((".jsonl", ".ndjson", ".json"), _json)
     | {".parquet": _parquet, ".pq": _parquet, ".npy": _npy}

@@ -28,7 +28,7 @@ def closes(table: Table) -> pd.DataFrame:
     """Dates, ascending, by tickers. A table with no column of closes has one for each ticker."""
     table.keep_where()
     kinds = table.kinds
-    dated = [t for t in kinds if kinds[t] == "date"] or [t for t in kinds if "date" in key(t)]
+    dated = [t for t in kinds if kinds[t] == "date"]
     if not (time := table.named("time") or dated):
         raise ValueError("prices need a column of dates: name it with `time`")
     table.keep_present(time[0])

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from typing import Any
+from statistics import mode
 
 import numpy as np
 import pandas as pd
@@ -35,20 +35,30 @@ class _Body:
         return any(looks(row[k]) == kind for k, kind in self.kinds.items())
 
     def labels(self, row: Row) -> int:
-        return sum(
-            looks(cell) in ("text", "state") and looks(cell) != self.kinds.get(k)
-            for k, cell in enumerate(row)
+        words = {"text", "state"}
+        return len(
+            {cell for k, cell in enumerate(row) if looks(cell) in words - {self.kinds.get(k)}}
         )
 
     def names_times(self, row: Row) -> bool:
         return any(is_time_title(row[k]) for k, kind in self.kinds.items() if kind != "state")
 
 
-def with_header(grid: pd.DataFrame, given: int | None) -> pd.DataFrame:
-    """The rows of data, under their titles. With no header, the columns keep their numbers."""
+def with_header(
+    grid: pd.DataFrame, given: int | None, widths: list[int] | None = None
+) -> pd.DataFrame:
+    """The rows of data, under their titles. With no header, the columns keep their numbers.
+
+    `widths` counts the cells of the first lines, where lines can differ in that.
+    """
     grid = _without_rules(grid)
     head, body = grid.iloc[:HEAD].to_numpy().tolist(), _Body(grid)
     first = next((k for k, row in enumerate(head) if body.fits(row)), 0)
+    usual = (
+        mode([widths[k - 1] for k in grid.index[first:HEAD] if k <= len(widths)] or widths)
+        if widths
+        else None
+    )
     if given and given not in grid.index:
         raise ValueError(f"`header` is {given}, but that {grid.index.name} is empty or not there")
     if given is None:
@@ -57,12 +67,15 @@ def with_header(grid: pd.DataFrame, given: int | None) -> pd.DataFrame:
         at, first = int(grid.index.searchsorted(given)) if given else None, 0
     if at is None:
         _leave_out(grid.iloc[:first], "above the table")
-        return _without_spill(_without_summary(grid.iloc[first:]))
-    if given is None and any(body.fits(row) for row in head[:at]):
-        _leave_out(grid.iloc[:at], "above the header")
+        return _cut(_without_summary(grid.iloc[first:]), usual, "others")
     titles = _titles(grid.iloc[max(at - 2, 0) : at + 1].to_numpy().tolist())
+    if given is None and first < at and any(body.fits(row) for row in head[:at]):
+        _leave_out(grid.iloc[:at], "above the header")
+    width = widths[grid.index[at] - 1] if widths and grid.index[at] <= len(widths) else None
+    if titles[0] == "#" and usual and width == usual + 1:  # as NumPy marks a header
+        titles = [*titles[1:], ""]
     rows = _without_repeats(grid.iloc[at + 1 :], grid.iloc[at].tolist(), body)
-    return _without_spill(_without_summary(rows).set_axis(titles, axis=1))
+    return _cut(_without_summary(rows).set_axis(titles, axis=1), width, "header")
 
 
 def _without_rules(grid: pd.DataFrame) -> pd.DataFrame:
@@ -80,7 +93,8 @@ def _find(head: list[Row], body: _Body, first: int) -> int | None:
         # "Date,2025-03-14" above a table has fewer labels than its header.
         return max(titled, key=lambda k: (not body.fits(head[k]), body.labels(head[k]), -k))
     cells = [cell for cell in head[first] if cell]
-    if not body.kinds or _numbers_columns(head[first], head[first + 1 :]):
+    alone = len(head) == 1 and {looks(cell) for cell in cells} <= {"text", "state"}
+    if alone or not body.kinds or _numbers_columns(head[first], head[first + 1 :]):
         return first
     # The fullest row above the data is its header. One that leaves columns bare is a title.
     needed = max(len(cells) - 1, min(len(cells), 2))
@@ -103,11 +117,11 @@ def _numbers_columns(row: Row, below: list[Row]) -> bool:
     )
 
 
-def _titles(rows: list[Row]) -> list[Any]:
+def _titles(rows: list[Row]) -> Row:
     """pandas writes a header of two levels as two rows, and its index's name on a third."""
     *levels, last = rows
     titles = [re.sub(r"^#\s+", "", cell) for cell in last]
-    if len(levels) == 2 and sum(map(bool, last)) == 1 and all(any(row[1:]) for row in levels):
+    if len(levels) == 2 and all(row.count("") < last.count("") for row in levels):
         pairs = (LEVELS.join(filter(None, pair)) for pair in zip(*levels, strict=True))
         titles = [title or pair for title, pair in zip(titles, pairs, strict=True)]
     return titles
@@ -136,20 +150,11 @@ def _without_summary(rows: pd.DataFrame) -> pd.DataFrame:
     return rows
 
 
-def _without_spill(rows: pd.DataFrame) -> pd.DataFrame:
-    """Drop empty columns at the right, and refuse cells there that may be a comma's doing."""
-    titled = isinstance(rows.columns[0], str)
-    while rows.shape[1] > 1 and not (titled and rows.columns[-1]):
-        last = rows.iloc[:, -1]
-        if (filled := (last != "").to_numpy()).any():
-            if not census(last[filled])["number"] or (not titled and filled.mean() >= 0.5):
-                break
-            raise ValueError(
-                f"{rows.index.name} {rows.index[int(filled.argmax())]} has more cells than the "
-                + ("header" if titled else "others")
-            )
-        rows = rows.iloc[:, :-1]
-    return rows
+def _cut(rows: pd.DataFrame, width: int | None, model: str) -> pd.DataFrame:
+    """A cell too many may be a stray separator's doing, which puts others in the wrong column."""
+    if width is not None and (spills := (rows.iloc[:, width:] != "").any(axis=1)).any():
+        raise ValueError(f"{rows.index.name} {spills.idxmax()} has more cells than the {model}")
+    return rows.iloc[:, :width]
 
 
 def _leave_out(rows: pd.DataFrame, why: str) -> None:

@@ -40,7 +40,7 @@ class Options:
         self._given = {
             name: _checked(name, value) for name, value in given.items() if value is not None
         }
-        self._taken = {"instants"} if given.get("instants") is False else set()
+        self._taken = {"date_order", "decimal", "instants"}  # next month's file may not need them
 
     def has(self, *names: str) -> bool:
         return any(self._given.get(name, False) is not False for name in names)

@@ -1,17 +1,19 @@
 """Decide what each column is for. Where that is not obvious, ask."""
 
+import math
 import warnings
 from dataclasses import dataclass, field
 
 import pandas as pd
 
 from ..events import listed
-from . import titles as words
 from .table import Table
-from .titles import has, only
-from .values import STATES, missing
+from .times import MIDNIGHT
+from .titles import DURATION, END, MEASURE, REMARK, START, STATE, STREAM, TIME, Words, has, only
+from .values import STATES, SWITCHES, matches, missing
 
 _TIMELIKE = ("date", "clock", "number", "state")
+_SAMPLE = 1000
 
 
 @dataclass
@@ -27,51 +29,45 @@ class Roles:
 
 def find_roles(table: Table) -> Roles:
     options = table.options
-    used = table.keep_where()
+    filters = table.keep_where()
     roles = Roles(*map(table.named, ("time", "until", "duration", "stream", "value")))
-    instants = options.take("instants")
-    stated = options.has("value", "threshold", "on", "off")
-    if sum(map(bool, (instants, stated, roles.until, roles.duration))) > 1:
+    instants, stated = options.take("instants"), options.has("value", "threshold", "on", "off")
+    if (shapes := sum(map(bool, (instants, stated, roles.until, roles.duration)))) > 1:
         raise ValueError(
             "give only one of `instants`, `until`, `duration` and a `value` "
             "(with its `threshold`, `on` or `off`)"
         )
 
     def free(*kinds: str) -> list[str]:
-        taken = {*used, *(title for role in vars(roles).values() for title in role)}
-        return [
-            title
-            for title, kind in table.kinds.items()
-            if title not in taken and (not kinds or kind in kinds)
-        ]
+        taken = {title for role in vars(roles).values() for title in role}
+        return [t for t, kind in table.kinds.items() if t not in taken and kind in kinds]
 
-    if not (instants or stated or roles.until or roles.duration):
-        _find_spans(table, roles, free(*_TIMELIKE))
-    roles.time = roles.time or _find_time(table, free(*_TIMELIKE))
+    def spare(*kinds: str) -> list[str]:
+        """A column that chose the rows can still name their streams, but do nothing else."""
+        return [t for t in free(*kinds) if t not in filters]
+
+    if not shapes:
+        _find_spans(table, roles, spare(*_TIMELIKE))
+    roles.time = roles.time or _find_time(table, spare(*_TIMELIKE))
+    if options.has("on", "off") and not roles.value:
+        roles.value = _find_stated(table, free("number", "state", "text"))
     if not roles.time:
         if roles.stream or roles.until or roles.duration or instants or not free("state", "number"):
             raise _no_time(table)
-    elif not roles.stream and not is_several(table, roles.time):
-        roles.stream = _find_stream(table, free(), stated and not roles.value)
-    if roles.until or roles.duration or instants or roles.value:
-        return roles
-    if stated:
-        roles.value = _find_stated(table, free("number", "state", "text"))
-    else:
-        roles.value = _find_states(table, roles, free())
-        _question(table, roles, free("number", "state"))
+    elif not roles.stream and not table.is_several(roles.time):
+        roles.stream = _find_stream(table, free("number", "state", "text"), filters)
+    if options.has("threshold") and not roles.value:
+        roles.value = _find_measured(table, spare("number", "state"))
+    if not (shapes or roles.until or roles.duration):
+        roles.value = _find_states(table, roles, spare("state", "text"))
+        _question(table, roles, spare("number", "state", "text"))
     return roles
-
-
-def is_several(table: Table, time: list[str]) -> bool:
-    """Whether these are several columns of times, rather than one, or a date and a time of day."""
-    return len(time) > 1 and sorted(table.kinds.get(t, "") for t in time) != ["clock", "date"]
 
 
 def _no_time(table: Table) -> ValueError:
     return ValueError(
-        f"cannot tell which column has the times: set `time` to one of "
-        f"{listed(table.frame.columns, 12)}"
+        "cannot tell which column has the times: set `time` to one of "
+        f"{listed(table.frame.columns, 12)}, or give a `threshold` if each row is a measurement"
     )
 
 
@@ -80,56 +76,76 @@ def _varies(table: Table, title: str) -> bool:
     return bool((column != column.iloc[0]).any())
 
 
-def _find_spans(table: Table, roles: Roles, free: list[str]) -> None:
-    def titled(vocabulary: set[str]) -> list[str]:
-        exact = [t for t in free if only(t, vocabulary, words.TIME)]
-        dated = [t for t in free if table.kinds[t] in ("date", "clock") or has(t, words.TIME)]
-        return exact or [t for t in dated if has(t, vocabulary - {"on", "to", "from"})]
+def _is_serial(table: Table, title: str) -> bool:
+    """Whether each row has a value of its own, as an identifier does."""
+    return (
+        len(table.frame) > 10 and table[title].iloc[:_SAMPLE].is_unique and table[title].is_unique
+    )
 
-    starts = roles.time or titled(words.START)
-    ends = [t for t in titled(words.END) if t not in starts]
-    if len(table.frame) > 2 and all(table.kinds.get(t) == "state" for t in ends):
-        ends = []  # a stream named "stop"
-    if not starts and ends and not only(ends[0], {"offset"}):
+
+def _is_index(table: Table, title: str) -> bool:
+    """Rows may have been sorted or left out since they were counted."""
+    return table.may_count_rows(title) and table[title].is_unique
+
+
+def _numbers(table: Table, title: str) -> pd.Series:
+    """A rough reading of the first rows."""
+    text = table[title].iloc[:_SAMPLE].astype(str).str.replace(",", ".")
+    values = pd.to_numeric(text, errors="coerce")
+    return values[values.abs() < math.inf]
+
+
+def _is_sorted(table: Table, title: str) -> bool:
+    values = _numbers(table, title)
+    return values.nunique() > min(len(values) - 1, 1) and (
+        values.is_monotonic_increasing or values.is_monotonic_decreasing
+    )
+
+
+def _has_fractions(table: Table, title: str) -> bool:
+    return table.kinds[title] == "number" and bool((_numbers(table, title) % 1 != 0).any())
+
+
+def _find_spans(table: Table, roles: Roles, free: list[str]) -> None:
+    def titled(vocabulary: Words) -> list[str]:
+        exact = [t for t in free if only(t, vocabulary, TIME)]
+        timed = [t for t in free if table.kinds[t] in ("date", "clock") or has(t, TIME)]
+        return exact or [t for t in timed if has(t, vocabulary - {"on", "to", "from"})]
+
+    starts = roles.time or titled(START)
+    ends = [t for t in titled(END) if t not in starts]
+    # Neither a stream named "stop" nor the bounds of a query end spans.
+    if len(table.frame) > 2 and all(
+        table.kinds[t] == "state" or not _varies(table, t) for t in ends
+    ):
+        ends = []
+    if ends and not starts and not only(ends[0], Words({"offset"})):
         starts = _find_time(table, [t for t in free if t not in ends])
-    lengths = [t for t in free if only(t, words.DURATION, {"seconds", "minutes", "hours", "min"})]
     if starts and ends:
-        if is_several(table, starts) or is_several(table, ends):
+        if table.is_several(starts) or table.is_several(ends):
             raise ValueError(f"set `time` and `until`: they could be {listed(starts + ends)}")
-        if [table.kinds.get(t) for t in starts] == ["clock"]:
-            starts = [t for t in free if table.kinds[t] == "date" and t not in ends][:1] + starts
-        roles.time, roles.until = starts, ends
-    elif len(lengths) == 1:
+        roles.time, roles.until = _with_day(table, starts, [t for t in free if t not in ends]), ends
+    elif len(lengths := [t for t in free if only(t, DURATION, Words({"seconds", "ms"}))]) == 1:
         roles.duration = lengths
 
 
 def _find_time(table: Table, free: list[str]) -> list[str]:
     kinds = table.kinds
-    counted = [t for t in free if kinds[t] == "number"]
+    free = [t for t in free if not has(t, DURATION)]
     dated = [t for t in free if kinds[t] in ("date", "clock")]
-    plain = [t for t in free if only(t, words.TIME, words.TIME)]
+    counted = [t for t in free if kinds[t] == "number"]
+    plain = [t for t in free if only(t, TIME, TIME)]
     ranks = (
         [t for t in plain if t in dated],
-        [t for t in plain if not dated and only(t, {"time", "times", "timestamp"})],
-        [t for t in dated if not has(t, words.DURATION)],
+        dated,
+        [t for t in plain if has(t, Words({"time", "times", "timestamp"}))],
         plain,
-        [t for t in free if only(t, words.START, words.TIME) and kinds[t] != "state"],
-        [t for t in counted if has(t, words.TIME - {"at", "day"})],
+        [t for t in counted if only(t, START, TIME)],
+        [t for t in counted if has(t, TIME - {"at", "day"})],
     )
-    found = next(filter(None, ranks), [])
-    if len(found) == 1 and kinds[found[0]] in ("date", "clock"):  # "Date" beside "Time of day"
-        other = [t for t in dated if kinds[t] != kinds[found[0]] and not has(t, words.DURATION)]
-        day = table[found[0] if kinds[found[0]] == "date" else (other or found)[0]]
-        if len(other) == 1 and not day.iloc[:100].astype(str).str.contains(r":\d\d").any():
-            found = found + other
-    if (not found and counted and not table.options.has("threshold")) or (
-        not found and len(counted) > 1
-    ):
-        found = counted if len(counted) == 1 else [t for t in counted if _is_sorted(table, t)]
-        found = found if len(found) < 2 else [t for t in found if _has_fractions(table, t)] or found
-        if not found and not table.options.has("threshold"):
-            raise _no_time(table)
-    if is_several(table, found):
+    found = next(filter(None, ranks), None) or _untitled_time(table, counted)
+    found = _with_day(table, found, dated)
+    if table.is_several(found):
         raise ValueError(
             f"{listed(found)} could all be times: set `time` to one of them (with `until` for "
             "spans), or to several to make a stream of each"
@@ -137,122 +153,152 @@ def _find_time(table: Table, free: list[str]) -> list[str]:
     return found
 
 
-def _sample(table: Table, title: str) -> pd.Series:
-    column = table[title].iloc[:1000]
-    text = column[~missing(column)].astype(str).str.replace(",", ".")
-    return pd.to_numeric(text, errors="coerce").dropna()
+def _untitled_time(table: Table, counted: list[str]) -> list[str]:
+    """With no title to go by, times are the numbers that are in order."""
+    measured = table.options.has("threshold")
+    if not counted or (measured and len(counted) == 1):
+        return []
+    counted = [t for t in counted if not only(t, MEASURE | STREAM | {"stream"})]
+    if len(counted) == 1 and "text" in table.kinds.values():  # they may be in order of stream
+        return counted
+    found = [t for t in counted if _is_sorted(table, t)]
+    if not found and not measured:
+        raise _no_time(table)
+    return [t for t in found if _has_fractions(table, t)] or found
 
 
-def _is_sorted(table: Table, title: str) -> bool:
-    sample = _sample(table, title)
-    return sample.nunique() > 1 and (
-        sample.is_monotonic_increasing or sample.is_monotonic_decreasing
-    )
+def _with_day(table: Table, found: list[str], others: list[str]) -> list[str]:
+    """A date needs its time of day, and a time of day its date."""
 
+    def of(kind: str) -> list[str]:
+        given, rest = ([t for t in part if table.kinds.get(t) == kind] for part in (found, others))
+        return given or rest
 
-def _has_fractions(table: Table, title: str) -> bool:
-    return bool((_sample(table, title) % 1 != 0).any())
+    days, hours = of("date"), of("clock")
+    if not (found and len(days) == len(hours) == 1 and {*days, *hours}.issuperset(found)):
+        return found
+    dates = table[days[0]].iloc[:_SAMPLE].astype(str).str.replace(MIDNIGHT, "", regex=True)
+    return days if dates.str.contains(":").any() else days + hours
 
 
 def _is_state(table: Table, title: str) -> bool:
     """Whether a column says ON or OFF, even if it says other things too."""
-    kind = table.kinds[title]
-    if kind == "text" and has(title, words.STATE):
-        sample = table[title].iloc[:1000]
-        return has(title, {"state"}) or bool(sample.str.lower().isin(STATES).any())
-    return kind == "state"
+    if table.kinds[title] != "text":
+        return table.kinds[title] == "state"
+    said = set(table[title].iloc[:_SAMPLE].str.lower())
+    if has(title, STATE):
+        return has(title, Words({"state"})) or not said.isdisjoint(STATES)
+    return said >= {"on", "off"}
 
 
-def _find_stream(table: Table, free: list[str], stated: bool) -> list[str]:
-    if exact := [t for t in free if only(t, {"stream", "streams"}, {"name", "id"})]:
+def _find_stream(table: Table, free: list[str], filters: list[str]) -> list[str]:
+    if exact := [t for t in free if only(t, Words({"stream", "streams"}), Words({"name", "id"}))]:
         return exact[:1]
-    kinds = table.kinds
-    # The ON and OFF of an "event" column are states, but the 0 and 1 of a "sensor" are names.
     switches = [t for t in free if _is_state(table, t)]
-    free = [t for t in free if kinds[t] not in ("date", "clock") and not has(t, words.STATE)]
+    free = [t for t in free if not has(t, STATE | REMARK) and not _is_serial(table, t)]
+    # The ON and OFF of an "event" column are states, but the 0 and 1 of a "sensor id" are names.
     titled = [
         t
         for t in free
-        if only(t, words.STREAM, words.STREAM | {"no", "number", "code"})
-        and not (t in switches and (has(t, {"event", "type"}) or not has(t, {"id", "name"})))
-        and not (kinds[t] == "number" and _has_fractions(table, t))
+        if only(t, STREAM, STREAM | {"no", "number", "code", "trial"})
+        and (t not in switches or has(t, Words({"id", "name"})))
+        and not _has_fractions(table, t)
     ]
-    texts = [t for t in free if kinds[t] == "text" and not has(t, words.REMARK)]
-    for found in ([t for t in titled if t in texts], titled, texts):
-        if len(found) > 1:  # neither a constant nor a serial number names streams
-            sizes = {t: table[t].nunique() for t in found}
-            found = (
-                [t for t in found if 1 < sizes[t] < len(table.frame)]
-                or [t for t in found if sizes[t] > 1]
-                or found[:1]
-            )
-        if (
-            stated
-            and len(free) == len(found)
-            and not switches
-            and free == texts
-            and not any(has(t, words.STATE) for t in kinds)
-        ):
-            found = [t for t in found if not _holds_stated(table, t)]
-        if len(found) > 1:
-            raise ValueError(f"{listed(found)} could all name streams: set `stream` to one or more")
-        if found:
-            return found
-    return []
-
-
-def _holds_stated(table: Table, title: str) -> bool:
-    from .values import matches
-
-    wanted = [*(table.options.peek("on") or []), *(table.options.peek("off") or [])]
-    return bool(matches(table[title], wanted).any())
+    texts = [t for t in free if table.kinds[t] == "text" and t not in switches]
+    untitled = [t for t in texts if t not in filters and len(switches) < 2]
+    found = [t for t in titled if t in texts] or titled or untitled
+    if len(found) > 1:
+        found = [t for t in found if _varies(table, t)] or found[:1]
+    if len(found) > 1 and len(table.frame[found].drop_duplicates()) == min(
+        table[t].nunique() for t in found
+    ):  # a name and a number for the same things
+        found = [t for t in found if has(t, Words({"name"}))][:1] or found
+    if len(found) > 1:
+        raise ValueError(f"{listed(found)} could all name streams: set `stream` to one or more")
+    return found
 
 
 def _find_stated(table: Table, free: list[str]) -> list[str]:
-    """The columns that `threshold`, `on` or `off` speak of."""
-    if table.options.has("threshold"):
-        found = [t for t in free if table.kinds[t] != "text"]
-    else:
-        found = [t for t in free if _holds_stated(table, t)]
-    found = [t for t in found if only(t, words.STATE)] or found
-    if not found or (len(found) > 1 and not table.options.has("threshold")):
+    """The column that `on` or `off` speak of."""
+    wanted = [*(table.options.peek("on") or []), *(table.options.peek("off") or [])]
+    found = [t for t in free if matches(table[t], wanted).any()]
+    found = [t for t in found if only(t, STATE)] or found
+    if len(found) != 1:
         raise ValueError(
-            "set `value` to the column of states: one of "
-            + listed(found or free or table.frame.columns)
+            f"{listed(found) or 'no column'} can have the states {listed(map(str, wanted))}: "
+            "set `value` to the column of states"
         )
+    return found
+
+
+def _find_measured(table: Table, free: list[str]) -> list[str]:
+    if not (free := [t for t in free if not _is_index(table, t)]):
+        raise ValueError("there is no column of numbers for the `threshold`: set `value` to one")
+    found = [t for t in free if only(t, STATE)] or free
+    if len(found) > 1:
+        warnings.warn(f"each of {listed(found)} is a stream: `value` chooses", stacklevel=2)
     return found
 
 
 def _find_states(table: Table, roles: Roles, free: list[str]) -> list[str]:
     found = [t for t in free if _is_state(table, t)]
-    if not roles.stream:
+    titled = [t for t in found if has(t, STATE)]
+    worded = [
+        t for t in found if table[t].iloc[:_SAMPLE].astype(str).str.lower().isin(SWITCHES).any()
+    ]
+    if roles.stream:
+        found = titled or worded or [t for t in found if _varies(table, t)]
+        clear = len(found) == 1 and found[0] in {*titled, *worded, *table.untitled}
+        if not found or (clear and _varies(table, found[0])):
+            return found
+    elif not roles.time or len(found) != 1 or titled or not matches(table[found[0]], [1]).all():
         return found
-    titled = [t for t in found if has(t, words.STATE)]
-    worded = [t for t in found if not _sample(table, t).size and _varies(table, t)]
-    found = titled or worded or [t for t in found if _varies(table, t)]
-    if (
-        len(found) > 1
-        or (found and not (titled or worded or found[0] in table.untitled))
-        or (found and not _varies(table, found[0]))
-    ):
-        raise ValueError(
-            f"cannot tell whether {listed(found)} says when a stream is ON: set `value` to the "
-            "column that does, or `instants` if each row is an event"
-        )
-    return found
+    raise ValueError(
+        f"cannot tell whether {listed(found)} says when a stream is ON: set `value` to the "
+        "column that does, or `instants` if each row is an event"
+    )
+
+
+def _alternates(table: Table, title: str, streams: list[str]) -> bool:
+    rows = table.frame.iloc[:_SAMPLE]
+    before = (rows.groupby(streams)[title] if streams else rows[title]).shift()
+    return (
+        rows[title].nunique() == 2 and before.count() > 2 and (rows[title] == before).mean() < 0.1
+    )
 
 
 def _question(table: Table, roles: Roles, unused: list[str]) -> None:
-    """Numbers that are left over may be a measurement, and then rows are samples, not events."""
-    unused = [t for t in unused if _varies(table, t)]
+    """What is left over may be a measurement or a state, and then the rows are not events."""
+    for title in unused:
+        if not roles.value and _alternates(table, title, roles.stream):
+            raise ValueError(
+                f"{title!r} alternates as a state does: give the value that is `on`, "
+                "or `instants` if each row is an event"
+            )
+    empty = [t for t in table.frame.columns if t not in table.kinds and t not in table.untitled]
+    empty = [t for t in empty if not has(t, REMARK) and missing(table[t]).all()]
+    if empty and not (roles.stream and roles.value):
+        warnings.warn(f"there are no values in {listed(empty)}", stacklevel=2)
+    unused = [
+        t
+        for t in unused
+        if table.kinds[t] != "text" and _varies(table, t) and not _is_index(table, t)
+    ]
     if not unused or (roles.value and roles.stream):
         return
+    if len(roles.value) == 1 and roles.time:
+        for title in unused:
+            if not _has_fractions(table, title) and table[title].nunique() <= len(table.frame) / 2:
+                raise ValueError(
+                    f"cannot tell the use of {title!r}: set `stream` to it if it names streams, "
+                    f"or else `value` to {roles.value[0]!r}"
+                )
     if roles.value:
         warnings.warn(f"left out {listed(unused)}, whose values are not 0 and 1", stacklevel=2)
         return
     advice = "give a `threshold` for a measurement, or `instants` if each row is an event"
     if not roles.stream:
         raise ValueError(f"cannot tell the use of {listed(unused)}: name the `stream`, {advice}")
-    if measures := [t for t in unused if has(t, words.MEASURE) or t in table.untitled]:
+    if measures := [t for t in unused if has(t, MEASURE | STATE) or t in table.untitled]:
         raise ValueError(f"cannot tell the use of {listed(measures)}: {advice}")
     warnings.warn(f"each row is an event, and {listed(unused)} is not used: {advice}", stacklevel=2)

@@ -1,6 +1,7 @@
 """Turn a table of any shape into a Log, or into steps if it has no times."""
 
 import warnings
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -10,23 +11,22 @@ from numpy.typing import NDArray
 from ..clock import Times, join
 from ..events import Events, listed
 from ..log import Log
-from ..runs import Ints
-from .roles import Roles, find_roles, is_several
+from ..runs import Ints, ordered
+from .options import Options
+from .roles import Roles, find_roles
 from .table import Table
-from .times import parse_times
-from .titles import words
+from .times import MIDNIGHT, parse_times
+from .titles import MEASURE, STATE, only, unit
 from .values import Column, kind_of, missing, name, numbers, refuse, states, warn_missing
 
 ONLY_STREAM = "events"  # not the file's name, which differs from month to month
-_SECONDS = {"ms": 1e-3, "milliseconds": 1e-3, "min": 60, "minutes": 60, "h": 3600, "hours": 3600}
-_SECONDS |= dict.fromkeys(("s", "sec", "seconds"), 1)
 
 
 def shaped(table: Table) -> Log | Events:
     roles = find_roles(table)
     if not roles.time:
         return _steps(table, roles)
-    if is_several(table, roles.time):
+    if table.is_several(roles.time):
         return _lists(table, roles)
     for title in roles.time:
         table.keep_present(title)
@@ -50,10 +50,12 @@ def _joined(table: Table, titles: list[str]) -> Column:
     if len(titles) == 1:
         return table[titles[0]]
     day, hour = sorted(titles, key=lambda title: table.kinds[title] == "clock")
-    if table[hour].dtype.kind == "m":
-        return (pd.to_datetime(table[day]) + table[hour]).rename(day)
-    text = table[day].astype(str) + " " + table[hour]
-    return text.mask(missing(table[hour]), "").rename(day)
+    days, hours = table[day], table[hour]
+    if kind_of(days) == "number":
+        days = pd.Series(parse_times(days, table.options, table.separator), days.index)
+    hours_text = hours.astype(str).str.removeprefix("0 days ")
+    text = days.astype(str).str.replace(MIDNIGHT, "", regex=True) + " " + hours_text
+    return text.mask(missing(hours), "").rename(day)
 
 
 def _streams(table: Table, titles: list[str]) -> tuple[tuple[str, ...], Ints]:
@@ -78,7 +80,7 @@ def _check_midnight(column: Column, times: Times, stream: Ints) -> None:
     """Times of day that start again would be sorted into one day."""
     if kind_of(column) == "clock" and not isinstance(times, pd.DatetimeIndex):
         gaps = pd.Series(times).groupby(stream).diff().to_numpy()
-        gaps *= 1 if (gaps > 0).sum() >= (gaps < 0).sum() else -1
+        gaps = gaps * (1 if (gaps > 0).sum() >= (gaps < 0).sum() else -1)
         wraps = gaps < -np.ptp(times.to_numpy()) / 2
         refuse(column, wraps, "goes back, as if a new day or hour began: the times need dates")
 
@@ -108,7 +110,7 @@ def _spans(table: Table, roles: Roles, names: tuple[str, ...], stream: Ints) -> 
         ends = table[roles.duration[0]]
         closed = ~missing(ends)
         on = parse_times(starts, table.options, table.separator)
-        off = on[closed] + _durations(table, ends[closed], isinstance(on, pd.DatetimeIndex))
+        off = on[closed] + _durations(table, ends[closed], starts, isinstance(on, pd.DatetimeIndex))
     else:
         same_day = len(roles.time) == 2 and [table.kinds.get(t) for t in roles.until] == ["clock"]
         days = [t for t in roles.time if same_day and table.kinds[t] == "date"]
@@ -133,21 +135,23 @@ def _spans(table: Table, roles: Roles, names: tuple[str, ...], stream: Ints) -> 
     return Log(names, stream, on, off, every.take([every.argmin(), every.argmax()]))
 
 
-def _durations(table: Table, column: Column, dated: bool) -> Any:
-    unit = next((_SECONDS[word] for word in words(str(column.name)) if word in _SECONDS), None)
+def _durations(table: Table, column: Column, starts: Column, dated: bool) -> Any:
+    """Lengths in the unit of the times, which they share unless their titles say otherwise."""
+    rate = table.options.peek("rate")
+    theirs = 1.0 if dated or rate or kind_of(starts) == "clock" else unit(str(starts.name))
     if kind_of(column) == "clock":
-        seconds = parse_times(column, table.options).to_numpy()
+        ours, lengths = 1.0, parse_times(column, Options({})).to_numpy()
     else:
-        seconds = numbers(column, table.options, table.separator)
-        if table.options.has("rate") and not unit:
-            seconds = seconds / table.options.take("rate")
-        elif dated and not unit:
+        given = unit(str(column.name))
+        if dated and not given:
             warnings.warn(f"{column.name!r} has no unit, and is taken as seconds", stacklevel=2)
-        elif not dated and unit not in (None, 1) and not table.options.has("rate"):
-            raise ValueError(f"the times have no unit to match that of {column.name!r}")
-        seconds = seconds * (unit or 1)
-    refuse(column, ~(np.abs(seconds) < (9e9 if dated else np.inf)), "is too long")
-    return pd.to_timedelta(seconds, "s") if dated else seconds
+        ours = given or (1 / rate if rate else theirs or 1.0)
+        lengths = numbers(column, table.options, table.separator)
+    if theirs is None and ours != 1:
+        raise ValueError(f"the times have no unit to match that of {column.name!r}")
+    lengths = lengths * (ours / (theirs or 1.0))
+    refuse(column, ~(np.abs(lengths) < (9e9 if dated else np.inf)), "is too long")
+    return pd.to_timedelta(lengths, "s") if dated else lengths
 
 
 def _samples(table: Table, roles: Roles, names: tuple[str, ...], stream: Ints, times: Times) -> Log:
@@ -156,32 +160,42 @@ def _samples(table: Table, roles: Roles, names: tuple[str, ...], stream: Ints, t
     rows = np.arange(len(times))
     if (ticks[1:] < ticks[:-1]).sum() > (ticks[1:] > ticks[:-1]).sum():
         rows = rows[::-1]  # newest first, so of two rows at one time the upper is the later
-    rows = rows[np.lexsort((ticks[rows], stream[rows]))]
+    rows = rows[ordered(stream[rows], ticks[rows])]
     labels: list[str] = []
-    parts = []
+    parts, steady = [], False  # a log of changes alone has no rate of sampling
     for title in roles.value:
         state = states(table[title], table.options, table.separator)
-        parts.append(_switches(rows[~np.isnan(state[rows])], stream, state == 1, len(labels)))
-        if not roles.stream:
-            labels.append(name(title))
-        else:
-            labels += names if len(roles.value) == 1 else [f"{n}/{name(title)}" for n in names]
+        told = rows[~np.isnan(state[rows])]
+        if not len(told):
+            raise ValueError(f"no row of {title!r} is ON or OFF")
+        steady |= bool(((np.diff(state[told]) == 0) & (np.diff(stream[told]) == 0)).any())
+        present = np.bincount(stream[told], minlength=len(names)) > 0
+        numbered = (np.cumsum(present) - 1 + len(labels))[stream]
+        parts.append(_switches(told, numbered, state == 1))
+        labels += [_label(table, roles, title, n) for n in compress(names, present)]
     number, on, off = (np.concatenate(part) for part in zip(*parts, strict=True))
     ends = times.take(off, allow_fill=True, fill_value=np.nan)
     sampled = times[[ticks.argmin(), ticks.argmax()]]
-    steady = len(times) * len(roles.value) > 2 * len(on) + len(labels)  # not only the changes
     spacing = _spacing(times) if steady else None
     return Log(tuple(labels), number, times[on], ends, sampled, spacing)
 
 
-def _switches(rows: Ints, stream: Ints, state: NDArray[np.bool_], first: int) -> tuple[Ints, ...]:
+def _label(table: Table, roles: Roles, title: str, stream: str) -> str:
+    if len(roles.value) > 1:
+        return f"{stream}/{name(title)}" if roles.stream else name(title)
+    if roles.stream or title in table.untitled:
+        return stream
+    return title.lower() if only(title, STATE | MEASURE) else name(title)
+
+
+def _switches(rows: Ints, stream: Ints, state: NDArray[np.bool_]) -> tuple[Ints, ...]:
     """The stream of each ON run, the row where it starts, and where it ends or else -1."""
     stream, state = stream[rows], state[rows]
     same = np.diff(stream, prepend=-1) == 0
     changes = np.flatnonzero(~same | (state != np.roll(state, 1)))
     following = np.append(np.where(same[changes], rows[changes], -1)[1:], -1)[: len(changes)]
     rises = state[changes]
-    return stream[changes][rises] + first, rows[changes][rises], following[rises]
+    return stream[changes][rises], rows[changes][rises], following[rises]
 
 
 def _spacing(times: Times) -> float | None:

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 from typing import Any, Self
 
 import numpy as np
@@ -10,9 +11,10 @@ import pandas as pd
 
 from ..events import listed
 from .options import Options
-from .titles import key
+from .titles import DAY, INDEX, key, only
 from .values import Column, Kind, Mask, kind_of, matches, missing, warn_missing
 
+_CALENDAR = ("year", "month", "day", "hour", "minute", "second")
 LEVELS = " | "  # joins the levels of a title, as in "Close | AAPL"
 
 
@@ -37,6 +39,24 @@ class Table:
         self.frame = self.frame.set_axis(titles, axis=1)
         if self.frame.empty:
             raise ValueError("the table has no rows of data")
+        self._join_calendar()
+
+    def _join_calendar(self) -> None:
+        """Make one column of a year, a month and a day, with any hour, minute and second."""
+        found = {key(title): title for title in self.frame.columns}
+        parts = [found[part] for part in takewhile(found.__contains__, _CALENDAR)]
+        dated = (
+            any(kind_of(self[title]) == "date" for title in self.frame.columns)
+            if parts[2:]
+            else True
+        )
+        if not dated and not self.options.has("time"):
+            text = self[parts[0]].astype(str)
+            for mark, title in zip("-- ::", parts[1:], strict=False):
+                part = self[title].astype(str).str.replace(r"^(\d\b)", r"0\1", regex=True)
+                text = text.str.cat(part, mark)
+            text += ":00" * (len(parts) == 4)
+            self.frame = self.frame.drop(columns=parts).assign(date=text)
 
     @classmethod
     def of(cls, frame: pd.DataFrame, options: Options, unit: str = "row") -> Self:
@@ -66,28 +86,32 @@ class Table:
     def kinds(self) -> dict[str, Kind]:
         """The kind of each column, apart from those that are empty or only count the rows."""
         kinds = {title: kind_of(self[title]) for title in self.frame.columns}
+        kinds = {title: kind for title, kind in kinds.items() if kind != "empty"}
         return {
-            title: kind
-            for k, (title, kind) in enumerate(kinds.items())
-            if kind != "empty" and not (len(kinds) > 1 and self._is_index(title, k))
+            title: "date" if kind == "number" and only(title, DAY) else kind
+            for title, kind in kinds.items()
+            if len(kinds) == 1 or not self._counts_rows(title)
         }
 
-    def _is_index(self, title: str, position: int) -> bool:
-        if title in self.untitled:
-            if position or len(self.untitled) == self.frame.shape[1] == 2:
-                return False
-        elif key(title) not in ("index", "idx", "row", "no", "nr", "#", "id", "level0"):
+    def may_count_rows(self, title: str) -> bool:
+        """Whether a column is titled, or left untitled, as an index is."""
+        first_alone = title == "column 1" and len(self.untitled) < self.frame.shape[1]
+        return key(title) in INDEX or (first_alone and title in self.untitled)
+
+    def _counts_rows(self, title: str) -> bool:
+        if not self.may_count_rows(title) and not (title == "column 1" and self.frame.shape[1] > 2):
             return False
-        try:
-            counts = self[title].astype(np.int64).to_numpy()
-        except (ValueError, TypeError, OverflowError):
-            return False
-        if (self[title].astype(str) != counts.astype(str)).iloc[:100].any():
-            return False
-        steps = np.diff(counts)
-        if title in self.untitled and counts.min() > 1:  # it may be a column of times
-            return False
-        return len(counts) > 2 and bool((steps == 1).all() or (steps == -1).all())
+        cells = self[title].astype(str)
+        return len(cells) > 2 and any(
+            cells.iloc[0] == str(order[0])
+            and (cells == pd.Series(order, cells.index).astype(str)).all()
+            for counts in (np.arange(len(cells)), np.arange(len(cells)) + 1)
+            for order in (counts, counts[::-1])
+        )
+
+    def is_several(self, time: list[str]) -> bool:
+        """Whether these are several columns of times, not one, or a date and a time of day."""
+        return len(time) > 1 and sorted(self.kinds.get(t, "") for t in time) != ["clock", "date"]
 
     def __getitem__(self, title: str) -> Column:
         return self.frame[title]

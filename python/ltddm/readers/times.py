@@ -22,11 +22,13 @@ _COMPACT = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _PARTS = (
     r"(?i)^(?P<date>|.*?\D)(?:(?P<hour>\d+):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d))?"
     r"(?:[.,](?P<fraction>\d+))?[\s\x{202f}]*(?:(?P<half>[ap])\.?m\.?)?"
-    r"\s*(?P<zone>(?:z|utc|gmt)?(?:[-+]\d\d?:?(?:\d\d)?)?)(?P<year> \d{4})?)\]?$"
+    r"\s*(?P<zone>[a-z]{0,5}(?:[-+]\d\d?:?(?:\d\d)?)?)(?P<year> \d{4})?)\]?$"
 )
-_WEEKDAY = r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|t$"
+_NOISE = r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(t$|st|nd|rd|th)|\bat\b"
 _ORDERS = {"dmy": ("%d %m %Y", "%d %m %y"), "mdy": ("%m %d %Y", "%m %d %y"), "ymd": ("%y %m %d",)}
 _PLAIN = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %d %y")
+MIDNIGHT = r"[ T](00?:00(:00(\.0+)?)?|12:00(:00)? ?AM)$"
+_NO_COLONS = r"^(\d{4}\D?\d\d\D?\d\d|\d\d\D\d\d\D\d{4})[-T_ ](\d\d)[-.]?(\d\d)[-.]?(\d\d)"
 _UNREADABLE = "is not a time that can be read: give its `time_format`"
 
 
@@ -70,7 +72,7 @@ def _counted(column: Column, values: NDArray[np.float64], options: Options) -> T
     """Numbers stay numbers, unless they count from an epoch or spell a date."""
     refuse(column, ~np.isfinite(values), "is not a finite time")
     if options.has("rate"):
-        return pd.Index(values / options.take("rate"))
+        return pd.Index(values / float(options.take("rate")), dtype=float)
     spelling = options.take("time_format") or _guess_count(column, values)
     if spelling == "number":
         return pd.Index(values)
@@ -122,7 +124,14 @@ def _spelled(column: Column, options: Options) -> Times:
     if (iso := cast(column, pa.timestamp("ns", "UTC"))) is not None:
         times = pd.DatetimeIndex(iso.to_numpy(), tz="UTC")
         return times.tz_convert(pd.Timestamp(column.iloc[int(times.argmin())]).tz)
-    found = pc.extract_regex(pa.array(column), _PARTS)
+    if " day" in column.iloc[0]:  # as pandas writes a duration
+        lengths = pd.to_timedelta(column, errors="coerce")
+        refuse(column, lengths.isna().to_numpy(), _UNREADABLE)
+        return pd.Index(lengths.dt.total_seconds())
+    text = column
+    if ":" not in column.iloc[0]:  # as in the names of files
+        text = text.str.replace(_NO_COLONS, r"\1 \2:\3:\4", regex=True)
+    found = pc.extract_regex(pa.array(text), _PARTS)
     timed = np.asarray(found.is_valid())
 
     def part(name: str) -> Column:
@@ -130,16 +139,17 @@ def _spelled(column: Column, options: Options) -> Times:
         return cells.set_axis(column.index)
 
     nanos = _time_of_day(column, part)
-    days = (
-        (part("date") + part("year")).where(timed, column).rename(column.name and str(column.name))
-    )
+    days = (part("date") + part("year")).where(timed, column)
     if (days == "").all():
+        refuse(column, (part("zone") != "").to_numpy(), _UNREADABLE)
         return pd.Index(nanos / 1e9)
     refuse(column, nanos > 86400 * 10**9, "has an hour past 24")
     times = _dates(column, days, options) + pd.to_timedelta(nanos, "ns")
     codes, zones = pd.factorize(part("zone"))
-    if not any(zones):
+    named = ~np.asarray(zones.str.fullmatch(r"(?i)(z|utc|gmt)?([-+].*)?"))
+    if not any(zones) or (named.any() and options.has("zone")):
         return times
+    refuse(column, named[codes], "abbreviates its zone: give the `zone`, such as Europe/Paris")
     refuse(column, np.asarray(zones == "")[codes], "has no time zone, though other times have")
     offsets = pd.TimedeltaIndex([_offset(zone) for zone in zones]).take(codes)
     refuse(column, np.abs(offsets.total_seconds().to_numpy()) >= 86400, _UNREADABLE)
@@ -207,7 +217,7 @@ def _dates(column: Column, days: Column, options: Options) -> pd.DatetimeIndex:
 
 def _tokens(day: str) -> str:
     """'Friday, March 14, 2025' becomes 'mar 14 2025'."""
-    day = re.sub(r"^(\d{4})(\d\d)(\d\d)(?!\d)", r"\1 \2 \3", re.sub(_WEEKDAY, "", day.lower()))
+    day = re.sub(r"^(\d{4})(\d\d)(\d\d)(?!\d)", r"\1 \2 \3", re.sub(_NOISE, "", day.lower()))
     return " ".join(word[:3] if word.isalpha() else word for word in re.findall(r"\d+|[a-z]+", day))
 
 

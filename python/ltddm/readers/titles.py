@@ -2,32 +2,51 @@
 
 import re
 
-TIME = {
-    *"time times timestamp datetime date ts t when at epoch step sample samples".split(),
-    *"second seconds sec secs ms day zeit uhrzeit zeitstempel datum heure fecha hora".split(),
+
+def _any_of(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+Words = frozenset[str]
+
+TIME = _any_of(
+    "time times timestamp timestamps datetime date ts t when at epoch step sample samples second "
+    "seconds sec secs ms day zeit uhrzeit zeitstempel zeitpunkt datum heure fecha hora tijd"
+)
+DAY = _any_of("date datum fecha")
+START = _any_of("start started starts begin began onset from since on beginn von debut début")
+END = _any_of("end ended ends stop stopped finish finished until to off offset ende bis fin")
+DURATION = _any_of("duration length dauer durée")
+STREAM = _any_of(
+    "name event label channel sensor device job task source type category signal tag machine "
+    "service entity id key series host asset unit phase record track pitch equipment neuron "
+    "maschine anlage gerät"
+)
+STATE = _any_of("state status value val on active running zustand wert état estado")
+MEASURE = _any_of(
+    "value val reading measurement level power watt watts current voltage temperature temp "
+    "pressure amplitude wert leistung"
+)
+REMARK = _any_of("note notes comment comments remark remarks description message quality")
+INDEX = _any_of("index idx row no nr # id level0")
+SECONDS = {
+    word: seconds
+    for spellings, seconds in {
+        "ms msec millis milliseconds": 1e-3,
+        "s sec secs seconds": 1.0,
+        "min mins minutes": 60.0,
+        "h hr hrs hours": 3600.0,
+        "days": 86400.0,
+    }.items()
+    for word in spellings.split()
 }
-START = {"start", "started", "begin", "began", "onset", "from", "since", "on", "beginn", "von"}
-END = {"end", "ended", "stop", "stopped", "finish", "finished", "until", "to", "off", "offset"}
-END |= {"ende", "bis"}
-DURATION = {"duration", "length", "dauer"}
-STREAM = {
-    *"name event label channel sensor device job task source type category signal tag".split(),
-    *"machine service entity id key series host asset unit phase record track pitch".split(),
-}
-STATE = {"state", "status", "value", "val", "on", "active", "running", "zustand", "wert"}
-MEASURE = {
-    *"value val reading measurement level power watt watts current voltage".split(),
-    *"temperature temp pressure amplitude wert".split(),
-}
-REMARK = {"notes", "comment", "comments", "remark", "remarks", "description", "message", "note"}
 
 
 def words(title: str) -> list[str]:
-    """'eventTime_UTC (s)' becomes ['event', 'time', 'utc', 's']."""
+    """'eventTime_UTC (s)' and 'EVENTTIME utc s' both become ['event', 'time', 'utc', 's']."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", title).lower()
-    return re.findall(
-        r"[^\W\d_]+|\d+", re.sub(r"(time) ?(stamp)|(date)[ _/]?(time)", r"\1\2\3\4", spaced)
-    )
+    spaced = re.sub(r"(?<=\w{3})(timestamp|time|(?<!up)date|id|name)\b", r" \1", spaced)
+    return re.findall(r"[^\W\d_]+|\d+", spaced)
 
 
 def key(title: str) -> str:
@@ -35,23 +54,22 @@ def key(title: str) -> str:
     return re.sub(r"[\W_]", "", title.casefold()) or title
 
 
-def has(title: str, vocabulary: set[str]) -> bool:
-    """Whether the title has such a word, as event_time, EventTime and EVENTTIME do."""
-    found = words(title)
-    glued = [
-        m.groups()
-        for w in found
-        if (m := re.fullmatch(r"(.{3,}?)(time|timestamp|date|id|name)", w))
-    ]
-    return not vocabulary.isdisjoint([*found, *(part for pair in glued for part in pair)])
+def has(title: str, vocabulary: Words) -> bool:
+    return not vocabulary.isdisjoint(words(title))
 
 
-def only(title: str, vocabulary: set[str], beside: set[str] | None = None) -> bool:
+def only(title: str, vocabulary: Words, beside: Words = frozenset()) -> bool:
     """Whether the title is just such a word, apart from a unit and any words `beside`."""
-    rest = key(re.sub(r"[\[(].*[\])]|[ _](s|ms|sec|utc|local)$", "", title, flags=re.I))
-    extra = "|".join(beside or ["$^"])
-    return bool(re.fullmatch(f"({extra})*({'|'.join(vocabulary)})({extra})*", rest))
+    bare = re.sub(rf"[\[(].*[\])]|[ _]({'|'.join(SECONDS)}|utc|local)$", "", title, flags=re.I)
+    extra = f"({'|'.join(beside)})*" if beside else ""
+    pattern = f"{extra}({'|'.join(vocabulary)}){extra}"
+    return len(title) < 60 and bool(re.fullmatch(pattern, key(bare)))
+
+
+def unit(title: str) -> float | None:
+    """The seconds in the unit that a title names, as in 'duration (min)'."""
+    return next((SECONDS[word] for word in words(title) if word in SECONDS), None)
 
 
 def is_time_title(title: str) -> bool:
-    return only(title, TIME, TIME) or only(title, START - {"on", "start", "started", "begin"}, TIME)
+    return only(title, TIME | START, TIME)

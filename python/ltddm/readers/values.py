@@ -20,31 +20,36 @@ Column = pd.Series
 Mask = NDArray[np.bool_]
 Kind = Literal["empty", "state", "number", "date", "clock", "text"]
 
-MISSING = ["", "nan", "na", "n/a", "#n/a", "null", "none", "nat", "<na>", "-"]
-_PAIRS = (
-    "1/0 on/off true/false yes/no y/n high/low up/down open/closed opened/close "
-    "start/stop started/stopped begin/end running/idle run/ended active/inactive wahr/falsch "
-    "vrai/faux ein/aus"
+MISSING = ["", "-", *"nan na n/a #n/a null none nat <na> unknown unavailable".split()]
+_SWITCHES = (
+    "on/off high/low up/down open/closed opened/close start/stop started/stopped begin/end "
+    "running/idle run/ended starting/finished active/inactive ein/aus an/aus marche/arrêt"
 )
+_ANSWERS = "1/0 true/false yes/no y/n wahr/falsch vrai/faux ja/nein"
+SWITCHES = re.split("[ /]", _SWITCHES)
 STATES = {
     word: state
-    for pair in _PAIRS.split()
+    for pair in f"{_SWITCHES} {_ANSWERS}".split()
     for word, state in zip(pair.split("/"), (1.0, 0.0), strict=True)
 }
 _BINARY = r"([01])(?:[.,]0+)?(?:[eE]\+?0+)?"
-_ORNAMENT = "[$€£¥]|[ '\u2019\u00a0\u202f]"
+_CURRENCY = r"\s*[$€£¥]\s*"
+_GAPS = " '\u2019\u00a0\u202f"  # between thousands
+_GROUPS = {".": f"[,{_GAPS}]", ",": f"[.{_GAPS}]"}
 _NUMBER = {
-    ".": r"[-+]?(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)\.?\d*|\.\d+)(?:[eE][-+]?\d+)?",
-    ",": r"[-+]?(?:(?:[1-9]\d{0,2}(?:\.\d{3})+|\d+),?\d*|,\d+)(?:[eE][-+]?\d+)?",
+    mark: rf"[-+]?(([1-9]\d?\d?({gap}\d\d\d)+|\d+)([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?"
+    for mark, gap in _GROUPS.items()
 }
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DAY = (
+    rf"\d{{1,4}}(?P<mark>[-/.]) ?\d\d?(?P=mark) ?\d{{1,4}}|\d{{8}}(?=T\d|[ _]\d\d:?\d\d)"
+    rf"|\d+(st|nd|rd|th)?[-/. ]*{_MONTH}[-/., ]*\d+|{_MONTH}[-/. ]+\d\d?[a-z]*[-/., ]+\d+"
+)
+_HALF = r"\s*([ap]\.?m\.?)?"
+_HOUR = rf"[-T\s,:_]+(at )?\d[-\d:.,]*{_HALF}\s*(z|utc|[a-z]{{1,4}}t)?([-+][\d:]+)?( \d{{4}})?"
 _LOOKS: dict[Kind, re.Pattern[str]] = {
-    "clock": re.compile(r"\d+:\d\d(:\d\d)?([.,]\d+)?\s*([ap]\.?m\.?)?", re.I),
-    "date": re.compile(
-        rf"\W?([a-z]+,? )?(\d{{1,4}}([-/.])\d\d?\3\d{{1,4}}|\d{{8}}[T _]\d+"
-        rf"|\d+[-/. ]*{_MONTH}[-/., ]*\d+|{_MONTH}[-/. ]+\d\d?[-/., ]+\d+)([T\s,:_Z].*)?",
-        re.I,
-    ),
+    "clock": re.compile(rf"(\d+ days? )?\d+:\d\d(:\d\d)?([.,]\d+)?{_HALF}", re.I),
+    "date": re.compile(rf"\[?([a-z]{{3,9}},? )?({_DAY})({_HOUR})?\]?", re.I),
     "number": re.compile("|".join(_NUMBER.values())),
 }
 # A spreadsheet would run such text. The command line writes an apostrophe before it.
@@ -63,11 +68,12 @@ def missing(column: Column) -> Mask:
 def looks(cell: str) -> Kind:
     if cell.lower() in MISSING:
         return "empty"
+    cell = unicodedata.normalize("NFKC", cell)
     if cell.isalpha() and cell.lower() in STATES:
         return "state"
     for kind, pattern in _LOOKS.items():
         if len(cell) < 80 and pattern.fullmatch(
-            re.sub(_ORNAMENT, "", cell) if kind == "number" else cell
+            re.sub(_CURRENCY, "", cell) if kind == "number" else cell
         ):
             return kind
     return "text"
@@ -144,7 +150,9 @@ def numbers(
     text = column.mask(missing(column))
     parsed = None if mark == "," else cast(text, pa.float64())
     if parsed is None:
-        text = text.str.replace(_ORNAMENT, "", regex=True).str.replace("\u2212", "-")
+        text = text.str.replace(_CURRENCY, "", regex=True).str.replace("\u2212", "-")
+        if text.str.contains("[\uff10-\uff19]").any():  # digits of full width
+            text = text.str.normalize("NFKC")
         wrong = {
             each: ~(text.isna() | text.str.fullmatch(_NUMBER[each])).to_numpy(bool) for each in ".,"
         }
@@ -153,7 +161,7 @@ def numbers(
         refuse(column, wrong[best], f"does not have {best!r} as its `decimal` mark")
         if mark is None and not (wrong["."].any() or wrong[","].any()):
             best = _decimal_mark(text, "," if text.str.contains(",").any() else ".", separator)
-        text = text.str.replace("," if best == "." else ".", "").str.replace(",", ".")
+        text = text.str.replace(_GROUPS[best], "", regex=True).str.replace(",", ".")
         parsed = pa.array(text).cast(pa.float64())
     elif mark is None and separator in (";", "\t"):
         _decimal_mark(text, ".", separator)
@@ -172,11 +180,15 @@ def _decimal_mark(text: Column, mark: str, separator: str | None) -> str:
     return mark
 
 
+def _folded(cell: Any) -> str:
+    return unicodedata.normalize("NFKC", str(cell)).strip().casefold()
+
+
 def matches(column: Column, wanted: list[Any]) -> Mask:
     """Which cells equal one of these values, in any letter case. 1 and 1.0 are equal."""
 
     def plain(cell: Any) -> str:
-        return re.sub(r"^(-?\d+)[.,]0*$", r"\1", name(cell).strip().casefold())
+        return re.sub(r"^(-?\d+)[.,]0*$", r"\1", _folded(name(cell)))
 
     codes, distinct = pd.factorize(column, use_na_sentinel=False)
     found: Mask = np.isin([plain(cell) for cell in distinct], [plain(cell) for cell in wanted])
@@ -188,6 +200,7 @@ def states(column: Column, options: Options, separator: str | None) -> NDArray[n
     absent = missing(column)
     if options.has("threshold"):
         measured = numbers(column, options, separator)
+        refuse(column, np.isinf(measured), "is not a finite measurement")
         state = (measured > options.take("threshold")).astype(float)
     elif options.has("on", "off"):
         on, off = (matches(column, options.take(side) or []) for side in ("on", "off"))
@@ -201,9 +214,15 @@ def states(column: Column, options: Options, separator: str | None) -> NDArray[n
                 wanted = " or ".join(map(repr, options.peek(side)))
                 warnings.warn(f"`{side}` is {wanted}, but {column.name!r} never is", stacklevel=2)
         absent = absent & ~on & ~off
+        if (neither := np.isnan(state) & ~absent).any():
+            warnings.warn(
+                f"left out {neither.sum():,} of {len(column):,} rows whose {column.name!r} is "
+                "neither `on` nor `off`",
+                stacklevel=2,
+            )
     else:
         codes, distinct = pd.factorize(column, use_na_sentinel=False)
-        words = [re.sub(f"^{_BINARY}$", r"\1", str(cell).lower()) for cell in distinct]
+        words = [re.sub(f"^{_BINARY}$", r"\1", _folded(cell)) for cell in distinct]
         state = np.array([STATES.get(word, np.nan) for word in words])[codes]
         refuse(
             column,
