@@ -21,13 +21,13 @@ def as_times(values: Any, what: str = "times") -> Times:
     """Check and convert a sequence of times. Text must be ISO 8601; timedeltas become seconds."""
     if np.ndim(values) != 1:
         raise ValueError(f"{what} must be a flat sequence of numbers or datetimes")
-    index = pd.Index(values)
+    index: Times = pd.Index(values)
     if index.empty and not isinstance(index, pd.DatetimeIndex):
-        return pd.Index([], dtype=float)
+        return index.astype(float)
     if index.hasnans:
         raise ValueError(f"{what} must not be missing, but one is NaN or NaT")
     if isinstance(index, pd.TimedeltaIndex):
-        return pd.Index(index.total_seconds(), dtype=float)
+        index = index.total_seconds()
     if index.inferred_type in ("integer", "floating", "mixed-integer-float", "decimal"):
         numbers = index.astype(float)
         if not np.isfinite(numbers).all():

@@ -72,12 +72,9 @@ def read_closes(path: StrPath, **options: Any) -> pd.DataFrame:
 
 
 def _is_record(path: Path) -> bool:
-    """Many programs call their tables .dat, and a record goes by its name alone."""
-    if path.suffix.lower() in cells.FORMATS:
-        return (
-            path.suffix.lower() in ("", ".dat") and Path(f"{path.parent / path.stem}.hea").exists()
-        )
-    return path.suffix.lower() in wfdb.SUFFIXES
+    """Many programs call their tables .dat."""
+    suffix = path.suffix.lower()
+    return suffix in wfdb.SUFFIXES and (suffix != ".dat" or path.with_suffix(".hea").exists())
 
 
 def _call(reader: Callable[..., T], path: Path, options: dict[str, Any], what: str) -> T:
