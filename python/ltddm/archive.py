@@ -7,6 +7,7 @@ import os
 import secrets
 import shutil
 import struct
+import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -52,17 +53,21 @@ def read(path: StrPath) -> Archive:
         )
     if version != VERSION or checksum != hashlib.sha256(body).digest():
         raise ValueError(f"{path} is damaged: its contents do not match its checksum")
-    arrays = dict(np.load(io.BytesIO(body), allow_pickle=False))
-    return Archive(**json.loads(arrays.pop("json").tobytes()), arrays=arrays)
+    try:
+        arrays = dict(np.load(io.BytesIO(body), allow_pickle=False))
+        text = json.loads(arrays.pop("json").tobytes())
+        return Archive(str(text["kind"]), {**text["header"]}, arrays)
+    except (ValueError, TypeError, KeyError, EOFError, zipfile.BadZipFile) as error:
+        raise ValueError(f"{path} is damaged: its contents are not those of a model") from error
 
 
 def replace(path: StrPath, content: bytes) -> None:
     """Write a file so that a crash leaves either the old one or the new one, whole."""
-    target = Path(path).resolve()
-    if target.exists() and not target.is_file():  # a pipe or a device must stay what it is
-        target.write_bytes(content)
+    if Path(path).exists() and not Path(path).is_file():  # a pipe or a device stays what it is
+        Path(path).write_bytes(content)
         return
-    partial = target.with_name(f".{target.name}.{secrets.token_hex(4)}.tmp")
+    target = Path(path).resolve()
+    partial = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.tmp")
     try:
         with partial.open("xb") as file:
             if target.exists():

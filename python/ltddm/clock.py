@@ -1,6 +1,7 @@
 """Times, which are numbers or datetimes, and the clock that turns them into whole steps."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from numbers import Real
@@ -16,25 +17,36 @@ Time = float | date | np.datetime64 | str
 Step = float | timedelta | np.timedelta64 | str
 Times = pd.Index  # of float64, or of datetime64[ns] with or without a zone
 
+_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
+
 
 def as_times(values: Any, what: str = "times") -> Times:
     """Check and convert a sequence of times. Text must be ISO 8601; timedeltas become seconds."""
-    if np.ndim(values) != 1:
+    if (values.ndim if hasattr(values, "ndim") else np.array(values, object).ndim) != 1:
         raise ValueError(f"{what} must be a flat sequence of numbers or datetimes")
-    index: Times = pd.Index(values)
+    if isinstance(values, np.ndarray) and values.dtype.kind in "iuf":
+        values = np.ma.filled(values.astype(float), np.nan)  # pandas takes only some types
+    try:
+        index: Times = pd.Index(values)
+        index = index.astype(float) if index.inferred_type in _NUMBERS else index
+    except OverflowError:
+        raise ValueError(f"{what} must be finite, but one is too large") from None
     if index.empty and not isinstance(index, pd.DatetimeIndex):
         return index.astype(float)
     if index.hasnans:
         raise ValueError(f"{what} must not be missing, but one is NaN or NaT")
     if isinstance(index, pd.TimedeltaIndex):
         index = index.total_seconds()
-    if index.inferred_type in ("integer", "floating", "mixed-integer-float", "decimal"):
-        numbers = index.astype(float)
-        if not np.isfinite(numbers).all():
+    if index.dtype.kind == "f":
+        if not np.isfinite(index).all():
             raise ValueError(f"{what} must be finite, but one is infinite")
-        return numbers
+        return index
     if index.inferred_type not in ("datetime64", "datetime", "date", "string"):
-        raise TypeError(f"{what} must be all numbers or all datetimes, not {index.inferred_type}")
+        raise TypeError(
+            f"{what} must be a flat sequence of numbers or of datetimes, not {index.inferred_type}"
+        )
+    if index.inferred_type == "string" and (words := [t for t in index if t.isalpha() or not t]):
+        raise ValueError(f"{what} must be ISO 8601 if they are text, not {words[0]!r}")
     try:
         if not isinstance(index, pd.DatetimeIndex):
             stamps = [pd.to_datetime(value, format="ISO8601") for value in index]
@@ -67,6 +79,9 @@ def join(parts: list[Times]) -> Times:
 
 
 def _as_step(step: Step, dated: bool) -> Any:
+    if isinstance(step, str):
+        with suppress(ValueError):  # pandas would take "5" as nanoseconds
+            step = float(step)
     if isinstance(step, timedelta | np.timedelta64 | str):
         try:
             length = pd.Timedelta(step).as_unit("ns")
@@ -84,6 +99,22 @@ def _as_step(step: Step, dated: bool) -> Any:
     if dated and not 1e-9 <= step <= 9e9:
         raise ValueError(f"with datetimes, step must be from 1e-9 to 9e9 seconds, not {step}")
     return pd.Timedelta(round(step * 1e9), "ns") if dated else float(step)
+
+
+def elapsed(times: Times, since: Any) -> NDArray[np.float64]:
+    """The time since another, which for datetimes is in seconds. What is missing is NaN."""
+    if not isinstance(times, pd.DatetimeIndex):
+        if float(times.max()) - float(since) == math.inf:
+            raise ValueError("the times are too far apart for any step")
+        return np.asarray(times - since, float)
+    if len(times):
+        _check_years(np.array([times.max().value - since.value], float), 0)
+    return np.asarray((times - since) / pd.Timedelta(1, "s"), float)
+
+
+def _check_years(nanoseconds: NDArray[np.float64], step: int) -> None:
+    if np.abs(nanoseconds).max() + step > 9e18:
+        raise ValueError("the times cover more than 285 years: give them as numbers")
 
 
 @dataclass(frozen=True)
@@ -123,8 +154,7 @@ class Clock:
         if self.dated:
             ticks = pd.DatetimeIndex(times).as_unit("ns").astype("int64").to_numpy()
             origin, step = self.origin.value, self.step.value
-            if np.abs(ticks.astype(float) - origin).max() + step > 9e18:
-                raise ValueError("the times cover more than 285 years: give them as numbers")
+            _check_years(ticks.astype(float) - origin, step)
             steps = (ticks - origin + step // 2) // step
         else:
             with np.errstate(over="ignore"):

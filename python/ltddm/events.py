@@ -4,7 +4,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -72,6 +72,8 @@ class Events:
         ons, offs = [], []
         for name, pairs in spans.items():
             what = f"the spans of {name!r}"
+            if not isinstance(pairs, np.ndarray | pd.DataFrame):
+                pairs = list(pairs) if isinstance(pairs, Iterable) else [pairs]
             table = pd.DataFrame(pairs if len(pairs) else np.zeros((0, 2)))
             if table.shape[1] != 2:
                 raise ValueError(f"{what} must be (start, end) pairs")
@@ -173,6 +175,8 @@ class Events:
     def __getitem__(self, steps: slice) -> Self:
         if not isinstance(steps, slice) or steps.step not in (None, 1):
             raise TypeError("index Events with a slice of steps, as in [10:20]; see also select()")
+        if not all(end is None or isinstance(end, Integral) for end in (steps.start, steps.stop)):
+            raise TypeError("a slice counts whole steps: for times, use between()")
         first, last, _ = steps.indices(self.n_steps)
         return self._window(first, max(first, last))
 
@@ -271,7 +275,7 @@ def _binary(y: ArrayLike) -> NDArray[np.bool_]:
     except ValueError:
         raise ValueError("expected shape (steps,) or (steps, streams), got ragged rows") from None
     if array.dtype == object and array.ndim:  # as from a DataFrame with columns of several types
-        array = np.array(array.tolist())
+        array = np.array(array.tolist()).reshape(array.shape)
     if array.dtype.kind not in "biuf":
         found = f"an array of {array.dtype}" if array.ndim else type(y).__name__
         raise TypeError(f"expected Events or an array of 0 and 1, got {found}")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .clock import Times, join
+from .clock import Times, elapsed, join
 from .runs import chain, ordered
 
 # Default steps to a typical interval: the most to keep times exact, and else enough to be precise.
@@ -66,13 +66,13 @@ class Log:
         dated = isinstance(self.on, pd.DatetimeIndex)
         times = self.on if self.off is None else join([self.on, self.off])
         stream = self.stream if self.off is None else np.tile(self.stream, 2)
-        at = np.asarray((times - first) / pd.Timedelta(1, "s") if dated else times - first, float)
+        at = elapsed(times, first)
         stream, at = stream[~np.isnan(at)], at[~np.isnan(at)]
         order = ordered(stream, at)
         gaps = np.diff(at[order])[np.diff(stream[order]) == 0]
         # Times such as 0.1 + 0.2 and 0.3 are one time.
         length = at.max(initial=0)
-        noise = 4 * math.ulp(length if dated else abs(first) + length)
+        noise = 4 * (math.ulp(length) + (0 if dated else math.ulp(first)))
         gaps = gaps[gaps > noise]
         # Two instants need an OFF step between them.
         distinct = gaps.min(initial=math.inf) / (2 if self.off is None else 1)

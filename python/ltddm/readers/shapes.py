@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..clock import Times, join
+from ..clock import Times, elapsed, join
 from ..events import Events, listed
 from ..log import Log
 from ..runs import Ints, ordered
@@ -156,7 +156,7 @@ def _durations(table: Table, column: Column, starts: Column, dated: bool) -> Any
 
 def _samples(table: Table, roles: Roles, names: tuple[str, ...], stream: Ints, times: Times) -> Log:
     """A state holds from its sample until the next that differs."""
-    ticks = (times - times.min()).to_numpy()
+    ticks = elapsed(times, times.min())
     rows = np.arange(len(times))
     if (ticks[1:] < ticks[:-1]).sum() > (ticks[1:] > ticks[:-1]).sum():
         rows = rows[::-1]  # newest first, so of two rows at one time the upper is the later
@@ -200,8 +200,7 @@ def _switches(rows: Ints, stream: Ints, state: NDArray[np.bool_]) -> tuple[Ints,
 
 def _spacing(times: Times) -> float | None:
     """The time between samples, if they are evenly spaced, though some may be absent."""
-    elapsed = times.unique().sort_values() - times.min()
-    at = np.asarray(elapsed / pd.Timedelta(1, "s") if elapsed.dtype.kind == "m" else elapsed)
+    at = np.unique(elapsed(times, times.min()))
     if len(at) < 3:
         return None
     gaps = np.diff(at)
