@@ -47,6 +47,7 @@ inline Control python_control(int threads, py::handle progress) {
 }
 
 void bind_network(py::module_& module);
+void bind_metrics(py::module_& module);
 void bind_forecast(py::module_& module);
 
 }  // namespace ltddm::bindings

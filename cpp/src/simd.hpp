@@ -3,6 +3,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <memory>
+#include <new>
+#include <vector>
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
 
 // A kernel is written once, for lanes of any width W, and `dispatch` runs it at the widest that
 // the CPU has. Lanes only add, multiply, divide and compare, and a sum across lanes has one fixed
@@ -16,9 +23,24 @@ constexpr std::size_t padded(std::size_t count) {
   return (count + kWidest - 1) / kWidest * kWidest;
 }
 
+template <class T>
+struct Aligned : std::allocator<T> {
+  template <class U>
+  struct rebind {
+    using other = Aligned<U>;
+  };
+  static constexpr std::align_val_t kLine{kWidest * sizeof(double)};
+  T* allocate(std::size_t n) { return static_cast<T*>(::operator new(n * sizeof(T), kLine)); }
+  void deallocate(T* memory, std::size_t) { ::operator delete(memory, kLine); }
+};
+
+// No register of a Buffer straddles two cache lines.
+using Buffer = std::vector<double, Aligned<double>>;
+
 template <class T, int N>
 struct Vector {
   typedef T type __attribute__((vector_size(N * sizeof(T))));
+  typedef T anywhere __attribute__((vector_size(N * sizeof(T)), aligned(sizeof(T))));
 };
 
 template <int W, class T = double>
@@ -26,14 +48,58 @@ using Lanes = typename Vector<T, W>::type;
 
 template <int W, class T>
 [[gnu::always_inline]] inline Lanes<W, T> load(const T* from) {
-  Lanes<W, T> lanes;
-  std::memcpy(&lanes, from, sizeof lanes);
-  return lanes;
+  return *reinterpret_cast<const typename Vector<T, W>::anywhere*>(from);
 }
 
 template <class T, class V>
 [[gnu::always_inline]] inline void store(T* to, const V& lanes) {
-  std::memcpy(to, &lanes, sizeof lanes);
+  *reinterpret_cast<typename Vector<T, sizeof(V) / sizeof(T)>::anywhere*>(to) = lanes;
+}
+
+// A bit for each lane in which a >= b.
+inline unsigned at_least(const Lanes<2>& a, const Lanes<2>& b) {
+  return unsigned{a[0] >= b[0]} | unsigned{a[1] >= b[1]} << 1;
+}
+
+#ifdef __x86_64__
+[[gnu::target("avx2")]] inline unsigned at_least(const Lanes<4>& a, const Lanes<4>& b) {
+  return _mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_GE_OQ));
+}
+
+[[gnu::target("avx512f")]] inline unsigned at_least(const Lanes<8>& a, const Lanes<8>& b) {
+  return _mm512_cmp_pd_mask(a, b, _CMP_GE_OQ);
+}
+#endif
+
+// A sum over a padded array, in the same order at every width: term i goes to partial sum i % 8.
+template <int W>
+struct Sum {
+  Lanes<W> parts[kWidest / W] = {};
+
+  [[gnu::always_inline]] double total() {
+    for (std::size_t half = kWidest / W / 2; half > 0; half /= 2) {
+      for (std::size_t i = 0; i < half; ++i) parts[i] += parts[i + half];
+    }
+    const Lanes<W> all = parts[0];
+    if constexpr (W == 8) {
+      const Lanes<4> four = __builtin_shufflevector(all, all, 0, 1, 2, 3) +
+                            __builtin_shufflevector(all, all, 4, 5, 6, 7);
+      return (four[0] + four[2]) + (four[1] + four[3]);
+    } else if constexpr (W == 4) {
+      return (all[0] + all[2]) + (all[1] + all[3]);
+    } else {
+      return all[0] + all[1];
+    }
+  }
+};
+
+// Calls body(i, part) for each register of a padded array; `part` indexes a Sum's parts.
+template <int W, class Body>
+[[gnu::always_inline]] inline void each(std::size_t count, Body body) {
+  for (std::size_t i = 0; i < count; i += kWidest) {
+#pragma GCC unroll 4
+    for (std::size_t part = 0; part < kWidest / W; ++part) body(i + part * W, part);
+  }
 }
 
 // Doubles in a register: 8, 4 or 2. LTDDM_SIMD=avx2 or LTDDM_SIMD=portable lowers it.

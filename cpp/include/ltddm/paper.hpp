@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "ltddm/control.hpp"
+#include "ltddm/network.hpp"
+
+// The online rule of Cimolino and Rivest.
+namespace ltddm::paper {
+
+struct Rule {
+  double learning_rate = 0.1;
+  double shortest = 1;            // no correction aims a hidden span at fewer steps
+  bool learn_unfinished = false;  // slow an output that is past its threshold when a trial ends
+};
+
+// Of the whole, finished spans; with none, the mean length of a trial. At least 1.
+double mean_span(std::span<const Sequence> trials);
+
+// Gives each circuit `hidden` units, and all units rates that are uniform up to `bound`.
+void randomize(Network& network, std::size_t hidden, double bound, std::uint64_t seed);
+
+// Each trial of each epoch starts afresh. Returns each epoch's mean timing error in steps, as the
+// evidence at each switch implies it.
+std::vector<double> fit(Network& network, std::span<const Sequence> trials, std::size_t epochs,
+                        const Rule& rule, const Control& control = {});
+
+// One pass that goes on from `state`.
+void learn(Network& network, const Sequence& sequence, State& state, const Rule& rule,
+           const Control& control = {});
+
+}  // namespace ltddm::paper

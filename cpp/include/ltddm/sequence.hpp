@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace ltddm {
+
+using Step = std::int64_t;
+
+// Steps are counted in doubles, which are exact well past this.
+inline constexpr Step kMaxSteps = 2'000'000'000'000'000;
+
+// The rising steps at which a stream changes, starting from OFF: {0, 3} is ON for steps 0 to 2.
+using Stream = std::vector<Step>;
+
+// Streams to learn or predict, and external stimuli, on one clock.
+struct Sequence {
+  Step length = 0;
+  std::vector<Stream> streams, stimuli;
+  bool known_start = true;  // whether each stream's first span is whole
+};
+
+inline bool starts_on(const Stream& stream) { return !stream.empty() && stream.front() == 0; }
+
+}  // namespace ltddm

@@ -1,0 +1,70 @@
+#include "ltddm/likelihood.hpp"
+#include "network/circuits.hpp"
+#include "network/runner.hpp"
+#include "project.hpp"
+
+namespace ltddm::likelihood {
+namespace {
+
+// Aims each wrong crossing at half a step before the switch, where rounding cannot move it.
+class Learner final : public Follower {
+ public:
+  Learner(Circuit& circuit, const Sequence& sequence, const CircuitState& state, bool fresh,
+          const Control& control, const Rule& rule)
+      : Follower(circuit, sequence, state, fresh, control), circuit_(circuit), rule_(rule) {}
+
+ private:
+  void span_ended(std::size_t output) override {
+    const double length = accumulator(output, 0), crossing = at_crossing(output, 0);
+    if (crossing == 0) {
+      correct(output,
+              [&](std::size_t c) { return accumulator(output, c) - engine.stimulus.on[c] / 2; });
+    } else if (crossing < length) {
+      delay(output, length - 0.5);
+    }
+  }
+
+  void finish() override {
+    for (std::size_t output = 0; output < outputs.size; ++output) {
+      if (rule_.learn_unfinished && whole[output] && at_crossing(output, 0) > 0) {
+        delay(output, accumulator(output, 0) + 0.5);
+      }
+    }
+    outputs.save(circuit_.outputs);
+  }
+
+  void delay(std::size_t output, double length) {
+    const double lambda = length / at_crossing(output, 0);
+    correct(output, [&](std::size_t c) { return lambda * at_crossing(output, c); });
+  }
+
+  template <class Accumulators>
+  void correct(std::size_t output, Accumulators a) {
+    const bool on = outputs.is_on(output);
+    double evidence = 0, norm = 0;
+    for (std::size_t c = 0; c < outputs.channels; ++c) {
+      evidence += outputs.rate(output, on, c) * a(c);
+      norm += a(c) * a(c);
+    }
+    for (std::size_t c = 0; c < outputs.channels; ++c) {
+      double& rate = outputs.rate(output, on, c);
+      rate = project(rate, a(c), evidence - 1, norm, rule_.learning_rate);
+    }
+  }
+
+  Circuit& circuit_;
+  const Rule& rule_;
+};
+
+}  // namespace
+
+void learn(Network& network, const Sequence& sequence, State& state, const Rule& rule,
+           const Control& control) {
+  for_each_circuit(
+      network, sequence, state, control,
+      [&](std::size_t i, const Sequence& own, CircuitState& at, bool fresh, const Control& inner) {
+        Learner(network.circuits[i], own, at, fresh, inner, rule).run(at);
+      });
+}
+
+}  // namespace ltddm::likelihood

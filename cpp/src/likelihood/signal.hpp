@@ -1,0 +1,74 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "ltddm/sequence.hpp"
+
+namespace ltddm::likelihood {
+
+// One channel, as units see it: ON after its first edge, up to and including its second, and so on.
+class Signal {
+ public:
+  static constexpr Step kBeyond = 4 * kMaxSteps;
+
+  void clear() { edges_.assign(1, {kBeyond, kBeyond}); }
+
+  // Edges are added in order, and there must be an even number in the end.
+  void add(Step step) {
+    const std::size_t i = size();
+    const Step count = i == 0 ? 0 : edges_[i - 1].count + (i % 2) * (step - edges_[i - 1].step);
+    edges_.back() = {step, count};
+    edges_.push_back({kBeyond, kBeyond});
+  }
+
+  std::size_t size() const { return edges_.size() - 1; }
+  Step edge(std::size_t i) const { return edges_[i].step; }
+
+  // Reads a signal at steps that never go back.
+  class Cursor {
+   public:
+    explicit Cursor(const Signal& signal, std::size_t passed = 0)
+        : edges_(signal.edges_.data()), passed_(passed) {}
+
+    // The ON steps up to and including `step`.
+    Step count(Step step) {
+      while (edges_[passed_].step < step) ++passed_;
+      const Edge& next = edges_[passed_];
+      return on() ? next.count - (next.step - step) : passed_ > 0 ? edges_[passed_ - 1].count : 0;
+    }
+
+    // At the step that was last counted.
+    bool on() const { return passed_ % 2; }
+
+    // The step at which the count reaches a larger value, or kBeyond.
+    Step reach(Step count) const {
+      std::size_t i = passed_;
+      while (edges_[i].count < count) ++i;
+      return edges_[i].step == kBeyond ? kBeyond : edges_[i].step - (edges_[i].count - count);
+    }
+
+   private:
+    struct Edge {
+      Step step, count;
+    };
+    friend Signal;
+
+    const Edge* edges_;
+    std::size_t passed_;
+  };
+
+  Cursor at(Step step) const {
+    const auto next = std::ranges::lower_bound(edges_, step, {}, &Cursor::Edge::step);
+    return Cursor(*this, static_cast<std::size_t>(next - edges_.begin()));
+  }
+
+  Step count(Step after, Step through) const {
+    return at(through).count(through) - at(after).count(after);
+  }
+
+ private:
+  std::vector<Cursor::Edge> edges_{{kBeyond, kBeyond}};
+};
+
+}  // namespace ltddm::likelihood

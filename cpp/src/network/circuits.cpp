@@ -1,0 +1,73 @@
+#include "circuits.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "parallel.hpp"
+
+namespace ltddm {
+namespace {
+
+void require(bool condition, const char* message) {
+  if (!condition) throw std::invalid_argument(message);
+}
+
+void check(const Network& network, const Sequence& sequence) {
+  require(sequence.length >= 0 && sequence.length <= kMaxSteps, "the sequence is too long");
+  const Circuit& first = network.circuits.front();
+  require(sequence.streams.size() == network.circuits.size() * first.outputs.size() &&
+              sequence.stimuli.size() == first.stimuli,
+          "the sequence and the network differ in their numbers of streams or stimuli");
+  for (const Stream& stream : sequence.streams) check_steps(stream, sequence.length);
+  for (const Stream& stimulus : sequence.stimuli) check_steps(stimulus, sequence.length);
+}
+
+bool fits(const std::vector<UnitState>& states, const std::vector<Unit>& units) {
+  return std::ranges::equal(states, units, [](const UnitState& state, const Unit& unit) {
+    return state.running.size() == unit.rates[0].size() &&
+           state.kept.size() == unit.rates[0].size();
+  });
+}
+
+}  // namespace
+
+void check_steps(std::span<const Step> steps, Step length) {
+  require(std::ranges::adjacent_find(steps, std::greater_equal{}) == steps.end() &&
+              (steps.empty() || (steps.front() >= 0 && steps.back() < length)),
+          "steps must rise, and lie within their sequence");
+}
+
+void for_each_circuit(const Network& network, std::span<const Sequence> trials,
+                      const Control& control, const CircuitTask& task) {
+  for (const Sequence& trial : trials) check(network, trial);
+  if (network.circuits.size() == 1) return task(0, trials, control);
+  parallel_for(network.circuits.size(), control, [&](std::size_t i, const Control& inner) {
+    std::vector<Sequence> own;
+    for (const Sequence& trial : trials) {
+      own.push_back({trial.length, {trial.streams[i]}, trial.stimuli, trial.known_start});
+    }
+    task(i, own, inner);
+  });
+}
+
+void for_each_circuit(const Network& network, const Sequence& sequence, State& state,
+                      const Control& control, const Pass& pass) {
+  const bool fresh = state.empty();
+  if (fresh && sequence.length == 0) return check(network, sequence);
+  require(fresh || std::ranges::equal(state, network.circuits,
+                                      [](const CircuitState& at, const Circuit& circuit) {
+                                        return fits(at.hidden, circuit.hidden) &&
+                                               fits(at.outputs, circuit.outputs) &&
+                                               at.streams.size() == circuit.outputs.size();
+                                      }),
+          "the state is that of another network");
+  State next(network.circuits.size());
+  for_each_circuit(network, {&sequence, 1}, control,
+                   [&](std::size_t i, std::span<const Sequence> own, const Control& inner) {
+                     next[i] = fresh ? first_state(network.circuits[i], own[0]) : state[i];
+                     pass(i, own[0], next[i], fresh, inner);
+                   });
+  state = std::move(next);
+}
+
+}  // namespace ltddm

@@ -1,0 +1,124 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "ltddm/network.hpp"
+#include "simd.hpp"
+#include "stimulus.hpp"
+
+namespace ltddm {
+
+inline constexpr double kNever = std::numeric_limits<double>::infinity();
+
+// Running units, laid across SIMD lanes. For each state a unit has its rates, and its marks: the
+// stimulus counts at which its latest span in that state began.
+class Layer {
+ public:
+  // Stimulus counts start at zero.
+  Layer(std::span<const Unit> units, std::span<const UnitState> states, std::size_t channel_count);
+
+  void save(std::span<Unit> units) const;
+  void save(std::span<UnitState> states, const Stimulus& stimulus) const;
+
+  double& rate(std::size_t unit, bool state, std::size_t c) { return rates_[at(unit, state, c)]; }
+  double& mark(std::size_t unit, bool state, std::size_t c) { return marks_[at(unit, state, c)]; }
+  bool is_on(std::size_t unit) const { return on[unit] != 0; }
+
+  // Switches a unit `ahead` steps after the stimulus's last, and empties its accumulators.
+  void flip(std::size_t unit, const Stimulus& stimulus, double ahead) {
+    const bool state = !is_on(unit);
+    on[unit] = state;
+    for (std::size_t c = 0; c < channels; ++c) {
+      mark(unit, state, c) = stimulus.count[c] + stimulus.on[c] * ahead;
+    }
+    update_drift(unit, stimulus);
+    evidence[unit] = -drift[unit] * ahead;
+    lead[unit] = 0;
+    need[unit] = kThreshold;
+  }
+
+  // Summed anew, since adding and taking away a fast rate would swamp a slow one.
+  void update_drift(std::size_t unit, const Stimulus& stimulus) {
+    double sum = 0;
+    stimulus.each_on(channels, [&](std::size_t c) { sum += rate(unit, is_on(unit), c); });
+    drift[unit] = sum;
+  }
+
+  template <int W>
+  void update_drift(const Stimulus& stimulus) {
+    for (std::size_t u = 0; u < size; u += W) {
+      simd::Lanes<W> while_off{}, while_on{};
+      stimulus.each_on(channels, [&](std::size_t c) {
+        while_off += simd::load<W>(&rate(u, false, c));
+        while_on += simd::load<W>(&rate(u, true, c));
+      });
+      simd::store(&drift[u], simd::load<W>(&on[u]) != 0 ? while_on : while_off);
+    }
+  }
+
+  // Sets evidence to w·a, which clears the rounding that `advance` gathers.
+  template <int W>
+  void recount(const Stimulus& stimulus) {
+    for (std::size_t u = 0; u < size; u += W) {
+      simd::Lanes<W> sums[2] = {};
+      for (std::size_t c = 0; c < channels; ++c) {
+        for (const bool state : {false, true}) {
+          sums[state] += simd::load<W>(&rate(u, state, c)) *
+                         (stimulus.count[c] - simd::load<W>(&mark(u, state, c)));
+        }
+      }
+      simd::store(&evidence[u], simd::load<W>(&on[u]) != 0 ? sums[1] : sums[0]);
+    }
+  }
+
+  template <int W>
+  void advance(double steps) {
+    for (std::size_t u = 0; u < size; u += W) {
+      simd::store(&evidence[u], simd::load<W>(&evidence[u]) + simd::load<W>(&drift[u]) * steps);
+    }
+  }
+
+  // The steps until the first crossing, from `soonest` to `horizon`, or else horizon + 1.
+  // The units that cross then are `due()`.
+  template <int W>
+  double first_crossing(double soonest, double horizon) {
+    double first = horizon + 1;
+    due_count_ = 0;
+    for (std::size_t u = 0; u < size; u += W) {
+      const auto reached = simd::load<W>(&evidence[u]) + simd::load<W>(&drift[u]) * horizon;
+      for (unsigned bits = simd::at_least(reached, simd::load<W>(&need[u])); bits;
+           bits &= bits - 1) {
+        const std::size_t unit = u + std::countr_zero(bits);
+        const double missing = need[unit] - evidence[unit];
+        const double wait = missing <= drift[unit] * soonest
+                                ? soonest
+                                : std::clamp(std::ceil(missing / drift[unit]), soonest, horizon);
+        if (wait < first) first = wait, due_count_ = 0;
+        if (wait == first) due_[due_count_++] = static_cast<std::uint32_t>(unit);
+      }
+    }
+    return first;
+  }
+
+  std::span<const std::uint32_t> due() const { return {due_.data(), due_count_}; }
+
+  const std::size_t size, channels;
+  simd::Buffer on, evidence, drift;
+  simd::Buffer lead, need;  // a unit crosses when its evidence reaches need = threshold - lead
+
+ private:
+  std::size_t at(std::size_t unit, bool state, std::size_t c) const {
+    return (unit / simd::kWidest * channels + c) * 2 * simd::kWidest + state * simd::kWidest +
+           unit % simd::kWidest;
+  }
+
+  simd::Buffer rates_, marks_;
+  std::vector<std::uint32_t> due_;
+  std::size_t due_count_ = 0;
+};
+
+}  // namespace ltddm

@@ -1,0 +1,36 @@
+#include "ltddm/network.hpp"
+
+#include <stdexcept>
+
+namespace ltddm {
+
+void Circuit::reset(std::size_t hidden_units) {
+  const auto blank = [](std::size_t count) {
+    return Unit{{std::vector<double>(count), std::vector<double>(count)}};
+  };
+  hidden.assign(hidden_units, blank(inputs()));
+  outputs.assign(outputs.size(), blank(channels()));
+}
+
+Network::Network(Cues cues, std::size_t streams, std::size_t stimuli) {
+  if (streams == 0) throw std::invalid_argument("a network needs at least one stream");
+  const std::size_t outputs = cues == Cues::all ? streams : 1;
+  Circuit circuit{cues == Cues::none ? 0 : outputs, stimuli, {}, std::vector<Unit>(outputs)};
+  circuit.reset(0);
+  circuits.assign(streams / outputs, circuit);
+}
+
+CircuitState first_state(const Circuit& circuit, const Sequence& sequence) {
+  CircuitState state;
+  const std::vector<double> inputs(circuit.inputs()), channels(circuit.channels());
+  for (const Unit& unit : circuit.hidden) {
+    state.hidden.push_back({unit.starts_on, true, unit.head_start, inputs, inputs});
+  }
+  for (const Stream& stream : sequence.streams) {
+    state.outputs.push_back({starts_on(stream), sequence.known_start, 0, channels, channels});
+    state.streams.push_back(starts_on(stream));
+  }
+  return state;
+}
+
+}  // namespace ltddm

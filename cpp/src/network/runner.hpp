@@ -1,0 +1,71 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "engine.hpp"
+
+namespace ltddm {
+
+// Runs a circuit with its outputs accumulating. A verb says what happens when an output crosses
+// its threshold and when its stream switches.
+class Runner {
+ public:
+  Runner(const Circuit& circuit, const Sequence& sequence, const CircuitState& state, bool fresh,
+         const Control& control);
+  Runner(const Runner&) = delete;
+  virtual ~Runner() = default;
+
+  // Leaves the state at the end in `state`.
+  void run(CircuitState& state);
+
+ protected:
+  virtual void crossed(std::size_t output) = 0;
+  virtual void switched(std::size_t output) = 0;
+  virtual void hidden_switched(std::size_t /*unit*/) {}
+  virtual void finish() {}
+
+  double accumulator(std::size_t output, std::size_t channel) {
+    return engine.stimulus.count[channel] - outputs.mark(output, outputs.is_on(output), channel);
+  }
+
+ private:
+  const std::vector<Change> changes_;
+
+ protected:
+  Engine engine;
+  Layer outputs;
+  std::vector<char> whole;
+  bool data_are_cues = true;
+  std::span<const Step> probes;
+  std::vector<std::vector<double>> probed;  // the evidence of each output, then hidden unit
+
+ private:
+  template <int W>
+  void loop();
+  void probe(const Layer& layer, std::size_t first);
+};
+
+// Outputs that keep to the data's switches, and note where they first crossed.
+class Follower : public Runner {
+ public:
+  Follower(const Circuit& circuit, const Sequence& sequence, const CircuitState& state, bool fresh,
+           const Control& control);
+
+ protected:
+  // The span is whole, and its accumulators still stand.
+  virtual void span_ended(std::size_t output) = 0;
+
+  // Zero if the output has not crossed in this span.
+  double at_crossing(std::size_t output, std::size_t channel) {
+    const bool on = outputs.is_on(output);
+    return outputs.mark(output, on, channel) - outputs.mark(output, !on, channel);
+  }
+
+ private:
+  void crossed(std::size_t output) final;
+  void switched(std::size_t output) final;
+  void keep(std::size_t output, double share);
+};
+
+}  // namespace ltddm

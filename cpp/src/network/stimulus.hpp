@@ -1,0 +1,47 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <vector>
+
+#include "simd.hpp"
+
+namespace ltddm {
+
+// Which channels are ON, and for how many steps each has been. A unit's accumulators are the
+// difference of two such counts.
+class Stimulus {
+ public:
+  // With a spare register, so that one can be loaded from any channel.
+  explicit Stimulus(std::size_t channels)
+      : on(simd::padded(channels) + simd::kWidest), count(on.size()), bits_(channels / 64 + 1) {}
+
+  void toggle(std::size_t channel) {
+    on[channel] = 1 - on[channel];
+    bits_[channel / 64] ^= std::uint64_t{1} << channel % 64;
+  }
+
+  template <int W>
+  void advance(double steps) {
+    simd::each<W>(on.size() - simd::kWidest, [&](std::size_t c, std::size_t) {
+      simd::store(&count[c], simd::load<W>(&count[c]) + simd::load<W>(&on[c]) * steps);
+    });
+  }
+
+  // Visits, in order, those of the first `channels` that are ON.
+  template <class Visit>
+  void each_on(std::size_t channels, Visit visit) const {
+    for (std::size_t first = 0; first < channels; first += 64) {
+      std::uint64_t bits = bits_[first / 64];
+      if (channels - first < 64) bits &= (std::uint64_t{1} << (channels - first)) - 1;
+      for (; bits; bits &= bits - 1) visit(first + std::countr_zero(bits));
+    }
+  }
+
+  simd::Buffer on, count;
+
+ private:
+  std::vector<std::uint64_t> bits_;
+};
+
+}  // namespace ltddm
