@@ -75,7 +75,8 @@ void bind_verbs(py::module_& module) {
   });
   module.def("replay", [](const Network& network, const Sequence& data, Held at,
                           const Array<Step>& probes, Control control) {
-    const auto played = released([&] { return replay(network, data, at.state, view(probes), control); });
+    const auto played =
+        released([&] { return replay(network, data, at.state, view(probes), control); });
     py::list evidence;
     for (const std::vector<double>& unit : played.evidence) {
       if (probes.size() > 0) evidence.append(to_array(unit));
@@ -85,7 +86,8 @@ void bind_verbs(py::module_& module) {
   });
   module.def("generate", [](const Network& network, const Sequence& data, Held at, double noise,
                             std::uint64_t seed, Control control) {
-    const auto played = released([&] { return generate(network, data, at.state, {noise, seed}, control); });
+    const auto played =
+        released([&] { return generate(network, data, at.state, {noise, seed}, control); });
     return to_runs(played.outputs, data.length);
   });
 }
@@ -93,10 +95,11 @@ void bind_verbs(py::module_& module) {
 void bind_solvers(py::module_& module) {
   const auto no_gil = py::call_guard<py::gil_scoped_release>();
   module.def("mean_span", [](const Trials& trials) { return paper::mean_span(trials); });
-  module.def("randomized", [](Network network, std::size_t hidden, double bound, std::uint64_t seed) {
-    paper::randomize(network, hidden, bound, seed);
-    return network;
-  });
+  module.def("randomized",
+             [](Network network, std::size_t hidden, double bound, std::uint64_t seed) {
+               paper::randomize(network, hidden, bound, seed);
+               return network;
+             });
   py::class_<paper::Rule>(module, "PaperRule").def(py::init<double, double, bool>());
   py::class_<likelihood::Rule>(module, "OnlineRule").def(py::init<double, bool>());
   module.def(

@@ -42,8 +42,8 @@ template <class V>
   const auto bits = __builtin_bit_cast(Bits<V>, x);
   const auto biased = (bits + (kOne - kRootHalf)) >> 52;
   const V mantissa = __builtin_bit_cast(V, bits - (biased << 52) + kOne);
-  const V exponent =
-      __builtin_bit_cast(V, biased + __builtin_bit_cast(std::uint64_t, kRounder)) - (kRounder + 1023);
+  const V exponent = __builtin_bit_cast(V, biased + __builtin_bit_cast(std::uint64_t, kRounder)) -
+                     (kRounder + 1023);
   const V s = (mantissa - 1) / (mantissa + 1), z = s * s, z2 = z * z, z4 = z2 * z2;
   const V low = (1 + z * (1. / 3)) + z2 * (1. / 5 + z * (1. / 7));
   const V high = (1. / 9 + z * (1. / 11)) + z2 * (1. / 13 + z * (1. / 15));

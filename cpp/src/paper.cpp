@@ -131,8 +131,9 @@ class Pass {
       const Lanes<W> sooner_on = g < 0 ? g : none, sooner_off = g > 0 ? -g : none;
       const Lanes<W> last = load<W>(&engine_.hidden.on[h]) != 0 ? g : -g;
       store(&move_last_[h], load<W>(&move_last_[h]) + (a * (length - a) != 0 ? last : none));
-      store(&move_next_[h],
-            load<W>(&move_next_[h]) + (a == 0 ? sooner_on : a == length ? sooner_off : none));
+      store(&move_next_[h], load<W>(&move_next_[h]) + (a == 0        ? sooner_on
+                                                       : a == length ? sooner_off
+                                                                     : none));
       requested_ = true;
     }
   }

@@ -41,8 +41,8 @@ struct Network {
 
 struct UnitState {
   bool on = false;
-  bool whole = true;  // whether the start of this span is known
-  double lead = 0;    // evidence that this span began with
+  bool whole = true;            // whether the start of this span is known
+  double lead = 0;              // evidence that this span began with
   std::vector<double> running;  // accumulators
   // A hidden unit's accumulators at its last switch; an output's at this span's crossing, if any.
   std::vector<double> kept;

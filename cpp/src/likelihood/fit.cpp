@@ -63,7 +63,8 @@ void drop_unused_hidden(Circuit& circuit) {
     if (std::ranges::any_of(circuit.outputs, uses)) continue;
     circuit.hidden.erase(circuit.hidden.begin() + static_cast<std::ptrdiff_t>(h));
     for (Unit& unit : circuit.outputs) {
-      for (auto& rates : unit.rates) rates.erase(rates.begin() + static_cast<std::ptrdiff_t>(channel));
+      for (auto& rates : unit.rates)
+        rates.erase(rates.begin() + static_cast<std::ptrdiff_t>(channel));
     }
   }
 }
@@ -107,8 +108,8 @@ class Trainer {
   // long data it sees only the start.
   std::vector<Sequence> sample() const {
     const std::size_t streams = shape_.outputs.size();
-    const std::size_t most = std::min(std::max<std::size_t>(8000, 200 * streams),
-                                      20'000'000 / (2 * shape_.inputs()));
+    const std::size_t most =
+        std::min(std::max<std::size_t>(8000, 200 * streams), 20'000'000 / (2 * shape_.inputs()));
     Step low = 0, high = whole_.trials.back().end;
     while (low < high) {
       const Step middle = high - (high - low) / 2;
@@ -186,11 +187,13 @@ class Trainer {
     Design design(shape_, whole_, terms);
     for (const Candidate& unit : hidden.subspan(design.hidden.size())) design.add(unit);
     Circuit circuit = design.circuit();
-    parallel_for(design.problems(), stage(control, 0, 0.9), [&](std::size_t p, const Control& inner) {
-      if (const auto problem = design.problem(p, usable.empty() ? 0 : usable[p])) {
-        design.write(*problem, Solver(*problem, inner).polish(design.solve(*problem, inner)), circuit);
-      }
-    });
+    parallel_for(
+        design.problems(), stage(control, 0, 0.9), [&](std::size_t p, const Control& inner) {
+          if (const auto problem = design.problem(p, usable.empty() ? 0 : usable[p])) {
+            design.write(*problem, Solver(*problem, inner).polish(design.solve(*problem, inner)),
+                         circuit);
+          }
+        });
     const Error error =
         total(errors(circuit, whole_, {0, whole_.trials.back().end}, stage(control, 0.9, 1)));
     return {std::move(circuit), {error}};

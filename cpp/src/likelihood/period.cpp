@@ -64,8 +64,8 @@ Sequence repeat(const Sequence& sequence, Period period, Step cycles) {
   for (auto* sources : {&result.streams, &result.stimuli}) {
     for (Stream& source : *sources) {
       source.erase(std::ranges::upper_bound(source, period.from + period.length), source.end());
-      auto i = static_cast<std::size_t>(std::ranges::upper_bound(source, period.from) -
-                                        source.begin());
+      auto i =
+          static_cast<std::size_t>(std::ranges::upper_bound(source, period.from) - source.begin());
       for (; i < source.size() && source[i] + period.length < result.length; ++i) {
         source.push_back(source[i] + period.length);
       }

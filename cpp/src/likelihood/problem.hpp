@@ -28,7 +28,7 @@ struct Problem {
   std::size_t output;
   bool on;
   std::vector<Row> rows;
-  simd::Buffer is_row, is_finished;  // 1 or 0, and 0 in the padding
+  simd::Buffer is_row, is_finished;   // 1 or 0, and 0 in the padding
   std::unique_ptr<Column> threshold;  // -1 in every row: its coefficient is β
   std::vector<std::unique_ptr<Column>> columns;
 };

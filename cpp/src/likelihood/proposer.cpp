@@ -59,10 +59,11 @@ Interval Proposer::draw_window(Random& random) const {
     return {near(begin, random), near(mark_after(begin, random), random)};
   }
   const auto inside = [&] {
-    return span.begin + 1 + static_cast<Step>(random.below(static_cast<std::size_t>(span.length())));
+    return span.begin + 1 +
+           static_cast<Step>(random.below(static_cast<std::size_t>(span.length())));
   };
   const double first = random.uniform(), second = random.uniform();
-  const Step begin = first < 0.4    ? near(span.begin, random)
+  const Step begin = first < 0.4   ? near(span.begin, random)
                      : first < 0.8 ? near(mark_before(span.end, random), random)
                                    : inside();
   const Step end = second < 0.4   ? near(span.end, random)

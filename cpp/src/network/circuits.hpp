@@ -17,8 +17,8 @@ using CircuitTask = std::function<void(std::size_t, std::span<const Sequence>, c
 void for_each_circuit(const Network& network, std::span<const Sequence> trials,
                       const Control& control, const CircuitTask& task);
 
-using Pass = std::function<void(std::size_t, const Sequence&, CircuitState&, bool fresh,
-                                const Control&)>;
+using Pass =
+    std::function<void(std::size_t, const Sequence&, CircuitState&, bool fresh, const Control&)>;
 
 // The same for one sequence, which goes on from `state`.
 void for_each_circuit(const Network& network, const Sequence& sequence, State& state,

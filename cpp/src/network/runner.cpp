@@ -36,7 +36,8 @@ void Runner::loop() {
       engine.hidden.update_drift<W>(engine.stimulus);
       probe(engine.hidden, outputs.size);
     }
-    double steps = engine.stretch<W>(probing ? next_probe : next_probe - 1, [&](std::size_t unit) { hidden_switched(unit); });
+    double steps = engine.stretch<W>(probing ? next_probe : next_probe - 1,
+                                     [&](std::size_t unit) { hidden_switched(unit); });
 
     if (engine.recounted()) outputs.recount<W>(engine.stimulus);
     outputs.update_drift<W>(engine.stimulus);

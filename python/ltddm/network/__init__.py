@@ -1,0 +1,1 @@
+"""The Python side of the network: settings, names and times, and tables of results."""
