@@ -179,7 +179,7 @@ def array(*arguments):
         (times([True]), "boolean"),
         (times(["03/04/2025"]), "ISO8601"),
         (times(["now"]), "ISO 8601"),
-        (times([DAY, datetime(2025, 4, 1)]), "tz-naive"),
+        (times([DAY, datetime(2025, 4, 1)]), "time zone"),
         (times(["2025-04-01 10:00Z", "2025-04-02"]), "time zone"),
         (times([date(1, 1, 1)]), "not usable datetimes"),
         (times(["1700-01-01", "2200-01-01"]), "285 years"),

@@ -45,19 +45,22 @@ def as_times(values: Any, what: str = "times") -> Times:
         raise TypeError(
             f"{what} must be a flat sequence of numbers or of datetimes, not {index.inferred_type}"
         )
-    if index.inferred_type == "string" and (words := [t for t in index if t.isalpha() or not t]):
-        raise ValueError(f"{what} must be ISO 8601 if they are text, not {words[0]!r}")
     try:
-        if not isinstance(index, pd.DatetimeIndex):
-            stamps = [pd.to_datetime(value, format="ISO8601") for value in index]
-            zone = stamps[0].tz
-            index = pd.DatetimeIndex([t if t.tz is None else t.tz_convert(zone) for t in stamps])
-            if (zone is None) != all(t.tz is None for t in stamps):
-                raise ValueError("some have a time zone and some do not")
-        return index.as_unit("ns")
+        dates = index if isinstance(index, pd.DatetimeIndex) else _datetimes(index.tolist())
+        return dates.as_unit("ns")
     except (ValueError, TypeError) as error:
         cause = str(error).splitlines()[0].removesuffix(" You might want to try:")
         raise ValueError(f"{what} are not usable datetimes: {cause}") from None
+
+
+def _datetimes(values: list[Any]) -> pd.DatetimeIndex:
+    """In the zone of the first, as theirs may differ."""
+    if words := [v for v in values if isinstance(v, str) and not v[:1].isdigit()]:
+        raise ValueError(f"{words[0]!r} is not ISO 8601")  # pandas would take "now" and "NaT"
+    utc = pd.to_datetime(values, format="ISO8601", utc=True)
+    if len({pd.Timestamp(value).tz is None for value in values}) > 1:
+        raise ValueError("some have a time zone and some do not")
+    return pd.DatetimeIndex(utc).tz_convert(pd.Timestamp(values[0]).tz)
 
 
 def describe(times: Times) -> str:

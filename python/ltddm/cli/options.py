@@ -31,6 +31,10 @@ def number_or_text(text: str) -> float | str:
         return text
 
 
+def _channel(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text
+
+
 def _option(metavar: str | None, help: str, **more: Any) -> dict[str, Any]:
     return {"metavar": metavar, "help": help, **more}
 
@@ -60,11 +64,18 @@ _READER = {
     "encoding": _option("NAME", "The text's encoding, if not UTF-8."),
     "header": _option("LINE", "The line that has the titles, or 0 for none.", type=int),
     "sheet": _option("NAME", "The sheet of a workbook."),
+    "tune": _option("NUMBER", "Music: one tune of a collection.", type=int),
+    "fold": _option(None, "Music: the 12 pitch classes, in place of pitches.", is_flag=True),
+    "annotator": _option("NAME", "WFDB: the file of annotations, if not atr."),
+    "symbols": _option("SYMBOL", "WFDB: an annotation to take. Repeatable.", multiple=True),
+    "channel": _option("NAME", "WFDB: the signal whose peaks pass --threshold.", type=_channel),
 }
 _CLOCK = {
     "step": _option("LENGTH", "The clock's step: a number, or like 5min.", type=number_or_text),
     "start": _option("TIME", "When the clock starts: a number or ISO 8601.", type=number_or_text),
     "end": _option("TIME", "When the clock ends.", type=number_or_text),
+    "grid": _option("NUMBER", "Music: the steps to a whole note.", type=int),
+    "onsets": _option(None, "Music: a note is ON for its first step alone.", is_flag=True),
 }
 
 

@@ -175,7 +175,7 @@ def _samples(table: Table, roles: Roles, names: tuple[str, ...], stream: Ints, t
         labels += [_label(table, roles, title, n) for n in compress(names, present)]
     number, on, off = (np.concatenate(part) for part in zip(*parts, strict=True))
     ends = times.take(off, allow_fill=True, fill_value=np.nan)
-    sampled = times[[ticks.argmin(), ticks.argmax()]]
+    sampled = times.take([ticks.argmin(), ticks.argmax()])
     spacing = _spacing(times) if steady else None
     return Log(tuple(labels), number, times[on], ends, sampled, spacing)
 
