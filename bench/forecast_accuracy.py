@@ -1,0 +1,138 @@
+"""The forecaster's error beside its peers', on the recordings in $LTDDM_DATA/forecast.
+
+Every interval is forecast before it is learned. A stream's first ten are not scored. The figure is
+mean absolute error as a percentage of the stream's mean scored interval, averaged over streams.
+"""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
+
+import ltddm
+
+UNSCORED = 10
+LAGS = 8
+
+
+def lagged(gaps):
+    """For each interval after the first, the eight before it, padded with the first."""
+    return sliding_window_view(np.concatenate([np.full(LAGS - 1, gaps[0]), gaps[:-1]]), LAGS)
+
+
+def last(gaps):
+    return gaps[:-1]
+
+
+def moving_average(gaps):
+    return pd.Series(gaps).ewm(alpha=0.1, adjust=False).mean().to_numpy()[:-1]
+
+
+def median_of_15(gaps):
+    return pd.Series(gaps).rolling(15, min_periods=1).median().to_numpy()[:-1]
+
+
+def tddm(gaps):
+    return 1 / moving_average(1 / gaps)
+
+
+def river_model():
+    """River's k-NN with its exact search, which on 100 points is quicker than its default."""
+    from river import neighbors
+
+    engine = neighbors.LazySearch(window_size=100)
+    return neighbors.KNNRegressor(n_neighbors=5, engine=engine, aggregation_method="median")
+
+
+def river_knn(gaps):
+    model, forecasts = river_model(), []
+    for lags, gap in zip(lagged(gaps).tolist(), gaps[1:].tolist(), strict=True):
+        features = dict(enumerate(lags))
+        forecasts.append(model.predict_one(features) or lags[-1])
+        model.learn_one(features, gap)
+    return np.array(forecasts)
+
+
+def autoregression(gaps):
+    """Recursive least squares on 8 log intervals, less their moving mean. Outliers weigh less."""
+    logs = np.log(gaps)
+    means = pd.Series(logs).ewm(alpha=0.03).mean().to_numpy()[:-1]
+    weights, covariance, usual, forecasts = np.zeros(LAGS), 0.1 * np.eye(LAGS), 0.1, []
+    for lags, mean, log in zip(lagged(logs) - means[:, None], means, logs[1:], strict=True):
+        forecasts.append(mean + weights @ lags)
+        miss = log - forecasts[-1]
+        usual += 0.03 * (abs(miss) + 1e-6 - usual)
+        gain = covariance @ lags
+        scale = usual * max(usual, abs(miss)) + lags @ gain
+        weights += gain * miss / scale
+        covariance = (covariance - np.outer(gain, gain) / scale) / 0.995
+    return np.exp(forecasts)
+
+
+PEERS = {
+    "last": last,
+    "moving average": moving_average,
+    "median of 15": median_of_15,
+    "River k-NN": river_knn,
+    "AR(8)": autoregression,
+    "TDDM": tddm,
+}
+
+
+def error(gaps, forecasts):
+    """`forecasts` are of every interval but the first."""
+    return 100 * np.abs(forecasts - gaps[1:])[UNSCORED - 1 :].mean() / gaps[UNSCORED:].mean()
+
+
+def read(path):
+    return pd.read_csv(path, dtype={"stream": str})
+
+
+def backtest(events, **settings):
+    """The forecaster's error, and the shares of scored events in its band and past its deadline."""
+    rows = ltddm.Forecaster(**settings).learn_many(events["stream"], events["time"])
+    errors = [
+        error(np.diff(own["time"]), (own["predicted"] - own["time"].shift()).to_numpy()[2:])
+        for _, own in rows.groupby("stream")
+    ]
+    scored = rows[rows.groupby("stream").cumcount() > UNSCORED]
+    covered = scored["time"].between(scored["earliest"], scored["latest"]).mean()
+    return np.mean(errors), covered, (scored["time"] > scored["deadline"]).mean()
+
+
+def deleted_caught(events, every=50):
+    """Delete one event in so many, and give the share of those that raise an alarm."""
+    number = events.groupby("stream").cumcount()
+    kept = events[number % every != every - 1]
+    rows = ltddm.Forecaster().learn_many(kept["stream"], kept["time"])
+    after = rows[((number % every == 0) & (number > 0))[kept.index].to_numpy()]
+    return (after["time"] > after["deadline"]).mean()
+
+
+def compare(events):
+    streams = [np.diff(own["time"]) for _, own in events.groupby("stream")]
+    row = {name: np.mean([error(g, peer(g)) for g in streams]) for name, peer in PEERS.items()}
+    best = min(row.values())
+    ours, covered, alarms = backtest(events)
+    return row | {
+        "Forecaster": ours,
+        "to best peer": ours / best,
+        "in band %": 100 * covered,
+        "alarms %": 100 * alarms,
+    }
+
+
+def main():
+    folder = Path(os.environ["LTDDM_DATA"]) / "forecast"
+    table = pd.DataFrame({path.stem: compare(read(path)) for path in sorted(folder.glob("*.csv"))})
+    print(table.T.to_string(float_format="{:.3f}".format))
+    ratios = table.loc["to best peer"]
+    print(f"\nGeometric mean against the best peer: {np.exp(np.log(ratios).mean()):.3f}")
+    print(f"Files on which a peer wins: {', '.join(ratios.index[ratios > 1]) or 'none'}")
+    print(f"Deleted sinus beats caught: {deleted_caught(read(folder / 'sinus.csv')):.1%}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <numeric>
+#include <utility>
+
+#include "simd.hpp"
+
+// The C library's log and exp round differently from one CPU to the next. These do not.
+namespace ltddm::forecast {
+
+inline constexpr double kLn2 = 0.6931471805599453;
+
+// For positive normal numbers. Good to 1e-9, and 0 at 1.
+inline double logarithm(double x) {
+  constexpr auto kRootHalf = std::bit_cast<std::int64_t>(0.7071067811865476);
+  const auto bits = std::bit_cast<std::int64_t>(x);
+  const std::int64_t twos = (bits - kRootHalf) >> 52;
+  const double rest = std::bit_cast<double>(bits - (twos << 52));
+  const double z = (rest - 1) / (rest + 1), zz = z * z;
+  const double series = (2 + zz * (2. / 3)) + zz * zz * (2. / 5 + zz * (2. / 7 + zz * (2. / 9)));
+  return static_cast<double>(twos) * kLn2 + z * series;
+}
+
+// For |x| < 700. Good to 1e-8, and 1 at 0.
+inline double exponential(double x) {
+  const std::int64_t twos = static_cast<std::int64_t>(x * (1 / kLn2) + 1023.5) - 1023;
+  const double r = x - static_cast<double>(twos) * kLn2, rr = r * r;
+  const double low = (1 + r) + rr * (1. / 2 + r * (1. / 6));
+  const double high = (1. / 24 + r * (1. / 120)) + rr * (1. / 720 + r * (1. / 5040));
+  return (low + rr * rr * high) * std::bit_cast<double>((twos + 1023) << 52);
+}
+
+// Rounds a number that is above -1. From 2^23 on it may be one out, which is a rounding error.
+inline float whole(float x) { return (x + 0x1.8p23f) - 0x1.8p23f; }
+
+inline float middle(float a, float b, float c) {
+  return std::max(std::min(a, b), std::min(std::max(a, b), c));
+}
+
+// A register of T, for a kernel that was dispatched at W doubles.
+template <int W, class T>
+inline constexpr int kLanes = W * static_cast<int>(sizeof(double) / sizeof(T));
+
+template <int W, class T>
+using Register = simd::Lanes<kLanes<W, T>, T>;
+
+template <int W, class T>
+Register<W, T> load(const T* from) {
+  return simd::load<kLanes<W, T>>(from);
+}
+
+template <class T>
+inline constexpr auto kCounting = [] {
+  std::array<T, 256> numbers{};
+  std::iota(numbers.begin(), numbers.end(), T{});
+  return numbers;
+}();
+
+inline constexpr auto lesser = [](auto a, auto b) { return a < b ? a : b; };
+inline constexpr auto greater = [](auto a, auto b) { return a > b ? a : b; };
+inline constexpr auto plus = [](auto a, auto b) { return a + b; };
+
+// Combines N values pairwise, the first half with the second, in one order at every width.
+template <int W, int N, class T>
+T fold(const T* values, auto combine) {
+  if constexpr (N == 2) {
+    return static_cast<T>(combine(values[0], values[1]));
+  } else {
+    constexpr int kStep = std::min(N / 2, kLanes<W, T>);
+    T halved[N / 2];
+    for (int i = 0; i < N / 2; i += kStep) {
+      simd::store(halved + i,
+                  combine(simd::load<kStep>(values + i), simd::load<kStep>(values + N / 2 + i)));
+    }
+    return fold<W, N / 2>(halved, combine);
+  }
+}
+
+// Moves N values one place on, dropping the last, and puts `value` first.
+template <int W, int N, class T>
+void push_front(T* values, T value) {
+  constexpr int kStep = kLanes<W, T>;
+  const auto first = load<W>(values);
+  for (int i = N - kStep; i > 0; i -= kStep) simd::store(values + i, load<W>(values + i - 1));
+  Register<W, T> moved;
+  [&]<int... I>(std::integer_sequence<int, I...>) {
+    moved = __builtin_shufflevector(Register<W, T>{} + value, first, (I ? kStep + I - 1 : 0)...);
+  }(std::make_integer_sequence<int, kStep>{});
+  simd::store(values, moved);
+}
+
+}  // namespace ltddm::forecast
