@@ -66,7 +66,23 @@ double Surface::gain(const Column& column) const {
     for (std::size_t k = 0; k < size_; ++k) cross[k] = dot<W>(pull_u_[k], pull_d_[k], column);
     cholesky_.forward(cross);
     const double rest = bend - std::inner_product(cross.begin(), cross.end(), cross.begin(), 0.0);
-    return rest > 1e-13 * bend ? slope * slope / (2 * (rest + column.ridge)) : 0.0;
+    // The fit is only nearly optimal, so take out the slope that its own columns could remove.
+    const double fall = std::inner_product(cross.begin(), cross.end(), slack_.begin(), -slope);
+    if (fall <= 0 || rest <= 1e-13 * bend) return 0.0;
+    const double coefficient = fall / (rest + column.ridge), decrement = fall * coefficient;
+
+    // How many such Newton steps it takes for a rate to reach zero.
+    cholesky_.backward(cross);
+    double room = kInfinity;
+    for (std::size_t k = 0; k < size_; ++k) {
+      if (cross[k] > 0) room = std::min(room, coefficients_[k] / (cross[k] * coefficient));
+    }
+    // A column that explains a share of the misfit also lets β grow, which pays as a logarithm.
+    const double share = std::min(decrement / finished_, 0.999);
+    const double best = 2 / (1 - share + std::sqrt((1 - share) * (1 + 3 * share)));
+    static const double kappa = getenv("KAPPA") ? atof(getenv("KAPPA")) : 0.3;
+    const double steps = std::min(best, std::max(room, kappa));
+    return std::min(decrement * (maths::log(1 + share * steps) / share - (1 - share) * steps * steps / 2), total_);
   });
 }
 
@@ -225,6 +241,11 @@ const Surface& Solver::surface(const Fit& fit) {
   std::vector<std::size_t> all(fit.columns.size());
   std::iota(all.begin(), all.end(), 0);
   surface_.cholesky_.factor(surface_.hessian_, all);
+  surface_.slack_ = gradient_;
+  surface_.cholesky_.forward(surface_.slack_);
+  surface_.coefficients_ = fit.coefficients;
+  surface_.total_ = fit.loss;
+  surface_.finished_ = static_cast<double>(std::ranges::count(problem_.rows, true, &Row::finished));
   return surface_;
 }
 

@@ -41,6 +41,8 @@ class Surface {
   std::vector<simd::Buffer> pull_u_, pull_d_;
   Symmetric hessian_;
   Cholesky cholesky_;
+  std::vector<double> coefficients_, slack_;
+  double total_ = 0, finished_ = 0;
   std::size_t size_ = 0;
 };
 
