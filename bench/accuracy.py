@@ -1,0 +1,141 @@
+"""The network's accuracy at default settings: recall of training sequences, then unseen data.
+
+    python bench/accuracy.py [--seed N] [--cases N]
+
+The real recordings are found by LTDDM_DATA, and are skipped without it.
+"""
+
+import argparse
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from rich.console import Console
+from rich.progress import track
+from rich.table import Table
+
+import ltddm
+from ltddm import LTDDM, TDDM, Events
+
+Row = tuple[str, str, str]
+ERRORS = Console(stderr=True)
+
+
+def rhythm(spans: NDArray[np.int64]) -> NDArray[np.int64]:
+    """From rows of (steps OFF, steps ON)."""
+    return np.repeat(np.tile([0, 1], len(spans)), spans.ravel())
+
+
+def random_cycle(rng: np.random.Generator) -> NDArray[np.int64]:
+    count = rng.integers(2, 7)
+    return np.column_stack([rng.integers(3, 40, count), rng.integers(1, 8, count)])
+
+
+def plays(model: LTDDM, expected: NDArray[np.int64] | Events) -> bool:
+    return ltddm.ste(expected, model.generate(len(expected))) == 0
+
+
+def share(outcomes: list[bool]) -> str:
+    return f"{sum(outcomes)} of {len(outcomes)} exact"
+
+
+def rhythms(seed: int, cases: int) -> Iterator[Row]:
+    rng = np.random.default_rng(seed)
+    exact = []
+    for _ in range(cases // 4):
+        cycle = np.column_stack([rng.choice(np.arange(3, 40), 2, False), [rng.integers(1, 8)] * 2])
+        for scale in (1, 10, 100):
+            y = np.tile(rhythm(cycle * scale), 4)
+            exact.append(plays(LTDDM(1, cues="none", seed=seed).fit(y), np.tile(y, 3)))
+    yield "two intervals at 1x, 10x and 100x, three times over", 'hidden=1, cues="none"', share(exact)
+    for repeats, cues in ((8, "all"), (8, "none"), (3, "all"), (3, "none")):
+        cycles = [rhythm(random_cycle(rng)) for _ in range(cases)]
+        exact = [
+            plays(LTDDM(cues=cues, seed=seed).fit(np.tile(y, repeats)), np.tile(y, 24))
+            for y in cycles
+        ]
+        yield f"24 repeats of a random rhythm, from {repeats}", f'cues="{cues}"', share(exact)
+
+
+def songs(seed: int) -> Iterator[Row]:
+    for last_step in (True, False):
+        song = ltddm.datasets.music(last_step=last_step)
+        models = [LTDDM(12, seed=seed + i).fit(song) for i in range(20)]
+        units = [model.n_hidden_ for model in models]
+        yield (
+            f"the paper's song, {'with' if last_step else 'without'} last-step events, 20 seeds",
+            "hidden=12",
+            f"{share([plays(model, song) for model in models])}, {min(units)} to {max(units)} units",
+        )
+    tunes = [ltddm.datasets.music(n) for n in track(range(1, 41), "Reading", console=ERRORS)]
+    exact = [plays(LTDDM(48, seed=seed).fit(tune), tune) for tune in tunes if len(tune) < 500]
+    yield "songs under 500 steps among the first 40 of ballad10", "hidden=48", share(exact)
+
+
+def onset_errors(model: LTDDM | TDDM, events: Events, split: int) -> pd.Series:
+    """Each stream's mean absolute error after `split`, uncapped."""
+    table = model.fit(events[:split]).predict(events[split:]).dropna(subset="actual")
+    onsets = table[table["kind"] == "on"]
+    return (onsets["predicted"] - onsets["actual"]).abs().groupby(onsets["stream"]).mean()
+
+
+def against_timer(events: Events, split: int, seed: int) -> pd.DataFrame:
+    models = {"model": LTDDM(seed=seed), "timer": TDDM(cues="none")}
+    return pd.DataFrame({name: onset_errors(one, events, split) for name, one in models.items()})
+
+
+def ratios(errors: pd.DataFrame) -> str:
+    each = errors["model"] / errors["timer"]
+    return (
+        f"{errors['model'].sum() / errors['timer'].sum():.2f} overall, median {each.median():.2f}, "
+        f"worst {each.max():.2f}; {(each > 1.005).sum()} of {len(each)} worse"
+    )
+
+
+def jittered(seed: int, cases: int) -> Iterator[Row]:
+    rng = np.random.default_rng(seed)
+    errors = []
+    for _ in range(cases // 2):
+        spans = np.tile(random_cycle(rng), (40, 1))
+        spans[:, 0] += rng.integers(-1, 2, len(spans))
+        events = Events.from_array(rhythm(spans))
+        errors.append(against_timer(events, len(events) // 2, seed))
+    yield "rhythms with a step of jitter", "20 repeats, then 20", ratios(pd.concat(errors))
+
+
+def recordings(data: Path, seed: int) -> Iterator[Row]:
+    junctions = [ltddm.read(path, step=1) for path in sorted((data / "greens").glob("*.csv"))]
+    errors = pd.concat([against_timer(events, 7200, seed) for events in junctions])
+    yield "traffic signals", "two hours, then one", ratios(errors)
+    hearts = ltddm.datasets.heartbeat(seconds=240)
+    errors = against_timer(hearts, len(hearts) // 2, seed)
+    yield "ten independent hearts", "two minutes, then two", ratios(errors)
+
+
+def show(title: str, columns: Row, rows: list[Row]) -> None:
+    table = Table(*columns, title=title, title_justify="left", box=None)
+    for row in rows:
+        table.add_row(*row)
+    Console(width=150).print(table, "")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--cases", type=int, default=200)
+    options = parser.parse_args()
+    seed, cases = options.seed, options.cases
+    recall = [*rhythms(seed, cases), *songs(seed)]
+    show("Recall of the training sequence, by generate", ("data", "settings", "result"), recall)
+    unseen = list(jittered(seed, cases))
+    if data := os.environ.get("LTDDM_DATA"):
+        unseen += recordings(Path(data), seed)
+    title = 'Unseen data: onset error of LTDDM() as a ratio to that of TDDM(cues="none")'
+    show(title, ("data", "training, then test", "ratio"), unseen)
+
+
+if __name__ == "__main__":
+    main()
