@@ -1,0 +1,151 @@
+"""Keras networks, trained as in the paper: Adam at its defaults, on binary cross-entropy."""
+
+import math
+import os
+from abc import abstractmethod
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..events import Events
+from ..extras import require
+from ..metrics import ste
+from ..runs import Runs
+from ..runtime import progress
+from .base import Baseline, Epoch, clocks
+
+MAX_STEPS, MAX_CELLS = 10**6, 2 * 10**7
+PIECE = 2048  # a longer sequence is cut into pieces of at most this many steps
+BATCH = 8  # pieces
+SCORED = 100  # every epoch up to this one is scored, and then every tenth
+
+
+def load_keras() -> Any:
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # or it announces itself on import
+    require("tensorflow", "lstm").get_logger().setLevel("ERROR")
+    return require("keras", "lstm")
+
+
+def check_size(events: Events) -> None:
+    if events.n_steps > MAX_STEPS or events.n_steps * len(events.names) > MAX_CELLS:
+        raise ValueError(
+            f"{events.n_steps:,} steps of {len(events.names):,} streams pass the Keras models' "
+            f"limit of {MAX_STEPS:,} steps and {MAX_CELLS:,} cells: use a coarser step, or less data"
+        )
+
+
+@dataclass(kw_only=True)
+class _Network(Baseline):
+    epochs: int = 1000
+    max_seconds: float = math.inf
+    seed: int = 0
+
+    @abstractmethod
+    def _layer(self, keras: Any, n_streams: int) -> Any:
+        """What lies between the input and the sigmoid outputs."""
+
+    def _learn(self, events: Events) -> list[Epoch]:
+        _check_count("epochs", self.epochs)
+        if not self.max_seconds > 0:
+            raise ValueError(f"max_seconds must be positive, not {self.max_seconds}")
+        inputs, targets = _inputs(events), events.to_array()
+        counted = np.ones(events.n_steps)
+        batches = list(zip(*map(_batches, (inputs, targets, counted)), strict=True))
+        model = self._compiled(len(events.names), batches[0])
+        history, spent = [], np.zeros(2)
+        with progress(f"Training the {type(self).__name__}") as report:
+            for epoch in range(1, self.epochs + 1):
+                began = clocks()
+                model.reset_metrics()
+                for batch in batches:
+                    loss = model.train_on_batch(*batch)  # the epoch's mean so far
+                spent += clocks() - began
+                done = max(epoch / self.epochs, spent[0] / self.max_seconds)
+                if epoch <= SCORED or epoch % 10 == 0 or done >= 1:
+                    chances = np.concatenate([model.predict_on_batch(x) for x, _, _ in batches])
+                    outputs = chances.reshape(-1, targets.shape[1])[: len(targets)] > 0.5
+                    history.append(Epoch(epoch, float(loss), ste(targets, outputs), *spent))
+                if done >= 1:
+                    break
+                report(done)
+        self._model = model
+        return history
+
+    def _compiled(self, n_streams: int, batch: tuple[NDArray[Any], ...]) -> Any:
+        keras = load_keras()
+        start = keras.initializers.GlorotUniform(self.seed + 2)
+        output = keras.layers.Dense(n_streams, "sigmoid", kernel_initializer=start)
+        layers = [keras.Input((None, n_streams)), self._layer(keras, n_streams), output]
+        model = keras.Sequential(layers)
+        model.compile(keras.optimizers.Adam(), "binary_crossentropy", jit_compile=True)
+        # One step, undone, so that compiling does not count as training time.
+        model.optimizer.build(model.trainable_variables)
+        before = [(v, v.numpy()) for v in (*model.weights, *model.optimizer.variables)]
+        model.train_on_batch(*batch)
+        for variable, value in before:
+            variable.assign(value)
+        return model
+
+    def _outputs(self, events: Events) -> Runs:
+        return Runs.from_dense(self._model.predict_on_batch(_inputs(events)[None])[0] > 0.5)
+
+
+@dataclass
+class LSTM(_Network):
+    """The paper's single LSTM layer. By default it has as many `units` as there are streams.
+
+    Training ends after `epochs`, or with the epoch that uses up `max_seconds`.
+    """
+
+    units: int | None = None
+
+    def _layer(self, keras: Any, n_streams: int) -> Any:
+        return keras.layers.LSTM(
+            n_streams if self.units is None else _check_count("units", self.units),
+            return_sequences=True,
+            kernel_initializer=keras.initializers.GlorotUniform(self.seed),
+            recurrent_initializer=keras.initializers.Orthogonal(seed=self.seed + 1),
+        )
+
+
+@dataclass
+class FeedForward(_Network):
+    """One layer of rectified `units` that sees the last `window` steps of every stream."""
+
+    units: int = 128
+    window: int = 32
+
+    def _layer(self, keras: Any, n_streams: int) -> Any:
+        return keras.layers.Conv1D(
+            _check_count("units", self.units),
+            _check_count("window", self.window),
+            padding="causal",
+            activation="relu",
+            kernel_initializer=keras.initializers.GlorotUniform(self.seed),
+        )
+
+
+def _check_count(name: str, value: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or value < 1:
+        raise ValueError(f"{name} must be a whole number of at least 1, not {value!r}")
+    return int(value)
+
+
+def _inputs(events: Events) -> NDArray[np.float32]:
+    """At each step, the step before."""
+    check_size(events)
+    return events._runs.window(-1, events.n_steps - 1).to_dense().astype(np.float32)
+
+
+def _batches(steps: NDArray[Any]) -> NDArray[np.float32]:
+    """As (batches, pieces, steps, ...), padded with zeros to one shape, which compiles once."""
+    n_batches = math.ceil(len(steps) / (PIECE * BATCH))
+    n_pieces = math.ceil(len(steps) / (PIECE * n_batches))
+    length = math.ceil(len(steps) / (n_batches * n_pieces))
+    padded = np.zeros((n_batches * n_pieces * length, *steps.shape[1:]), np.float32)
+    padded[: len(steps)] = steps
+    return padded.reshape(n_batches, n_pieces, length, *steps.shape[1:])
