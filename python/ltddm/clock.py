@@ -17,6 +17,7 @@ Time = float | date | np.datetime64 | str
 Step = float | timedelta | np.timedelta64 | str
 Times = pd.Index  # of float64, or of datetime64[ns] with or without a zone
 
+_UNITS = ((86400, "d"), (3600, "h"), (60, "min"))
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
 
 
@@ -81,7 +82,8 @@ def join(parts: list[Times]) -> Times:
     return joined
 
 
-def _as_step(step: Step, dated: bool) -> Any:
+def as_step(step: Step, dated: bool, what: str = "step") -> Any:
+    """A length of time: a Timedelta for datetimes, and else a float."""
     if isinstance(step, str):
         with suppress(ValueError):  # pandas would take "5" as nanoseconds
             step = float(step)
@@ -89,19 +91,28 @@ def _as_step(step: Step, dated: bool) -> Any:
         try:
             length = pd.Timedelta(step).as_unit("ns")
         except ValueError:
-            raise ValueError(f"step must be a number or a duration, not {step!r}") from None
+            raise ValueError(f"{what} must be a number or a duration, not {step!r}") from None
         if not length > pd.Timedelta(0):
-            raise ValueError(f"step must be positive, not {step}")
+            raise ValueError(f"{what} must be positive, not {step}")
         if not dated:
-            raise TypeError(f"the times are plain numbers, so step must be one too, not {step!r}")
+            raise TypeError(f"the times are plain numbers, so {what} must be one too, not {step!r}")
         return length
     if isinstance(step, bool) or not isinstance(step, Real):
-        raise TypeError(f"step must be a number or a timedelta, not {step!r}")
+        raise TypeError(f"{what} must be a number or a timedelta, not {step!r}")
     if not 0 < step < math.inf:
-        raise ValueError(f"step must be positive and finite, not {step}")
+        raise ValueError(f"{what} must be positive and finite, not {step}")
     if dated and not 1e-9 <= step <= 9e9:
-        raise ValueError(f"with datetimes, step must be from 1e-9 to 9e9 seconds, not {step}")
+        raise ValueError(f"with datetimes, {what} must be from 1e-9 to 9e9 seconds, not {step}")
     return pd.Timedelta(round(step * 1e9), "ns") if dated else float(step)
+
+
+def spoken(length: Any) -> str:
+    """A length of time for people, such as '12.5 min'."""
+    if not isinstance(length, timedelta):
+        return f"{length:g}"
+    seconds = pd.Timedelta(length) / pd.Timedelta(1, "s")
+    size, unit = next((pair for pair in _UNITS if abs(seconds) >= pair[0]), (1, "s"))
+    return f"{float(f'{seconds / size:.3g}'):g} {unit}"
 
 
 def elapsed(times: Times, since: Any) -> NDArray[np.float64]:
@@ -135,7 +146,7 @@ class Clock:
     @classmethod
     def starting(cls, origin: Any, step: Step) -> Self:
         dated = isinstance(origin, pd.Timestamp)
-        return cls(origin if dated else float(origin), _as_step(step, dated), timed=True)
+        return cls(origin if dated else float(origin), as_step(step, dated), timed=True)
 
     @property
     def dated(self) -> bool:

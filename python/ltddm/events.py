@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from .clock import Clock, Step, Time, as_times, join
+from .clock import Clock, Step, Time, as_times, join, spoken
 from .log import Log
 from .runs import Ints, Runs
 
@@ -198,7 +198,7 @@ class Events:
         return hash((self._names, self.n_steps))
 
     def __repr__(self) -> str:
-        clock = f" of {self.step} from {self.start}" if self._clock.timed else ""
+        clock = f" of {spoken(self.step)} from {self.start}" if self._clock.timed else ""
         return (
             f"<Events: {len(self._runs.on):,} events in {listed(self._names)}, "
             f"{self.n_steps:,} steps{clock}>"
@@ -332,7 +332,7 @@ def _merge(log: Log, clock: Clock, n_steps: int, on: Ints, off: Ints) -> Runs:
         distinct = log.n_distinct(inside)
         if merged := distinct - len(runs.on):
             warnings.warn(
-                f"a step of {clock.step} merges {merged} of {distinct} events into their "
+                f"a step of {spoken(clock.step)} merges {merged} of {distinct} events into their "
                 "neighbours: use a finer step to keep them apart",
                 stacklevel=4,
             )

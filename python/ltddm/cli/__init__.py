@@ -18,7 +18,14 @@ MISTAKE = 2
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, prog_name="ltddm")
 def ltddm() -> None:
-    """Learn when events happen."""
+    """Learn when events happen.
+
+    \b
+    From last month's log to this month's score:
+      ltddm fit january.csv -o pumps.ltddm
+      ltddm predict pumps.ltddm february.csv -o predicted.csv
+      ltddm score february.csv predicted.csv
+    """
 
 
 for module in (network, experiments, live):
@@ -46,6 +53,8 @@ def main() -> NoReturn:
         _say("error", error.format_message())
     except OSError as error:
         _say("error", f"{error.filename}: {error.strerror}" if error.filename else error)
+    except MemoryError:
+        _say("error", "there is not enough memory: use a smaller file, or fewer streams")
     except (ValueError, TypeError, ModuleNotFoundError) as error:
         _say("error", error)
     sys.exit(MISTAKE)

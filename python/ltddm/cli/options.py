@@ -31,7 +31,7 @@ def number_or_text(text: str) -> float | str:
         return text
 
 
-def _channel(text: str) -> int | str:
+def whole_or_text(text: str) -> int | str:
     return int(text) if text.isdecimal() else text
 
 
@@ -68,7 +68,9 @@ _READER = {
     "fold": _option(None, "Music: the 12 pitch classes, in place of pitches.", is_flag=True),
     "annotator": _option("NAME", "WFDB: the file of annotations, if not atr."),
     "symbols": _option("SYMBOL", "WFDB: an annotation to take. Repeatable.", multiple=True),
-    "channel": _option("NAME", "WFDB: the signal whose peaks pass --threshold.", type=_channel),
+    "channel": _option(
+        "NAME", "WFDB: the signal whose peaks pass --threshold.", type=whole_or_text
+    ),
 }
 _CLOCK = {
     "step": _option("LENGTH", "The clock's step: a number, or like 5min.", type=number_or_text),
@@ -87,8 +89,9 @@ class Grouped(click.Command):
     """A command whose help keeps its own options apart from those for reading files."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, reading in (("Options", False), ("Reading files (seldom needed)", True)):
-            params = [p for p in self.get_params(ctx) if isinstance(p, ReaderOption) == reading]
+        for title, reading in (("Options", False), ("Reading files", True)):
+            options = [p for p in self.get_params(ctx) if isinstance(p, click.Option)]
+            params = [p for p in options if isinstance(p, ReaderOption) == reading]
             if records := [record for p in params if (record := p.get_help_record(ctx))]:
                 with formatter.section(title):
                     formatter.write_dl(records)

@@ -4,10 +4,13 @@ import json
 import math
 import re
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+
+from ..extras import require
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,6 +22,25 @@ def printable(text: str) -> str:
     """Spell out control codes, which a terminal would obey."""
     controls = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
     return re.sub(controls, lambda found: ascii(found[0])[1:-1], text)
+
+
+def note(message: str) -> None:
+    click.echo(printable(message), err=True)
+
+
+def check_outputs(inputs: Iterable[Path | None], *outputs: Path | None, plot: Path | None) -> None:
+    """Refuse, before any long work, what could not be written or would destroy another file."""
+    taken = {path.resolve() for path in inputs if path}
+    for path in filter(None, (*outputs, plot)):
+        if path.resolve() in taken:
+            raise ValueError(f"{path} is named twice, and would be overwritten")
+        if not path.parent.is_dir():
+            raise ValueError(f"cannot write {path}: there is no folder {path.parent}")
+        taken.add(path.resolve())
+    if plot:
+        known = require("matplotlib.backend_bases", "plot").FigureCanvasBase.filetypes
+        if plot.suffix and plot.suffix[1:].lower() not in known:
+            raise ValueError(f"cannot draw {plot.suffix} files: use .png, .svg or .pdf")
 
 
 def style_of(path: Path | None, style: str | None) -> str:
@@ -63,6 +85,8 @@ def _as_csv(frame: "pd.DataFrame", separator: str) -> str:
         return f"'{cell}" if isinstance(cell, str) and re.match(FORMULA, cell) else cell
 
     frame = frame.rename(columns=safe)
+    for title in frame.select_dtypes("timedelta"):
+        frame[title] = frame[title].dt.total_seconds()
     for title in frame.select_dtypes(["str", "object", "category"]):
         frame[title] = frame[title].astype("category").map(safe, na_action="ignore")
     # Python quotes a lone carriage return only if lines end in one.
@@ -109,20 +133,27 @@ def as_table(frame: "pd.DataFrame") -> str:
 
 
 def _cells(column: "pd.Series") -> list[str]:
-    import numpy as np
+    from ..clock import spoken
 
     if column.dtype.kind == "f":
-        values = column.to_numpy(float, na_value=np.nan)
-        finite = values[np.isfinite(values)]
-        # Enough decimals for a typical value, and for the gaps between large times.
-        gaps = np.diff(np.unique(finite))
-        scale = min(
-            np.median(part) if len(part) else 1.0 for part in (abs(finite[finite != 0]), gaps)
-        )
-        most = min(max(3, 1 - math.floor(math.log10(scale))), 9)
-        places = next(k for k in range(most + 1) if (finite.round(k) == finite.round(most)).all())
-        return ["" if np.isnan(value) else f"{value:.{places}f}" for value in values]
-    if column.dtype.kind in "Mm" and (column.dropna().diff().abs().median().value > 10**6):
-        column = column.dt.round("ms")
-    text = column.astype("str").str.removeprefix("0 days ") if column.dtype.kind == "m" else column
-    return [printable(cell) for cell in text.astype("str").fillna("").tolist()]
+        return _numbers(column)
+    if column.dtype.kind == "m":
+        return column.map(spoken, na_action="ignore").astype("str").fillna("").tolist()
+    if column.dtype.kind == "M" and column.dropna().diff().abs().median().value > 10**8:
+        zone = column.dt.tz  # local times cannot be rounded in the hour that comes twice
+        column = column.dt.tz_convert("UTC") if zone else column
+        column = column.dt.round("ms").dt.tz_convert(zone) if zone else column.dt.round("ms")
+    return [printable(cell) for cell in column.astype("str").fillna("").tolist()]
+
+
+def _numbers(column: "pd.Series") -> list[str]:
+    """Short decimals in full. Of others, enough for a typical value and for the gaps between."""
+    import numpy as np
+
+    values = column.to_numpy(float, na_value=np.nan)
+    finite = values[np.abs(values) < 1e15]
+    sizes = (abs(finite[finite != 0]), np.diff(np.unique(finite[finite >= 10])))
+    scale = min((np.median(part) for part in sizes if len(part)), default=1.0)
+    enough = min(max(0 if scale >= 1000 else 3, 1 - math.floor(math.log10(scale))), 9)
+    places = next((k for k in range(7) if (finite.round(k) == finite).all()), enough)
+    return ["" if np.isnan(value) else f"{value:.{places}f}" for value in values]

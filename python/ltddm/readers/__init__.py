@@ -18,11 +18,12 @@ from ..log import Log
 from . import cells, music, wfdb
 from .closes import closes, is_export
 from .options import Options
+from .predictions import is_prediction, prediction
 from .shapes import shaped
 from .table import Table
 from .times import parse_time
 
-__all__ = ["parse_time", "read", "read_closes", "read_frame", "read_log"]
+__all__ = ["parse_time", "read", "read_closes", "read_frame", "read_log", "read_prediction"]
 
 T = TypeVar("T")
 
@@ -69,6 +70,14 @@ def read_closes(path: StrPath, **options: Any) -> pd.DataFrame:
         found = closes(table)
         table.options.refuse_rest("prices")
         return found
+
+
+def read_prediction(path: StrPath, **options: Any) -> Events | pd.DataFrame:
+    """The table that `predict` wrote, or else any file of events."""
+    if cells.suffix(Path(path)) not in cells.FORMATS or _is_record(Path(path)):
+        return read(path)
+    with _table(Path(path), options) as table:
+        return prediction(table) if is_prediction(table) else _events(table)
 
 
 def _is_record(path: Path) -> bool:

@@ -6,11 +6,12 @@ import io
 import json
 import re
 import zlib
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -18,6 +19,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import python_calamine as calamine
+from rich.cells import cell_len
 
 from ..events import listed
 from ..runtime import progress
@@ -72,6 +74,8 @@ def _text(content: bytes, options: Options) -> Iterator[TextIO]:
 def _delimited(content: bytes, options: Options) -> Table:
     with _text(content, options) as file, _damaged("table", csv.Error), progress("Reading") as done:
         lines = list(islice(file, 2 * HEAD + (options.peek("header") or 0)))
+        if re.fullmatch(r"-+( +-+)+\s*", "".join(lines[1:2])) and not options.has("separator"):
+            return _aligned([*lines, *file], options)
         separator = _separator(lines, options)
         # One spare column: pandas may cut a row that is too long without a word.
         widths = [len(row) for row in _split(lines, separator)]
@@ -101,6 +105,21 @@ def _delimited(content: bytes, options: Options) -> Table:
             ) from None
     grid = _numbered(pd.concat(parts), "line")
     return Table(with_header(grid, options.take("header"), widths), options, separator)
+
+
+def _aligned(lines: list[str], options: Options) -> Table:
+    """A table for people, whose second line rules off each column."""
+    edges = [dashes.start() for dashes in re.finditer("-+", lines[1])]
+
+    def split(line: str) -> list[str]:
+        cuts = edges
+        if not line.isascii():  # characters differ in width
+            places = range(1, len(line) + 1)
+            cuts = [bisect(places, edge, key=lambda k: cell_len(line[:k])) for edge in edges]
+        return [line[a:b].strip() for a, b in pairwise([*cuts, None])]
+
+    grid = _numbered(pd.DataFrame(list(map(split, lines)), dtype=str), "line").drop(2)
+    return Table(with_header(grid, options.take("header") or 1), options)
 
 
 def _split(lines: list[str], separator: str) -> list[list[str]]:

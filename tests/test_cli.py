@@ -1,0 +1,204 @@
+"""The network's commands, run in this process for speed, and the tables that they write."""
+
+import csv
+import io
+import json
+import subprocess
+import sys
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ltddm
+from ltddm.cli import main
+from ltddm.cli.output import show
+from ltddm.readers import read_prediction
+
+PUMP, FAN = "007", "=1+1, 冷 fan"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    def run(line, *more, status=0):
+        monkeypatch.setattr(sys, "argv", ["ltddm", *line.split(), *more])
+        with warnings.catch_warnings(), pytest.raises(SystemExit) as stop:
+            main()
+        said = capsys.readouterr()
+        assert (stop.value.code or 0) == status, said.err
+        return said
+
+    monkeypatch.chdir(tmp_path)
+    return run
+
+
+@pytest.fixture
+def months(run):
+    """The pump starts at random, and the fan follows it by 25 minutes."""
+    waits = np.random.default_rng(0).integers(60, 300, 480).cumsum()
+    starts = pd.Timestamp("2025-01-01") + pd.to_timedelta(waits, "min")
+    changes = [(PUMP, "ON", 0), (PUMP, "OFF", 20), (FAN, "ON", 25), (FAN, "OFF", 40)]
+    for month, name in ((1, "jan"), (2, "feb")):
+        rows = [
+            (start + pd.Timedelta(after, "min"), *change)
+            for start in starts[starts.month == month]
+            for *change, after in changes
+        ]
+        pd.DataFrame(rows[::-1], columns=["Time", "Machine", "State"]).to_csv(
+            f"{name}.csv", sep=";", index=False, date_format="%d.%m.%Y %H:%M"
+        )
+    run("fit jan.csv -o model")
+
+
+def records(said):
+    return {row["stream"]: row for row in json.loads(said.out)}
+
+
+def test_last_months_log_gives_this_months_score(months, cli):
+    cli("predict", "model", "feb.csv", "-o", "predicted.csv")
+    scores = json.loads(cli("score", "feb.csv", "predicted.csv", "--format", "json").stdout)
+    pump, fan, every = scores
+    truth = ltddm.read("feb.csv")
+    expected = ltddm.score(truth, ltddm.LTDDM().fit(ltddm.read("jan.csv")).predict(truth))
+    assert (every["stream"], every["ste"], every["f1"]) == ("(all)", expected.ste, expected.f1)
+    assert fan["stream"] == FAN and fan["error"] < 0.1 * fan["plain_error"]
+    assert 0.9 < pump["error"] / pump["plain_error"] < 1.2
+
+
+def test_score_takes_whatever_predict_wrote(run, months):
+    expected = ltddm.load("model").predict(ltddm.read("feb.csv"))
+    for style in ("table", "csv", "json"):
+        Path(f"piped.{style}".replace("table", "txt")).write_text(
+            run(f"predict model feb.csv --format {style}").out, "utf-8"
+        )
+    for suffix in ("tsv", "jsonl", "parquet"):
+        run(f"predict model feb.csv -o piped.{suffix}")
+    files = list(Path().glob("piped.*"))
+    assert len(files) == 6
+    for file in files:
+        pd.testing.assert_frame_equal(read_prediction(file), expected)
+
+
+def test_the_errors_of_score(run):
+    Path("truth.csv").write_text("time\n0\n10\n20\n34\n44\n")
+    rows = [(10, 9), (20, 21), (34, 31), (44, "inf"), ("", 55)]
+    Path("p.csv").write_text(
+        "stream,kind,actual,predicted\n" + "".join(f"events,on,{a},{p}\n" for a, p in rows)
+    )
+    found = records(run("score truth.csv p.csv --format json"))["events"]
+    assert found["error"] == pytest.approx((3 + 34 / 3) / 2)  # "never" counts as the mean wait
+    assert found["plain_error"] == (4 + 2) / 2
+
+
+@pytest.mark.parametrize("played", ["played.csv", "played.mid"])
+def test_a_rhythm_is_played_back(run, played):
+    if played.endswith("mid"):
+        pytest.importorskip("mido")
+    y = np.tile([[0, 0], [0, 0], [1, 0], [1, 0], [0, 0], [0, 1], [0, 0]], (8, 1))
+    pd.DataFrame(y, columns=["C4", "G4"]).to_csv("song.csv", index=False)
+    run("fit song.csv -o model")
+    run(f"generate model -o {played}")
+    found = records(run(f"score song.csv {played} --format json"))["(all)"]
+    assert (found["ste"], found["f1"]) == (0, 1)
+
+
+def test_generate_goes_on_from_a_file(run, months):
+    line = "generate model --prime feb.csv --length 48h --noise 0.1 --format csv --seed"
+    first, again, other = (run(line, seed).out for seed in "112")
+    assert first == again != other
+    table, end = pd.read_csv(io.StringIO(first), parse_dates=[1, 2]), ltddm.read("feb.csv").end
+    assert end <= table.start.min() < table.end.max() <= end + pd.Timedelta(48, "h")
+
+
+def test_stimuli_and_trials(run):
+    for k, tone in enumerate([5, 30, 17, 42]):
+        rows = f"tone,{tone},{tone + 12}\nfood,{tone + 10},{tone + 12}\n"
+        Path(f"{k}.csv").write_text("stream,start,end\n" + rows)
+    run("fit 0.csv 1.csv 2.csv -o model --stimulus tone --start 0 --end 60")
+    predicted = json.loads(run("predict model 3.csv --start 0 --format json").out)
+    assert predicted[0] == {"stream": "food", "kind": "on", "actual": 52, "predicted": 52}
+    played = run("generate model --stimuli 3.csv --steps 55 --format json")
+    assert records(played)["food"]["start"] == 52
+    assert "--steps" in run("generate model --stimuli 3.csv", status=2).err
+
+
+def test_a_stream_may_be_declared_silent(run, months):
+    line = f"predict model feb.csv --where machine={PUMP} --format json"
+    assert "--allow-silent" in run(line, status=2).err
+    assert records(run(line, "--allow-silent"))[FAN]["actual"] is None
+
+
+def test_plots_and_the_account(run, months):
+    pytest.importorskip("matplotlib")
+    assert "turns on" in run("fit jan.csv -o model --explain --plot a.svg").out
+    run("predict model feb.csv -o p.csv --plot b.svg")
+    run("score feb.csv p.csv --plot c.svg")
+    run("generate model --plot d.svg")
+    assert all(PUMP in Path(f"{name}.svg").read_text("utf-8") for name in "abcd")
+
+
+def test_a_mistake_is_one_line_and_changes_nothing(run, months):
+    Path("odd.csv").write_text("time\n03/04/2025\n")
+    Path("cut").write_bytes(Path("model").read_bytes()[:-9])
+    ltddm.Forecaster().save("live")
+    run("predict model feb.csv -o p.csv")
+    before = {file: file.read_bytes() for file in Path().iterdir()}
+    for line, cause in {
+        "fit absent.csv -o model": "absent.csv: No such file",
+        "fit jan.csv": "--output",
+        "fit odd.csv -o model": "set --date-order",
+        "fit jan.csv -o ./jan.csv": "overwritten",
+        "fit jan.csv -o no/model": "no folder",
+        "fit jan.csv -o model --hidden many": "hidden must be",
+        "fit jan.csv -o model --epochs 5": "would ignore epochs",
+        "fit jan.csv -o model --step soon": "step must be",
+        "fit jan.csv -o model --stream \x1b[2J": r"--stream is '\x1b[2J'",
+        "predict jan.csv feb.csv": "not an ltddm model",
+        "predict cut feb.csv": "damaged",
+        "predict live feb.csv": "forecaster",
+        "predict model odd.csv --date-order dmy": "unknown streams 'events'",
+        "predict model feb.csv -o p.pdf": "cannot write .pdf",
+        "predict model feb.csv -o p.csv --format json": "does not suit",
+        "generate model --steps -1": "n_steps",
+        "generate model --steps 1 --length 1": "not both",
+        "generate model --threshold 3": "--threshold needs a file",
+        "score jan.csv p.csv": "but the truth runs from 2025-01",
+    }.items():
+        said = run(line, status=2)
+        assert not said.out and said.err.count("\n") == 1 and cause in said.err, said.err
+    assert before == {file: file.read_bytes() for file in Path().iterdir()}
+
+
+def test_help_has_examples_and_loads_no_numpy(run):
+    for command in ("fit", "predict", "generate", "score"):
+        assert f"Examples:\n    ltddm {command} " in run(command, "--help").out
+    script = "import sys, ltddm.cli; sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+NAMES = ["=SUM(A1)", "+1", "-x", "@a", "'=b", "it's", "a\rb", "NA", "\x1b[31m"]
+
+
+def test_names_stay_text_in_a_spreadsheet_and_come_back(tmp_path):
+    table = pd.DataFrame({"stream": NAMES, "start": -5.0, "end": -1.0})
+    show(table, path=tmp_path / "a.csv")
+    with (tmp_path / "a.csv").open(newline="") as file:
+        _, *rows = csv.reader(file)
+    assert [row[0] for row in rows] == [f"'{name}" for name in NAMES[:5]] + NAMES[5:]
+    assert rows[0][1] == "-5.0"
+    assert ltddm.read(tmp_path / "a.csv").names == sorted(
+        name.replace("\r", "\n") for name in NAMES
+    )
+
+
+def test_a_table_for_people(capsys):
+    waits = pd.to_timedelta([750, None], "s")
+    show(pd.DataFrame({"name": ["冷", "\x1b[2J"], "wait": waits, "share": [1 / 3, np.nan]}))
+    assert capsys.readouterr().out.splitlines() == [
+        "name         wait  share",
+        "-------  --------  -----",
+        "冷       12.5 min  0.333",
+        r"\x1b[2J",
+    ]
