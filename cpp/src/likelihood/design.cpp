@@ -20,7 +20,7 @@ Signal complement(const Signal& signal, Step last) {
 
 // The best of n useless channels lowers the loss by about log n.
 double penalty_for(std::size_t channels) {
-  return (getenv("PEN") ? atof(getenv("PEN")) : 2.0) + maths::log(static_cast<double>(channels));
+  return 2 + maths::log(static_cast<double>(channels));
 }
 
 }  // namespace
@@ -28,7 +28,7 @@ double penalty_for(std::size_t channels) {
 Design::Design(const Circuit& circuit, const Timeline& line, const Terms& given)
     : timeline(line),
       terms(given),
-      penalty(terms.memorize ? 0.01 : penalty_for(2 * circuit.inputs())),
+      penalty(terms.memorize ? kTieBreak : penalty_for(2 * circuit.inputs())),
       shape_(circuit) {
   // What the stimuli do later is up to whoever gives them.
   const auto is_cue = [&](std::size_t input) { return input <= circuit.cues; };
@@ -65,6 +65,10 @@ bool Design::stopped(const Problem& problem) const {
 std::optional<Problem> Design::problem(std::size_t index, std::size_t hidden_units) const {
   std::vector<Row> rows = timeline.rows(index / 2, index % 2, terms.learn_unfinished);
   if (std::ranges::none_of(rows, &Row::finished)) return {};
+  return problem(index, hidden_units, std::move(rows));
+}
+
+Problem Design::problem(std::size_t index, std::size_t hidden_units, std::vector<Row> rows) const {
   if (rows.size() * channels_.size() > kMostCells) {
     throw std::length_error(
         "a stream's spans, times the channels that it sees, pass the limit of 200,000,000: use "
@@ -80,11 +84,6 @@ std::optional<Problem> Design::problem(std::size_t index, std::size_t hidden_uni
   return made;
 }
 
-Fit Design::solve(const Problem& problem, const Control& control) const {
-  Solver solver(problem, control);
-  return solver.select(solver.start(*problem.columns.front()), penalty);
-}
-
 Circuit Design::circuit() const {
   Circuit made{shape_.cues, shape_.stimuli, {}, std::vector<Unit>(shape_.outputs.size())};
   made.reset(hidden.size());
@@ -92,14 +91,14 @@ Circuit Design::circuit() const {
   return made;
 }
 
-void Design::write(const Problem& problem, const Fit& fit, Circuit& circuit) const {
+void Design::write(const Problem& problem, const Fit& fit, double share, Circuit& circuit) const {
   const std::size_t inputs = circuit.inputs();
   for (std::size_t k = 1; k < fit.columns.size(); ++k) {
     const std::size_t c = fit.columns[k]->channel;
     const std::size_t place = c < inputs           ? c
                               : c < first_hidden() ? circuit.complement(c - inputs + 1)
                                                    : inputs + c - first_hidden();
-    circuit.outputs[problem.output].rates[problem.on][place] = fit.rate(k);
+    circuit.outputs[problem.output].rates[problem.on][place] += share * fit.rate(k);
   }
 }
 

@@ -8,6 +8,9 @@
 
 namespace ltddm::likelihood {
 
+// A penalty that only prefers the fewer channels of two fits that are as good.
+inline constexpr double kTieBreak = 0.01;
+
 // The channels that a circuit's outputs see over a timeline, from which its problems are made.
 // Columns number the inputs, then the complements, then the hidden units, so that these can grow.
 class Design {
@@ -29,7 +32,7 @@ class Design {
   // Two for each output. One with no finished span has nothing to learn.
   std::size_t problems() const { return 2 * shape_.outputs.size(); }
   std::optional<Problem> problem(std::size_t index, std::size_t hidden_units) const;
-  Fit solve(const Problem& problem, const Control& control) const;
+  Problem problem(std::size_t index, std::size_t hidden_units, std::vector<Row> rows) const;
 
   // A stopped output may use only what falls silent with it.
   bool ends(const Candidate& unit, const Signal& states) const;
@@ -37,7 +40,8 @@ class Design {
 
   // With the hidden units so far, and no output rates.
   Circuit circuit() const;
-  void write(const Problem& problem, const Fit& fit, Circuit& circuit) const;
+  // Adds a share of the fit's rates to the circuit's.
+  void write(const Problem& problem, const Fit& fit, double share, Circuit& circuit) const;
 
   const Timeline& timeline;
   const Terms& terms;

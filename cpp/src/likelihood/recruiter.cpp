@@ -27,19 +27,22 @@ Recruiter::Recruiter(Design& design, const Timeline& whole, std::optional<Period
   }
   fits_.resize(problems_.size());
   parallel_for(problems_.size(), control, [&](std::size_t i, const Control& inner) {
-    fits_[i] = design.solve(problems_[i], inner);
+    Solver solver(problems_[i], inner);
+    fits_[i] = solver.select(solver.start(), design.penalty);
   });
 }
 
 bool Recruiter::exact() const { return std::ranges::all_of(fits_, &Fit::exact); }
 
-Circuit Recruiter::circuit(bool polished) const {
+void Recruiter::polish(const Control& control) {
+  parallel_for(problems_.size(), control, [&](std::size_t i, const Control& inner) {
+    fits_[i] = Solver(problems_[i], inner).polish(fits_[i]);
+  });
+}
+
+Circuit Recruiter::circuit() const {
   Circuit made = design_.circuit();
-  const Control unwatched;
-  for (std::size_t i = 0; i < problems_.size(); ++i) {
-    design_.write(problems_[i],
-                  polished ? Solver(problems_[i], unwatched).polish(fits_[i]) : fits_[i], made);
-  }
+  for (std::size_t i = 0; i < problems_.size(); ++i) design_.write(problems_[i], fits_[i], 1, made);
   return made;
 }
 

@@ -18,8 +18,10 @@ class Recruiter {
   // Tries a round of candidates, and adds the best unless none helps.
   bool recruit(const Control& control);
 
+  void polish(const Control& control);
+
   bool exact() const;
-  Circuit circuit(bool polished = false) const;
+  Circuit circuit() const;
 
  private:
   struct Open {

@@ -52,38 +52,40 @@ double Fit::cost(double penalty) const {
 double Surface::gain(const Column& column) const {
   if (column.ridge == 0) return 0;
   thread_local std::vector<double> cross;
-  return simd::dispatch([&]<int W>() {
-    const double slope = dot<W>(du_, dd_, column);
-    if (slope >= 0) return 0.0;
+  cross.resize(coefficients_.size());
+  double slope = 0, bend = 0;
+  simd::dispatch([&]<int W>() {
+    slope = dot<W>(du_, dd_, column);
+    if (slope >= 0) return;
     simd::Sum<W> sum;
     simd::each<W>(column.total.size(), [&](std::size_t r, std::size_t part) {
       const Lanes<W> a = load<W>(&column.total[r]), x = load<W>(&column.last[r]);
       sum.parts[part] +=
           a * (a * load<W>(&duu_[r]) + 2 * x * load<W>(&dud_[r])) + x * load<W>(&ddd_[r]);
     });
-    const double bend = sum.total();
-    cross.resize(size_);
-    for (std::size_t k = 0; k < size_; ++k) cross[k] = dot<W>(pull_u_[k], pull_d_[k], column);
-    cholesky_.forward(cross);
-    const double rest = bend - std::inner_product(cross.begin(), cross.end(), cross.begin(), 0.0);
-    // The fit is only nearly optimal, so take out the slope that its own columns could remove.
-    const double fall = std::inner_product(cross.begin(), cross.end(), slack_.begin(), -slope);
-    if (fall <= 0 || rest <= 1e-13 * bend) return 0.0;
-    const double coefficient = fall / (rest + column.ridge), decrement = fall * coefficient;
-
-    // How many such Newton steps it takes for a rate to reach zero.
-    cholesky_.backward(cross);
-    double room = kInfinity;
-    for (std::size_t k = 0; k < size_; ++k) {
-      if (cross[k] > 0) room = std::min(room, coefficients_[k] / (cross[k] * coefficient));
-    }
-    // A column that explains a share of the misfit also lets β grow, which pays as a logarithm.
-    const double share = std::min(decrement / finished_, 0.999);
-    const double best = 2 / (1 - share + std::sqrt((1 - share) * (1 + 3 * share)));
-    static const double kappa = getenv("KAPPA") ? atof(getenv("KAPPA")) : 0.3;
-    const double steps = std::min(best, std::max(room, kappa));
-    return std::min(decrement * (maths::log(1 + share * steps) / share - (1 - share) * steps * steps / 2), total_);
+    bend = sum.total();
+    for (std::size_t k = 0; k < cross.size(); ++k) cross[k] = dot<W>(pull_u_[k], pull_d_[k], column);
   });
+  if (slope >= 0) return 0;
+
+  // Take out of both what the fit's own columns account for. This gives one Newton step.
+  cholesky_.forward(cross);
+  const double rest = bend - std::inner_product(cross.begin(), cross.end(), cross.begin(), 0.0);
+  const double fall = std::inner_product(cross.begin(), cross.end(), slack_.begin(), -slope);
+  if (fall <= 0 || rest <= 1e-13 * bend) return 0;
+  const double coefficient = fall / (rest + column.ridge), statistic = fall * coefficient;
+
+  // A column that explains a share of the misfit lets β grow, which pays as a logarithm, and so
+  // for many more steps than one. They end when another rate reaches zero, and never within half.
+  const double share = std::clamp(statistic / finished_, 1e-6, 0.999);
+  double steps = 2 / (1 - share + std::sqrt((1 - share) * (1 + 3 * share)));
+  cholesky_.backward(cross);
+  for (std::size_t k = 0; k < cross.size(); ++k) {
+    const double loses = cross[k] * coefficient;
+    if (steps * loses > coefficients_[k]) steps = std::max(coefficients_[k] / loses, 0.5);
+  }
+  const double pays = maths::log(1 + share * steps) / share - (1 - share) * steps * steps / 2;
+  return std::min(statistic * pays, total_loss_);
 }
 
 // Sets the fit's loss and separator, and the derivatives in each row.
@@ -139,7 +141,7 @@ void Solver::evaluate(Fit& fit) {
 template <int W>
 void Solver::differentiate(const Fit& fit) {
   Surface& s = surface_;
-  const std::size_t size = s.size_ = fit.columns.size(), rows = problem_.is_row.size();
+  const std::size_t size = fit.columns.size(), rows = problem_.is_row.size();
   while (s.pull_u_.size() < size) s.pull_u_.emplace_back(rows), s.pull_d_.emplace_back(rows);
   s.hessian_.resize(size);
   gradient_.resize(size);
@@ -188,7 +190,8 @@ void Solver::minimize(Fit& fit, bool stop_when_exact) {
   }
 }
 
-Fit Solver::start(const Column& column) {
+Fit Solver::start() {
+  const Column& column = *problem_.columns.front();
   const double count = static_cast<double>(problem_.rows.size());
   const double mean = std::accumulate(column.total.begin(), column.total.end(), 0.0) / count;
   double spread = 0;
@@ -244,7 +247,7 @@ const Surface& Solver::surface(const Fit& fit) {
   surface_.slack_ = gradient_;
   surface_.cholesky_.forward(surface_.slack_);
   surface_.coefficients_ = fit.coefficients;
-  surface_.total_ = fit.loss;
+  surface_.total_loss_ = fit.loss;
   surface_.finished_ = static_cast<double>(std::ranges::count(problem_.rows, true, &Row::finished));
   return surface_;
 }

@@ -27,7 +27,7 @@ struct Fit {
 // How the loss slopes and bends around a fit.
 class Surface {
  public:
-  // The fall in loss that adding a column promises: half its score statistic.
+  // The fall in loss that adding a column promises, from its score statistic.
   double gain(const Column& column) const;
 
   std::span<const double> losses() const { return loss_; }
@@ -41,17 +41,17 @@ class Surface {
   std::vector<simd::Buffer> pull_u_, pull_d_;
   Symmetric hessian_;
   Cholesky cholesky_;
-  std::vector<double> coefficients_, slack_;
-  double total_ = 0, finished_ = 0;
-  std::size_t size_ = 0;
+  std::vector<double> coefficients_;
+  std::vector<double> slack_;  // the gradient, times the factor's inverse
+  double total_loss_ = 0, finished_ = 0;
 };
 
 class Solver {
  public:
   Solver(const Problem& problem, const Control& control) : problem_(problem), control_(control) {}
 
-  // A timer on one column, which must be ON at every switch.
-  Fit start(const Column& column);
+  // A timer on the problem's first column, which must be ON at every switch.
+  Fit start();
 
   // The better of the fit, and the fit with one more column.
   Fit extend(const Fit& fit, const Column& column, double penalty);

@@ -22,6 +22,8 @@ struct Row : Interval {
 struct Timeline {
   Timeline(const Circuit& circuit, std::span<const Sequence> sequences);
 
+  Interval steps() const { return {0, trials.back().end}; }
+
   // The whole spans of one stream in one state.
   std::vector<Row> rows(std::size_t stream, bool on, bool unfinished) const;
 
