@@ -19,9 +19,7 @@ Signal complement(const Signal& signal, Step last) {
 }
 
 // The best of n useless channels lowers the loss by about log n.
-double penalty_for(std::size_t channels) {
-  return 2 + maths::log(static_cast<double>(channels));
-}
+double penalty_for(std::size_t channels) { return 2 + maths::log(static_cast<double>(channels)); }
 
 }  // namespace
 

@@ -6,6 +6,7 @@ namespace ltddm::likelihood {
 namespace {
 
 constexpr std::size_t kSplits = 16;
+constexpr std::size_t kFew = 8;     // rows, below which there are too few to halve
 constexpr std::size_t kAmple = 50;  // rows for each channel, past which one fit is steady
 constexpr double kMostTimer = 0.1;
 
@@ -29,17 +30,20 @@ void estimate(const Design& design, std::size_t index, std::size_t hidden_units,
   if (!problem) return;
   Solver solver(*problem, control);
   const Fit timer = solver.start(), fit = solver.polish(solver.select(timer, design.penalty));
-  if (design.terms.memorize || fit.exact() || fit.columns == timer.columns) {
+  // Among more channels than spans, some fit exactly by chance.
+  const std::size_t rows = problem->rows.size(), channels = problem->columns.size();
+  const bool wide = channels > rows && rows >= kFew;
+  if (design.terms.memorize || (fit.exact() && !wide) || fit.columns == timer.columns) {
     return design.write(*problem, fit, 1, circuit);
   }
 
   // Some channel has paid the penalty, so the rest is estimation. A little of the plain timer, and
   // less as the fit gets better, keeps a prediction finite when an expected cue does not come.
-  const std::size_t rows = problem->rows.size(), channels = problem->columns.size();
   const double gain = std::max(timer.loss - fit.loss, 0.0) / static_cast<double>(rows);
   const double share = kMostTimer * maths::decay(2 * gain).left;
   design.write(*problem, timer, share, circuit);
-  if (rows < 16 || rows > kAmple * channels) return design.write(*problem, fit, 1 - share, circuit);
+  if (rows < kFew || rows > kAmple * channels)
+    return design.write(*problem, fit, 1 - share, circuit);
 
   // One fit to few spans is unsteady, so average the fits to random halves of them.
   const double penalty = 2 * channels <= rows ? kTieBreak : design.penalty;

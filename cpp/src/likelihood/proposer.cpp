@@ -1,17 +1,44 @@
 #include "proposer.hpp"
 
+#include <limits>
+
 namespace ltddm::likelihood {
 
+namespace {
+
+// After how many spans their lengths come round again, roughly. A multiple must do clearly better.
+std::size_t likely_lag(std::span<const Row> rows) {
+  constexpr std::size_t kMostLag = 64, kMostPairs = 256;
+  std::size_t best = 0;
+  double least = std::numeric_limits<double>::infinity();
+  for (std::size_t lag = 1; lag <= std::min(rows.size() / 2, kMostLag); ++lag) {
+    const std::size_t pairs = std::min(rows.size() - 1 - lag, kMostPairs);
+    double sum = 0;
+    for (std::size_t r = 0; r < pairs; ++r) {
+      sum += static_cast<double>(std::abs(rows[r].length() - rows[r + lag].length()));
+    }
+    const double mean = sum / static_cast<double>(pairs);
+    if (mean < 0.7 * least) least = mean, best = lag;
+  }
+  return best;
+}
+
+}  // namespace
+
 void Proposer::aim_at(std::span<const Row> rows, std::span<const double> losses) {
+  const std::size_t lag = likely_lag(rows);
   for (std::size_t r = 0; r < rows.size(); ++r) {
-    targets_.push_back(rows[r]);
+    const std::size_t from = r < lag ? r : r - lag;
+    targets_.push_back({rows[r], {rows[from].end, rows[from + lag].end}});
     weights_.push_back((weights_.empty() ? 0 : weights_.back()) + std::max(losses[r], 0.0));
   }
 }
 
 // The unit leaves its starting state at the window's beginning, and returns at its end.
 std::optional<Candidate> Proposer::draw(Random& random) const {
-  auto [leaves, returns] = draw_window(random);
+  const auto drawn = std::ranges::lower_bound(weights_, random.uniform() * weights_.back());
+  const Target& target = targets_[static_cast<std::size_t>(drawn - weights_.begin())];
+  auto [leaves, returns] = draw_window(target.span, random);
   if (period_ && random.chance(0.8)) {
     const auto phase = [&](Step step) { return (step - 1) % period_->length + 1; };
     std::tie(leaves, returns) = std::minmax({phase(leaves), phase(returns)});
@@ -37,7 +64,9 @@ std::optional<Candidate> Proposer::draw(Random& random) const {
     made.count[away] = 0;
   } else if (one_offs_ && kind > 0.75) {
     made.count[home] = Candidate::kAges;
-  } else if (kind > 0.15) {
+  } else if (kind > 0.45 && made.input[home] == made.input[away]) {
+    made.count[home] = at_home.count(target.cycle.begin, target.cycle.end) - made.count[away];
+  } else if (kind > 0.1) {
     made.count[home] = at_home.count(returns, near(mark_after(returns, random), random));
   }
   if (made.count[home] <= 0) return {};
@@ -51,9 +80,7 @@ std::optional<Candidate> Proposer::draw(Random& random) const {
   return made;
 }
 
-Interval Proposer::draw_window(Random& random) const {
-  const auto drawn = std::ranges::lower_bound(weights_, random.uniform() * weights_.back());
-  const Interval span = targets_[static_cast<std::size_t>(drawn - weights_.begin())];
+Interval Proposer::draw_window(Interval span, Random& random) const {
   if (random.chance(0.25)) {
     const Step begin = mark_after(trial_at(span.begin).begin, random);
     return {near(begin, random), near(mark_after(begin, random), random)};

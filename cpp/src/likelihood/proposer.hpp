@@ -20,7 +20,12 @@ class Proposer {
   std::optional<Candidate> draw(Random& random) const;
 
  private:
-  Interval draw_window(Random& random) const;
+  struct Target {
+    Interval span;
+    Interval cycle;  // from a switch of its stream to the next like it
+  };
+
+  Interval draw_window(Interval span, Random& random) const;
   Step near(Step mark, Random& random) const;
   Step mark_after(Step step, Random& random) const;
   Step mark_before(Step step, Random& random) const;
@@ -30,7 +35,7 @@ class Proposer {
   const Timeline& timeline_;
   std::optional<Period> period_;
   bool one_offs_;
-  std::vector<Interval> targets_;
+  std::vector<Target> targets_;
   std::vector<double> weights_;  // cumulative
 };
 

@@ -7,10 +7,7 @@
 namespace ltddm::likelihood {
 namespace {
 
-int env(const char* name, int fallback) { return getenv(name) ? atoi(getenv(name)) : fallback; }
-const std::size_t kBatch = 64;
-const std::size_t kShortlist = env("SHORT", 8);
-const std::size_t kCandidates = env("CAND", 2048);
+constexpr std::size_t kCandidates = 2048, kBatch = 64, kShortlist = 8;
 
 // A unit that switches far more often than the data would make every run slow.
 std::size_t most_switches(const Timeline& timeline) {
@@ -98,7 +95,7 @@ std::vector<Recruiter::Screened> Recruiter::shortlist(const std::vector<Open>& o
       for (const auto& [index, surface] : open) {
         if (!ends && design_.stopped(problems_[index])) continue;
         problems_[index].fill(column, states);
-        screened.gain += std::max(surface.gain(column) - design_.penalty / 4, 0.0);
+        screened.gain += trust(*unit) * std::max(surface.gain(column) - design_.penalty / 4, 0.0);
       }
     }
   });
@@ -138,9 +135,15 @@ Recruiter::Audition Recruiter::audition(const Candidate& unit, const std::vector
     Solver solver(problem, control);
     fit = solver.extend(before, *column, penalty);
     if (fit.columns != before.columns) fit = solver.select(std::move(fit), penalty);
-    result.gain += before.cost(penalty) - fit.cost(penalty);
+    result.gain += trust(unit) * (before.cost(penalty) - fit.cost(penalty));
   }
   return result;
+}
+
+// A unit that only counts time can fit for a while, and then drift out of step with the data.
+double Recruiter::trust(const Candidate& unit) const {
+  const bool free_running = unit.input[0] == 0 && unit.input[1] == 0;
+  return free_running && !design_.terms.memorize ? 0.3 : 1;
 }
 
 // Its accumulators are empty at a switch, so two like switches a period apart repeat for ever.

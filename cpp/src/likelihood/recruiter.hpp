@@ -44,6 +44,7 @@ class Recruiter {
   std::vector<Screened> shortlist(const std::vector<Open>& open, const Control& control);
   Audition audition(const Candidate& unit, const std::vector<Open>& open,
                     const Control& control) const;
+  double trust(const Candidate& unit) const;
   bool keeps_period(const Candidate& unit, const Signal& states) const;
 
   Design& design_;

@@ -64,7 +64,8 @@ double Surface::gain(const Column& column) const {
           a * (a * load<W>(&duu_[r]) + 2 * x * load<W>(&dud_[r])) + x * load<W>(&ddd_[r]);
     });
     bend = sum.total();
-    for (std::size_t k = 0; k < cross.size(); ++k) cross[k] = dot<W>(pull_u_[k], pull_d_[k], column);
+    for (std::size_t k = 0; k < cross.size(); ++k)
+      cross[k] = dot<W>(pull_u_[k], pull_d_[k], column);
   });
   if (slope >= 0) return 0;
 
