@@ -50,7 +50,11 @@ def rhythms(seed: int, cases: int) -> Iterator[Row]:
         for scale in (1, 10, 100):
             y = np.tile(rhythm(cycle * scale), 4)
             exact.append(plays(LTDDM(1, cues="none", seed=seed).fit(y), np.tile(y, 3)))
-    yield "two intervals at 1x, 10x and 100x, three times over", 'hidden=1, cues="none"', share(exact)
+    yield (
+        "two intervals at 1x, 10x and 100x, three times over",
+        'hidden=1, cues="none"',
+        share(exact),
+    )
     for repeats, cues in ((8, "all"), (8, "none"), (3, "all"), (3, "none")):
         cycles = [rhythm(random_cycle(rng)) for _ in range(cases)]
         exact = [

@@ -1,0 +1,196 @@
+"""The network and both online rules, one step at a time, with no thought for speed."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+THRESHOLD = 1 - 1e-13
+TINY = 1e-30
+
+
+@dataclass
+class Unit:
+    w: np.ndarray  # by state and channel
+    on: int = 0
+    lead: float = 0.0
+
+    def __post_init__(self):
+        self.a = np.zeros(self.w.shape[1])
+        self.last = self.a
+
+    @property
+    def evidence(self):
+        return self.lead + self.w[self.on] @ self.a
+
+    def switch(self):
+        self.on, self.lead, self.last, self.a = 1 - self.on, 0.0, self.a, np.zeros_like(self.a)
+
+
+def project(w, a, rate):
+    return np.maximum(w - rate * (w @ a - 1) * a / (a @ a), TINY)
+
+
+class Circuit:
+    """Some streams' outputs, with their hidden units."""
+
+    def __init__(self, streams, cued, hidden, outputs):
+        self.streams, self.cued, self.hidden, self.outputs = streams, cued, hidden, outputs
+        self.starts = [(unit.on, unit.lead) for unit in hidden]
+
+    def begin(self, y):
+        self.hidden = [Unit(u.w, *start) for u, start in zip(self.hidden, self.starts, strict=True)]
+        self.outputs = [Unit(u.w, int(on)) for u, on in zip(self.outputs, y[0], strict=True)]
+
+    def step(self, cues, stimuli):
+        """Accumulate one step, and return what the outputs saw."""
+        inputs = np.r_[cues if self.cued else [], stimuli]
+        for unit in self.hidden:
+            unit.a = unit.a + np.r_[1, inputs]
+            if unit.evidence >= THRESHOLD:
+                unit.switch()
+        x = np.r_[1, inputs, [unit.on for unit in self.hidden], 1 - inputs]
+        for unit in self.outputs:
+            unit.a = unit.a + x
+        return x
+
+    def play(self, y, s, own_cues):
+        """The outputs' states, and the evidence of outputs and hidden states, at each step."""
+        self.begin(y)
+        out, hidden, evidence = y.copy(), [[u.on for u in self.hidden]], [[0] * len(self.outputs)]
+        for t in range(1, len(y)):
+            self.step((out if own_cues else y)[t - 1], s[t])
+            evidence.append([unit.evidence for unit in self.outputs])
+            hidden.append([unit.on for unit in self.hidden])
+            for i, unit in enumerate(self.outputs):
+                if unit.evidence >= THRESHOLD:
+                    unit.switch()
+                out[t, i] = unit.on
+        return out, np.array(hidden), np.array(evidence)
+
+    def follow(self, y, s):
+        """Yield each span of the data as it ends: output, step, stimulus, first crossing."""
+        self.begin(y)
+        crossings = [None] * len(self.outputs)
+        x = None
+        for t in range(1, len(y)):
+            x = self.step(y[t - 1], s[t])
+            for i, unit in enumerate(self.outputs):
+                if crossings[i] is None and unit.evidence >= THRESHOLD:
+                    crossings[i] = unit.a
+                if y[t, i] != unit.on:
+                    yield i, t, x, crossings[i]
+                    unit.switch()
+                    crossings[i] = None
+        inputs = np.r_[y[-1] if self.cued else [], s[-1]]
+        coming = np.r_[1, inputs, [unit.on for unit in self.hidden], 1 - inputs]
+        for i, unit in enumerate(self.outputs):
+            yield i, None, x if unit.a[0] else coming, crossings[i]
+
+    def predict(self, y, s):
+        rows = []
+        for i, t, x, crossing in self.follow(y, s):
+            unit, now = self.outputs[i], len(y) - 1 if t is None else t
+            rate = max(unit.w[unit.on] @ x, unit.evidence / max(unit.a[0], 1))
+            if crossing is not None:
+                predicted = now - unit.a[0] + crossing[0]
+            elif rate > 5e-16:
+                predicted = now + math.ceil((THRESHOLD - unit.evidence) / rate)
+            else:
+                predicted = math.inf
+            rows.append((self.streams[i], unit.on, math.nan if t is None else t, predicted))
+        return rows
+
+    def learn_online(self, y, s, rate):
+        for i, t, x, crossing in self.follow(y, s):
+            unit = self.outputs[i]
+            if t is not None and crossing is None:
+                unit.w[unit.on] = project(unit.w[unit.on], unit.a - x / 2, rate)
+            elif t is not None and crossing[0] < unit.a[0]:
+                scaled = crossing * (unit.a[0] - 0.5) / crossing[0]
+                unit.w[unit.on] = project(unit.w[unit.on], scaled, rate)
+
+    def learn_paper(self, y, s, rate, shortest, cases):
+        """One epoch. Counts in `cases` the rows of the hidden-unit table that it meets."""
+        self.begin(y)
+        inputs = 1 + self.cued * y.shape[1] + s.shape[1]
+        seen = inputs + len(self.hidden)
+        for t in range(1, len(y)):
+            self.step(y[t - 1], s[t])
+            last, coming = np.zeros((2, len(self.hidden)))
+            for i, unit in enumerate(self.outputs):
+                if y[t, i] == unit.on:
+                    continue
+                w, a = unit.w[unit.on, :seen], unit.a[:seen]
+                excess = w @ a - 1 if abs(w @ a - 1) > 1 - THRESHOLD else 0
+                for h, hidden in enumerate(self.hidden):
+                    g, steps_on = excess * w[inputs + h] / (w @ w), a[inputs + h]
+                    if 0 < steps_on < a[0]:
+                        last[h] += g if hidden.on else -g
+                        cases["now on" if hidden.on else "now off"] += 1
+                    elif steps_on == 0 and g < 0:
+                        coming[h] += g
+                        cases["off throughout"] += 1
+                    elif steps_on == a[0] and g > 0:
+                        coming[h] -= g
+                        cases["on throughout"] += 1
+                    else:
+                        cases["nothing"] += 1
+                w[:] = project(w, a, rate)
+                unit.switch()
+            for h, unit in enumerate(self.hidden):
+                for move, state, b in (
+                    (last[h], 1 - unit.on, unit.last),
+                    (coming[h], unit.on, unit.a),
+                ):
+                    if move and b[0]:
+                        scale = max(b[0] + move, shortest) / b[0]
+                        unit.w[state] = project(unit.w[state], scale * b, rate)
+
+
+class Network:
+    """A copy of a fitted model's network."""
+
+    def __init__(self, model):
+        trained = model._trained
+        arrays = trained.network.arrays()
+        n, stimuli, cued = len(model.names_), len(trained.schema.stimuli), model.cues != "none"
+        groups = [list(range(n))] if model.cues == "all" else [[i] for i in range(n)]
+        rates = iter(arrays["rates"])
+        starts = zip(arrays["starts_on"].astype(int), arrays["head_start"], strict=True)
+
+        def take(channels):
+            return np.fromiter(rates, float, 2 * channels).reshape(2, channels)
+
+        self.circuits = []
+        for streams, count in zip(groups, arrays["hidden"].astype(int), strict=True):
+            inputs = cued * len(streams) + stimuli
+            hidden = [Unit(take(1 + inputs), *next(starts)) for _ in range(count)]
+            outputs = [Unit(take(1 + 2 * inputs + count)) for _ in streams]
+            self.circuits.append(Circuit(streams, cued, hidden, outputs))
+
+    def each(self, verb, y, s, *arguments):
+        y = y.astype(float)
+        s = np.zeros((len(y), 0)) if s is None else s.astype(float)
+        return [getattr(c, verb)(y[:, c.streams], s, *arguments) for c in self.circuits]
+
+    def play(self, y, s, own_cues):
+        return [np.hstack(parts) for parts in zip(*self.each("play", y, s, own_cues), strict=True)]
+
+    def predict(self, y, s):
+        rows = [row for circuit in self.each("predict", y, s) for row in circuit]
+        return np.array(sorted(rows, key=lambda row: row[0]), float)
+
+    @property
+    def rates(self):
+        return np.concatenate([u.w.ravel() for c in self.circuits for u in c.hidden + c.outputs])
+
+
+def ste(truth, prediction):
+    total = 0
+    for a, b in zip(truth.T, prediction.T, strict=True):
+        for ours, theirs in ((a, b), (b, a)):
+            others = np.flatnonzero(theirs)
+            for t in np.flatnonzero(ours):
+                total += (np.abs(others - t).min() if len(others) else max(t + 1, len(a) - t)) ** 2
+    return total / 2

@@ -1,0 +1,30 @@
+"""Made-up data for the network's tests."""
+
+import numpy as np
+
+
+def rhythm(spans, repeats=1):
+    """From (steps OFF, steps ON) pairs."""
+    lengths = np.ravel(spans)
+    return np.tile(np.repeat(np.arange(len(lengths)) % 2, lengths), repeats)
+
+
+def random_streams(rng, steps, streams):
+    """Each switches at its own pace, and may start ON."""
+    flips = rng.random((steps, streams)) < rng.uniform(0.03, 0.4, streams)
+    flips[0] = rng.random(streams) < 0.3
+    return (flips.cumsum(axis=0) % 2).astype(np.uint8)
+
+
+def random_cycle(rng):
+    count = rng.integers(2, 7)
+    return np.column_stack([rng.integers(3, 40, count), rng.integers(1, 8, count)])
+
+
+def onsets(events, stream=0):
+    return np.flatnonzero(np.diff(events.to_array()[:, stream].astype(int), prepend=0) > 0)
+
+
+def rates(model):
+    """In the core's order, with the complements."""
+    return model._trained.network.arrays()["rates"]

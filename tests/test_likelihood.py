@@ -1,0 +1,216 @@
+"""What the default solver learns."""
+
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+from scipy.special import expit
+from sequences import onsets, random_cycle, random_streams, rates, rhythm
+
+import ltddm
+from ltddm import LTDDM, TDDM, Events
+
+
+def plays(model, expected):
+    return ltddm.ste(expected, model.generate(len(expected))) == 0
+
+
+def onset_errors(model, events, split):
+    table = model.fit(events[:split]).predict(events[split:]).dropna(subset="actual")
+    rows = table[table["kind"] == "on"]
+    return (rows["predicted"] - rows["actual"]).abs().groupby(rows["stream"]).mean()
+
+
+def against_timer(events, split):
+    return onset_errors(LTDDM(), events, split) / onset_errors(TDDM(cues="none"), events, split)
+
+
+def test_a_plain_timer_is_at_the_maximum_of_the_likelihood():
+    lengths = np.random.default_rng(0).integers(10, 30, 50)
+    y = np.r_[rhythm([(n, 1) for n in lengths]), np.zeros(26, int)]
+
+    def loss(parameters):
+        rate, beta = np.exp(parameters)
+        ends = expit(beta * (rate * lengths - 1)) - expit(beta * (rate * (lengths - 1) - 1))
+        return -np.log(ends).sum() - np.log(1 - expit(beta * (rate * 25 - 1)))
+
+    best = np.exp(minimize(loss, [-3, 1], method="Nelder-Mead", tol=1e-10).x[0])
+    assert TDDM(cues="none").fit(y).rates_.iloc[0, 0] == pytest.approx(best, rel=1e-5)
+
+
+@pytest.mark.parametrize("scale", [1, 10, 100, 10_000])
+@pytest.mark.parametrize("spans", [[(5, 2), (20, 2)], [(14, 1), (4, 1)], [(30, 3), (29, 6)]])
+def test_figure_5_one_hidden_unit_learns_two_intervals(spans, scale):
+    ends = np.cumsum(np.tile(np.ravel(spans), 12)).reshape(-1, 2) * scale
+    whole = Events.from_spans({"a": ends}, step=1, start=0)
+    for seed in range(5):
+        model = LTDDM(1, cues="none", seed=seed).fit(whole[: len(whole) // 3])
+        assert plays(model, whole) and model.n_hidden_ == 1
+
+
+@pytest.mark.parametrize("cues", ["all", "none"])
+@pytest.mark.parametrize("repeats", [3, 8])
+def test_a_repeating_rhythm_goes_on_exactly(repeats, cues):
+    rng = np.random.default_rng(repeats)
+    cycles = [random_cycle(rng) for _ in range(40)]
+    exact = [plays(LTDDM(cues=cues).fit(rhythm(c, repeats)), rhythm(c, 24)) for c in cycles]
+    assert np.mean(exact) >= 0.95
+
+
+def test_a_rhythm_goes_on_whatever_its_lead_in_and_wherever_it_is_cut():
+    rng = np.random.default_rng(0)
+    exact = []
+    for _ in range(40):
+        cycle = random_cycle(rng)
+        y = np.r_[np.zeros(rng.integers(60), int), rhythm(cycle, 24)[rng.integers(cycle.sum()) :]]
+        exact.append(plays(LTDDM().fit(y[: len(y) // 3 + rng.integers(20)]), y))
+    assert np.mean(exact) >= 0.95
+
+
+def test_a_log_that_begins_anywhere_is_played_in_phase():
+    times = {"a": np.arange(0, 900, 30), "b": np.cumsum([7, 11, 49] + [11, 49] * 13)}
+    events = Events.from_times(times, step=1)
+    assert plays(LTDDM(cues="none").fit(events[:400]), events[:800])
+
+
+@pytest.mark.parametrize("last_step", [True, False])
+def test_the_papers_song_note_for_note(last_step):
+    song = ltddm.datasets.music(last_step=last_step)
+    for seed in range(10):
+        model = LTDDM(12, seed=seed).fit(song)
+        assert plays(model, song) and model.replay(song) == song
+        assert model.history_["error"].iloc[-1] == 0 < model.history_["error"].iloc[0]
+
+
+def test_other_songs():
+    songs = [ltddm.datasets.music(number) for number in range(1, 9)]
+    assert all(plays(LTDDM(48).fit(song), song) for song in songs if len(song) < 500)
+
+
+def test_jittered_rhythms_are_predicted():
+    rng = np.random.default_rng(0)
+    ratios = []
+    for _ in range(15):
+        spans = np.tile(random_cycle(rng), (40, 1))
+        spans[:, 0] += rng.integers(-1, 2, len(spans))
+        ratios.append(against_timer(Events.from_array(rhythm(spans)), spans.sum() // 2).item())
+    assert np.median(ratios) < 0.15 and np.mean(ratios) < 0.25
+
+
+def test_traffic_signals_are_predicted(data):
+    junctions = [ltddm.read(path, step=1) for path in (data / "greens").glob("*.csv")]
+    ratios = np.concatenate([against_timer(events, 7200) for events in junctions])
+    assert len(ratios) == 18 and np.median(ratios) <= 0.85
+
+
+def test_independent_hearts_do_not_mislead(data):
+    hearts = ltddm.datasets.heartbeat(seconds=240)
+    assert against_timer(hearts, 1536).max() <= 1.05
+
+
+def test_a_change_of_pace_does_not_pass_for_a_pattern():
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        waits = np.r_[rng.normal(60, 4, 45), rng.normal(30, 4, 15)].round().astype(int)
+        assert LTDDM().fit(rhythm([(wait, 1) for wait in waits])).n_hidden_ == 0
+
+
+def test_a_prediction_stays_finite_when_its_cue_does_not_come():
+    rng = np.random.default_rng(0)
+    starts = np.cumsum(rng.integers(40, 80, 60))
+    follows = starts + rng.integers(8, 13, 60)
+    spans = {"a": np.c_[starts, starts + 20], "b": np.c_[follows, follows + 1]}
+    model = TDDM().fit(Events.from_spans(spans, step=1))
+    silent = Events.from_spans({"a": [], "b": [(0, 1), (60, 61)]}, step=1)
+    assert np.isfinite(model.predict(silent)["predicted"]).all()
+
+
+@pytest.mark.parametrize("cues", ["all", "own", "none"])
+@pytest.mark.parametrize("hidden", [1, 4])
+@pytest.mark.parametrize("jitter", [0, 2])
+def test_a_stream_that_stops_stays_stopped(cues, hidden, jitter):
+    rng = np.random.default_rng(0)
+    y = np.zeros((600, 2), int)
+    y[np.arange(10, 300, 15) + rng.integers(-jitter, jitter + 1, 20), 0] = 1
+    y[5::20, 1] = 1
+    played = LTDDM(hidden, cues=cues).fit(y).generate(100_000)
+    assert 18 <= len(onsets(played)) <= 22 and onsets(played).max() < 320
+    assert onsets(played, 1).max() > 99_900
+
+
+@pytest.mark.parametrize("stays", [0, 1])
+def test_a_single_switch_is_not_repeated(stays):
+    y = np.r_[rhythm([(20, 3)]), np.zeros(200, int)] ^ stays
+    assert plays(LTDDM(2).fit(y), np.r_[y, np.full(10**6, stays)])
+
+
+def test_probe_trials_do_not_lengthen_a_delay():
+    rng = np.random.default_rng(0)
+    trials, lights = [], []
+    for trial in range(80):
+        light, food = np.zeros((2, 600), int)
+        begins = rng.integers(20, 200)
+        light[begins : begins + (300 if trial % 4 == 0 else 101)] = 1
+        food[begins + 100] = trial % 4 != 0
+        trials.append(food)
+        lights.append(light)
+
+    def delay(**settings):
+        played = LTDDM(**settings).fit(trials, stimuli=lights).generate(600, stimuli=lights[0])
+        return onsets(played)[0] - lights[0].argmax()
+
+    assert delay() == 100
+    assert delay(learn_unfinished=True, hidden=0) > 110
+
+
+def test_a_complement_slows_a_timer():
+    rng = np.random.default_rng(0)
+    paused = random_streams(rng, 3000, 1)[:, 0]
+    y = np.diff(np.cumsum(1 - paused) // 25, prepend=0)
+    model = TDDM(cues="none").fit(y[:2000], stimuli=paused[:2000])
+    assert model.rates_.loc[("0", "off")].idxmax() == "not stimulus 0"
+    assert model.evaluate(y, stimuli=paused)["ratio"].iloc[0] < 0.3
+
+
+AWKWARD = {
+    "empty": np.zeros((0, 2)),
+    "one step": np.ones((1, 2)),
+    "silent": np.zeros((50, 2)),
+    "always on": np.ones((50, 2)),
+    "one event": np.eye(50)[:, [20, 0, 49]],
+    "every step": np.arange(50)[:, None] % 2,
+    "collinear": np.repeat(rhythm([(7, 2), (3, 1), (9, 4)])[:, None], 4, axis=1),
+    "opposite": np.c_[rhythm([(5, 3)], 9), 1 - rhythm([(5, 3)], 9)],
+}
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+@pytest.mark.parametrize("settings", [{}, {"hidden": 3}, {"hidden": 0}, {"solver": "paper"}])
+def test_awkward_data_gives_finite_rates(name, settings):
+    y = AWKWARD[name]
+    model = LTDDM(**settings).fit(y)
+    assert np.isfinite(rates(model)).all() and (rates(model) >= 0).all()
+    assert model.predict(y)["actual"].isna().sum() == (y.shape[1] if len(y) else 0)
+    assert len(model.trace(y)) == len(y) * (y.shape[1] + model.n_hidden_)
+    assert np.isfinite(model.evaluate(y)["error"]).all() and model.describe()
+    assert model.replay(y).n_steps == len(y)
+    if settings == {"hidden": 3}:
+        assert plays(model, y)
+
+
+def test_long_data_is_recruited_on_its_start_and_fitted_on_all():
+    rng = np.random.default_rng(0)
+    spans = np.tile([(10, 1), (30, 1), (18, 1)], (5000, 1))
+    spans[:, 0] += rng.integers(-1, 2, len(spans))
+    y = rhythm(spans)
+    for hidden in ("auto", 3):
+        assert LTDDM(hidden).fit(y).evaluate(y)["error"].iloc[0] < 0.8
+
+
+def test_online_learning_leaves_the_hidden_units_and_right_timings():
+    y = rhythm([(5, 2), (20, 3)], 6)
+    model = LTDDM().fit(y)
+    before = rates(model)
+    assert model.n_hidden_ > 0 and (rates(model.partial_fit(y)) == before).all()
+    hidden = model.rates_.iloc[2:]
+    assert model.partial_fit(rhythm([(9, 1)], 5)).rates_.iloc[2:].equals(hidden)
+    assert (rates(model) != before).any()

@@ -1,0 +1,73 @@
+"""What the paper says of its rule."""
+
+import numpy as np
+import pytest
+from sequences import onsets, rhythm
+
+import ltddm
+from ltddm import LTDDM, TDDM, Events
+
+
+@pytest.mark.parametrize("interval", [7, 49, 10**5, 10**11])
+@pytest.mark.parametrize("solver", ["paper", "likelihood"])
+def test_figure_1_one_pass_at_rate_1_learns_any_interval(interval, solver):
+    times = np.arange(6) * interval
+    events = Events.from_times({"a": times[:3]}, step=1)
+    model = TDDM(cues="none", solver=solver, learning_rate=1).partial_fit(events)
+    assert model.generate(times[-1] + 1).to_frame()["start"].tolist() == times.tolist()
+
+
+def test_figure_1_the_events_needed_do_not_depend_on_the_interval():
+    def events_needed(interval):
+        model = TDDM(cues="none", solver="paper")
+        for count in range(1, 100):
+            model.partial_fit([Events.from_times({"a": [interval]}, step=1, start=0)])
+            if abs(1 / model.rates_.loc[("a", "off"), "bias"] / interval - 1) < 0.05:
+                return count
+
+    needed = {events_needed(interval) for interval in (7, 49, 10**3, 10**5, 10**9)}
+    assert len(needed) == 1 and 25 <= needed.pop() <= 30  # 0.9 ** 29 is under 0.05
+
+
+def test_figure_2_an_interval_and_a_duration():
+    y = rhythm([(30, 12)], 10)
+    model = TDDM(cues="none", solver="paper", epochs=40).fit(y)
+    assert ltddm.ste(y, model.generate(len(y))) == 0
+    errors = model.history_["error"]
+    assert errors.index.name == "epoch" and len(errors) == 40
+    assert errors.iloc[0] > 5 and errors.iloc[-1] < 1e-9
+
+
+def test_heartbeats_under_replay(data):
+    hearts = ltddm.datasets.heartbeat()
+    for seed in range(3):
+        model = LTDDM(solver="paper", seed=seed).fit(hearts)
+        score = ltddm.score(hearts, model.replay(hearts))
+        assert model.n_hidden_ == 10
+        assert 0.15 < score.f1 < 0.33 and score.ste < 25_000
+
+
+def test_the_unfinished_span_is_learned_only_on_request():
+    y = np.r_[rhythm([(10, 1)], 5), np.zeros(100, int)]
+    default, asked = (
+        TDDM(cues="none", solver="paper", learn_unfinished=choice).fit(y).rates_.iloc[0, 0]
+        for choice in (None, True)
+    )
+    assert default == pytest.approx(0.1) and asked < 0.09
+
+
+@pytest.mark.parametrize("interval", [200, 20_000])
+def test_noise_follows_webers_law(interval):
+    events = Events.from_times({"a": np.arange(4) * interval}, step=1)
+    played = TDDM(cues="none").fit(events).generate(20_000 * interval, noise=0.15, seed=1)
+    waits = played.to_frame()["start"].diff().dropna()
+    assert waits.mean() == pytest.approx(interval, rel=0.01)
+    assert waits.std() / waits.mean() == pytest.approx(0.15, rel=0.03)
+    assert waits.skew() == pytest.approx(0.45, abs=0.07)
+
+
+def test_noise_is_seeded():
+    model = TDDM().fit(rhythm([(30, 5)], 4))
+    same, again, other = (model.generate(2000, 0.15, seed) for seed in (1, 1, 2))
+    assert same == again != other
+    assert len({tuple(onsets(model.generate(2000, 0.15))) for _ in range(3)}) == 3
