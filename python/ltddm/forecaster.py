@@ -13,11 +13,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from . import archive, runtime, styles
+from . import archive, runtime
 from ._core import forecast as core
 from .archive import Archive, StrPath
 from .clock import Time, as_times
-from .styles import DATED, NUMBER, Style
+from .live import styles
+from .live.styles import DATED, NUMBER, Style
 
 Name = str | int
 State = Literal["on", "off"] | None
@@ -193,7 +194,9 @@ class Forecaster:
                 "times": self._sort,
                 "styles": [list(style) for style in self._styles[1:]],
             }
-            arrays = dict(zip(_ARRAYS, self._core.state(self._order(names)), strict=True))
+            arrays: dict[str, Any] = dict(
+                zip(_ARRAYS, self._core.state(self._order(names)), strict=True)
+            )
         return Archive("Forecaster", header, arrays)
 
     @classmethod

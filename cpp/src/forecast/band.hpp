@@ -42,10 +42,14 @@ class Band {
     // The fewer the intervals, the less likely it is that the longest has been seen.
     const double unseen = std::min(24. / (size() + 1) * (1 - centre / quantile(0.9)), 2.);
     const double cap = (1.25 + unseen) * std::max(gap, longest);
-    const double latest = std::min(gap * std::max(quantile(1 - tail), 1 + kNarrowest), cap);
     const double grace = kGrace * std::min(gap, median);
-    return {gap, gap * low, latest, std::min({gap * far(0.1), gap - grace, gap * low}),
-            std::max({std::min(gap * far(0.9), cap), gap + grace, latest})};
+    double soonest = std::min(gap * far(0.1), gap - grace);
+    double deadline = std::max(std::min(gap * far(0.9), cap), gap + grace);
+    double earliest = gap * low, latest = gap * std::max(quantile(1 - tail), 1 + kNarrowest);
+    // Events that are often missed must not become excused, so only a band that is wider than
+    // usual moves the deadline.
+    if (coverage > 0.9) deadline = std::max(deadline, std::min(latest, cap));
+    return {gap, earliest, std::min(latest, deadline), std::min(soonest, earliest), deadline};
   }
 
   bool tight() const { return count_ >= 3 && sorted_[size() - 1] < 1.05f * sorted_[0]; }

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .clock import Time, Times, as_times
+from ..clock import Time, Times, as_times
 
 Floats = NDArray[np.float64]
 DATED = ("datetime", "Timestamp", "datetime64")

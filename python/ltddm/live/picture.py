@@ -1,0 +1,65 @@
+"""A picture of a backtest."""
+
+from typing import Any
+
+import pandas as pd
+
+from ..archive import StrPath
+from ..extras import require
+from ..plots import HIDDEN, PREDICTION, TRUTH, save
+
+MOST_STREAMS = 8
+MOST_EVENTS = 150
+_UNITS = {"days": 86400, "hours": 3600, "minutes": 60, "seconds": 1}
+
+
+def draw(intervals: pd.DataFrame, status: pd.DataFrame, path: StrPath) -> None:
+    """Each stream's last intervals against their forecasts. Overdue streams come first."""
+    shown = status[status["events"] > 1] if status["events"].max() > 1 else status
+    shown = shown.sort_values("status", key=lambda s: s != "overdue", kind="stable")[:MOST_STREAMS]
+    size = (11, 1 + 1.7 * len(shown))
+    figure = require("matplotlib.figure", "plot").Figure(size, layout="constrained")
+    panels = figure.subplots(len(shown), squeeze=False)[:, 0]
+    for axes, name, state in zip(panels, shown["stream"], shown["status"], strict=True):
+        _panel(axes, intervals[intervals["stream"] == name].tail(MOST_EVENTS))
+        color = PREDICTION if state == "overdue" else TRUTH
+        title = f"{name[:80]}: {state}"
+        axes.set_title(title, loc="left", color=color, fontsize=10, parse_math=False)
+    figure.legend(
+        *panels[0].get_legend_handles_labels(), loc="outside upper right", ncols=5, frameon=False
+    )
+    more = f" ({len(shown)} of {len(status):,} streams)" if len(shown) < len(status) else ""
+    figure.supxlabel(f"time of the event that ends each interval{more}", fontsize=10)
+    save(figure, path)
+
+
+def _panel(axes: Any, rows: pd.DataFrame) -> None:
+    at, dated = rows["at"], rows["at"].dtype.kind == "M"
+    lengths = rows.drop(columns=["stream", "at"])
+    axes.set_ylabel("interval")
+    if dated:
+        at = at.dt.tz_localize(None)
+        usual = lengths["actual"].median()
+        unit = next((name for name, size in _UNITS.items() if usual >= 1.5 * size), "seconds")
+        lengths /= _UNITS[unit]
+        axes.set_ylabel(unit)
+        dates = require("matplotlib.dates", "plot")
+        axes.xaxis.set_major_locator(locator := dates.AutoDateLocator())
+        axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
+    actual, late = lengths["actual"], lengths["actual"] > lengths["deadline"]
+    band = lengths["earliest"], lengths["latest"]
+    axes.fill_between(at, *band, step="pre", color=HIDDEN, alpha=0.18, lw=0, label="band")
+    axes.step(at, lengths["predicted"], where="pre", color=HIDDEN, lw=1, label="forecast")
+    axes.plot(at, actual, ".", color=TRUTH, ms=4, label="actual")
+    axes.plot(at[late], actual[late], "o", color=PREDICTION, ms=5, label="overdue")
+    if actual.min() > 0 and actual.max() > 30 * actual.min():
+        axes.set_yscale("log")
+        axes.set_ylim(actual.min() / 1.5, actual.max() * 2)
+    elif actual.max() > 0:  # the wide bands of the first few events would flatten all the rest
+        top = max(actual.max(), lengths["deadline"].median())
+        margin = 0.12 * (top - actual.min()) or 0.1 * top
+        axes.set_ylim(actual.min() - margin, top + margin)
+    axes.step(
+        at, lengths["deadline"], where="pre", color=PREDICTION, lw=0.7, ls=":", label="deadline"
+    )
+    axes.spines[["top", "right"]].set_visible(False)
