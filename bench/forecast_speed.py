@@ -12,9 +12,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from forecast_accuracy import lagged, read, river_model
 
 import ltddm
+from forecast_accuracy import lagged, read, river_model
 
 
 def best(*works, rounds=5, clock=time.process_time):
@@ -36,7 +36,10 @@ def against_river():
     events = read(folder() / "forecast" / "sinus.csv")
     pairs = list(zip(events["stream"].tolist(), events["time"].tolist(), strict=True))
     samples = [
-        [(dict(enumerate(x)), y) for x, y in zip(lagged(gaps).tolist(), gaps[1:].tolist(), strict=True)]
+        [
+            (dict(enumerate(x)), y)
+            for x, y in zip(lagged(gaps).tolist(), gaps[1:].tolist(), strict=True)
+        ]
         for gaps in (np.diff(own["time"]) for _, own in events.groupby("stream"))
     ]
 
@@ -115,7 +118,9 @@ def growth():
         ("events", (30, 10_000), (30, 100_000)),
         ("streams", (10_000, 30), (100_000, 30)),
     ):
-        small, large = (pd.DataFrame(measure(*shape) for _ in range(2)).min() for shape in (small, large))
+        small, large = (
+            pd.DataFrame(measure(*shape) for _ in range(2)).min() for shape in (small, large)
+        )
         ratios[f"10x the {name}, times the time"] = large["seconds"] / small["seconds"]
         ratios[f"10x the {name}, times the memory"] = large["added"] / small["added"]
     return ratios | {"100,000 streams of 30 events, peak MB": large["peak"]}
@@ -124,7 +129,11 @@ def growth():
 def nsrdb():
     """All the beats of all 18 records. The peak includes Python, the libraries and the reading."""
     run = measure()
-    return {"nsrdb beats": run["events"], "nsrdb seconds": run["seconds"], "nsrdb peak MB": run["peak"]}
+    return {
+        "nsrdb beats": run["events"],
+        "nsrdb seconds": run["seconds"],
+        "nsrdb peak MB": run["peak"],
+    }
 
 
 if __name__ == "__main__":

@@ -15,15 +15,14 @@ class Committee {
   template <int W>
   float next(const History& history) {
     const float gap = history.gaps[0], missed = std::abs(verdict_ - gap);
-    float weights[kTimers], proposals[kTimers];
+    float weights[kTimers];
     weigh<W>(history, weights);
     std::apply(
         [&](auto&... timer) {
-          float* proposal = proposals;
+          float* proposal = proposals_;
           ((*proposal++ = std::clamp(timer.template next<W>(history), kShortest, kLongest)), ...);
         },
         timers_);
-    std::copy_n(proposals, kTimers, proposals_);
     verdict_ = vote<W>(weights);
 
     // Losses take long to forget an old regime, so four like intervals overrule the vote.
@@ -44,8 +43,8 @@ class Committee {
   }
 
  private:
-  std::tuple<Last, Tddm, Median<15>, Metronome, Autoregression, Recall<0, 24>, Recall<1, 14>,
-             Recall<3, 8>>
+  std::tuple<Last, Tddm, Median<15>, Metronome, Autoregression, Recall<0, 18>, Recall<1, 12>,
+             Recall<3, 7>>
       timers_;
   static constexpr int kTimers = std::tuple_size_v<decltype(timers_)>;
   // The steadiest timer has the benefit of the doubt.

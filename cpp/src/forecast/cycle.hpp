@@ -23,6 +23,8 @@ class Cycle {
   // The last gap, as the clock that was not believed read it, was longer by `more`.
   void doubt(double more);
 
+  bool exists() const { return length_ > 0; }
+
   // Whether its forecast is to be preferred to the committee's.
   bool leads() const;
 

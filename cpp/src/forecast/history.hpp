@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "forecast/maths.hpp"
@@ -23,6 +24,19 @@ struct History {
   float longest = 0;
 
   int size() const { return static_cast<int>(std::min<std::int64_t>(count, kLength)); }
+
+  // Of two intervals whose logs are this many ticks apart. A table is quicker than `exponential`.
+  static float ratio(int apart) {
+    static constexpr auto kPowers = [] {
+      std::array<std::array<float, 256>, 2> powers{};
+      for (int i = 0; i < 256; ++i) {
+        powers[0][i] = static_cast<float>(exponential(1. * i / kTicks));
+        powers[1][i] = static_cast<float>(exponential(256. * (i - 128) / kTicks));
+      }
+      return powers;
+    }();
+    return kPowers[0][apart & 255] * kPowers[1][(apart >> 8) + 128];
+  }
 
   template <int W>
   void push(float gap) {

@@ -26,7 +26,7 @@ inline double logarithm(double x) {
 }
 
 // For |x| < 700. Good to 1e-8, and 1 at 0.
-inline double exponential(double x) {
+constexpr double exponential(double x) {
   const std::int64_t twos = static_cast<std::int64_t>(x * (1 / kLn2) + 1023.5) - 1023;
   const double r = x - static_cast<double>(twos) * kLn2, rr = r * r;
   const double low = (1 + r) + rr * (1. / 2 + r * (1. / 6));

@@ -13,9 +13,9 @@ namespace ltddm::forecast {
 template <int kMemory, int kNeighbours>
 struct Recall {
   using Short = std::int16_t;
-  // Shifts compete in columns, and only the winners are ranked. A prime number of columns spreads
+  // Shifts compete in columns, and only the winners are ranked. An odd number of columns spreads
   // the multiples of a bar's length over all of them.
-  static constexpr int kColumns = 31, kRows = 8, kShifts = kColumns * kRows, kRoom = 32;
+  static constexpr int kColumns = 15, kRows = 16, kShifts = kColumns * kRows, kRoom = 16;
   static constexpr Short kFarthest = 2046, kNever = INT16_MAX;
 
   // For each shift, the discounted sum of the differences between logs that far apart.
@@ -23,6 +23,7 @@ struct Recall {
 
   template <int W>
   float next(const History& history) {
+    constexpr int kStep = std::min(kRoom, kLanes<W, Short>);
     const int known = shifts(history);
     if (known == 0) return history.gaps[0];
     if (kMemory && known > 1 && history.count <= kShifts + 1) {
@@ -30,13 +31,12 @@ struct Recall {
     }
     Short nearest[kRoom], changes[kRoom], weights[kRoom];
     if (known == kShifts) {
-      compete<W, true>(history, nearest, changes);
+      compete<kStep, true>(history, nearest, changes);
     } else {
-      compete<W, false>(history, nearest, changes);
+      compete<kStep, false>(history, nearest, changes);
     }
-    weigh<W>(nearest, static_cast<Short>(std::min(kNeighbours, known + 1)), weights);
-    const double change = median<W>(changes, weights) * (1. / History::kTicks);
-    return static_cast<float>(history.gaps[0] * exponential(change));
+    weigh<kStep>(nearest, static_cast<Short>(std::min(kNeighbours, known + 1)), weights);
+    return history.gaps[0] * History::ratio(median<W, kStep>(changes, weights));
   }
 
   void fields(auto& io, const History& history) {
@@ -49,65 +49,55 @@ struct Recall {
   Short& distance(int shift) { return distances[shift / kColumns * kRoom + shift % kColumns]; }
 
   // Each column's least distance, and how far the log that followed is from the present one.
-  template <int W, bool kFull>
+  template <int N, bool kFull>
   void compete(const History& history, Short* nearest, Short* changes) {
-    using Shorts = Register<W, Short>;
-    const auto from_now = [&](const std::uint16_t* ticks) {
-      return std::bit_cast<Shorts>(load<W>(ticks) - history.ticks[0]);
-    };
-    for (int column = 0; column < kRoom; column += kLanes<W, Short>) {
-      const Shorts place = load<W>(kCounting<Short>.data() + column);
-      Shorts best = Shorts{} + kNever, change = {};
-      for (int row = 0; row < kRows; ++row) {
+    using Shorts = simd::Lanes<N, Short>;
+    using Ticks = simd::Lanes<N, std::uint16_t>;
+    const Ticks now = Ticks{} + history.ticks[0];
+    const int known = shifts(history), rows = kFull ? kRows : (known + kColumns - 1) / kColumns;
+    for (int column = 0; column < kRoom; column += N) {
+      const Shorts place = simd::load<N>(kCounting<Short>.data() + column);
+      Shorts best = Shorts{} + kNever;
+      Ticks followed = now;
+      for (int row = 0; row < rows; ++row) {
         const std::uint16_t* follower = history.ticks + row * kColumns + column;
-        const Shorts apart =
-            lesser(greater(from_now(follower + 1), Shorts{} - kFarthest), Shorts{} + kFarthest);
-        Shorts far = (apart < 0 ? -apart : apart) << (4 - kMemory);
+        const Ticks apart = simd::load<N>(follower + 1) - now;
+        Shorts far = std::bit_cast<Shorts>(lesser(lesser(apart, -apart), Ticks{} + kFarthest));
         if constexpr (kMemory > 0) {
           Short* kept = distances + row * kRoom + column;
-          far += load<W>(kept) - (load<W>(kept) >> kMemory);
+          far = simd::load<N>(kept) - (simd::load<N>(kept) >> kMemory) + (far << (4 - kMemory));
           simd::store(kept, far);
         }
-        if constexpr (!kFull) {
-          far = place < static_cast<Short>(shifts(history) - row * kColumns) ? far : kNever;
-        }
-        change = far < best ? from_now(follower) : change;
+        if (!kFull) far = place < static_cast<Short>(known - row * kColumns) ? far : kNever;
+        followed = far < best ? simd::load<N>(follower) : followed;
         best = lesser(far, best);
       }
       simd::store(nearest + column, place < kColumns ? best : kNever);
-      simd::store(changes + column, change);
+      simd::store(changes + column, std::bit_cast<Shorts>(followed - now));
     }
   }
 
   // The nearest weighs `most`, the next one less, and so on down to nothing.
-  template <int W>
+  template <int N>
   static void weigh(const Short* nearest, Short most, Short* weights) {
-    using Shorts = Register<W, Short>;
-    constexpr int kStep = kLanes<W, Short>;
-    Shorts behind[kRoom / kStep] = {};  // comparisons give -1
-    for (int j = 0; j < kColumns; ++j) {
-      for (int i = 0; i < kRoom; i += kStep) behind[i / kStep] += nearest[j] < load<W>(nearest + i);
-    }
-    for (int i = 0; i < kRoom; i += kStep) {
-      const Shorts weight = greater(behind[i / kStep] + most, Shorts{});
-      simd::store(weights + i, load<W>(nearest + i) < kNever ? weight : 0);
+    for (int i = 0; i < kRoom; i += N) {
+      const auto own = simd::load<N>(nearest + i);
+      simd::Lanes<N, Short> weight = {};
+      for (int j = 0; j < kColumns; ++j) weight += nearest[j] < own;  // which is -1 where true
+      weight += most;
+      simd::store(weights + i, (own < kNever) & (weight > 0) & weight);
     }
   }
 
-  template <int W>
+  template <int W, int N>
   static Short median(const Short* values, const Short* weights) {
-    using Shorts = Register<W, Short>;
-    constexpr int kStep = kLanes<W, Short>;
-    Shorts below[kRoom / kStep] = {};
-    for (int j = 0; j < kColumns; ++j) {
-      for (int i = 0; i < kRoom; i += kStep) {
-        below[i / kStep] += (values[j] < load<W>(values + i)) & weights[j];
-      }
-    }
     const auto half = static_cast<Short>(fold<W, kRoom>(weights, plus) / 2);
     Short lower[kRoom];
-    for (int i = 0; i < kRoom; i += kStep) {
-      simd::store(lower + i, below[i / kStep] <= half ? load<W>(values + i) : INT16_MIN);
+    for (int i = 0; i < kRoom; i += N) {
+      const auto own = simd::load<N>(values + i);
+      simd::Lanes<N, Short> below = {};
+      for (int j = 0; j < kColumns; ++j) below += (values[j] < own) & weights[j];
+      simd::store(lower + i, below <= half ? own : INT16_MIN);
     }
     return fold<W, kRoom>(lower, greater);
   }

@@ -24,9 +24,10 @@ struct Shape {
     last = gap;
   }
 
-  double allowed_variance() const {
+  // The variance that is allowed, times the square of the length.
+  double allowed() const {
     const double all_steps = steps + (first - last) * (first - last);
-    return std::max(4e-4 * sum * sum, 1e-2 * all_steps * length) / (length * length);
+    return std::max(4e-4 * sum * sum, 1e-2 * all_steps * length);
   }
 };
 
@@ -35,7 +36,7 @@ struct Shape {
 float allowance(const float* gaps, int length) {
   Shape shape;
   for (int i = 0; i < length; ++i) shape.add(gaps[i]);
-  return static_cast<float>(std::sqrt(shape.allowed_variance()));
+  return static_cast<float>(std::sqrt(shape.allowed()) / length);
 }
 
 float Repeats::variance(int length) const { return squares_[length - 1] / kWeights[run(length)]; }
@@ -53,7 +54,8 @@ int Repeats::best(const History& history) const {
     // Three rounds in all: any two missed events look like two rounds of a cycle.
     if (run(length) < std::max(2 * length, 4)) continue;
     const double luck = run(length) < 8 ? 16 : 1;  // so few repeats must be far closer
-    if (luck * variance(length) > shape.allowed_variance()) continue;
+    if (luck * squares_[length - 1] * length * length > shape.allowed() * kWeights[run(length)])
+      continue;
     if (!found || beats(length, found)) found = length;
   }
   return found;

@@ -17,7 +17,9 @@ void Series::learn(double length, double coverage) {
     history_.push<W>(gap);
     proposal_ = committee_.next<W>(history_);
   });
-  if (count() < 64 || count() % 8 == 0) cycle_.review(repeats_, history_, coverage);
+  // Looking for cycles is slow, and one that takes so many intervals to show itself can wait.
+  const int every = count() < 64 ? 1 : count() < 512 || cycle_.exists() ? 8 : 32;
+  if (count() % every == 0) cycle_.review(repeats_, history_, coverage);
 }
 
 bool Series::knows(double length, double slack) const {

@@ -90,7 +90,7 @@ void Stream::learn_interval(double time, const Settings& settings) {
 
 std::optional<double> Stream::by_calendar(const Zone& zone) const {
   const Series& series = *current();
-  if (!zone.dated || now_.kind == Kind::kOn || series.gap(0) < 2 * kDay) return {};
+  if (now_.kind == Kind::kOn || series.gap(0) < 2 * kDay) return {};
   // Of a stream with durations, it is the starts that keep to the calendar.
   const auto ran = [&](int age) { return series_[1] ? series_[1]->gap(age) : 0; };
   const double began = now_.began + zone.offset(now_.began);
@@ -107,7 +107,7 @@ void Stream::look_ahead(const Settings& settings) {
   if (!series) return;
   const Zone& zone = settings.zones[now_.zone];
   Outlook next = series->outlook(settings.coverage);
-  if (const auto gap = by_calendar(zone)) {
+  if (const auto gap = zone.dated ? by_calendar(zone) : std::nullopt) {
     next = {*gap, *gap - 3600, *gap + 3600, *gap - kDay, *gap + kDay};
   }
   const double from = now_.began;
