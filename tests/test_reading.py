@@ -153,6 +153,7 @@ def test_npy(tmp_path):
         "%A, %B %d, %Y at %I:%M:%S %p",
         "%a %b %d %H:%M:%S %Y",
         "%Y-%m-%d %H:%M:%S,000",
+        "%Y年%m月%d日 %H:%M:%S",
         "%Y%m%d%H%M%S",
         "%Y%m%d %H:%M:%S",
         "%Y%m%dT%H%M%S",
@@ -227,6 +228,17 @@ def test_logs_of_states(read, text):
         ("Beats\n0,5\n12,25\n", {}, [("events", 0.5), ("events", 12.25)]),
         ("0,5\n12,25\n", {"decimal": ","}, [("events", 0.5), ("events", 12.25)]),
         ("10:00:00 a  ON\n10:00:09 a  OFF\n", {}, [("a", 36000)]),
+        ("stream,time\nNA,5\nNone,7\n", {}, [("NA", 5), ("None", 7)]),
+        ("machine,time\nNA,5\n", {}, [("NA", 5)]),
+        ("pump,time\n007,5\n012,7\n", {}, [("007", 5), ("012", 7)]),
+        ("stream,time\n2025-03-01,5\n", {}, [("2025-03-01", 5)]),
+        ("pump,on,off\n3,5,9\n4,7,12\n3,20,25\n", {}, [("3", 5), ("4", 7), ("3", 20)]),
+        ("stream,start,end\na,0,1\nb,0,1\nc,1,1\n", {}, [("a", 0), ("b", 0), ("c", 1)]),
+        ("start,stop\n1,0\n0,0\n0,1\n", {}, [("start", 0), ("stop", 2)]),
+        ("time,close,high\n0,1,0\n1,0,1\n", {}, [("close", 0), ("high", 1)]),
+        ("time,signal\n0,5\n1,70\n2,9\n", {"threshold": 30}, [("signal", 1)]),
+        ("time,state,host up\n0,1,\n1,0,\n2,1,Logged\n", {}, [("state", 0), ("state", 2)]),
+        ("VarName;t;VarValue;Validity\nM1;4;1;1\nM1;9;0;1\n", {}, [("M1", 4)]),
         ("time\n0\n1\n", {}, [("events", 0), ("events", 1)]),
         ("time\n7\n", {}, [("events", 7)]),
         ("b,7\nb,9\na,2\n", {}, [("a", 2), ("b", 7), ("b", 9)]),
@@ -293,6 +305,12 @@ def test_units_of_durations(read, text, length):
 def test_a_span_with_no_end_is_still_on(read):
     events = read("stream,start,end\na,1,4\nb,2,\na,6,9\n")
     assert events.to_array()[-1].tolist() == [0, 1]
+
+
+def test_a_stream_has_no_state_before_its_first_row(read):
+    events = read("time,name,state\n10,a,on\n14,b,off\n17,a,off\n19,b,on\n")
+    assert events._untold().tolist() == [0, 4]
+    assert events[1:].select("b")._untold().tolist() == [3]
 
 
 def test_sheets(tmp_path):

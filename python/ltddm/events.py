@@ -231,6 +231,14 @@ class Events:
             self, _names=names, _runs=self._runs.renumbered(places, len(names)), _log=log
         )
 
+    def _untold(self) -> Ints:
+        """For each stream, the steps before its first sample, which are OFF for want of a state."""
+        steps = np.zeros(len(self._names), np.int64)
+        if self._log is not None and self._log.since is not None:
+            since = self._log.since.reindex(self.names)
+            steps[since.notna()] = self._clock.steps(pd.Index(since.dropna()))
+        return steps.clip(0, self.n_steps)
+
     def _to_log(self) -> Log:
         """Each run as a span, at the times of its steps."""
         on, off = (as_times(self._clock.times(steps)) for steps in (self._runs.on, self._runs.off))

@@ -22,7 +22,8 @@ class Log:
 
     Instants have no `off`. A log of samples also has `sampled`, its first and last sample times;
     its `off` is missing where a stream is still ON at the last sample. Evenly spaced samples
-    have a `spacing`, which for datetimes is in seconds.
+    have a `spacing`, which for datetimes is in seconds. `since` has each stream's first sample
+    time, by name.
     """
 
     names: tuple[str, ...]
@@ -31,6 +32,7 @@ class Log:
     off: Times | None = None
     sampled: Times | None = None
     spacing: float | None = None
+    since: pd.Series | None = None
 
     def __post_init__(self) -> None:
         if self.off is not None and len(self.on):
@@ -78,7 +80,9 @@ class Log:
         distinct = gaps.min(initial=math.inf) / (2 if self.off is None else 1)
         typical = float(np.median(gaps)) if len(gaps) else length
         ladder = [86400.0, 3600.0, 60.0] if dated else []
-        ladder += [float(f"1e-{k}") for k in range(10 if dated else 300)]
+        # Numbers as large as Unix nanoseconds are too coarse for a step of 1.
+        top = math.ceil(math.log10(noise * 2.5)) if noise > 0.4 else 0
+        ladder += [float(f"1e{k}") for k in range(top, -10 if dated else -300, -1)]
         steps = [step for step in ladder if step <= distinct * (1 + 1e-9) + noise] or ladder[-1:]
 
         def exact(step: float, at: NDArray[np.float64]) -> bool:
@@ -87,8 +91,10 @@ class Log:
             )
 
         for step in steps:
-            if step < min(typical / MOST_STEPS, 1):
+            if step < min(typical / MOST_STEPS, 10.0**top):
                 break
             if exact(step, at[:100]) and exact(step, at):
                 return step
-        return next((step for step in steps if step <= min(typical / ENOUGH_STEPS, 1)), steps[-1])
+        return next(
+            (step for step in steps if step <= min(typical / ENOUGH_STEPS, 10.0**top)), steps[-1]
+        )

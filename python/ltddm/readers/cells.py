@@ -26,6 +26,7 @@ from ..runtime import progress
 from .header import HEAD, with_header
 from .options import Options
 from .table import Table
+from .titles import TIME, key
 from .values import looks
 
 CHUNK = 10**6  # cells parsed at a time
@@ -148,7 +149,8 @@ def _separator(lines: list[str], options: Options) -> str:
     best = max("\t;|,", key=regularity)
     body = [line.strip() for line in lines[len(lines) // 2 :]]
     if not all(looks(line.strip('"')) in ("number", "date", "clock") for line in body):
-        return best if regularity(best) else " " if regularity(" ") else _ONE_COLUMN
+        spaced = bool(regularity(" ")) and key(lines[0]) not in TIME
+        return best if regularity(best) else " " if spaced else _ONE_COLUMN
     # Each line could be one time, as 1,5 and "Mar 14, 2025" are. Titles above may tell.
     titles = [line for line in lines if looks(line.strip().strip('"')) == "text"][-1:]
     if not regularity(best):

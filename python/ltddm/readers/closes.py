@@ -13,7 +13,8 @@ _BESIDE = {"volume", "high", "low"}
 
 
 def _fields(table: Table) -> set[str]:
-    return {key(level) for title in table.frame.columns for level in title.split(LEVELS)}
+    titles = [title for title, kind in table.kinds.items() if kind == "number"]
+    return {key(level) for title in titles for level in title.split(LEVELS)}
 
 
 def is_export(table: Table) -> bool:

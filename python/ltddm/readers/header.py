@@ -15,7 +15,7 @@ HEAD = 200  # the header is looked for in this many rows
 Row = list[str]
 
 _UNIT = re.compile(
-    r"[\[(].*[\])]|[mµun]?s|secs?|seconds|min|h|utc|[ymdhs]+([-/.: ][ymdhs]+)+", re.I
+    r"[\[(].*[\])]|[mµun]?s|secs?|seconds|min|h|ts|utc|[ymdhs]+([-/.: ][ymdhs]+)+", re.I
 )
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?|\(\d+ rows?( affected)?\)", re.I)
 _RULE = r"```\w*|[-=+: ]{3,}|"  # around a table that was printed, or pasted from Markdown
@@ -82,9 +82,11 @@ def _without_rules(grid: pd.DataFrame) -> pd.DataFrame:
     rows = np.arange(len(grid))
     for _, column in grid.items():
         rows = rows[column.iloc[rows].str.fullmatch(_RULE).to_numpy(bool)]
+        if not len(rows):
+            return grid
     if len(rows) == len(grid):
         raise ValueError("the table is empty")
-    return grid.drop(grid.index[rows]) if len(rows) else grid
+    return grid.drop(grid.index[rows])
 
 
 def _find(head: list[Row], body: _Body, first: int) -> int | None:
@@ -138,7 +140,9 @@ def _without_repeats(rows: pd.DataFrame, header: Row, body: _Body) -> pd.DataFra
     again = np.arange(len(rows) if body.labels(header) else 0)
     for k, title in enumerate(header):
         again = again[rows[k].iloc[again].isin([title, f"\ufeff{title}"]).to_numpy()]
-    return rows.drop(rows.index[again]) if len(again) else rows
+        if not len(again):
+            return rows
+    return rows.drop(rows.index[again])
 
 
 def _without_summary(rows: pd.DataFrame) -> pd.DataFrame:

@@ -9,7 +9,20 @@ import pandas as pd
 from ..events import listed
 from .table import Table
 from .times import MIDNIGHT
-from .titles import DURATION, END, MEASURE, REMARK, START, STATE, STREAM, TIME, Words, has, only
+from .titles import (
+    DURATION,
+    END,
+    MEASURE,
+    REMARK,
+    START,
+    STATE,
+    STREAM,
+    TIME,
+    Words,
+    has,
+    is_stream_title,
+    only,
+)
 from .values import STATES, SWITCHES, matches, missing
 
 _TIMELIKE = ("date", "clock", "number", "state")
@@ -61,6 +74,8 @@ def find_roles(table: Table) -> Roles:
     if not (shapes or roles.until or roles.duration):
         roles.value = _find_states(table, roles, spare("state", "text"))
         _question(table, roles, spare("number", "state", "text"))
+    if not roles.stream and (roles.until or roles.duration):
+        roles.stream = _numbered_streams(table, roles, spare("number", "state"))
     return roles
 
 
@@ -114,10 +129,10 @@ def _find_spans(table: Table, roles: Roles, free: list[str]) -> None:
 
     starts = roles.time or titled(START)
     ends = [t for t in titled(END) if t not in starts]
-    # Neither a stream named "stop" nor the bounds of a query end spans.
-    if len(table.frame) > 2 and all(
-        table.kinds[t] == "state" or not _varies(table, t) for t in ends
-    ):
+    # Neither streams named "start" and "stop" nor the bounds of a query are spans.
+    if any(only(t, TIME, TIME) for t in free if t not in starts) and len(table.frame) > 2:
+        ends = [t for t in ends if table.kinds[t] != "state" and _varies(table, t)]
+    elif set(table.kinds.values()) == {"state"}:
         ends = []
     if ends and not starts and not only(ends[0], Words({"offset"})):
         starts = _find_time(table, [t for t in free if t not in ends])
@@ -158,7 +173,7 @@ def _untitled_time(table: Table, counted: list[str]) -> list[str]:
     measured = table.options.has("threshold")
     if not counted or (measured and len(counted) == 1):
         return []
-    counted = [t for t in counted if not only(t, MEASURE | STREAM | {"stream"})]
+    counted = [t for t in counted if not only(t, MEASURE | STREAM)]
     if len(counted) == 1 and "text" in table.kinds.values():  # they may be in order of stream
         return counted
     found = [t for t in counted if _is_sorted(table, t)]
@@ -185,16 +200,26 @@ def _is_state(table: Table, title: str) -> bool:
     """Whether a column says ON or OFF, even if it says other things too."""
     if table.kinds[title] != "text":
         return table.kinds[title] == "state"
-    said = set(table[title].iloc[:_SAMPLE].str.lower())
+    said = set(table[title].iloc[:_SAMPLE].astype(str).str.lower())
     if has(title, STATE):
         return has(title, Words({"state"})) or not said.isdisjoint(STATES)
     return said >= {"on", "off"}
 
 
+def _has_names(table: Table, title: str) -> bool:
+    """Whether most rows have text, as 007 is."""
+    cells = table[title].iloc[:_SAMPLE].astype(str)
+    named = table.kinds[title] == "text" or cells.str.fullmatch(r"0\d+").any()
+    return bool(named and (cells != "").mean() > 0.5)
+
+
 def _find_stream(table: Table, free: list[str], filters: list[str]) -> list[str]:
-    if exact := [t for t in free if only(t, Words({"stream", "streams"}), Words({"name", "id"}))]:
+    if exact := [t for t in free if is_stream_title(t)]:
         return exact[:1]
     switches = [t for t in free if _is_state(table, t)]
+    if table.options.has("threshold") and not table.options.has("value"):
+        numeric = [t for t in free if table.kinds[t] == "number"]
+        free = [t for t in free if [t] != numeric]
     free = [t for t in free if not has(t, STATE | REMARK) and not _is_serial(table, t)]
     # The ON and OFF of an "event" column are states, but the 0 and 1 of a "sensor id" are names.
     titled = [
@@ -204,8 +229,9 @@ def _find_stream(table: Table, free: list[str], filters: list[str]) -> list[str]
         and (t not in switches or has(t, Words({"id", "name"})))
         and not _has_fractions(table, t)
     ]
-    texts = [t for t in free if table.kinds[t] == "text" and t not in switches]
-    untitled = [t for t in texts if t not in filters and len(switches) < 2]
+    texts = [t for t in free if t not in switches and _has_names(table, t)]
+    wide = len(switches) > 1 and not any(has(t, STATE) for t in switches)
+    untitled = [t for t in texts if t not in filters and not wide]
     found = [t for t in titled if t in texts] or titled or untitled
     if len(found) > 1:
         found = [t for t in found if _varies(table, t)] or found[:1]
@@ -216,6 +242,20 @@ def _find_stream(table: Table, free: list[str], filters: list[str]) -> list[str]
     if len(found) > 1:
         raise ValueError(f"{listed(found)} could all name streams: set `stream` to one or more")
     return found
+
+
+def _numbered_streams(table: Table, roles: Roles, free: list[str]) -> list[str]:
+    """Spans have no measurement, so whole numbers that come before them and repeat are names."""
+    before = list(table.frame.columns[: list(table.frame.columns).index(roles.time[0])])
+    found = [t for t in free if _may_name(table, t)]
+    if found and (len(found) > 1 or found[0] not in before):
+        warnings.warn(f"{listed(found)} is not used: `stream` names streams", stacklevel=2)
+        return []
+    return found
+
+
+def _may_name(table: Table, title: str) -> bool:
+    return not _has_fractions(table, title) and 1 < table[title].nunique() < len(table.frame) * 0.7
 
 
 def _find_stated(table: Table, free: list[str]) -> list[str]:
@@ -243,10 +283,9 @@ def _find_measured(table: Table, free: list[str]) -> list[str]:
 def _find_states(table: Table, roles: Roles, free: list[str]) -> list[str]:
     found = [t for t in free if _is_state(table, t)]
     titled = [t for t in found if has(t, STATE)]
-    worded = [
-        t for t in found if table[t].iloc[:_SAMPLE].astype(str).str.lower().isin(SWITCHES).any()
-    ]
     if roles.stream:
+        sample = table.frame.iloc[:_SAMPLE]
+        worded = [t for t in found if sample[t].astype(str).str.lower().isin(SWITCHES).any()]
         found = titled or worded or [t for t in found if _varies(table, t)]
         clear = len(found) == 1 and found[0] in {*titled, *worded, *table.untitled}
         if not found or (clear and _varies(table, found[0])):
@@ -288,7 +327,7 @@ def _question(table: Table, roles: Roles, unused: list[str]) -> None:
         return
     if len(roles.value) == 1 and roles.time:
         for title in unused:
-            if not _has_fractions(table, title) and table[title].nunique() <= len(table.frame) / 2:
+            if _may_name(table, title):
                 raise ValueError(
                     f"cannot tell the use of {title!r}: set `stream` to it if it names streams, "
                     f"or else `value` to {roles.value[0]!r}"
@@ -298,7 +337,10 @@ def _question(table: Table, roles: Roles, unused: list[str]) -> None:
         return
     advice = "give a `threshold` for a measurement, or `instants` if each row is an event"
     if not roles.stream:
-        raise ValueError(f"cannot tell the use of {listed(unused)}: name the `stream`, {advice}")
+        raise ValueError(
+            f"cannot tell the use of {listed(unused)}: name the `stream`, set `prices` for "
+            f"closing prices, {advice}"
+        )
     if measures := [t for t in unused if has(t, MEASURE | STATE) or t in table.untitled]:
         raise ValueError(f"cannot tell the use of {listed(measures)}: {advice}")
     warnings.warn(f"each row is an event, and {listed(unused)} is not used: {advice}", stacklevel=2)

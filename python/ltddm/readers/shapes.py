@@ -162,13 +162,15 @@ def _samples(table: Table, roles: Roles, names: tuple[str, ...], stream: Ints, t
         rows = rows[::-1]  # newest first, so of two rows at one time the upper is the later
     rows = rows[ordered(stream[rows], ticks[rows])]
     labels: list[str] = []
-    parts, steady = [], False  # a log of changes alone has no rate of sampling
+    firsts: list[Ints] = []
+    parts, steady = [], len(roles.value) > 1  # a log of changes alone has no rate of sampling
     for title in roles.value:
         state = states(table[title], table.options, table.separator)
         told = rows[~np.isnan(state[rows])]
         if not len(told):
             raise ValueError(f"no row of {title!r} is ON or OFF")
         steady |= bool(((np.diff(state[told]) == 0) & (np.diff(stream[told]) == 0)).any())
+        firsts.append(told[np.diff(stream[told], prepend=-1) > 0])
         present = np.bincount(stream[told], minlength=len(names)) > 0
         numbered = (np.cumsum(present) - 1 + len(labels))[stream]
         parts.append(_switches(told, numbered, state == 1))
@@ -176,8 +178,9 @@ def _samples(table: Table, roles: Roles, names: tuple[str, ...], stream: Ints, t
     number, on, off = (np.concatenate(part) for part in zip(*parts, strict=True))
     ends = times.take(off, allow_fill=True, fill_value=np.nan)
     sampled = times.take([ticks.argmin(), ticks.argmax()])
+    since = pd.Series(times[np.concatenate(firsts)], labels)
     spacing = _spacing(times) if steady else None
-    return Log(tuple(labels), number, times[on], ends, sampled, spacing)
+    return Log(tuple(labels), number, times[on], ends, sampled, spacing, since)
 
 
 def _label(table: Table, roles: Roles, title: str, stream: str) -> str:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from ..events import listed
 from .options import Options
-from .titles import DAY, INDEX, key, only
+from .titles import DAY, INDEX, STREAM, is_stream_title, key, only
 from .values import Column, Kind, Mask, kind_of, matches, missing, warn_missing
 
 _CALENDAR = ("year", "month", "day", "hour", "minute", "second")
@@ -85,13 +85,19 @@ class Table:
     @cached_property
     def kinds(self) -> dict[str, Kind]:
         """The kind of each column, apart from those that are empty or only count the rows."""
-        kinds = {title: kind_of(self[title]) for title in self.frame.columns}
+        kinds = {title: self._kind(title) for title in self.frame.columns}
         kinds = {title: kind for title, kind in kinds.items() if kind != "empty"}
         return {
-            title: "date" if kind == "number" and only(title, DAY) else kind
+            title: kind
             for title, kind in kinds.items()
             if len(kinds) == 1 or not self._counts_rows(title)
         }
+
+    def _kind(self, title: str) -> Kind:
+        kind = kind_of(column := self[title])
+        if is_stream_title(title) or (kind == "empty" and only(title, STREAM, STREAM)):
+            return "text" if (column.notna() & ~column.isin([""])).any() else "empty"  # as NA is
+        return "date" if kind == "number" and only(title, DAY) else kind
 
     def may_count_rows(self, title: str) -> bool:
         """Whether a column is titled, or left untitled, as an index is."""

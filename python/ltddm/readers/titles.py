@@ -1,6 +1,7 @@
 """The titles that people give to columns."""
 
 import re
+from functools import lru_cache
 
 
 def _any_of(words: str) -> frozenset[str]:
@@ -71,5 +72,10 @@ def unit(title: str) -> float | None:
     return next((SECONDS[word] for word in words(title) if word in SECONDS), None)
 
 
+def is_stream_title(title: str) -> bool:
+    return only(title, _any_of("stream streams"), _any_of("name id"))
+
+
+@lru_cache(1024)
 def is_time_title(title: str) -> bool:
     return only(title, TIME | START, TIME)

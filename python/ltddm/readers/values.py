@@ -7,11 +7,13 @@ import re
 import unicodedata
 import warnings
 from collections import Counter
+from functools import lru_cache
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from .options import Options
@@ -43,6 +45,7 @@ _NUMBER = {
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DAY = (
     rf"\d{{1,4}}(?P<mark>[-/.]) ?\d\d?(?P=mark) ?\d{{1,4}}|\d{{8}}(?=T\d|[ _]\d\d:?\d\d)"
+    r"|\d{4}年\d\d?月\d\d?日"
     rf"|\d+(st|nd|rd|th)?[-/. ]*{_MONTH}[-/., ]*\d+|{_MONTH}[-/. ]+\d\d?[a-z]*[-/., ]+\d+"
 )
 _HALF = r"\s*([ap]\.?m\.?)?"
@@ -61,10 +64,12 @@ def is_text(column: Column) -> bool:
 
 
 def missing(column: Column) -> Mask:
-    absent = column.str.lower().isin(MISSING) if is_text(column) else column.isna()
-    return absent.to_numpy(bool)
+    if not is_text(column):
+        return column.isna().to_numpy(bool)
+    return np.asarray(pc.is_in(pc.ascii_lower(pa.array(column)), pa.array(MISSING)), bool)
 
 
+@lru_cache(1024)
 def looks(cell: str) -> Kind:
     if cell.lower() in MISSING:
         return "empty"
