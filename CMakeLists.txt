@@ -2,7 +2,8 @@ cmake_minimum_required(VERSION 3.21)
 project(ltddm VERSION 0.1.0 LANGUAGES CXX)
 
 option(LTDDM_PYTHON "Build the Python module" ${SKBUILD})
-option(LTDDM_TESTS "Build the C++ tests, with warnings as errors" OFF)
+option(LTDDM_TESTS "Build the C++ tests" OFF)
+option(LTDDM_WERROR "Treat warnings as errors" ${LTDDM_TESTS})
 option(LTDDM_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -11,11 +12,12 @@ endif()
 
 # Fused multiply-adds round differently, which would make results depend on the CPU.
 add_compile_options(-ffp-contract=off -fno-math-errno -fno-trapping-math -Wall -Wextra -Wno-psabi)
-if(LTDDM_TESTS)
+if(LTDDM_WERROR)
   add_compile_options(-Werror -Wshadow)
 endif()
 if(LTDDM_SANITIZE)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1")
   add_compile_options(${sanitizers} -D_GLIBCXX_ASSERTIONS)
   add_link_options(${sanitizers})
 endif()

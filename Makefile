@@ -1,0 +1,54 @@
+# Each target sets up what it needs in .venv. It takes Python 3.11 or later, and a C++20 compiler.
+PYTHON ?= python3
+WERROR ?= OFF
+BIN := $(CURDIR)/.venv/bin
+PIP := $(BIN)/python -m pip install --quiet
+CPP := $(shell find cpp tests -name '*.[ch]pp')
+export PATH := $(BIN):$(PATH)
+export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell getconf _NPROCESSORS_ONLN)
+
+.PHONY: demo test test-cpp test-python test-install lint bench
+
+demo: .venv/demo
+	$(BIN)/ltddm demo
+
+test: test-cpp test-python
+
+test-cpp: .venv/group-test
+	$(BIN)/cmake -S . -B build/release -G Ninja -DLTDDM_TESTS=ON
+	$(BIN)/cmake --build build/release
+	$(BIN)/ctest --test-dir build/release --output-on-failure --no-tests=error
+	$(BIN)/cmake -S . -B build/sanitized -G Ninja -DLTDDM_TESTS=ON -DLTDDM_SANITIZE=ON
+	$(BIN)/cmake --build build/sanitized
+	$(BIN)/ctest --test-dir build/sanitized --output-on-failure --no-tests=error
+
+test-python: .venv/all .venv/group-test
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
+
+test-install: .venv/group-test
+	bash tests/install/run
+
+lint: .venv/all .venv/group-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/clang-format --dry-run --Werror $(CPP)
+
+bench: .venv/all .venv/group-bench
+	$(BIN)/python bench/speed.py
+
+.venv/pip:
+	$(PYTHON) -m venv .venv
+	$(PIP) --upgrade 'pip>=25.1'
+	touch $@
+
+.venv/group-%: pyproject.toml | .venv/pip
+	$(PIP) --group $*
+	touch $@
+
+.venv/demo: EXTRAS = music,plot
+.venv/all: EXTRAS = all
+.venv/demo .venv/all: pyproject.toml CMakeLists.txt $(CPP) | .venv/pip
+	@echo 'Installing ltddm[$(EXTRAS)] and compiling its core, which takes a few minutes'
+	$(PIP) --editable '.[$(EXTRAS)]' -C build-dir=build/python -C cmake.define.LTDDM_WERROR=$(WERROR)
+	touch $@
