@@ -75,7 +75,7 @@ def test_long_data_is_cut_into_pieces_and_time_is_kept(monkeypatch):
         (lambda: LSTM(0).fit(RHYTHM), "units"),
         (lambda: LSTM(epochs=2.5).fit(RHYTHM), "epochs"),
         (lambda: FeedForward(window=0).fit(RHYTHM), "window"),
-        (lambda: LSTM().fit(Events.from_times({"a": [0, 1e12]}, 1)), "coarser step"),
+        (lambda: LSTM().fit(Events.from_times({"a": [0, 1e12]}, 1)), "coarser"),
     ],
 )
 def test_misuse(call, message):

@@ -23,18 +23,18 @@ BATCH = 8  # pieces
 SCORED = 100  # every epoch up to this one is scored, and then every tenth
 
 
-def load_keras() -> Any:
+def _keras() -> Any:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # or it announces itself on import
     require("tensorflow", "lstm").get_logger().setLevel("ERROR")
     return require("keras", "lstm")
 
 
-def check_size(events: Events) -> None:
+def _check_size(events: Events) -> None:
     if events.n_steps > MAX_STEPS or events.n_steps * len(events.names) > MAX_CELLS:
         raise ValueError(
             f"{events.n_steps:,} steps of {len(events.names):,} streams pass the Keras models' "
-            f"limit of {MAX_STEPS:,} steps and {MAX_CELLS:,} cells: use a coarser step, or less data"
+            f"limit of {MAX_STEPS:,} steps and {MAX_CELLS:,} cells: use a coarser `step`"
         )
 
 
@@ -53,8 +53,8 @@ class _Network(Baseline):
         if not self.max_seconds > 0:
             raise ValueError(f"max_seconds must be positive, not {self.max_seconds}")
         inputs, targets = _inputs(events), events.to_array()
-        counted = np.ones(events.n_steps)
-        batches = list(zip(*map(_batches, (inputs, targets, counted)), strict=True))
+        weights = _batches(np.ones(events.n_steps))  # so that padding does not count
+        batches = list(zip(_batches(inputs), _batches(targets), weights, strict=True))
         model = self._compiled(len(events.names), batches[0])
         history, spent = [], np.zeros(2)
         with progress(f"Training the {type(self).__name__}") as report:
@@ -76,7 +76,7 @@ class _Network(Baseline):
         return history
 
     def _compiled(self, n_streams: int, batch: tuple[NDArray[Any], ...]) -> Any:
-        keras = load_keras()
+        keras = _keras()
         start = keras.initializers.GlorotUniform(self.seed + 2)
         output = keras.layers.Dense(n_streams, "sigmoid", kernel_initializer=start)
         layers = [keras.Input((None, n_streams)), self._layer(keras, n_streams), output]
@@ -137,7 +137,7 @@ def _check_count(name: str, value: int) -> int:
 
 def _inputs(events: Events) -> NDArray[np.float32]:
     """At each step, the step before."""
-    check_size(events)
+    _check_size(events)
     return events._runs.window(-1, events.n_steps - 1).to_dense().astype(np.float32)
 
 

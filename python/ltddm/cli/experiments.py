@@ -1,3 +1,139 @@
+"""Commands that put models side by side."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
 import click
 
-COMMANDS: list[click.Command] = []
+from .options import INPUT, OUTPUT, Grouped, as_flags, clock_options, format_option, reader_options
+from .output import printable, show
+
+if TYPE_CHECKING:
+    from ..experiment.runs import Effort
+    from ..experiment.tasks import Task
+
+FOLDER = click.Path(file_okay=False, path_type=Path)
+QUICK_EPOCHS, QUICK_SECONDS = 10, 3.0
+SECONDS = 60.0
+
+
+@click.command()
+@click.option(
+    "-o", "--out", type=OUTPUT, default="demo.png", show_default=True, help="The picture."
+)
+@format_option
+def demo(out: Path, style: str | None) -> None:
+    """Learn the paper's song with both solvers, and play it back."""
+    from ..experiment import demo
+
+    song, takes = demo.learn()
+    demo.draw(song, takes, out)
+    people = style in (None, "table")
+    if people:
+        click.echo("The paper's folk song, learned and then recalled:\n")
+    show(demo.table(song, takes), style)
+    if people:
+        click.echo("\nIn replay the song gives the cues. In generate the network plays alone:\n")
+        click.echo(f"the song\n    {demo.melody(song)}")
+        for take in takes:
+            verdict = demo.verdict(song, take.generated)
+            click.echo(f"{take.name}, trained in {take.seconds:.2f} s: {verdict}")
+            click.echo(f"    {demo.melody(take.generated)}")
+    _tell(f"\nWrote {out}")
+
+
+@click.command(
+    epilog="""\b
+Examples:
+  ltddm reproduce --out paper --quick
+  ltddm reproduce --out paper --prices closes.csv"""
+)
+@click.option("-o", "--out", type=FOLDER, required=True, help="The folder for the report.")
+@click.option(
+    "--quick", is_flag=True, help=f"One reading of each task, and {QUICK_EPOCHS} Keras epochs."
+)
+@click.option("--prices", type=INPUT, help="Exported prices, in place of a download.")
+@format_option
+def reproduce(out: Path, quick: bool, prices: Path | None, style: str | None) -> None:
+    """Run the paper's experiment, and write a report.
+
+    Every model learns heartbeats, a song and stock prices. That takes about half an hour, nearly
+    all of it in the LSTMs, or a minute or two with --quick.
+    """
+    from ..experiment import runs, tasks
+
+    effort = runs.Effort(QUICK_EPOCHS) if quick else runs.Effort()
+    _report(tasks.papers(prices, second=not quick), effort, out, style)
+
+
+@click.command(
+    cls=Grouped,
+    epilog="""\b
+Examples:
+  ltddm compare pump.csv --quick
+  ltddm compare greens.csv --step 1 --out greens""",
+)
+@click.argument("file", type=INPUT)
+@click.option("-o", "--out", type=FOLDER, help="The folder for the report.  [default: FILE-report]")
+@click.option("--quick", is_flag=True, help=f"Give each Keras model {QUICK_EPOCHS} epochs at most.")
+@click.option(
+    "--seconds",
+    type=click.FloatRange(0, min_open=True),
+    help=f"Training time for each Keras model.  [default: {SECONDS:g}; quick: {QUICK_SECONDS:g}]",
+)
+@click.option(
+    "--hidden",
+    type=click.IntRange(0),
+    default=12,
+    show_default=True,
+    help="The n of the LTDDM with hidden=n.",
+)
+@format_option
+@reader_options
+@clock_options
+def compare(
+    file: Path,
+    out: Path | None,
+    quick: bool,
+    seconds: float | None,
+    hidden: int,
+    style: str | None,
+    reading: dict[str, Any],
+) -> None:
+    """Compare every model on your data, and write a report.
+
+    The models learn the first three quarters of FILE, and the last quarter is held back.
+    """
+    from ..experiment import runs, tasks
+    from ..readers import read
+
+    task = tasks.own(file.name, read(file, **reading), hidden)
+    if quick:
+        effort = runs.Effort(QUICK_EPOCHS, seconds or QUICK_SECONDS)
+    else:
+        effort = runs.Effort(max_seconds=seconds or SECONDS)
+    _report({task.title: lambda: task}, effort, out or Path(f"{file.stem}-report"), style)
+
+
+def _report(
+    loaders: dict[str, Callable[[], "Task"]], effort: "Effort", folder: Path, style: str | None
+) -> None:
+    from ..experiment import report, runs, scores
+
+    report.prepare(folder)
+    results = runs.run_all(loaders, effort, lambda line: _tell(printable(line)))
+    if not results.runs:
+        raise ValueError(" ".join(results.notes))
+    table = report.write(results, folder)
+    show(scores.summary(table) if style in (None, "table") else table, style)
+    for note in results.notes:
+        _tell(f"warning: {printable(as_flags(note))}")
+    _tell(f"Wrote {folder / 'report.html'}")
+
+
+def _tell(line: str) -> None:
+    click.echo(line, err=True)
+
+
+COMMANDS: list[click.Command] = [demo, compare, reproduce]

@@ -1,0 +1,1 @@
+"""All the models side by side: tasks -> runs -> scores -> figures and a report."""
