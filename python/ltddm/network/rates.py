@@ -12,6 +12,8 @@ from .trained import Trained
 STATES = ["off", "on"]
 MOST_NAMED = 6
 NEGLIGIBLE = 0.01  # of the threshold, over a typical span
+NEVER = 1.001e-12  # the rate of a hidden unit that is to stay put
+THRESHOLD = 1 - 1e-13
 
 
 def hidden_names(trained: Trained) -> list[str]:
@@ -63,42 +65,37 @@ def assigned(trained: Trained, rates: pd.DataFrame) -> Trained:
 
 def account(trained: Trained) -> str:
     """For each unit and switch, the stimuli that drive it."""
-    frame, clock = table(trained).fillna(0), trained.schema.clock
-    arrays, plain = trained.network.arrays(), trained.plain
-    typical = plain[np.isfinite(plain)].max(initial=1)
+    frame, clock, arrays = table(trained).fillna(0), trained.schema.clock, trained.network.arrays()
+    rates, stimuli = frame.to_numpy().reshape(-1, 2, frame.shape[1]), frame.columns
+    units, streams = frame.index.get_level_values("unit")[::2], len(trained.schema.streams)
+    plain = trained.plain
     lines = ["Each stimulus is shown with the time that it would take, alone, to cause the switch."]
-    for row, rates in enumerate(frame.to_numpy()):
-        unit, on = frame.index[row][0], row % 2
-        hidden = row // 2 - len(trained.schema.streams)
-        if not on:
-            start = ""
-            if hidden >= 0:
-                state = int(arrays["starts_on"][hidden])
-                start = f" starts {STATES[state]}"
-                if lead := arrays["head_start"][hidden]:
-                    fastest = frame.iloc[row + state].max()
-                    start += f", at first for {_duration((1 - lead) / fastest, clock)}" * bool(
-                        fastest
-                    )
-            lines.append(f"{unit}{start}")
-        floor = NEGLIGIBLE * min(1 / (plain[row] if hidden < 0 else typical), rates.max())
-        drivers = [c for c in np.argsort(-rates, kind="stable") if rates[c] > max(floor, 2e-12)]
-        named = [f"{frame.columns[c]} ({_duration(1 / rates[c], clock)})" for c in drivers]
-        more = f" and {len(named) - MOST_NAMED} more" if len(named) > MOST_NAMED else ""
-        lines.append(
-            f"  turns {STATES[1 - on]:<3}  {', '.join(named[:MOST_NAMED]) or 'never'}{more}"
-        )
+    for unit, name in enumerate(units):
+        if unit >= streams:
+            on, lead = (arrays[field][unit - streams] for field in ("starts_on", "head_start"))
+            name += f" starts {STATES[int(on)]}"
+            if lead and (fastest := rates[unit, int(on)].max()):
+                name += f", and its first switch takes {_duration(fastest, clock, lead)}"
+        lines.append(name)
+        for state, row in enumerate(rates[unit]):
+            typical = plain[2 * unit + state] if unit < streams else 1
+            floor = max(NEGLIGIBLE * min(1 / typical, row.max()), NEVER)
+            drivers = [c for c in np.argsort(-row, kind="stable") if row[c] > floor]
+            named = [f"{stimuli[c]} ({_duration(row[c], clock)})" for c in drivers[:MOST_NAMED]]
+            more = f" and {len(drivers) - MOST_NAMED} more" if len(drivers) > MOST_NAMED else ""
+            lines.append(f"  turns {STATES[1 - state]:<3}  {', '.join(named) or 'never'}{more}")
     return "\n".join(lines)
 
 
-def _duration(steps: float, clock: Clock) -> str:
+def _duration(rate: float, clock: Clock, lead: float = 0) -> str:
+    steps = np.ceil((THRESHOLD - lead) / rate)
     value, unit = steps * (clock.step.total_seconds() if clock.dated else clock.step), ""
     if clock.dated:
         units = [(86400, " d"), (3600, " h"), (60, " min")]
         size, unit = next((pair for pair in units if value >= 2 * pair[0]), (1, " s"))
         value /= size
     number = np.format_float_positional(value, 3, fractional=False, trim="-")
-    return number + (unit if clock.timed else " steps")
+    return number + (unit if clock.timed else " step" if steps == 1 else " steps")
 
 
 def _layout(trained: Trained) -> tuple[list[str], list[str], NDArray[np.bool_], NDArray[np.intp]]:

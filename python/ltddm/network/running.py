@@ -102,26 +102,23 @@ def generation(
     if prime is not None:
         earlier, stimuli = _split(stimuli, prime, n_steps)
         primed = Run.of(trained, prime, earlier, None, control)
-        clock, position = (
-            primed.trial.events._clock.shifted(primed.trial.events.n_steps),
-            primed.end(),
-        )
+        clock, position = primed.trial.events._clock.shifted(len(primed.trial.events)), primed.end()
         position = replace(position, playing=position.following)
         if position.end is not None:
             on = position.following.arrays()["streams"]
             opening = replace(opening, on=on, switch=np.full_like(on, np.inf))
-    events = Events(
-        schema.streams, opening.runs(n_steps), clock, opening.known, _named=schema.named
-    )
+    stimuli = schema.checked(stimuli)
     if stimuli is not None and not stimuli._clock.timed:
         stimuli = stimuli[:n_steps]
-    trial = schema.trial(replace(events, _known_start=True), stimuli)
-    if trial.stimuli is not None and n_steps and trial.stimuli._clock.first >= trial.end:
-        raise ValueError(
-            f"the stimuli start at {trial.stimuli.start}, after the generated steps end at "
-            f"{events.end}: give them as an array, or pass prime= to go on from later data"
-        )
-    return Run(trained, replace(trial, events=events), control, position)
+    elif stimuli is not None and prime is None:
+        is_trial = trained.position.end is None and stimuli._known_start
+        if is_trial or stimuli._clock.first >= opening.first + n_steps:
+            clock = stimuli._clock
+    events = Events(schema.streams, opening.runs(n_steps), clock, _named=schema.named)
+    trial = replace(
+        schema.trial(events, stimuli), events=replace(events, _known_start=opening.known)
+    )
+    return Run(trained, trial, control, position)
 
 
 def generate(run: Run, noise: float, seed: int) -> Events:

@@ -50,7 +50,7 @@ def by_name(events: Events, names: tuple[str, ...], named: bool, what: str, owne
             )
         log = events._log and replace(events._log, names=names)
         return replace(events, _names=names, _log=log)
-    if unknown := [name for name in events._names if name not in set(names)]:
+    if unknown := sorted(set(events._names) - set(names)):
         raise ValueError(f"unknown {what} {listed(unknown)}: {owner} has {listed(names)}")
     if len(events._names) < len(names):
         missing = sorted(set(names) - set(events._names))
