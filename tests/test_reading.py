@@ -239,6 +239,7 @@ def test_logs_of_states(read, text):
         ("time,signal\n0,5\n1,70\n2,9\n", {"threshold": 30}, [("signal", 1)]),
         ("time,state,host up\n0,1,\n1,0,\n2,1,Logged\n", {}, [("state", 0), ("state", 2)]),
         ("VarName;t;VarValue;Validity\nM1;4;1;1\nM1;9;0;1\n", {}, [("M1", 4)]),
+        ('May 2025\ntime\n0,5\n""\n2,25\n', {}, [("events", 0.5), ("events", 2.25)]),
         ("time\n0\n1\n", {}, [("events", 0), ("events", 1)]),
         ("time\n7\n", {}, [("events", 7)]),
         ("b,7\nb,9\na,2\n", {}, [("a", 2), ("b", 7), ("b", 9)]),

@@ -138,7 +138,7 @@ def _separator(lines: list[str], options: Options) -> str:
         return separator
     if declared := re.fullmatch(r'"?sep=([\t;,| ])"?\s*', lines[0], re.I):
         return declared[1]
-    lines = [line for line in lines if line.strip() and not line.startswith("```")]
+    lines = [line for line in lines if line.strip().strip('"') and not line.startswith("```")]
 
     def regularity(separator: str) -> int:
         widths = Counter(len(row) for row in _split(lines, separator))
@@ -149,7 +149,7 @@ def _separator(lines: list[str], options: Options) -> str:
     best = max("\t;|,", key=regularity)
     body = [line.strip() for line in lines[len(lines) // 2 :]]
     if not all(looks(line.strip('"')) in ("number", "date", "clock") for line in body):
-        spaced = bool(regularity(" ")) and key(lines[0]) not in TIME
+        spaced = bool(regularity(" ")) and TIME.isdisjoint(map(key, lines))
         return best if regularity(best) else " " if spaced else _ONE_COLUMN
     # Each line could be one time, as 1,5 and "Mar 14, 2025" are. Titles above may tell.
     titles = [line for line in lines if looks(line.strip().strip('"')) == "text"][-1:]
