@@ -20,6 +20,7 @@ WEEKS = {
     "all but sunday": timetable(range(6), [23.5]),
     "weekends": timetable([5, 6], [8, 20]),
     "twice a weekday": timetable(range(5), [8, 17.5]),
+    "uneven days": timetable(range(6), [9.75, 14.25, 18.25, 21.5, 22.25]),
     "close pair": timetable(range(7), [9, 9.1]),
     "office hours": timetable(range(5), range(9, 18)),
     "office quarters": timetable(range(5), np.arange(8, 18, 0.25)),
@@ -54,7 +55,7 @@ def settled(times, weeks=4):
 @pytest.mark.parametrize("name", WEEKS)
 def test_a_weekly_schedule_is_known_from_the_fifth_week(name):
     rng = np.random.default_rng(0)
-    for start in np.arange(14) * DAY / 2:
+    for start in np.arange(21) * DAY / 3 + 5 * HOUR:
         rows = settled(repeated(WEEKS[name], 10, rng, rng.choice([0, 2, 20]), start))
         assert rows["off"].max() < 5 * MINUTE, start
         assert not rows["alarm"].any(), start
@@ -159,7 +160,8 @@ def test_a_job_on_utc_raises_no_alarm_in_a_zone_with_daylight_saving(zone, name)
     times = local((WEEKS | DAILY)[name], "UTC").tz_convert(zone)
     rows = backtest(times)[times > times[0] + pd.Timedelta(weeks=4)]
     assert not rows["alarm"].any()
-    assert (rows["off"] > MINUTE).sum() <= 1  # the first change shows which clock it keeps
+    # The first change shows which clock it keeps, unless the job runs right through it.
+    assert (rows["off"] > MINUTE).sum() <= (2 if len(times) > 8000 else 1)
 
 
 @pytest.mark.parametrize("zone", ZONES[:3])
@@ -217,3 +219,32 @@ def test_a_stream_that_stops_is_reported(name):
     rows = backtest(times)[2:]
     waited = rows["deadline"] - times[1:-1]
     assert (waited <= 4.01 * np.maximum.accumulate(np.diff(times))[:-1]).all()
+
+
+@pytest.mark.parametrize("zone", [None, "America/New_York"])
+@pytest.mark.parametrize(
+    "week",
+    [
+        timetable(range(5), np.arange(9, 17, 1 / 12)),
+        timetable(range(5), np.arange(9.5, 16, 1 / 60)),
+        timetable(range(7), np.arange(6, 22, 1 / 30)),
+        timetable(range(5), np.arange(0, 24, 1 / 12)),
+    ],
+    ids=len,
+)
+def test_the_nights_and_weekends_of_a_busy_job_are_foreseen(week, zone):
+    times = repeated(week, 9, np.random.default_rng(9), 2, start=2 * DAY)
+    if zone:
+        times = (pd.Timestamp("2024-09-23") + pd.to_timedelta(times, "s")).tz_localize(zone)
+    rows = backtest(times)[4 * len(week) :]
+    assert rows["off"].max() < MINUTE
+    assert not rows["alarm"].any()
+
+
+def test_runs_that_are_now_and_then_delayed_do_not_lose_the_timetable():
+    rng = np.random.default_rng(10)
+    for week in WEEKS.values():
+        times = repeated(week, 14, rng, 0.1)
+        rows = settled(times + rng.uniform(0, 40, len(times)) * (rng.random(len(times)) < 0.03))
+        assert rows["off"].max() < 5 * MINUTE
+        assert not rows["alarm"].any()

@@ -335,7 +335,7 @@ def test_strided_and_read_only_arrays_are_left_alone():
         (lambda f: f.learn_one("b", 10**400), "finite"),
         (lambda f: f.learn_one("b", -1e300), "within 1e200"),
         (lambda f: f.learn_one("a", None), "missing"),
-        (lambda f: f.learn_one("a", True), "numbers or all datetimes"),
+        (lambda f: f.learn_one("a", True), "numbers|bool"),
         (lambda f: f.learn_one("a", [9]), "one number"),
         (lambda f: f.learn_one("a", datetime(2025, 1, 1)), "has learned numbers"),
         (lambda f: f.learn_one(None, 9), "name"),

@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "check.hpp"
+#include "forecast/committee.hpp"
 #include "forecast/maths.hpp"
 #include "forecast/window.hpp"
 
@@ -86,6 +87,21 @@ void a_window_stays_sorted() {
     std::vector<float> sorted(values.end() - std::min(i + 1, N), values.end());
     std::ranges::sort(sorted);
     for (int rank = 0; rank < std::ssize(sorted); ++rank) CHECK(window[rank] == sorted[rank]);
+  }
+}
+
+// Whatever this CPU has: the compiler emulates lanes that are too wide for it.
+void every_width_proposes_the_same() {
+  History histories[3];
+  Committee committees[3];
+  const auto next = [&]<int W>(int i, float gap) {
+    histories[i].push<W>(gap);
+    return committees[i].next<W>(histories[i]);
+  };
+  for (int i = 0; i < 1000; ++i) {
+    const auto gap = static_cast<float>(i % 3 + uniform(1, 1.5));
+    const float narrow = next.operator()<2>(0, gap);
+    CHECK(next.operator()<4>(1, gap) == narrow && next.operator()<8>(2, gap) == narrow);
   }
 }
 
@@ -198,6 +214,7 @@ int main() {
   a_window_stays_sorted<2, 15>();
   a_window_stays_sorted<4, 31>();
   a_window_stays_sorted<8, 128>();
+  every_width_proposes_the_same();
   hostile_times_give_ordered_forecasts();
   an_altered_state_is_refused_or_harmless();
   bad_input_changes_nothing();

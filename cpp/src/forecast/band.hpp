@@ -36,7 +36,7 @@ class Band {
     const double low = std::min(quantile(tail), 1 - kNarrowest);
     const auto far = [&](double share) {
       const double ratio = quantile(share) / centre;
-      return centre * (ratio * ratio) * (ratio * ratio);
+      return centre * ratio * ratio * ratio;
     };
     // With heavy tails a far quantile is absurd, so it is held to just past the longest interval.
     // The fewer the intervals, the less likely it is that the longest has been seen.
@@ -65,7 +65,7 @@ class Band {
   int size() const { return static_cast<int>(std::min<std::int64_t>(count_, kLength)); }
 
   // A new ratio is as likely to fall in any of the size + 1 spaces around the old ones. The two
-  // outer spaces are taken to be as wide as the way from the least ratio to the greatest.
+  // outer spaces thin out, and end as far beyond the old ratios as those are spread.
   double quantile(double share) const {
     const int last = size() - 1;
     if (last < 1) return share < 0.5 ? 0.5 : share > 0.5 ? 2 : 1;
@@ -75,7 +75,7 @@ class Band {
       return sorted_[rank] + (place - rank) * (sorted_[rank + 1] - sorted_[rank]);
     }
     const double beyond = place < 0 ? -place : place - last;
-    const double stretch = 1 + beyond * (1 - sorted_[0] / sorted_[last]);
+    const double stretch = 1 + beyond * beyond * beyond * (1 - sorted_[0] / sorted_[last]);
     return place < 0 ? sorted_[0] / stretch : sorted_[last] * stretch;
   }
 

@@ -43,6 +43,7 @@ void Cycle::adopt(int length, float variance, const History& history, double cov
   float sorted[History::kLength] = {};
   std::sort(sorted, std::copy_n(slots_, length, sorted));
   median_ = sorted[(length - 1) / 2];
+  mean_ = static_cast<float>(sum(slots_, length) / length);
   longest_ = sorted[length - 1];
   drifts_ = uniform_ = longest_ < 1.1f * sorted[0];
   allowed_ = allowance(slots_, length);
@@ -57,13 +58,14 @@ void Cycle::adopt(int length, float variance, const History& history, double cov
 double Cycle::tolerance() const { return std::max(5 * std::sqrt(variance_), 5e-4f * median_); }
 
 double Cycle::grace(int slot) const {
-  return std::max({kGrace * std::min(slots_[slot], median_), 2 * tolerance(), 0.01 * median_});
+  return std::max({kGrace * std::min(slots_[slot], median_), 2 * tolerance(), 0.02 * mean_});
 }
 
 bool Cycle::strained() const { return steady_surprises_ >= 2 || std::popcount(strays_ & 15u) >= 3; }
 
 bool Cycle::leads() const {
-  return length_ && !strained() && (surprised_ || 0.8f * loss_ <= committee_loss_);
+  return length_ && !strained() &&
+         (surprised_ || (uniform_ ? 0.8f : 0.3f) * loss_ <= committee_loss_);
 }
 
 bool Cycle::expects(double gap) const {
@@ -116,7 +118,11 @@ Cycle::Fit Cycle::follow(double gap, const History& history) {
 
   const bool again = near(history.gaps[length_ - 1]), was_on_slot = place_.since == 0;
   const double shift = gap - wait(place_);
-  const int passed = advance(place_, gap);
+  int passed = advance(place_, gap);
+  if (passed > 1 && std::abs(place_.since) > slack && std::abs(shift) <= grace(slot)) {
+    place_ = {after(slot), shift};  // a little late for this slot, not early for a close one
+    passed = 1;
+  }
   if (passed == 1 && again && was_on_slot && std::abs(place_.since) <= grace(slot)) {
     slots_[slot] = static_cast<float>(gap);  // the slot has moved
     return settle(slot, Fit::kOnSlot);
@@ -139,7 +145,8 @@ void Cycle::keep_score(Fit fit, double gap, double miss, const History& history,
   surprised_ = fit != Fit::kOnSlot;
   strays_ = static_cast<std::uint8_t>(strays_ << 1 | (fit == Fit::kOffSlot || fit == Fit::kExtra));
   if (std::abs(gap - history.gaps[0]) > 0.1 * gap) steady_surprises_ = 0;
-  if (surprised_ && steady_surprises_ < 2) ++steady_surprises_;
+  const bool merely_late = fit == Fit::kOffSlot && miss < 0.1 * gap && !(strays_ & 2);
+  if (surprised_ && !merely_late && steady_surprises_ < 2) ++steady_surprises_;
   trouble_ = std::max(0, trouble_ + (surprised_ ? 2 : -1));
 
   const double outside = miss > width_ * std::sqrt(variance_) + kNarrowest * gap;

@@ -24,6 +24,7 @@ class Cycle {
   void doubt(double more);
 
   bool exists() const { return length_ > 0; }
+  float longest() const { return longest_; }
 
   // Whether its forecast is to be preferred to the committee's.
   bool leads() const;
@@ -38,7 +39,7 @@ class Cycle {
     io(length_, 0, History::kLength);
     if (!length_) return;
     each(io, slots_, length_, kShortest, kLongest);
-    io(median_, kShortest, kLongest), io(longest_, kShortest, kLongest);
+    for (float* gap : {&mean_, &median_, &longest_}) io(*gap, kShortest, kLongest);
     io(allowed_, 0, kLongest), io(variance_, 0, 1e38), io(width_, kThinnest, kWidest);
     io(loss_, 0, 1e38), io(committee_loss_, 0, 1e38);
     for (Place* place : {&place_, &rival_}) {
@@ -75,7 +76,7 @@ class Cycle {
 
   float slots_[History::kLength] = {};
   int length_ = 0;  // none
-  float median_ = 0, longest_ = 0;
+  float mean_ = 0, median_ = 0, longest_ = 0;
   float allowed_ = 0, variance_ = 0;  // the jitter that it may have, and the square of what it has
   float width_ = 0;                   // of its band, in standard deviations
   float loss_ = 0, committee_loss_ = 0;

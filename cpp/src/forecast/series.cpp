@@ -29,7 +29,8 @@ bool Series::knows(double length, double slack) const {
 }
 
 bool Series::tiny(double length) const {
-  const auto dwarfs = [&](float gap) { return length < 0.05 * gap * unit_; };
+  const double share = count() < 3 ? 3e-4 : 0.05;  // the first intervals may be weekends
+  const auto dwarfs = [&](float gap) { return length < share * gap * unit_; };
   return std::all_of(history_.gaps, history_.gaps + history_.size(), dwarfs);
 }
 

@@ -16,10 +16,16 @@ class Series {
 
   std::int64_t count() const { return history_.count; }
   double gap(int age) const { return history_.gaps[age] * unit_; }
+  double usual() const { return committee_.median(history_) * unit_; }
   bool warm() const { return count() >= 11 || band_.tight() || cycle_.leads(); }
 
   // Whether an interval of this length, give or take `slack`, is expected or remembered.
   bool knows(double gap, double slack) const;
+
+  // Whether a cycle leads that has a slot about as long as this.
+  bool timetables(double gap) const {
+    return cycle_.leads() && 1.1 * cycle_.longest() * unit_ > gap;
+  }
 
   // Whether an interval is a tiny part of any that is remembered.
   bool tiny(double gap) const;
@@ -47,6 +53,6 @@ class Series {
   Cycle cycle_;
 };
 
-static_assert(sizeof(Series) <= 7700, "with its stream and name, a series must fit in 8,000 bytes");
+static_assert(sizeof(Series) <= 7560, "with its stream, a series must fit in 8 KB");
 
 }  // namespace ltddm::forecast

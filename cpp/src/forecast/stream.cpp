@@ -18,7 +18,7 @@ Stream::Stream(double time, Kind kind, std::size_t zone) {
   now_.zone = static_cast<std::int32_t>(zone);
 }
 
-Stream::Stream(const Stream& other) : now_(other.now_) {
+Stream::Stream(const Stream& other) : now_(other.now_), silences_(other.silences_) {
   for (int i : {0, 1}) {
     if (other.series_[i]) series_[i] = std::make_unique<Series>(*other.series_[i]);
   }
@@ -77,15 +77,21 @@ void Stream::learn_interval(double time, const Settings& settings) {
 
   const Zone& zone = settings.zones[now_.zone];
   const double change = zone.changes.empty() ? 0 : zone.offset(time) - zone.offset(now_.began);
+  if (now_.kind == Kind::kInstant && series->warm() && gap > now_.unforeseen &&
+      gap + change > Silences::kLeast * series->usual()) {
+    silences_.learn(now_.began + zone.offset(now_.began), gap + change, series->usual());
+  }
   if (change == 0) return series->learn(gap, settings.coverage);
 
   const bool by_elapsed = series->knows(gap, std::abs(change) / 4);
   const bool by_wall = series->knows(gap + change, std::abs(change) / 4);
   const bool telling = gap > 1.5 * std::abs(change);
-  if (telling && by_wall != by_elapsed) now_.wall = by_wall;
+  // A job that was due in the hour that is skipped runs just after it, whichever clock it keeps.
+  const bool clear = zone.offset(time - std::abs(change)) == zone.offset(time);
+  if (telling && clear && by_wall != by_elapsed) now_.wall = by_wall;
   const bool wall = gap + change > 0 && (by_wall != by_elapsed ? by_wall : telling && now_.wall);
   series->learn(wall ? gap + change : gap, settings.coverage);
-  if (!telling || by_wall == by_elapsed) series->doubt(wall ? -change : change);
+  if (!telling || !clear || by_wall == by_elapsed) series->doubt(wall ? -change : change);
 }
 
 std::optional<double> Stream::by_calendar(const Zone& zone) const {
@@ -110,19 +116,22 @@ void Stream::look_ahead(const Settings& settings) {
   if (const auto gap = zone.dated ? by_calendar(zone) : std::nullopt) {
     next = {*gap, *gap - 3600, *gap + 3600, *gap - kDay, *gap + kDay};
   }
-  const double from = now_.began;
+  const double from = now_.began, offset = zone.offset(from);
+  now_.unforeseen = next.deadline;
+  const auto silence = silences_.after(from + offset);
+  if (silence && silence->gap > next.deadline && !series->timetables(silence->gap)) next = *silence;
   now_.next = {from + next.gap, from + next.earliest, from + next.latest, from + next.deadline};
   now_.soonest = from + next.soonest;
 
   if (!zone.changes.empty()) {
     // By the wall clock, an interval that crosses a change of offset ends this much later.
-    const double offset = zone.offset(from);
     const double later = offset - zone.offset(now_.next.time);
     if (now_.wall && next.gap > 1.5 * std::abs(later) &&
         zone.offset(now_.next.time + later) != offset) {
       for (double* time : {&now_.next.time, &now_.next.earliest, &now_.next.latest}) *time += later;
     }
-    now_.next.deadline += std::max(offset - zone.offset(now_.next.deadline), 0.);
+    // A deadline in an hour that comes twice waits for the second.
+    now_.next.deadline += std::max(offset - zone.offset(now_.next.deadline + 3600), 0.);
     now_.next.deadline = std::max(now_.next.deadline, now_.next.latest);
     now_.soonest += std::min(later, 0.);
   }
@@ -162,6 +171,7 @@ void Stream::fields(auto& io) {
     io(*count, 0, kMostEvents);
   io(now_.stray_at, -1, kMostEvents);
   for (bool* flag : {&now_.paused, &now_.early, &now_.wall}) io(*flag, 0, 1);
+  silences_.fields(io);
   for (auto& series : series_) {
     bool present = series != nullptr;
     io(present, 0, 1);

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "forecast/series.hpp"
+#include "forecast/silences.hpp"
 #include "ltddm/forecaster.hpp"
 
 namespace ltddm::forecast {
@@ -56,8 +57,10 @@ class Stream {
     bool paused = false, early = false;
     bool wall = true;  // whether it keeps to the wall clock when the offset changes
     Forecast next{};
-    double soonest = 0;
+    double soonest = 0;     // before this an event is early
+    double unforeseen = 0;  // an interval longer than this is news to the series
   } now_;
+  Silences silences_;
   std::unique_ptr<Series> series_[2];
 };
 
