@@ -23,6 +23,13 @@ constexpr std::size_t padded(std::size_t count) {
   return (count + kWidest - 1) / kWidest * kWidest;
 }
 
+// Where a unit's value for a state and channel is, so that a walk over channels is one through
+// memory, with neighbouring units side by side.
+constexpr std::size_t tile(std::size_t unit, bool state, std::size_t channel,
+                           std::size_t channels) {
+  return ((unit / kWidest * channels + channel) * 2 + state) * kWidest + unit % kWidest;
+}
+
 template <class T>
 struct Aligned : std::allocator<T> {
   template <class U>
@@ -54,6 +61,13 @@ template <int W, class T>
 template <class T, class V>
 [[gnu::always_inline]] inline void store(T* to, const V& lanes) {
   *reinterpret_cast<typename Vector<T, sizeof(V) / sizeof(T)>::anywhere*>(to) = lanes;
+}
+
+// For lanes from 0 to 2^52.
+template <class V>
+[[gnu::always_inline]] inline V ceil(const V& x) {
+  const V nearest = (x + 0x1p52) - 0x1p52;
+  return nearest < x ? nearest + 1 : nearest;
 }
 
 // A bit for each lane in which a >= b.
@@ -98,7 +112,9 @@ template <int W, class Body>
 [[gnu::always_inline]] inline void each(std::size_t count, Body body) {
   for (std::size_t i = 0; i < count; i += kWidest) {
 #pragma GCC unroll 4
-    for (std::size_t part = 0; part < kWidest / W; ++part) body(i + part * W, part);
+    for (std::size_t part = 0; part < kWidest / W; ++part) {
+      if (i + part * W < count) body(i + part * W, part);
+    }
   }
 }
 

@@ -18,7 +18,7 @@ class Learner final : public Follower {
     const double length = accumulator(output, 0), crossing = at_crossing(output, 0);
     if (crossing == 0) {
       correct(output,
-              [&](std::size_t c) { return accumulator(output, c) - engine.stimulus.on[c] / 2; });
+              [&](std::size_t c) { return accumulator(output, c) - feed.stimulus.on[c] / 2; });
     } else if (crossing < length) {
       delay(output, length - 0.5);
     }

@@ -112,8 +112,7 @@ class Layer {
 
  private:
   std::size_t at(std::size_t unit, bool state, std::size_t c) const {
-    return (unit / simd::kWidest * channels + c) * 2 * simd::kWidest + state * simd::kWidest +
-           unit % simd::kWidest;
+    return simd::tile(unit, state, c, channels);
   }
 
   simd::Buffer rates_, marks_;

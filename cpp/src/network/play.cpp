@@ -41,10 +41,10 @@ class Player final : public Runner {
 
  private:
   void crossed(std::size_t output) override {
-    outputs.flip(output, engine.stimulus, 0);
+    outputs.flip(output, feed.stimulus, 0);
     draw_threshold(output);
-    record(playback.outputs[output], engine.now);
-    if (!data_are_cues) engine.toggle_cue(output);
+    record(playback.outputs[output], feed.now);
+    if (!data_are_cues) feed.toggle_cue(output);
   }
 
   void switched(std::size_t output) override {
@@ -52,7 +52,7 @@ class Player final : public Runner {
     whole[output] = true;
   }
 
-  void hidden_switched(std::size_t unit) override { record(playback.hidden[unit], engine.now + 1); }
+  void hidden_switched(std::size_t unit) override { record(playback.hidden[unit], feed.now + 1); }
 
   void finish() override { playback.evidence = std::move(probed); }
 

@@ -15,19 +15,19 @@ class Predictor final : public Follower {
   std::vector<std::vector<Span>> spans{outputs.size};
 
  private:
-  void span_ended(std::size_t output) override { note(output, static_cast<double>(engine.now)); }
+  void span_ended(std::size_t output) override { note(output, static_cast<double>(feed.now)); }
 
   void finish() override {
     for (std::size_t output = 0; output < outputs.size; ++output) {
       // A span of no steps has no last rate, so take its first.
-      if (accumulator(output, 0) == 0) outputs.update_drift(output, engine.stimulus);
+      if (accumulator(output, 0) == 0) outputs.update_drift(output, feed.stimulus);
       note(output, std::numeric_limits<double>::quiet_NaN());
     }
   }
 
   void note(std::size_t output, double actual) {
     const bool on = outputs.is_on(output);
-    const double length = accumulator(output, 0), begin = static_cast<double>(engine.now) - length;
+    const double length = accumulator(output, 0), begin = static_cast<double>(feed.now) - length;
     double wait = at_crossing(output, 0);
     if (wait == 0) {
       double evidence = 0;  // summed anew, so that it does not depend on where a run began

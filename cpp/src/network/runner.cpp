@@ -1,55 +1,91 @@
 #include "runner.hpp"
 
+#include <stdexcept>
+
 namespace ltddm {
 
 Runner::Runner(const Circuit& circuit, const Sequence& sequence, const CircuitState& state,
                bool fresh, const Control& control)
     : changes_(schedule(sequence, state.streams)),
-      engine(circuit, state, fresh, sequence.length, changes_, control),
+      control_(control),
+      feed(circuit, state, fresh, sequence.length, changes_, true),
+      hidden(circuit.hidden, state.hidden, circuit.inputs()),
       outputs(circuit.outputs, state.outputs, circuit.channels()) {
   for (const UnitState& output : state.outputs) whole.push_back(output.whole);
+  for (std::size_t unit = 0; unit < hidden.size; ++unit) {
+    if (hidden.is_on(unit)) feed.stimulus.toggle(hidden.channels + unit);
+  }
 }
 
 void Runner::run(CircuitState& state) {
-  if (!probes.empty()) probed.resize(outputs.size + engine.hidden.size);
-  if (!probes.empty() && probes.front() == engine.now) {  // no drift yet, so these are the leads
+  if (!probes.empty()) probed.resize(outputs.size + hidden.size);
+  if (!probes.empty() && probes.front() == feed.now) {  // no drift yet, so these are the leads
     probe(outputs, 0);
-    probe(engine.hidden, outputs.size);
+    probe(hidden, outputs.size);
     probes = probes.subspan(1);
   }
   simd::dispatch([&]<int W>() { loop<W>(); });
   finish();
-  engine.save(state);
-  outputs.save(state.outputs, engine.stimulus);
+  state.streams.assign(feed.streams.begin(), feed.streams.end());
+  hidden.save(state.hidden, feed.stimulus);
+  outputs.save(state.outputs, feed.stimulus);
   for (std::size_t u = 0; u < outputs.size; ++u) state.outputs[u].whole = whole[u];
 }
 
 template <int W>
 void Runner::loop() {
-  for (;;) {
-    engine.take_changes(data_are_cues, [&](std::size_t output) { switched(output); });
-    if (engine.finished()) return;
+  for (std::size_t stretches = 1;; ++stretches) {
+    feed.take_changes(data_are_cues, [&](std::size_t output) { switched(output); });
+    if (feed.finished()) return;
+    if (stretches % 64 == 0) {
+      for (Layer* layer : {&hidden, &outputs}) layer->recount<W>(feed.stimulus);
+      if (stretches % 1024 == 0) report(stretches);
+    }
 
     const Step next_probe = probes.empty() ? kMaxSteps + 1 : probes.front();
-    const bool probing = next_probe == engine.now + 1;
-    if (probing) {
-      engine.hidden.update_drift<W>(engine.stimulus);
-      probe(engine.hidden, outputs.size);
-    }
-    double steps = engine.stretch<W>(probing ? next_probe : next_probe - 1,
-                                     [&](std::size_t unit) { hidden_switched(unit); });
+    const bool probing = next_probe == feed.now + 1;
+    hidden.update_drift<W>(feed.stimulus);
+    if (probing) probe(hidden, outputs.size);
+    double steps = run_hidden<W>(feed.horizon(probing ? next_probe : next_probe - 1));
 
-    if (engine.recounted()) outputs.recount<W>(engine.stimulus);
-    outputs.update_drift<W>(engine.stimulus);
+    outputs.update_drift<W>(feed.stimulus);
     if (probing) {
       probe(outputs, 0);
       probes = probes.subspan(1);
     }
     steps = std::min(steps, outputs.first_crossing<W>(1, steps));
-    engine.advance<W>(steps);
+    feed.advance<W>(steps);
+    hidden.advance<W>(steps);
     outputs.advance<W>(steps);
     for (const std::size_t output : outputs.due()) crossed(output);
   }
+}
+
+// Switches the hidden units that cross at the next step, since outputs see them in that step.
+// Returns for how many steps the stimulus then stays as it is.
+template <int W>
+double Runner::run_hidden(double horizon) {
+  const double wait = hidden.first_crossing<W>(1, horizon);
+  if (wait > 1) return wait - 1;
+  for (const std::size_t unit : hidden.due()) {
+    hidden_switched(unit);
+    hidden.flip(unit, feed.stimulus, 1);
+    feed.stimulus.toggle(hidden.channels + unit);
+  }
+  return horizon > 1 ? hidden.first_crossing<W>(2, horizon) - 1 : 1;
+}
+
+// Also refuses a run that, by how it has begun, would all but never end.
+[[gnu::noinline]] void Runner::report(std::size_t stretches) const {
+  constexpr double kSample = 2e6, kMostSwitches = 2e8;
+  const double prompted = static_cast<double>(feed.changes_taken() * (8 + 16 * hidden.size));
+  const double unprompted = static_cast<double>(stretches) - prompted;
+  if (unprompted > kSample && unprompted > kMostSwitches * feed.share_done()) {
+    throw std::length_error(
+        "the network's units would switch more than 200,000,000 times in this many steps: use "
+        "fewer steps, or leave out the long silence");
+  }
+  control_.report(feed.share_done());
 }
 
 // The evidence at the next step, before any switch empties it.
@@ -79,7 +115,7 @@ void Follower::crossed(std::size_t output) {
 void Follower::switched(std::size_t output) {
   if (whole[output]) span_ended(output);
   whole[output] = true;
-  outputs.flip(output, engine.stimulus, 0);
+  outputs.flip(output, feed.stimulus, 0);
   keep(output, 0);
 }
 

@@ -3,7 +3,9 @@
 #include <span>
 #include <vector>
 
-#include "engine.hpp"
+#include "feed.hpp"
+#include "layer.hpp"
+#include "ltddm/control.hpp"
 
 namespace ltddm {
 
@@ -26,15 +28,16 @@ class Runner {
   virtual void finish() {}
 
   double accumulator(std::size_t output, std::size_t channel) {
-    return engine.stimulus.count[channel] - outputs.mark(output, outputs.is_on(output), channel);
+    return feed.stimulus.count[channel] - outputs.mark(output, outputs.is_on(output), channel);
   }
 
  private:
   const std::vector<Change> changes_;
+  const Control& control_;
 
  protected:
-  Engine engine;
-  Layer outputs;
+  Feed feed;
+  Layer hidden, outputs;
   std::vector<char> whole;
   bool data_are_cues = true;
   std::span<const Step> probes;
@@ -43,6 +46,9 @@ class Runner {
  private:
   template <int W>
   void loop();
+  template <int W>
+  double run_hidden(double horizon);
+  void report(std::size_t stretches) const;
   void probe(const Layer& layer, std::size_t first);
 };
 

@@ -12,9 +12,8 @@ namespace ltddm {
 // difference of two such counts.
 class Stimulus {
  public:
-  // With a spare register, so that one can be loaded from any channel.
   explicit Stimulus(std::size_t channels)
-      : on(simd::padded(channels) + simd::kWidest), count(on.size()), bits_(channels / 64 + 1) {}
+      : on(simd::padded(channels)), count(on.size()), bits_(channels / 64 + 1) {}
 
   void toggle(std::size_t channel) {
     on[channel] = 1 - on[channel];
@@ -23,7 +22,7 @@ class Stimulus {
 
   template <int W>
   void advance(double steps) {
-    simd::each<W>(on.size() - simd::kWidest, [&](std::size_t c, std::size_t) {
+    simd::each<W>(on.size(), [&](std::size_t c, std::size_t) {
       simd::store(&count[c], simd::load<W>(&count[c]) + simd::load<W>(&on[c]) * steps);
     });
   }

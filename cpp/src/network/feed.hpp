@@ -1,0 +1,82 @@
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "ltddm/network.hpp"
+#include "stimulus.hpp"
+
+namespace ltddm {
+
+// Units see this source differently after `step`. Sources are the streams, then the stimuli.
+struct Change {
+  Step step;
+  std::size_t source;
+};
+
+// In order of step, for streams that were in the states `before`. Ends with one past any step.
+std::vector<Change> schedule(const Sequence& sequence, std::span<const char> before);
+
+// Takes a circuit's inputs through a sequence, from one change to the next.
+class Feed {
+ public:
+  // A fresh state stands at the sequence's first step, and any other just before it.
+  Feed(const Circuit& circuit, const CircuitState& state, bool fresh, Step length,
+       std::span<const Change> changes, bool with_complements);
+
+  bool finished() const { return now >= last_; }
+  double share_done() const {
+    return static_cast<double>(now + 2) / static_cast<double>(last_ + 2);
+  }
+  std::size_t changes_taken() const { return static_cast<std::size_t>(next_ - first_); }
+
+  // Passes on the streams that switch at this step, while the stimulus is still this step's, and
+  // then makes it the next step's.
+  template <class Switched>
+  void take_changes(bool as_cues, Switched switched) {
+    for (const Change* change = next_; change->step <= now; ++change) {
+      if (change->source < streams.size()) switched(change->source);
+    }
+    for (; next_->step <= now; ++next_) {
+      if (next_->source >= streams.size()) {
+        toggle_input(1 + circuit_.cues + next_->source - streams.size());
+      } else {
+        streams[next_->source] ^= 1;
+        if (as_cues) toggle_cue(next_->source);
+      }
+    }
+  }
+
+  void toggle_cue(std::size_t stream) {
+    if (circuit_.cues > 0) toggle_input(1 + stream);
+  }
+
+  // The steps until the next change, or until `limit`.
+  double horizon(Step limit = kMaxSteps) const {
+    return static_cast<double>(std::min({limit, next_->step, last_}) - now);
+  }
+
+  template <int W>
+  void advance(double steps) {
+    stimulus.advance<W>(steps);
+    now += static_cast<Step>(steps);
+  }
+
+  Step now;  // the last step that was accumulated
+  Stimulus stimulus;
+  std::vector<int> streams;  // their states in the data
+
+ private:
+  void toggle_input(std::size_t input) {
+    stimulus.toggle(input);
+    if (with_complements_) stimulus.toggle(circuit_.complement(input));
+  }
+
+  const Circuit& circuit_;
+  const bool with_complements_;
+  const Step last_;
+  const Change *const first_, *next_;
+};
+
+}  // namespace ltddm

@@ -1,0 +1,142 @@
+#pragma once
+
+#include <span>
+
+#include "ltddm/network.hpp"
+#include "ltddm/paper.hpp"
+#include "network/stimulus.hpp"
+#include "project.hpp"
+#include "simd.hpp"
+
+namespace ltddm::paper {
+
+// Hidden units under training, laid across SIMD lanes. Clamped outputs need only how long each was
+// ON, so a stretch of constant input costs the same however often they switch in it.
+class Hidden {
+ public:
+  Hidden(std::span<const Unit> units, std::span<const UnitState> states, std::size_t inputs);
+  void save(std::span<Unit> units, std::span<UnitState> states) const;
+
+  // Runs the units for some steps. `settle` must follow.
+  template <int W>
+  void advance(const Stimulus& stimulus, double steps);
+
+  // Brings the accumulators up to date, and moves the switches as the outputs asked meanwhile.
+  template <int W>
+  void settle(const Rule& rule);
+
+  const std::size_t size;
+  simd::Buffer on, steps_on;
+  simd::Buffer move_last, move_next;  // steps by which each switch is asked to be later
+
+ private:
+  std::size_t at(std::size_t unit, bool state, std::size_t c) const {
+    return simd::tile(unit, state, c, inputs_);
+  }
+
+  const std::size_t inputs_;
+  simd::Buffer rates_, accumulators_;  // the latter of the latest span in each state
+  simd::Buffer evidence_, lead_;
+  // Of the last stretch: its input, and by state its steps in the latest span, and 1 if that span
+  // began before it.
+  simd::Buffer input_, added_[2], continued_[2];
+};
+
+template <int W>
+void Hidden::advance(const Stimulus& stimulus, double steps) {
+  using V = simd::Lanes<W>;
+  using simd::load, simd::store;
+  const V zero{}, one = zero + 1;
+  for (std::size_t c = 0; c < inputs_; ++c) input_[c] = stimulus.on[c];
+  for (std::size_t h = 0; h < size; h += W) {
+    V drifts[2] = {};
+    stimulus.each_on(inputs_, [&](std::size_t c) {
+      for (const bool state : {false, true}) drifts[state] += load<W>(&rates_[at(h, state, c)]);
+    });
+    // "Here" is the state in which a unit begins the stretch, and "there" the other.
+    const auto is_on = load<W>(&on[h]) != 0;
+    const V here = is_on ? drifts[1] : drifts[0], there = is_on ? drifts[0] : drifts[1];
+    const V missing = kThreshold - load<W>(&lead_[h]) - load<W>(&evidence_[h]);
+
+    V first = missing <= here ? one : one + 1, stay_here = one, stay_there = one;
+    V cycles = zero, rest = zero;
+    if (steps > 1) {
+      const auto wait = [&](const V& evidence, const V& drift) {
+        return evidence <= drift
+                   ? one
+                   : simd::ceil(evidence > drift * (steps + 1) ? one + steps : evidence / drift);
+      };
+      first = wait(missing, here);
+      stay_here = wait(zero + kThreshold, here);
+      stay_there = wait(zero + kThreshold, there);
+      const V after = first < steps ? steps - first : zero;
+      cycles = simd::ceil((after + 1) / (stay_here + stay_there)) - 1;
+      rest = after - cycles * (stay_here + stay_there);
+    }
+    const V left = first <= steps ? one : zero, back = rest >= stay_there ? one : zero;
+    const V added_there = back != 0 ? stay_there : rest;
+    const V added_here = back != 0     ? rest - stay_there
+                         : cycles != 0 ? stay_here
+                         : left != 0   ? first
+                                       : zero + steps;
+    const V continued_here = back + cycles == 0 ? one : zero;
+    // Outputs see a switch in its own step.
+    const V seen_there = cycles * stay_there + added_there + left - back;
+
+    store(&added_[0][h], is_on ? added_there : added_here);
+    store(&added_[1][h], is_on ? added_here : added_there);
+    store(&continued_[0][h], is_on ? 1 - left : continued_here);
+    store(&continued_[1][h], is_on ? continued_here : 1 - left);
+    store(&steps_on[h], load<W>(&steps_on[h]) + (is_on ? steps - seen_there : seen_there));
+    store(&on[h], is_on ? 1 - (left - back) : left - back);
+    store(&lead_[h], load<W>(&lead_[h]) * (1 - left));
+  }
+}
+
+template <int W>
+void Hidden::settle(const Rule& rule) {
+  using V = simd::Lanes<W>;
+  using simd::load, simd::store;
+  const V zero{};
+  const double shortest = rule.shortest, learning_rate = rule.learning_rate;
+  for (std::size_t h = 0; h < size; h += W) {
+    double *const w = &rates_[at(h, false, 0)], *const b = &accumulators_[at(h, false, 0)];
+    const V added[2] = {load<W>(&added_[0][h]), load<W>(&added_[1][h])};
+    const V continued[2] = {load<W>(&continued_[0][h]), load<W>(&continued_[1][h])};
+    V phi[2] = {}, norm[2] = {}, excess[2];
+    for (std::size_t c = 0; c < inputs_; ++c) {
+      const double input = input_[c];
+      for (const bool s : {false, true}) {
+        const V a = load<W>(b + at(0, s, c)) * continued[s] + input * added[s];
+        store(b + at(0, s, c), a);
+        phi[s] += load<W>(w + at(0, s, c)) * a;
+        norm[s] += a * a;
+      }
+    }
+
+    const auto is_on = load<W>(&on[h]) != 0;
+    const V last = load<W>(&move_last[h]), next = load<W>(&move_next[h]);
+    for (const bool s : {false, true}) {
+      // Projecting onto λb is projecting onto b, with a threshold of 1 / λ.
+      const V length = load<W>(b + at(0, s, 0));
+      const V move = s ? (is_on ? next : last) : (is_on ? last : next);
+      const V aim = length + move > shortest ? length + move : zero + shortest;
+      excess[s] = move != 0 ? phi[s] - length / aim : zero;
+      norm[s] = norm[s] > 0 ? norm[s] : zero + 1;
+      phi[s] = zero;
+    }
+    for (std::size_t c = 0; c < inputs_; ++c) {
+      for (const bool s : {false, true}) {
+        const V a = load<W>(b + at(0, s, c));
+        const V rate = project(load<W>(w + at(0, s, c)), a, excess[s], norm[s], learning_rate);
+        store(w + at(0, s, c), rate);
+        phi[s] += rate * a;
+      }
+    }
+    store(&evidence_[h], is_on ? phi[1] : phi[0]);
+    store(&move_last[h], zero);
+    store(&move_next[h], zero);
+  }
+}
+
+}  // namespace ltddm::paper
