@@ -13,6 +13,7 @@ Hidden::Hidden(std::span<const Unit> units, std::span<const UnitState> states, s
       accumulators_(rates_),
       evidence_(on),
       lead_(on),
+      pull_{on, on},
       input_(inputs),
       added_{on, on},
       continued_{on, on} {

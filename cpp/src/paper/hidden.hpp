@@ -35,8 +35,10 @@ class Hidden {
   }
 
   const std::size_t inputs_;
+  double tiny_ = kTinyRate;  // as a constant, it would cost GCC its one-instruction maximum
   simd::Buffer rates_, accumulators_;  // the latter of the latest span in each state
   simd::Buffer evidence_, lead_;
+  simd::Buffer pull_[2];  // by state, the correction for each accumulated step
   // Of the last stretch: its input, and by state its steps in the latest span, and 1 if that span
   // began before it.
   simd::Buffer input_, added_[2], continued_[2];
@@ -103,7 +105,7 @@ void Hidden::settle(const Rule& rule) {
     double *const w = &rates_[at(h, false, 0)], *const b = &accumulators_[at(h, false, 0)];
     const V added[2] = {load<W>(&added_[0][h]), load<W>(&added_[1][h])};
     const V continued[2] = {load<W>(&continued_[0][h]), load<W>(&continued_[1][h])};
-    V phi[2] = {}, norm[2] = {}, excess[2];
+    V phi[2] = {}, norm[2] = {};
     for (std::size_t c = 0; c < inputs_; ++c) {
       const double input = input_[c];
       for (const bool s : {false, true}) {
@@ -117,25 +119,32 @@ void Hidden::settle(const Rule& rule) {
     const auto is_on = load<W>(&on[h]) != 0;
     const V last = load<W>(&move_last[h]), next = load<W>(&move_next[h]);
     for (const bool s : {false, true}) {
-      // Projecting onto λb is projecting onto b, with a threshold of 1 / λ.
+      // Projecting onto λb is projecting onto b, with a threshold of 1 / λ = length / aim.
       const V length = load<W>(b + at(0, s, 0));
       const V move = s ? (is_on ? next : last) : (is_on ? last : next);
       const V aim = length + move > shortest ? length + move : zero + shortest;
-      excess[s] = move != 0 ? phi[s] - length / aim : zero;
-      norm[s] = norm[s] > 0 ? norm[s] : zero + 1;
-      phi[s] = zero;
+      const V excess = move != 0 ? phi[s] * aim - length : zero;
+      store(&pull_[s][h], learning_rate * excess / (aim * (norm[s] > 0 ? norm[s] : zero + 1)));
     }
+    store(&move_last[h], zero);
+    store(&move_next[h], zero);
+  }
+
+  const V tiny = zero + tiny_;
+  // A loop of its own, so that it does not wait for those divisions.
+  for (std::size_t h = 0; h < size; h += W) {
+    double *const w = &rates_[at(h, false, 0)], *const b = &accumulators_[at(h, false, 0)];
+    const V pull[2] = {load<W>(&pull_[0][h]), load<W>(&pull_[1][h])};
+    V phi[2] = {};
     for (std::size_t c = 0; c < inputs_; ++c) {
       for (const bool s : {false, true}) {
         const V a = load<W>(b + at(0, s, c));
-        const V rate = project(load<W>(w + at(0, s, c)), a, excess[s], norm[s], learning_rate);
+        const V moved = load<W>(w + at(0, s, c)) - pull[s] * a, rate = moved > tiny ? moved : tiny;
         store(w + at(0, s, c), rate);
         phi[s] += rate * a;
       }
     }
-    store(&evidence_[h], is_on ? phi[1] : phi[0]);
-    store(&move_last[h], zero);
-    store(&move_next[h], zero);
+    store(&evidence_[h], load<W>(&on[h]) != 0 ? phi[1] : phi[0]);
   }
 }
 
