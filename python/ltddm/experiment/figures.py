@@ -68,7 +68,7 @@ def overview(scores: pd.DataFrame) -> Any:
 
 def _dots(axes: Any, errors: pd.DataFrame) -> None:
     place, colors = np.arange(len(errors)), [COLORS[name] for name in errors.index]
-    axes.set_xscale("symlog", linthresh=0.1, linscale=0.5)  # logarithmic, with a place for 0
+    axes.set_xscale("symlog", linthresh=0.01, linscale=0.5)  # logarithmic, with a place for 0
     axes.hlines(place, errors[TRAINING], errors[HELD_BACK], colors, alpha=0.35, linewidth=2)
     axes.scatter(errors[TRAINING], place, 46, "white", edgecolors=colors, linewidths=1.6, zorder=3)
     axes.scatter(errors[HELD_BACK], place, 30, colors, zorder=4)
@@ -118,13 +118,14 @@ def curves(points: pd.DataFrame, scores: pd.DataFrame) -> Any:
         by_epoch.set_yscale("symlog", linthresh=10, linscale=0.5)
         for row in scores[scores.task == task].to_dict("records"):
             curve = points[(points.task == task) & (points.model == row["model"])]
-            look = {"color": COLORS[row["model"]], "label": row["model"]}
+            look: dict[str, Any] = {"color": COLORS[row["model"]], "label": row["model"]}
             if len(curve):
-                by_epoch.plot(curve.epoch, curve.ste, linewidth=1.4, **look)
+                look |= {"linewidth": 1.4, "marker": ".", "markevery": [-1]}
+                by_epoch.plot(curve.epoch, curve.ste, **look)
                 by_epoch.axvline(
                     row["converged"], color=look["color"], dashes=(4, 3), linewidth=0.8
                 )
-                by_time.plot(curve.cpu_seconds, curve.ste, linewidth=1.4, **look)
+                by_time.plot(curve.cpu_seconds, curve.ste, **look)
             elif row["model"] == runs.REACTIVE:
                 for axes in (by_epoch, by_time):
                     axes.axhline(row["ste"], linestyle=":", **look)

@@ -103,6 +103,12 @@ def run_all(
                 results.runs.append(run(task, model))
             except (ModuleNotFoundError, ValueError) as error:
                 skipped.setdefault(str(error), {})[model.name] = None
+    for done in results.runs:
+        if math.isnan(done.hidden) and (epochs := done.curve.epoch.max()) < effort.epochs:
+            results.notes.append(
+                f"{done.model} used up its {effort.max_seconds:g} seconds after {epochs} of "
+                f"{effort.epochs:,} epochs, so this is not its best: raise --seconds"
+            )
     for reason, names in skipped.items():
         results.notes.append(f"Skipped {'; '.join(names)}: {reason}")
     return results
