@@ -16,14 +16,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ltddm import Forecast, Forecaster, archive
+from ltddm import Forecast, Forecaster, archive, load
 
 FORECAST = ["predicted", "earliest", "latest", "deadline"]
 PARIS = ZoneInfo("Europe/Paris")
-
-
-def load(path):
-    return Forecaster._from_archive(archive.read(path))
 
 
 def taught(times, **settings):
@@ -387,6 +383,31 @@ def test_an_inconsistent_file_is_refused_despite_its_checksum(spoil, tmp_path):
     archive.write(tmp_path / "state", saved)
     with pytest.raises(ValueError, match="damaged"):
         load(tmp_path / "state")
+
+
+def fixture_events():
+    """A little of everything that is saved, from arithmetic alone."""
+    steps = np.arange(400)
+    hours = pd.date_range("2025-02-03", periods=1700, freq="h")
+    office = hours[(hours.day_of_week < 5) & (hours.hour >= 9) & (hours.hour < 17)][:400]
+    noon = pd.Timestamp("2025-02-03 12:00", tz=PARIS)
+    noisy = noon + pd.to_timedelta(np.cumsum(50 + steps**2 * 7 % 23), "s")
+    return [
+        ("office", office.tz_localize(PARIS), None),
+        (7, noisy, None),
+        ("pump", noisy.tz_convert("UTC"), np.tile(["on", "off"], 200)),
+    ]
+
+
+def test_a_file_of_format_1_opens_and_goes_on_learning():
+    # It holds the first 300 of each stream's events. Never write it again.
+    saved = load(Path(__file__).parent / "fixtures" / "forecaster-1.ltddm")
+    assert (saved.coverage, saved.min_gap, saved.streams) == (0.8, 2, (7, "office", "pump"))
+    assert saved.predict_one("office").time == pd.Timestamp("2025-03-26 13:00", tz=PARIS)
+    for name, times, states in fixture_events():
+        rows = saved.learn_many(name, times[300:], None if states is None else states[300:])
+        assert (rows["predicted"] - rows["time"]).abs().mean() < pd.Timedelta("2s")
+    assert saved.status(datetime.now(UTC))["events"].tolist() == [400] * 3
 
 
 def test_threads_can_share_a_forecaster():

@@ -92,6 +92,7 @@ void a_window_stays_sorted() {
 
 // Whatever this CPU has: the compiler emulates lanes that are too wide for it.
 void every_width_proposes_the_same() {
+#ifndef __SANITIZE_ADDRESS__  // under which that emulation takes a minute to compile
   History histories[3];
   Committee committees[3];
   const auto next = [&]<int W>(int i, float gap) {
@@ -103,6 +104,7 @@ void every_width_proposes_the_same() {
     const float narrow = next.operator()<2>(0, gap);
     CHECK(next.operator()<4>(1, gap) == narrow && next.operator()<8>(2, gap) == narrow);
   }
+#endif
 }
 
 // And what has been restored goes on exactly as the original does.
@@ -159,10 +161,12 @@ void an_altered_state_is_refused_or_harmless() {
         continue;
       }
       ++accepted;
+      if (!altered.holds(0)) continue;
+      const Kind kind = altered.summary(0, 0).kind == Kind::kInstant ? Kind::kInstant : Kind::kOn;
       for (int i = 1; i < 20; ++i) {
         const double gap = std::abs(times.back() - times[times.size() - 2]);
-        altered.learn(0, std::min(times.back() + i * gap * uniform(1, 1.1), kLargestTime),
-                      Kind::kInstant, trial % 2);
+        const double time = std::min(times.back() + i * gap * uniform(1, 1.1), kLargestTime);
+        altered.learn(0, time, kind == Kind::kOn && i % 2 ? Kind::kOff : kind, trial % 2);
         check_order(altered);
       }
     }

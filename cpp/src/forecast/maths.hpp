@@ -34,7 +34,7 @@ constexpr double exponential(double x) {
   return (low + rr * rr * high) * std::bit_cast<double>((twos + 1023) << 52);
 }
 
-// Rounds a number that is above -1. From 2^23 on it may be one out, which is a rounding error.
+// The nearest whole number, or for numbers in the millions a near one.
 inline float whole(float x) { return (x + 0x1.8p23f) - 0x1.8p23f; }
 
 inline float middle(float a, float b, float c) {

@@ -82,15 +82,20 @@ void Stream::learn_interval(double time, const Settings& settings) {
     silences_.learn(now_.began + zone.offset(now_.began), gap + change, series->usual());
   }
   if (change == 0) return series->learn(gap, settings.coverage);
+  // A job that was due in the hour that is skipped runs just after it, whichever clock it keeps.
+  const bool clear = zone.offset(time - std::abs(change)) == zone.offset(time);
+  learn_across(gap, change, clear, settings.coverage);
+}
 
+// Learns the elapsed time or the wall clock's, whichever the series recognises.
+void Stream::learn_across(double gap, double change, bool clear, double coverage) {
+  auto& series = current();
   const bool by_elapsed = series->knows(gap, std::abs(change) / 4);
   const bool by_wall = series->knows(gap + change, std::abs(change) / 4);
   const bool telling = gap > 1.5 * std::abs(change);
-  // A job that was due in the hour that is skipped runs just after it, whichever clock it keeps.
-  const bool clear = zone.offset(time - std::abs(change)) == zone.offset(time);
   if (telling && clear && by_wall != by_elapsed) now_.wall = by_wall;
   const bool wall = gap + change > 0 && (by_wall != by_elapsed ? by_wall : telling && now_.wall);
-  series->learn(wall ? gap + change : gap, settings.coverage);
+  series->learn(wall ? gap + change : gap, coverage);
   if (!telling || !clear || by_wall == by_elapsed) series->doubt(wall ? -change : change);
 }
 
@@ -123,23 +128,25 @@ void Stream::look_ahead(const Settings& settings) {
   now_.next = {from + next.gap, from + next.earliest, from + next.latest, from + next.deadline};
   now_.soonest = from + next.soonest;
 
-  if (!zone.changes.empty()) {
-    // By the wall clock, an interval that crosses a change of offset ends this much later.
-    const double later = offset - zone.offset(now_.next.time);
-    if (now_.wall && next.gap > 1.5 * std::abs(later) &&
-        zone.offset(now_.next.time + later) != offset) {
-      for (double* time : {&now_.next.time, &now_.next.earliest, &now_.next.latest}) *time += later;
-    }
-    // A deadline in an hour that comes twice waits for the second.
-    now_.next.deadline += std::max(offset - zone.offset(now_.next.deadline + 3600), 0.);
-    now_.next.deadline = std::max(now_.next.deadline, now_.next.latest);
-    now_.soonest += std::min(later, 0.);
-  }
+  if (!zone.changes.empty()) allow_for_change(zone, next.gap);
   // A stream is not silent while a burst goes on.
   if (now_.kind == Kind::kInstant && settings.min_gap > 0) {
     now_.next.deadline =
         std::max(now_.next.deadline, now_.last + (now_.next.deadline - now_.next.time));
   }
+}
+
+// Moves the forecast if the zone's offset changes first. The deadline is the later of both clocks'.
+void Stream::allow_for_change(const Zone& zone, double gap) {
+  Forecast& next = now_.next;
+  const double offset = zone.offset(now_.began), later = offset - zone.offset(next.time);
+  if (now_.wall && gap > 1.5 * std::abs(later) && zone.offset(next.time + later) != offset) {
+    for (double* time : {&next.time, &next.earliest, &next.latest}) *time += later;
+  }
+  // A deadline in an hour that comes twice waits for the second.
+  next.deadline += std::max(offset - zone.offset(next.deadline + 3600), 0.);
+  next.deadline = std::max(next.deadline, next.latest);
+  now_.soonest += std::min(later, 0.);
 }
 
 std::optional<Forecast> Stream::forecast() const {
@@ -167,8 +174,9 @@ Summary Stream::summary(double now) const {
 void Stream::fields(auto& io) {
   io(now_.began, -kLargestTime, kLargestTime), io(now_.last, now_.began, kLargestTime);
   io(now_.previous, 0, 2 * kLargestTime), io(now_.kind, 0, 2), io(now_.zone, 0, 1e9);
-  for (auto* count : {&now_.events, &now_.duplicates, &now_.out_of_order})
+  for (auto* count : {&now_.events, &now_.duplicates, &now_.out_of_order}) {
     io(*count, 0, kMostEvents);
+  }
   io(now_.stray_at, -1, kMostEvents);
   for (bool* flag : {&now_.paused, &now_.early, &now_.wall}) io(*flag, 0, 1);
   silences_.fields(io);

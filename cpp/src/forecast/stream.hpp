@@ -42,7 +42,9 @@ class Stream {
 
   bool repeats_last(double time, Kind kind, double min_gap);
   void learn_interval(double time, const Settings& settings);
+  void learn_across(double gap, double change, bool clear, double coverage);
   void look_ahead(const Settings& settings);
+  void allow_for_change(const Zone& zone, double gap);
   std::optional<double> by_calendar(const Zone& zone) const;
   void fields(auto& io);
 
