@@ -269,3 +269,11 @@ def test_plot_draws_truth_prediction_and_hidden_states(tmp_path):
         assert [len(drawn.get_paths()) for drawn in top.collections] == [8, 8]
         assert len(bottom.collections[0].get_paths()) >= 4
     assert path.read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_machine_stays_on_until_the_next_log_says_otherwise():
+    cycle = [(0, "a", "on"), (10, "b", "on"), (20, "b", "off"), (40, "a", "off")]
+    rows = [(100 * k + time, name, state) for k in range(20) for time, name, state in cycle]
+    frame = pd.DataFrame(rows, columns=["time", "name", "state"])
+    table = TDDM().fit(Events.from_frame(frame[:41])).predict(Events.from_frame(frame[41:]))
+    assert table.iloc[0].tolist() == ["a", "off", 1040, 1040]

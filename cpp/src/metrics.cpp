@@ -1,6 +1,8 @@
 #include "ltddm/metrics.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cstdlib>
 
 namespace ltddm {
 namespace {
@@ -39,12 +41,76 @@ double one_way(Runs from, Runs to) {
   return sum;
 }
 
+bool instants(Runs runs) {
+  Step longer = 0;
+  for (std::size_t i = 0; i < runs.on.size(); ++i) longer |= runs.off[i] - runs.on[i] - 1;
+  return longer == 0;
+}
+
+// Merges two lists of one-step events, charging each the distance to the nearest of the other.
+struct Merge {
+  std::size_t i, j, i_end, j_end;
+  double sum = 0;
+
+  // Needs an event of each before and at i and j. Has no branch, as none could be foreseen.
+  void step(const Step* a, const Step* b) {
+    const Step gap = b[j] - a[i], take_a = ~(gap >> 63);
+    const Step behind = ((a[i] - b[j - 1]) & take_a) | ((b[j] - a[i - 1]) & ~take_a);
+    const auto nearest = static_cast<double>(std::min(std::abs(gap), behind));
+    sum += nearest * nearest;
+    i += static_cast<std::size_t>(-take_a);
+    j += static_cast<std::size_t>(1 + take_a);
+  }
+
+  std::size_t safe_steps() const { return std::min(i_end - i, j_end - j); }
+};
+
+// Each step of a merge waits for the one before, so several run side by side on parts of the data.
+double both_ways(std::span<const Step> a, std::span<const Step> b) {
+  constexpr std::size_t kParts = 4;
+  const auto place = [](std::span<const Step> events, Step step) {
+    return static_cast<std::size_t>(std::ranges::lower_bound(events, step) - events.begin());
+  };
+  const auto one_by_one = [&](std::span<const Step> from, std::span<const Step> to) {
+    double sum = 0;
+    for (std::size_t k = from.empty() ? 0 : place(to, from[0]); const Step step : from) {
+      while (k < to.size() && to[k] < step) ++k;
+      const Step before = to[k - (k > 0)], after = to[k - (k == to.size())];
+      sum += squares(std::min(std::abs(step - before), std::abs(after - step)), 1);
+    }
+    return sum;
+  };
+
+  const Step first = std::max(a.front(), b.front()) + 1;
+  std::array<Merge, kParts> parts;
+  std::size_t i = place(a, first), j = place(b, first);
+  double sum = one_by_one(a.first(i), b) + one_by_one(b.first(j), a);
+  for (std::size_t p = 0; p < kParts; ++p) {
+    const Step end =
+        p + 1 < kParts ? std::max(a[a.size() * (p + 1) / kParts], first) : 2 * kMaxSteps;
+    parts[p] = {i, j, place(a, end), place(b, end)};
+    i = parts[p].i_end, j = parts[p].j_end;
+  }
+  while (std::size_t steps = std::ranges::min(parts, {}, &Merge::safe_steps).safe_steps()) {
+    while (steps-- > 0) {
+      for (Merge& part : parts) part.step(a.data(), b.data());
+    }
+  }
+  for (Merge& part : parts) {
+    while (part.safe_steps() > 0) part.step(a.data(), b.data());
+    sum += part.sum + one_by_one(a.first(part.i_end).subspan(part.i), b) +
+           one_by_one(b.first(part.j_end).subspan(part.j), a);
+  }
+  return sum;
+}
+
 }  // namespace
 
 double ste(Runs truth, Runs prediction, Step length) {
   if (truth.on.empty() || prediction.on.empty()) {
     return (against_silence(truth, length) + against_silence(prediction, length)) / 2;
   }
+  if (instants(truth) && instants(prediction)) return both_ways(truth.on, prediction.on) / 2;
   return (one_way(truth, prediction) + one_way(prediction, truth)) / 2;
 }
 

@@ -95,7 +95,7 @@ class Trial:
             runs = runs.window(-gap, events.n_steps + (closed and events._ended))
         if held is not None:
             stream = np.flatnonzero(held)
-            more = (stream, np.zeros_like(stream), np.full_like(stream, gap))
+            more = (stream, np.zeros_like(stream), gap + events._untold()[stream])
             parts = map(np.concatenate, zip((runs.stream, runs.on, runs.off), more, strict=True))
             runs = Runs.merged(runs.n_steps, runs.n_streams, *parts)
         if self.stimuli is None:

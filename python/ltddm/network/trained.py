@@ -33,7 +33,11 @@ class Position:
 
     def sequence(self, trial: Trial, gap: int, *, closed: bool = False) -> _core.Sequence:
         """A gap between logs has no events, and one between samples keeps the last of them."""
-        held = self.following.arrays()["streams"] if gap and is_sampled(trial.events) else None
+        held = (
+            self.following.arrays()["streams"]
+            if self.end is not None and is_sampled(trial.events)
+            else None
+        )
         return trial.sequence(gap=gap, held=held, closed=closed)
 
 
