@@ -37,10 +37,14 @@ class Circuit:
     def __init__(self, streams, cued, hidden, outputs):
         self.streams, self.cued, self.hidden, self.outputs = streams, cued, hidden, outputs
         self.starts = [(unit.on, unit.lead) for unit in hidden]
+        self.leads = [unit.lead for unit in outputs]
 
     def begin(self, y):
         self.hidden = [Unit(u.w, *start) for u, start in zip(self.hidden, self.starts, strict=True)]
-        self.outputs = [Unit(u.w, int(on)) for u, on in zip(self.outputs, y[0], strict=True)]
+        self.outputs = [
+            Unit(u.w, int(on), lead)
+            for u, on, lead in zip(self.outputs, y[0], self.leads, strict=True)
+        ]
 
     def step(self, cues, stimuli):
         """Accumulate one step, and return what the outputs saw."""
@@ -157,7 +161,7 @@ class Network:
         n, stimuli, cued = len(model.names_), len(trained.schema.stimuli), model.cues != "none"
         groups = [list(range(n))] if model.cues == "all" else [[i] for i in range(n)]
         rates = iter(arrays["rates"])
-        starts = zip(arrays["starts_on"].astype(int), arrays["head_start"], strict=True)
+        states, leads = iter(arrays["starts_on"].astype(int)), iter(arrays["head_start"])
 
         def take(channels):
             return np.fromiter(rates, float, 2 * channels).reshape(2, channels)
@@ -165,8 +169,8 @@ class Network:
         self.circuits = []
         for streams, count in zip(groups, arrays["hidden"].astype(int), strict=True):
             inputs = cued * len(streams) + stimuli
-            hidden = [Unit(take(1 + inputs), *next(starts)) for _ in range(count)]
-            outputs = [Unit(take(1 + 2 * inputs + count)) for _ in streams]
+            hidden = [Unit(take(1 + inputs), next(states), next(leads)) for _ in range(count)]
+            outputs = [Unit(take(1 + 2 * inputs + count), 0, next(leads)) for _ in streams]
             self.circuits.append(Circuit(streams, cued, hidden, outputs))
 
     def each(self, verb, y, s, *arguments):

@@ -47,6 +47,19 @@ def test_figure_5_one_hidden_unit_learns_two_intervals(spans, scale):
         assert plays(model, whole) and model.n_hidden_ == 1
 
 
+@pytest.mark.parametrize("shift", range(0, 290, 17))
+def test_figure_5_from_anywhere_in_its_cycle(shift):
+    y = np.roll(rhythm([(50, 20), (200, 20)], 12), shift)
+    model = LTDDM(1, cues="none").fit(y[: len(y) // 3])
+    assert plays(model, y) and model.replay(y) == Events.from_array(y)
+    assert model.evaluate(y)["error"].max() == 0
+
+
+def test_a_regular_stream_need_not_be_silent_for_long_to_have_stopped():
+    y = np.r_[rhythm([(19, 1)], 10), np.zeros(30, int)]
+    assert plays(LTDDM(3).fit(y), np.r_[y, np.zeros(9000, int)])
+
+
 @pytest.mark.parametrize("cues", ["all", "none"])
 @pytest.mark.parametrize("repeats", [3, 8])
 def test_a_repeating_rhythm_goes_on_exactly(repeats, cues):

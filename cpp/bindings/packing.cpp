@@ -14,11 +14,12 @@ template <class AnyNetwork, class Field>
 void network_fields(AnyNetwork& network, Field field) {
   auto rate = field("rates", 0, 1e100);
   auto starts_on = field("starts_on", 0, 1);
-  auto head_start = field("head_start", -kMostSteps, 1);
+  auto head_start = field("head_start", -kMostSteps, kThreshold);
   for (auto& circuit : network.circuits) {
-    for (auto& unit : circuit.hidden) starts_on(unit.starts_on), head_start(unit.head_start);
+    for (auto& unit : circuit.hidden) starts_on(unit.starts_on);
     for (auto* layer : {&circuit.hidden, &circuit.outputs}) {
       for (auto& unit : *layer) {
+        head_start(unit.head_start);
         for (auto& rates : unit.rates) std::ranges::for_each(rates, std::ref(rate));
       }
     }
@@ -28,7 +29,7 @@ void network_fields(AnyNetwork& network, Field field) {
 template <class AnyState, class Field>
 void state_fields(AnyState& state, Field field) {
   auto on = field("on", 0, 1), whole = field("whole", 0, 1), stream = field("streams", 0, 1);
-  auto lead = field("lead", -kMostSteps, 1);
+  auto lead = field("lead", -kMostSteps, kThreshold);
   auto running = field("running", 0, kMostSteps), kept = field("kept", 0, kMostSteps);
   for (auto& circuit : state) {
     std::ranges::for_each(circuit.streams, std::ref(stream));

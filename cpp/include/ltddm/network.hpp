@@ -15,9 +15,8 @@ enum class Cues { all, own, none };
 
 struct Unit {
   std::array<std::vector<double>, 2> rates;  // while OFF and while ON, one for each channel
-  // For hidden units. An output starts in the state that its stream has.
-  bool starts_on = false;
-  double head_start = 0;  // evidence that its first span begins with
+  bool starts_on = false;  // for a hidden unit: an output starts in the state of its stream
+  double head_start = 0;   // evidence that its first span begins with
 };
 
 // Units that see one another. Channels are in the order: bias, cues, external stimuli, hidden

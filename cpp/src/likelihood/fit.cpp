@@ -3,6 +3,7 @@
 
 #include "errors.hpp"
 #include "estimate.hpp"
+#include "finishing.hpp"
 #include "ltddm/likelihood.hpp"
 #include "network/circuits.hpp"
 #include "parallel.hpp"
@@ -30,20 +31,6 @@ bool convincing(const Error& with, const Error& without) {
   return with.sum < ratio * std::min(without.sum, without.spread);
 }
 
-void drop_unused_hidden(Circuit& circuit) {
-  for (auto h = std::ssize(circuit.hidden); h-- > 0;) {
-    const auto channel = static_cast<std::ptrdiff_t>(circuit.inputs()) + h;
-    const auto uses = [&](const Unit& unit) {
-      return unit.rates[0][channel] > 0 || unit.rates[1][channel] > 0;
-    };
-    if (std::ranges::any_of(circuit.outputs, uses)) continue;
-    circuit.hidden.erase(circuit.hidden.begin() + h);
-    for (Unit& unit : circuit.outputs) {
-      for (auto& rates : unit.rates) rates.erase(rates.begin() + channel);
-    }
-  }
-}
-
 Control round(const Control& control, std::size_t done, std::size_t budget) {
   const double share = 0.9 / static_cast<double>(budget + 1);
   return stage(control, static_cast<double>(done) * share, static_cast<double>(done + 1) * share);
@@ -60,8 +47,7 @@ class Trainer {
     const bool unfinished = settings_.learn_unfinished;
     if (whole_.trials.size() == 1) {
       if (const auto period = find_period(whole_.sequences[0])) {
-        const Sequence cycles = repeat(whole_.sequences[0], *period, kCycles);
-        return memorize({&cycles, 1}, period, {unfinished, true, {}}, budget, control);
+        return repeating(*period, budget, control);
       }
     }
     if (budget == 0) return refit({}, {unfinished, false, {}}, {}, {}, control);
@@ -89,6 +75,18 @@ class Trainer {
       whole_.switches(middle) <= most ? low = middle : high = middle - 1;
     }
     return whole_.head(low);
+  }
+
+  // A sequence may begin anywhere in its cycle, and so with a span unlike the rest. If the hidden
+  // units cannot fit that too, it is left to the outputs' head starts.
+  Result repeating(Period period, std::size_t budget, const Control& control) const {
+    const Design::Terms terms{settings_.learn_unfinished, true, {}};
+    Sequence cycles = repeat(whole_.sequences[0], period, kCycles);
+    Result whole = memorize({&cycles, 1}, period, terms, budget, stage(control, 0, 0.5));
+    if (whole.exact || budget == 0 || !cycles.known_start) return whole;
+    cycles.known_start = false;
+    Result later = memorize({&cycles, 1}, period, terms, budget, stage(control, 0.5, 1));
+    return std::move(later.exact && set_head_starts(later.circuit, cycles) ? later : whole);
   }
 
   // Recruits until every span is exact, or the budget is spent.

@@ -41,7 +41,7 @@ class Learner final : public Follower {
   template <class Accumulators>
   void correct(std::size_t output, Accumulators a) {
     const bool on = outputs.is_on(output);
-    double evidence = 0, norm = 0;
+    double evidence = outputs.lead[output], norm = 0;
     for (std::size_t c = 0; c < outputs.channels; ++c) {
       evidence += outputs.rate(output, on, c) * a(c);
       norm += a(c) * a(c);

@@ -27,7 +27,9 @@ Stops find_stops(const Timeline& timeline, std::size_t budget) {
     if (spans.size() < 3 && 2 * tail.length() < tail.end) continue;
     if (spans.size() > 1 && spans[0].begin == 0) spans = spans.subspan(1);  // it may start late
     const auto [shortest, longest] = std::ranges::minmax(spans, {}, &Row::length);
-    if (tail.length() <= 2 * longest.length()) continue;
+    // The more regular a stream, the sooner a silence means that it has stopped.
+    const Step most = longest.length(), range = spans.size() < 3 ? most : most - shortest.length();
+    if (tail.length() <= most + std::min(most, most / 4 + 2 * range)) continue;
     silences.push_back({{output, on, 0}, spans.back().end, tail.begin + shortest.length()});
   }
 

@@ -26,9 +26,11 @@ CircuitState first_state(const Circuit& circuit, const Sequence& sequence) {
   for (const Unit& unit : circuit.hidden) {
     state.hidden.push_back({unit.starts_on, true, unit.head_start, inputs, inputs});
   }
-  for (const Stream& stream : sequence.streams) {
-    state.outputs.push_back({starts_on(stream), sequence.known_start, 0, channels, channels});
-    state.streams.push_back(starts_on(stream));
+  for (std::size_t u = 0; u < circuit.outputs.size(); ++u) {
+    const bool on = starts_on(sequence.streams[u]), whole = sequence.known_start;
+    state.outputs.push_back(
+        {on, whole, whole ? circuit.outputs[u].head_start : 0, channels, channels});
+    state.streams.push_back(on);
   }
   return state;
 }

@@ -58,7 +58,7 @@ class Player final : public Runner {
 
   // Equal in law to diffusion within the span, and it keeps the run event-driven.
   void draw_threshold(std::size_t output) {
-    if (cv_ > 0) outputs.need[output] = kThreshold * random_.inverse_gaussian(cv_);
+    if (cv_ > 0) outputs.need[output] *= random_.inverse_gaussian(cv_);
   }
 
   double cv_;

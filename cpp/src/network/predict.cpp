@@ -36,7 +36,7 @@ class Predictor final : public Follower {
       }
       const double rate = std::max(outputs.drift[output], evidence / std::max(length, 1.0));
       wait = rate * kMaxSteps > 1
-                 ? length + std::max(std::ceil((kThreshold - evidence) / rate), 1.0)
+                 ? length + std::max(std::ceil((outputs.need[output] - evidence) / rate), 1.0)
                  : kNever;
     }
     spans[output].push_back({0, on, begin, actual, begin + wait});

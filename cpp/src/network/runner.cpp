@@ -100,8 +100,8 @@ Follower::Follower(const Circuit& circuit, const Sequence& sequence, const Circu
     : Runner(circuit, sequence, state, fresh, control) {
   for (std::size_t u = 0; u < outputs.size; ++u) {
     // The paper's rule notes no crossings, so place one that has passed by the span's mean rate.
-    if (at_crossing(u, 0) == 0 && outputs.evidence[u] >= kThreshold) {
-      keep(u, kThreshold / outputs.evidence[u]);
+    if (at_crossing(u, 0) == 0 && outputs.evidence[u] >= outputs.need[u]) {
+      keep(u, outputs.need[u] / outputs.evidence[u]);
     }
     if (at_crossing(u, 0) > 0) outputs.need[u] = kNever;
   }

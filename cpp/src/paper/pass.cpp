@@ -74,6 +74,7 @@ class Pass {
         unit.running[circuit_.complement(c)] = unit.running[0] - unit.running[c];
       }
       std::ranges::fill(unit.kept, 0);
+      unit.lead = 0;
     }
   }
 

@@ -68,14 +68,17 @@ def account(trained: Trained) -> str:
     frame, clock, arrays = table(trained).fillna(0), trained.schema.clock, trained.network.arrays()
     rates, stimuli = frame.to_numpy().reshape(-1, 2, frame.shape[1]), frame.columns
     units, streams = frame.index.get_level_values("unit")[::2], len(trained.schema.streams)
-    plain = trained.plain
+    plain, leads = trained.plain, arrays["head_start"][_layout(trained)[3]]
     lines = ["Each stimulus is shown with the time that it would take, alone, to cause the switch."]
     for unit, name in enumerate(units):
+        lead = leads[unit]
         if unit >= streams:
-            on, lead = (arrays[field][unit - streams] for field in ("starts_on", "head_start"))
-            name += f" starts {STATES[int(on)]}"
-            if lead and (fastest := rates[unit, int(on)].max()):
+            on = int(arrays["starts_on"][unit - streams])
+            name += f" starts {STATES[on]}"
+            if lead and (fastest := rates[unit, on].max()):
                 name += f", and its first switch takes {_duration(fastest, clock, lead)}"
+        elif lead:
+            name += f" starts with evidence of {lead:.2g}"
         lines.append(name)
         for state, row in enumerate(rates[unit]):
             typical = plain[2 * unit + state] if unit < streams else 1

@@ -1,0 +1,38 @@
+#include "finishing.hpp"
+
+#include <algorithm>
+
+#include "ltddm/run.hpp"
+
+namespace ltddm::likelihood {
+
+void drop_unused_hidden(Circuit& circuit) {
+  for (auto h = std::ssize(circuit.hidden); h-- > 0;) {
+    const auto channel = static_cast<std::ptrdiff_t>(circuit.inputs()) + h;
+    const auto uses = [&](const Unit& unit) {
+      return unit.rates[0][channel] > 0 || unit.rates[1][channel] > 0;
+    };
+    if (std::ranges::any_of(circuit.outputs, uses)) continue;
+    circuit.hidden.erase(circuit.hidden.begin() + h);
+    for (Unit& unit : circuit.outputs) {
+      for (auto& rates : unit.rates) rates.erase(rates.begin() + channel);
+    }
+  }
+}
+
+bool set_head_starts(Circuit& circuit, const Sequence& sequence) {
+  Network network(Cues::all, 1, 0);
+  network.circuits = {circuit};
+  for (std::size_t u = 0; u < circuit.outputs.size(); ++u) {
+    const Stream& stream = sequence.streams[u];
+    if (stream.size() == starts_on(stream)) continue;
+    const Step first = stream[starts_on(stream)], probes[] = {first - 1, first};
+    State state;
+    const std::vector<double> evidence = replay(network, sequence, state, probes).evidence[u];
+    if (evidence[1] <= evidence[0]) return false;
+    circuit.outputs[u].head_start = kThreshold - (evidence[0] + evidence[1]) / 2;
+  }
+  return true;
+}
+
+}  // namespace ltddm::likelihood
