@@ -43,6 +43,12 @@ def test_forecast_prints_a_table_and_a_picture_and_exits_1_if_overdue(cli, jobs,
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_the_table_shows_large_times_precisely(tmp_path):
+    pd.DataFrame({"time": 1.7e9 + np.arange(30) / 4}).to_csv(tmp_path / "a.csv", index=False)
+    done = CliRunner().invoke(forecast, [str(tmp_path / "a.csv"), "--time-format", "number"])
+    assert "1700000007.250  1700000007.500" in done.stdout
+
+
 def test_forecast_judges_at_the_last_event_or_as_of_now(jobs):
     table, status = run(jobs)
     assert (table["status"].tolist(), status) == (["overdue", "on time"], 0)

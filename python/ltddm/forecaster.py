@@ -96,7 +96,9 @@ class Forecaster:
         """Learn one event. A stream with durations gives the `state` that it switches to."""
         with self._lock:
             kind = 0 if state is None else _kind(state)
-            if type(time) is float and self._sort == "numbers":
+            if self._sort == "numbers" and (
+                isinstance(time, float) or (isinstance(time, int) and 1 < time < 2**63)  # no bool
+            ):
                 seconds, sort, zone = time, self._sort, 0
             else:
                 seconds, style = styles.parse(time)

@@ -1,6 +1,7 @@
 """The forecaster's commands."""
 
 import json
+import math
 import signal
 import sys
 import time
@@ -134,14 +135,18 @@ def _for_people(table: "pd.DataFrame", intervals: "pd.DataFrame") -> "pd.DataFra
     import pandas as pd
 
     table = table.round({"error_pct": 1, "in_band_pct": 0}).drop(columns="duplicates")
+    for name in ("earliest", "latest"):
+        table[name] = (table[name] - table["predicted"]).abs()
+    shortest = intervals.groupby("stream")["actual"].median().min()
+    times = ["last", "predicted", "deadline"]
     if table["last"].dtype.kind == "M":
-        unit = "s" if intervals.groupby("stream")["actual"].median().min() >= 30 else "ms"
-        for name in table.select_dtypes(["datetime", "datetimetz"]):
-            table[name] = table[name].dt.tz_localize(None).dt.round(unit)
-        table["error"] = pd.to_timedelta(table["error"], "s").dt.round(unit)
-        for name, title in (("earliest", "band -"), ("latest", "band +")):
-            table[name] = (table[name] - table["predicted"]).abs()
-            table = table.rename(columns={name: title})
+        unit = "ms" if shortest < 30 else "s"
+        table[times] = table[times].apply(lambda time: time.dt.tz_localize(None).dt.round(unit))
+        table["error"] = pd.to_timedelta(table["error"], "s")
+    else:  # a large time must still show a hundredth of an interval
+        places = max(0, 2 - math.floor(math.log10(shortest))) if shortest > 0 else 3
+        table[times] = table[times].map(f"{{:.{places}f}}".format, na_action="ignore")
+    table = table.rename(columns={"earliest": "band -", "latest": "band +"})
     return table.rename(columns={"error_pct": "error %", "in_band_pct": "in band %"})
 
 

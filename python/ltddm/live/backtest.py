@@ -36,7 +36,7 @@ def intervals(rows: pd.DataFrame) -> pd.DataFrame:
     """
     rows = rows.sort_values("time", kind="stable")
     before = rows.groupby("stream")["time"].shift()
-    table = pd.DataFrame({"stream": rows["stream"], "at": rows["time"]})
+    table = pd.DataFrame({"stream": rows["stream"], "state": rows["state"], "at": rows["time"]})
     for name in ("time", "predicted", "earliest", "latest", "deadline"):
         length = rows[name] - before
         table[name] = length if length.dtype == float else length.dt.total_seconds()

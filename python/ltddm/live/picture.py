@@ -8,7 +8,7 @@ from ..archive import StrPath
 from ..extras import require
 from ..plots import HIDDEN, PREDICTION, TRUTH, save
 
-MOST_STREAMS = 8
+MOST_STREAMS = 6
 MOST_EVENTS = 150
 _UNITS = {"days": 86400, "hours": 3600, "minutes": 60, "seconds": 1}
 
@@ -17,13 +17,18 @@ def draw(intervals: pd.DataFrame, status: pd.DataFrame, path: StrPath) -> None:
     """Each stream's last intervals against their forecasts. Overdue streams come first."""
     shown = status[status["events"] > 1] if status["events"].max() > 1 else status
     shown = shown.sort_values("status", key=lambda s: s != "overdue", kind="stable")[:MOST_STREAMS]
-    size = (11, 1 + 1.7 * len(shown))
+    series = []  # the waits and the runs of a stream with durations are drawn apart
+    for name, state in zip(shown["stream"], shown["status"], strict=True):
+        own = intervals[intervals["stream"] == name]
+        for ended_by, rows in own.groupby(own["state"].fillna("")):
+            title = name[:80] + {"": "", "on": ", waits", "off": ", runs"}[str(ended_by)]
+            series.append((f"{title}: {state}", state == "overdue", rows.tail(MOST_EVENTS)))
+    size = (11, 1 + 1.7 * len(series))
     figure = require("matplotlib.figure", "plot").Figure(size, layout="constrained")
-    panels = figure.subplots(len(shown), squeeze=False)[:, 0]
-    for axes, name, state in zip(panels, shown["stream"], shown["status"], strict=True):
-        _panel(axes, intervals[intervals["stream"] == name].tail(MOST_EVENTS))
-        color = PREDICTION if state == "overdue" else TRUTH
-        title = f"{name[:80]}: {state}"
+    panels = figure.subplots(len(series), squeeze=False)[:, 0]
+    for axes, (title, overdue, rows) in zip(panels, series, strict=True):
+        _panel(axes, rows)
+        color = PREDICTION if overdue else TRUTH
         axes.set_title(title, loc="left", color=color, fontsize=10, parse_math=False)
     figure.legend(
         *panels[0].get_legend_handles_labels(), loc="outside upper right", ncols=5, frameon=False
@@ -35,7 +40,7 @@ def draw(intervals: pd.DataFrame, status: pd.DataFrame, path: StrPath) -> None:
 
 def _panel(axes: Any, rows: pd.DataFrame) -> None:
     at, dated = rows["at"], rows["at"].dtype.kind == "M"
-    lengths = rows.drop(columns=["stream", "at"])
+    lengths = rows.drop(columns=["stream", "state", "at"])
     axes.set_ylabel("interval")
     if dated:
         at = at.dt.tz_localize(None)

@@ -13,6 +13,7 @@ from ..clock import Time, Times, as_times
 Floats = NDArray[np.float64]
 DATED = ("datetime", "Timestamp", "datetime64")
 _EPOCH = datetime(1970, 1, 1)
+_UTC_EPOCH = _EPOCH.replace(tzinfo=UTC)
 _LIMIT = 9.2e9  # seconds either side of 1970 that nanosecond datetimes reach
 
 
@@ -39,11 +40,11 @@ class Style(NamedTuple):
         micros = round(seconds * 1e6)
         if self.type == "datetime64":
             return np.datetime64(micros, "us")
-        zone = _zone(self.zone)
-        if self.type == "Timestamp":
-            return pd.Timestamp(micros, unit="us", tz=zone)
-        time = _EPOCH + timedelta(microseconds=micros)
-        return time if zone is None else time.replace(tzinfo=UTC).astimezone(zone)
+        if self.zone is None:
+            time = _EPOCH + timedelta(0, 0, micros)
+        else:
+            time = (_UTC_EPOCH + timedelta(0, 0, micros)).astimezone(_zone(self.zone))
+        return time if self.type == "datetime" else pd.Timestamp(time)
 
     def many(self, seconds: Floats) -> Any:
         if self.type == "number":
@@ -72,27 +73,30 @@ def parse(time: Time, what: str = "time") -> tuple[float, Style]:
         if not abs(time) < np.inf or (isinstance(time, int) and time.bit_length() > 1000):
             raise ValueError(f"{what} must be finite, not {time}")
         return float(time), NUMBER
+    if isinstance(time, np.datetime64) and not np.isnat(time):
+        return parse(pd.Timestamp(time), what)[0], Style("datetime64")
     if isinstance(time, datetime) and 1680 < time.year < 2260:
         if isinstance(time, pd.Timestamp):
             seconds, rest = divmod(time.value, 10**9)
             return seconds + rest / 1e9, Style("Timestamp", _name(time.tzinfo))
-        since = time.replace(tzinfo=None) - _EPOCH - (time.utcoffset() or timedelta())
+        since = time - (_EPOCH if time.tzinfo is None else _UTC_EPOCH)
         whole = since.days * 86400 + since.seconds
         return whole + since.microseconds * 1000 / 1e9, Style("datetime", _name(time.tzinfo))
     if pd.api.types.is_list_like(time):
         raise TypeError(f"{what} must be one number or datetime, not {type(time).__name__}")
     times = as_times([time], what)
-    style = Style("datetime64") if isinstance(time, np.datetime64) else Style.of(times)
-    return float(to_seconds(times)[0]), style
+    return float(to_seconds(times)[0]), Style.of(times)
 
 
 def _name(zone: tzinfo | None) -> str | int | None:
     if zone is None:
         return None
-    if (offset := zone.utcoffset(None)) is not None and not hasattr(zone, "key"):
+    if key := getattr(zone, "key", None):  # zoneinfo's
+        return str(key)
+    if (offset := zone.utcoffset(None)) is not None:
         return int(offset.total_seconds())
-    name = getattr(zone, "key", None) or getattr(zone, "zone", None)  # zoneinfo's, or pytz's
-    name = name or getattr(zone, "_filename", "").partition("zoneinfo/")[2]  # dateutil's
+    # pytz's, or dateutil's
+    name = getattr(zone, "zone", None) or getattr(zone, "_filename", "").partition("zoneinfo/")[2]
     if not name:
         raise ValueError(f"the time zone {zone!r} has no name: use zoneinfo.ZoneInfo")
     return str(name)
