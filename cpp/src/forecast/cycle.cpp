@@ -49,7 +49,7 @@ void Cycle::adopt(int length, float variance, const History& history, double cov
   allowed_ = allowance(slots_, length);
   variance_ = std::min(variance, allowed_ * allowed_);
   loss_ = std::sqrt(variance_);
-  committee_loss_ = uniform_ ? loss_ : 10 * allowed_;
+  committee_loss_ = uniform_ ? loss_ : allowed_;
   // The logistic quantile stands in for the normal one until the band has calibrated itself.
   const double width = 0.55 * logarithm((1 + coverage) / (1 - coverage));
   width_ = std::clamp(static_cast<float>(width), kThinnest, kWidest);
@@ -64,8 +64,9 @@ double Cycle::grace(int slot) const {
 bool Cycle::strained() const { return steady_surprises_ >= 2 || std::popcount(strays_ & 15u) >= 3; }
 
 bool Cycle::leads() const {
-  return length_ && !strained() &&
-         (surprised_ || (uniform_ ? 0.8f : 0.3f) * loss_ <= committee_loss_);
+  // The committee is likely to be misled by a surprise, and by the turns of an uneven cycle.
+  if (!length_ || strained()) return false;
+  return uniform_ ? surprised_ || 0.8f * loss_ <= committee_loss_ : 0.7f * loss_ <= committee_loss_;
 }
 
 bool Cycle::expects(double gap) const {
@@ -161,8 +162,10 @@ void Cycle::keep_score(Fit fit, double gap, double miss, const History& history,
     const double jitter = std::min(miss, tolerance());
     blend(variance_, jitter * jitter, std::min(static_cast<double>(count_) + 4, 64.));
   }
-  if (fit != Fit::kExtra) {  // a flurry of extra runs says nothing against the timetable
-    const double span = std::max(2 * length_, 32);
+  if (fit != Fit::kExtra || !(strays_ & 2)) {  // a flurry of extra runs counts once
+    // A new cycle may be a coincidence, so its first mistakes weigh more.
+    const double span =
+        std::min<double>(static_cast<double>(count_) + length_, std::max(2 * length_, 32));
     blend(loss_, std::min<double>(miss, longest_), span);
     blend(committee_loss_, std::min<double>(std::abs(gap - committee), longest_), span);
   }
