@@ -16,10 +16,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 from pandas.testing import assert_frame_equal
-from sequences import random_streams, rhythm
 
 import ltddm
 from ltddm import LTDDM, TDDM, Events, Forecaster
+from sequences import random_streams, rhythm
 
 Y = random_streams(np.random.default_rng(0), 400, 3)
 Y[:, 2] = np.resize(rhythm([(5, 2), (11, 1)]), 400)
@@ -149,7 +149,7 @@ def test_any_array_gives_a_result_or_a_clear_error(array, binary, model):
     with (
         contextlib.nullcontext()
         if valid
-        else pytest.raises((ValueError, TypeError), match="0|shape")
+        else pytest.raises((ValueError, TypeError), match=r"0 (and|or) 1|shape")
     ):
         fitted = model.clone().fit(array).partial_fit(array)
         assert fitted.replay(array).n_steps == len(array)

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
-from sequences import onsets, random_streams, rhythm
 
 import ltddm
 from ltddm import LTDDM, TDDM, Events
+from sequences import onsets, random_streams, rhythm
 
 MODELS = pytest.mark.parametrize(
     "model", [LTDDM(3), LTDDM(2, solver="paper", epochs=3), TDDM(cues="own")], ids=repr

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 from scipy.special import expit
-from sequences import onsets, random_cycle, random_streams, rates, rhythm
 
 import ltddm
 from ltddm import LTDDM, TDDM, Events
+from sequences import onsets, random_cycle, random_streams, rates, rhythm
 
 
 def plays(model, expected):

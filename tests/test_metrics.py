@@ -1,11 +1,11 @@
 import numpy as np
-import oracle
 import pytest
-from sequences import random_streams, rhythm
 from sklearn.metrics import precision_recall_fscore_support
 
 import ltddm
+import oracle
 from ltddm import TDDM, Events
+from sequences import random_streams, rhythm
 
 
 @pytest.mark.parametrize("seed", range(60))

@@ -3,12 +3,12 @@
 from collections import Counter
 
 import numpy as np
-import oracle
 import pandas as pd
 import pytest
-from sequences import random_streams, rates
 
+import oracle
 from ltddm import LTDDM
+from sequences import random_streams, rates
 
 
 def case(seed, solver):

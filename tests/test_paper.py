@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from sequences import onsets, rhythm
 
 import ltddm
 from ltddm import LTDDM, TDDM, Events
+from sequences import onsets, rhythm
 
 
 @pytest.mark.parametrize("interval", [7, 49, 10**5, 10**11])
