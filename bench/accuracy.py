@@ -69,10 +69,11 @@ def songs(seed: int) -> Iterator[Row]:
         song = ltddm.datasets.music(last_step=last_step)
         models = [LTDDM(12, seed=seed + i).fit(song) for i in range(20)]
         units = [model.n_hidden_ for model in models]
+        exact = [plays(model, song) for model in models]
         yield (
             f"the paper's song, {'with' if last_step else 'without'} last-step events, 20 seeds",
             "hidden=12",
-            f"{share([plays(model, song) for model in models])}, {min(units)} to {max(units)} units",
+            f"{share(exact)}, {min(units)} to {max(units)} units",
         )
     tunes = [ltddm.datasets.music(n) for n in track(range(1, 41), "Reading", console=ERRORS)]
     exact = [plays(LTDDM(48, seed=seed).fit(tune), tune) for tune in tunes if len(tune) < 500]
