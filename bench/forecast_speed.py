@@ -15,16 +15,7 @@ import pandas as pd
 
 import ltddm
 from forecast_accuracy import lagged, read, river_model
-
-
-def best(*works, rounds=5, clock=time.process_time):
-    """The least time of each piece of work."""
-    times = np.zeros((rounds, len(works)))
-    for turn, i in np.ndindex(times.shape):
-        began = clock()
-        works[i]()
-        times[turn, i] = clock() - began
-    return times.min(axis=0).tolist()
+from timing import best, megabytes
 
 
 def folder():
@@ -59,7 +50,8 @@ def against_river():
     def batch():
         ltddm.Forecaster().learn_many(events["stream"], events["time"])
 
-    peer, single, many = (seconds / len(events) for seconds in best(river, one_by_one, batch))
+    times = best(river, one_by_one, batch, clock=time.process_time)
+    peer, single, many = (seconds / len(events) for seconds in times)
     return {
         "River k-NN, us an event": 1e6 * peer,
         "learn_many, us an event": 1e6 * many,
@@ -79,7 +71,7 @@ def threads():
     """Two threads' speed over one's, by the wall clock, so it needs two idle cores."""
     events = made_up(200, 5000)
     works = [lambda n=n: ltddm.Forecaster(n_jobs=n).learn_many(*events) for n in (1, 2)]
-    one, two = best(*works, clock=time.perf_counter)
+    one, two = best(*works)
     return {"two threads, times one's speed": one / two}
 
 
@@ -89,12 +81,6 @@ def nsrdb_beats():
     logs = [read_log(path) for path in sorted((folder() / "nsrdb").glob("*.atr"))]
     streams = np.repeat(np.arange(len(logs)), [len(log.on) for log in logs])
     return streams, np.concatenate([log.on for log in logs])
-
-
-def megabytes(field):
-    """Linux's own count of this process's memory: VmRSS now, or VmHWM at its peak."""
-    lines = Path("/proc/self/status").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith(field)) * 1024 / 1e6
 
 
 def measure_here(shape):
