@@ -30,7 +30,7 @@ void Problem::fill(Column& column, const Signal& signal) const {
   for (std::size_t r = 0; r < rows.size(); ++r) {
     const Step before = cursor.count(rows[r].begin), total = cursor.count(rows[r].end) - before;
     column.total[r] = static_cast<double>(total);
-    column.last[r] = cursor.on() & rows[r].finished;
+    column.last[r] = cursor.on() && rows[r].finished;
     most = std::max(most, total);
   }
   std::fill(column.total.begin() + std::ssize(rows), column.total.end(), 0);
