@@ -51,7 +51,9 @@ Examples:
 )
 @click.option("-o", "--out", type=FOLDER, required=True, help="The folder for the report.")
 @click.option(
-    "--quick", is_flag=True, help=f"One reading of each task, and {QUICK_EPOCHS} Keras epochs."
+    "--quick",
+    is_flag=True,
+    help=f"One reading of each task, {QUICK_EPOCHS} Keras epochs, and no wide LSTM.",
 )
 @click.option("--prices", type=INPUT, help="Exported prices, in place of a download.")
 @format_option
@@ -59,11 +61,11 @@ def reproduce(out: Path, quick: bool, prices: Path | None, style: str | None) ->
     """Run the paper's experiment, and write a report.
 
     Every model learns heartbeats, a song and stock prices. That takes about half an hour, nearly
-    all of it in the LSTMs, or a minute or two with --quick.
+    all of it in the LSTMs, or about a minute with --quick.
     """
     from ..experiment import runs, tasks
 
-    effort = runs.Effort(QUICK_EPOCHS) if quick else runs.Effort()
+    effort = runs.Effort(QUICK_EPOCHS, wide=False) if quick else runs.Effort()
     _report(tasks.papers(prices, second=not quick), effort, out, style)
 
 
@@ -76,7 +78,9 @@ Examples:
 )
 @click.argument("file", type=INPUT)
 @click.option("-o", "--out", type=FOLDER, help="The folder for the report.  [default: FILE-report]")
-@click.option("--quick", is_flag=True, help=f"Give each Keras model {QUICK_EPOCHS} epochs at most.")
+@click.option(
+    "--quick", is_flag=True, help=f"At most {QUICK_EPOCHS} Keras epochs, and no wide LSTM."
+)
 @click.option(
     "--seconds",
     type=click.FloatRange(0, min_open=True),
@@ -110,7 +114,7 @@ def compare(
 
     task = tasks.own(file.name, read(file, **reading), hidden)
     if quick:
-        effort = runs.Effort(QUICK_EPOCHS, seconds or QUICK_SECONDS)
+        effort = runs.Effort(QUICK_EPOCHS, seconds or QUICK_SECONDS, wide=False)
     else:
         effort = runs.Effort(max_seconds=seconds or SECONDS)
     _report({task.title: lambda: task}, effort, out or Path(f"{file.stem}-report"), style)

@@ -32,6 +32,7 @@ PANELS = [
     (runs.PAPER_LTDDM, "replay"),
     (runs.FULL_LTDDM, "predict"),
     (runs.WIDE_LSTM, "replay"),
+    (runs.FEED_FORWARD, "replay"),  # if one of those is missing
 ]
 WIDTH = 12
 MOST_STREAMS, MOST_SPANS = 12, 12  # in a raster, and in a typical row of one
@@ -68,7 +69,7 @@ def overview(scores: pd.DataFrame) -> Any:
 
 def _dots(axes: Any, errors: pd.DataFrame) -> None:
     place, colors = np.arange(len(errors)), [COLORS[name] for name in errors.index]
-    axes.set_xscale("symlog", linthresh=0.01, linscale=0.5)  # logarithmic, with a place for 0
+    axes.set_xscale("symlog", linthresh=0.01, linscale=1)  # logarithmic, with a place for 0
     axes.hlines(place, errors[TRAINING], errors[HELD_BACK], colors, alpha=0.35, linewidth=2)
     axes.scatter(errors[TRAINING], place, 46, "white", edgecolors=colors, linewidths=1.6, zorder=3)
     axes.scatter(errors[HELD_BACK], place, 30, colors, zorder=4)
@@ -85,13 +86,13 @@ def rasters(task: Task, of_task: list[Run], data: str) -> Any:
     outputs = {
         (r.model, how): out for r in of_task for (on, how), out in r.outputs.items() if on == data
     }
-    panels = [panel for panel in PANELS if panel in outputs] or [(runs.REACTIVE, "replay")]
+    panels = [panel for panel in PANELS if panel in outputs][:6] or [(runs.REACTIVE, "replay")]
     whole = task.part(data)
     names = whole.names[:MOST_STREAMS]
     starts = [on for on, _ in whole.select(names)._runs.by_stream() if len(on) > MOST_SPANS]
     enough = len(starts) > len(names) / 2
     n_steps = int(np.median([on[MOST_SPANS] for on in starts])) if enough else whole.n_steps
-    shape = (2, 3) if len(panels) == len(PANELS) else (len(panels), 1)
+    shape = (2, 3) if len(panels) == 6 else (len(panels), 1)
     figure = style.figure(WIDTH, shape[0] * (0.8 + 0.19 * len(names)))
     grid = figure.subplots(*shape, sharex=True, sharey=True, squeeze=False)
     for axes, (model, protocol) in zip(grid.flat, panels, strict=True):

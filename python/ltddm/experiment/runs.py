@@ -30,10 +30,11 @@ FEED_FORWARD, REACTIVE, MAJORITY = "Feed-forward", "Reactive", "Majority"
 
 @dataclass(frozen=True)
 class Effort:
-    """How long each Keras model may train."""
+    """How long each Keras model may train, and whether the slowest of them does."""
 
     epochs: int = 1000
     max_seconds: float = math.inf
+    wide: bool = True
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class Results:
 
 def models(task: Task, effort: Effort) -> list[Model]:
     keras: dict[str, Any] = {"epochs": effort.epochs, "max_seconds": effort.max_seconds}
-    return [
+    every = [
         Model(PAPER_TDDM, "TDDM", partial(TDDM, solver="paper")),
         Model(PAPER_LTDDM, "LTDDM", partial(LTDDM, solver="paper")),
         Model(OUR_TDDM, "TDDM", TDDM),
@@ -80,6 +81,7 @@ def models(task: Task, effort: Effort) -> list[Model]:
         Model(REACTIVE, "Reactive", baselines.Reactive),
         Model(MAJORITY, "Majority", baselines.Majority),
     ]
+    return [model for model in every if effort.wide or model.name != WIDE_LSTM]
 
 
 def run_all(
