@@ -118,7 +118,8 @@ void Solver::evaluate(Fit& fit) {
     const Lanes<W> inverse = 1 / step.lost, odds = ends * step.left * inverse;
     const Lanes<W> factor = early.factor * (ends > 0 ? late.factor * inverse : none + 1);
     const Lanes<W> row_loss = real * (ends * late.linear + early.linear + maths::log(factor));
-    loss.parts[r / W % (simd::kWidest / W)] += ends > 0 && d <= 0 ? none + kInfinity : row_loss;
+    // A span cannot end at a step with no drift.
+    loss.parts[r / W % (simd::kWidest / W)] += d + (1 - ends) > 0 ? row_loss : none + kInfinity;
     store(&s.loss_[r], row_loss);
     store(&s.du_[r], real * early.slope - ends * late.slope);
     store(&s.dd_[r], -ends * early.slope - odds);

@@ -77,11 +77,9 @@ void Hidden::advance(const Stimulus& stimulus, double steps) {
     }
     const V left = first <= steps ? one : zero, back = rest >= stay_there ? one : zero;
     const V added_there = back != 0 ? stay_there : rest;
-    const V added_here = back != 0     ? rest - stay_there
-                         : cycles != 0 ? stay_here
-                         : left != 0   ? first
-                                       : zero + steps;
     const V continued_here = back + cycles == 0 ? one : zero;
+    const V added_here = continued_here * (first < steps ? first : zero + steps) +
+                         back * (rest - stay_there) + (1 - continued_here - back) * stay_here;
     // Outputs see a switch in its own step.
     const V seen_there = cycles * stay_there + added_there + left - back;
 

@@ -150,11 +150,12 @@ class Pass {
     for (std::size_t h = 0; h < hidden_.size; h += W) {
       const Lanes<W> g = scale * load<W>(w + h);
       const Lanes<W> a = load<W>(&hidden_.steps_on[h]) - load<W>(mark + h);
-      const Lanes<W> sooner_on = g < 0 ? g : none, sooner_off = g > 0 ? -g : none;
-      const Lanes<W> last = load<W>(&hidden_.on[h]) != 0 ? g : -g;
+      const Lanes<W> later = g * (2 * load<W>(&hidden_.on[h]) - 1);
+      // A unit that kept its state all through the span can help only by leaving it sooner.
+      const Lanes<W> last = a * (length - a) != 0 ? later : none, sooner = later - last;
       double *move_last = &hidden_.move_last[h], *move_next = &hidden_.move_next[h];
-      store(move_last, load<W>(move_last) + (a * (length - a) != 0 ? last : none));
-      store(move_next, load<W>(move_next) + (a == 0 ? sooner_on : a == length ? sooner_off : none));
+      store(move_last, load<W>(move_last) + last);
+      store(move_next, load<W>(move_next) - (sooner > 0 ? sooner : none));
     }
   }
 
