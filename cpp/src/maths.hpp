@@ -16,6 +16,29 @@ using Bits = std::conditional_t<std::is_same_v<V, double>, std::uint64_t,
 inline constexpr double kLn2 = 0.6931471805599453;
 inline constexpr double kRounder = 0x1.8p52;  // adding it leaves a whole number in the low bits
 
+// exp(x) = scale * (1 + grown), with scale a power of two.
+template <class V>
+struct Parts {
+  V scale, grown;
+};
+
+template <class V>
+[[gnu::always_inline]] constexpr Parts<V> exp_parts(V x) {
+  const V rounded = kRounder + x * (1 / kLn2);
+  const V r = x - (rounded - kRounder) * kLn2, r2 = r * r, r4 = r2 * r2;
+  const V low = (1 + r * (1. / 2)) + r2 * (1. / 6 + r * (1. / 24));
+  const V middle = (1. / 120 + r * (1. / 720)) + r2 * (1. / 5040 + r * (1. / 40320));
+  const V high = (1. / 362880 + r * (1. / 3628800)) + r2 * (1. / 39916800);
+  return {__builtin_bit_cast(V, (__builtin_bit_cast(Bits<V>, rounded) + 1023) << 52),
+          r * (low + r4 * (middle + r4 * high))};
+}
+
+// For |x| < 700.
+constexpr double exp(double x) {
+  const Parts<double> parts = exp_parts(x);
+  return parts.scale + parts.scale * parts.grown;
+}
+
 template <class V>
 struct Decay {
   V left, lost;  // exp(-x), and 1 - exp(-x) with no cancellation
@@ -24,14 +47,7 @@ struct Decay {
 // For x >= 0. Never quite reaches zero, so products of a few stay clear of denormals.
 template <class V>
 [[gnu::always_inline]] inline Decay<V> decay(V x) {
-  x = x < 150 ? x : V{} + 150;
-  const V rounded = kRounder - x * (1 / kLn2);
-  const V r = -x - (rounded - kRounder) * kLn2, r2 = r * r, r4 = r2 * r2;
-  const V low = (1 + r * (1. / 2)) + r2 * (1. / 6 + r * (1. / 24));
-  const V middle = (1. / 120 + r * (1. / 720)) + r2 * (1. / 5040 + r * (1. / 40320));
-  const V high = (1. / 362880 + r * (1. / 3628800)) + r2 * (1. / 39916800);
-  const V grown = r * (low + r4 * (middle + r4 * high));  // exp(r) - 1
-  const V scale = __builtin_bit_cast(V, (__builtin_bit_cast(Bits<V>, rounded) + 1023) << 52);
+  const auto [scale, grown] = exp_parts(-(x < 150 ? x : V{} + 150));
   return {scale + scale * grown, (1 - scale) - scale * grown};
 }
 

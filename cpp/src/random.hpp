@@ -32,7 +32,7 @@ class Random {
   // Below `count`, with each doubling about as likely as the next.
   std::size_t log_below(std::size_t count) {
     const double top = static_cast<double>(count) + 1;
-    const double drawn = top * maths::decay(uniform() * maths::log(top)).left;
+    const double drawn = maths::exp((1 - uniform()) * maths::log(top));
     return drawn < 2 ? 0 : drawn < top ? static_cast<std::size_t>(drawn) - 1 : count - 1;
   }
 

@@ -8,7 +8,7 @@
 
 #include "check.hpp"
 #include "forecast/committee.hpp"
-#include "forecast/maths.hpp"
+#include "forecast/lanes.hpp"
 #include "forecast/window.hpp"
 
 using namespace ltddm::forecast;
@@ -66,15 +66,6 @@ void check_order(const Forecaster& forecaster) {
   CHECK(std::isfinite(next->earliest) && std::isfinite(next->deadline));
   CHECK(next->earliest <= next->time && next->time <= next->latest &&
         next->latest <= next->deadline);
-}
-
-void maths_match_the_library() {
-  for (int i = 0; i < 10000; ++i) {
-    const double x = uniform(-60, 60);
-    CHECK(std::abs(exponential(x) / std::exp(x) - 1) < 1e-8);
-    CHECK(std::abs(logarithm(std::exp(x)) - x) < 1e-9);
-  }
-  CHECK(exponential(0) == 1 && logarithm(1) == 0);
 }
 
 template <int W, int N>
@@ -214,7 +205,6 @@ void a_batch_that_is_stopped_learns_nothing() {
 }  // namespace
 
 int main() {
-  maths_match_the_library();
   a_window_stays_sorted<2, 15>();
   a_window_stays_sorted<4, 31>();
   a_window_stays_sorted<8, 128>();

@@ -141,7 +141,9 @@ void exp_and_log_agree_with_the_c_library() {
     CHECK(std::abs(maths::decay(x).left / std::exp(-x) - 1) < 1e-13);
     CHECK(std::abs(maths::decay(x).lost / -std::expm1(-x) - 1) < 1e-13);
     CHECK(std::abs(maths::log(x) - std::log(x)) < 1e-13);
+    CHECK(std::abs(maths::log(maths::exp(4 * x)) - 4 * x) < 1e-12);
   }
+  CHECK(maths::exp(0) == 1 && maths::log(1.0) == 0);
 }
 
 }  // namespace

@@ -45,7 +45,7 @@ struct Autoregression {
       simd::store(products + i, lag * load<W>(weights + i));
     }
     expected = mean + std::clamp(fold<W, kLags>(products, plus), -reach, reach);
-    return static_cast<float>(exponential(std::clamp(expected, -50., 50.)));
+    return static_cast<float>(maths::exp(std::clamp(expected, -50., 50.)));
   }
 
   template <int W>

@@ -51,7 +51,7 @@ void Cycle::adopt(int length, float variance, const History& history, double cov
   loss_ = std::sqrt(variance_);
   committee_loss_ = uniform_ ? loss_ : allowed_;
   // The logistic quantile stands in for the normal one until the band has calibrated itself.
-  const double width = 0.55 * logarithm((1 + coverage) / (1 - coverage));
+  const double width = 0.55 * maths::log<double>((1 + coverage) / (1 - coverage));
   width_ = std::clamp(static_cast<float>(width), kThinnest, kWidest);
 }
 

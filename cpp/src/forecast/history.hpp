@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-#include "forecast/maths.hpp"
+#include "forecast/lanes.hpp"
 #include "forecast/state.hpp"
 
 namespace ltddm::forecast {
@@ -25,13 +25,13 @@ struct History {
 
   int size() const { return static_cast<int>(std::min<std::int64_t>(count, kLength)); }
 
-  // Of two intervals whose logs are this many ticks apart. A table is quicker than `exponential`.
+  // Of two intervals whose logs are this many ticks apart. A table is quicker than `exp`.
   static float ratio(int apart) {
     static constexpr auto kPowers = [] {
       std::array<std::array<float, 256>, 2> powers{};
       for (int i = 0; i < 256; ++i) {
-        powers[0][i] = static_cast<float>(exponential(1. * i / kTicks));
-        powers[1][i] = static_cast<float>(exponential(256. * (i - 128) / kTicks));
+        powers[0][i] = static_cast<float>(maths::exp(1. * i / kTicks));
+        powers[1][i] = static_cast<float>(maths::exp(256. * (i - 128) / kTicks));
       }
       return powers;
     }();
@@ -41,7 +41,7 @@ struct History {
   template <int W>
   void push(float gap) {
     const bool lost_longest = gaps[kLength - 1] == longest;
-    log = logarithm(gap);
+    log = maths::log<double>(gap);
     push_front<W, kLength>(gaps, gap);
     push_front<W, kLength>(ticks, to_ticks(log));
     longest = lost_longest ? fold<W, kLength>(gaps, greater) : std::max(longest, gap);
@@ -53,7 +53,7 @@ struct History {
     io(count, 0, kMostEvents);
     each(io, gaps, size(), kShortest, kLongest);
     if constexpr (Io::kReads) {
-      for (int i = size() - 1; i >= 0; --i) ticks[i] = to_ticks(log = logarithm(gaps[i]));
+      for (int i = size() - 1; i >= 0; --i) ticks[i] = to_ticks(log = maths::log<double>(gaps[i]));
       longest = fold<2, kLength>(gaps, greater);
     }
   }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "forecast/maths.hpp"
+#include "forecast/lanes.hpp"
 
 namespace ltddm::forecast {
 

@@ -5,9 +5,9 @@
 #include "estimate.hpp"
 #include "finishing.hpp"
 #include "ltddm/likelihood.hpp"
+#include "maths.hpp"
 #include "network/circuits.hpp"
 #include "parallel.hpp"
-#include "random.hpp"
 #include "recruiter.hpp"
 
 namespace ltddm::likelihood {
@@ -27,7 +27,7 @@ struct Result {
 // interval. The second stops a change of pace from passing for a pattern.
 bool convincing(const Error& with, const Error& without) {
   if (with.spans < 3) return false;
-  const double ratio = 0.9 * maths::decay(2 / std::sqrt(with.spans)).left;
+  const double ratio = 0.9 * maths::exp(-2 / std::sqrt(with.spans));
   return with.sum < ratio * std::min(without.sum, without.spread);
 }
 

@@ -2,37 +2,15 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstdint>
 #include <numeric>
 #include <utility>
 
+#include "maths.hpp"
 #include "simd.hpp"
 
-// The C library's log and exp round differently from one CPU to the next. These do not.
+// Small operations on the timers' numbers and registers.
 namespace ltddm::forecast {
-
-inline constexpr double kLn2 = 0.6931471805599453;
-
-// For positive normal numbers. Good to 1e-9, and 0 at 1.
-inline double logarithm(double x) {
-  constexpr auto kRootHalf = std::bit_cast<std::int64_t>(0.7071067811865476);
-  const auto bits = std::bit_cast<std::int64_t>(x);
-  const std::int64_t twos = (bits - kRootHalf) >> 52;
-  const double rest = std::bit_cast<double>(bits - (twos << 52));
-  const double z = (rest - 1) / (rest + 1), zz = z * z;
-  const double series = (2 + zz * (2. / 3)) + zz * zz * (2. / 5 + zz * (2. / 7 + zz * (2. / 9)));
-  return static_cast<double>(twos) * kLn2 + z * series;
-}
-
-// For |x| < 700. Good to 1e-8, and 1 at 0.
-constexpr double exponential(double x) {
-  const std::int64_t twos = static_cast<std::int64_t>(x * (1 / kLn2) + 1023.5) - 1023;
-  const double r = x - static_cast<double>(twos) * kLn2, rr = r * r;
-  const double low = (1 + r) + rr * (1. / 2 + r * (1. / 6));
-  const double high = (1. / 24 + r * (1. / 120)) + rr * (1. / 720 + r * (1. / 5040));
-  return (low + rr * rr * high) * std::bit_cast<double>((twos + 1023) << 52);
-}
 
 // The nearest whole number, or for numbers in the millions a near one.
 inline float whole(float x) { return (x + 0x1.8p23f) - 0x1.8p23f; }
