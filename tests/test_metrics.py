@@ -41,9 +41,10 @@ def test_scores_agree_with_scikit_learn():
     assert score.ste == score.by_stream["ste"].sum() == oracle.ste(truth, prediction)
 
 
-def test_silence_predicted_as_silence_is_right():
+def test_silence_predicted_as_silence_is_right_but_lifts_no_average():
     score = ltddm.score(np.zeros(9), np.zeros(9))
     assert (score.ste, score.f1, score.accuracy) == (0, 1, 1)
+    assert ltddm.score([[1, 0], [0, 0]], [[0, 0], [1, 0]]).f1 == 0
 
 
 def test_events_align_by_name_and_time():

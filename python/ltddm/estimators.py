@@ -29,6 +29,15 @@ class NotFittedError(ValueError, AttributeError):
 class _Model:
     """What TDDM and LTDDM share, which is everything but their settings."""
 
+    cues: str
+    solver: str
+    learning_rate: float
+    epochs: int | None
+    seed: int | None
+    initial_rate: float | None
+    learn_unfinished: bool | None
+    n_jobs: int
+
     def __init__(self, **params: Any) -> None:
         self._trained: Trained | None = None
         self._learning = threading.Lock()
@@ -149,7 +158,7 @@ class _Model:
         seeds = np.random.SeedSequence(entropy(seed)).generate_state(len(trials), np.uint64)
         played = []
         with progress("Generating") as report:
-            control = _core.Control(self._threads, report)
+            control = _core.Control(threads(self.n_jobs), report)
             for given, own_seed in zip(trials, seeds, strict=True):
                 run = running.generation(trained, n_steps, _given(given), _given(prime), control)
                 played.append(running.generate(run, noise, int(own_seed)))
@@ -226,14 +235,10 @@ class _Model:
             raise NotFittedError(f"this {type(self).__name__} is not fitted: call fit first")
         return self._trained
 
-    @property
-    def _threads(self) -> int:
-        return threads(vars(self)["n_jobs"])
-
     def _run(self, verb: Callable[[Run], T], events: Any, stimuli: Any, prime: Any) -> T | list[T]:
         trained, pairs = self._fitted, paired(events, stimuli)
         with progress("Running") as report:
-            control = _core.Control(self._threads, report)
+            control = _core.Control(threads(self.n_jobs), report)
             if not is_trials(events):
                 return verb(Run.of(trained, *pairs[0], _given(prime), control))
             if prime is not None:
@@ -275,6 +280,8 @@ class LTDDM(_Model):
             default the likelihood solver does on a single sequence, and not on trials.
         n_jobs: Threads, or -1 for one on each core. Results do not depend on it.
     """
+
+    hidden: int | Literal["auto"]
 
     def __init__(
         self,

@@ -19,7 +19,7 @@ PREDICTION_COLUMNS = {"stream", "kind", "actual", "predicted"}
 class Score:
     """STE is summed over streams, and the others are averaged. `by_stream` has each stream's.
 
-    An empty prediction scores 0, unless the truth is empty too.
+    An empty prediction scores 0. A stream that is silent in both has no precision, recall or F1.
     """
 
     ste: float
@@ -45,7 +45,7 @@ def score(truth: Data | Trials, prediction: Data | Trials) -> Score:
     error, both, true, predicted = np.sum(
         [[_core.ste(a, b), _core.overlap(a, b), _on_steps(a), _on_steps(b)] for a, b in pairs], 0
     )
-    silent = (true + predicted == 0).astype(float)
+    silent = np.where(true + predicted == 0, np.nan, 0)
     table = pd.DataFrame(
         {
             "ste": error,
@@ -56,7 +56,7 @@ def score(truth: Data | Trials, prediction: Data | Trials) -> Score:
         },
         pd.Index(names, name="stream"),
     )
-    means = table.iloc[:, 1:].mean()
+    means = table.iloc[:, 1:].mean().fillna(1)  # all silent, and rightly
     return Score(
         float(error.sum()), **{str(k): float(v) for k, v in means.items()}, by_stream=table
     )

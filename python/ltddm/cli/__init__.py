@@ -8,9 +8,9 @@ from typing import NoReturn
 import click
 
 from .. import __version__
+from ..text import printable
 from . import experiments, live, network
 from .options import as_flags
-from .output import printable
 
 MISTAKE = 2
 

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ..text import printable
 from .options import INPUT, OUTPUT, Grouped, as_flags, clock_options, format_option, reader_options
-from .output import printable, show
+from .output import show
 
 if TYPE_CHECKING:
     from ..experiment.runs import Effort
@@ -127,12 +128,13 @@ def _report(
 
     report.prepare(folder)
     results = runs.run_all(loaders, effort, lambda line: _tell(printable(line)))
+    results.notes[:] = map(as_flags, results.notes)
     if not results.runs:
         raise ValueError(" ".join(results.notes))
     table = report.write(results, folder)
     show(scores.summary(table) if style in (None, "table") else table, style)
     for note in results.notes:
-        _tell(f"warning: {printable(as_flags(note))}")
+        _tell(f"warning: {printable(note)}")
     _tell(f"Wrote {folder / 'report.html'}")
 
 

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ..text import printable
 from .options import INPUT, OUTPUT, Grouped, format_option, number_or_text, reader_options
-from .output import printable, show
+from .output import show
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ..text import printable
 from .options import (
     INPUT,
     OUTPUT,
@@ -15,7 +16,7 @@ from .options import (
     reader_options,
     whole_or_text,
 )
-from .output import check_outputs, note, printable, show, style_of
+from .output import check_outputs, note, show, style_of
 
 if TYPE_CHECKING:
     from ..estimators import LTDDM, TDDM

@@ -12,9 +12,8 @@ from typing import Any
 import pandas as pd
 
 from .. import __version__, archive
-from ..cli.options import as_flags
-from ..cli.output import printable, show
 from ..extras import require
+from ..text import as_csv, printable
 from . import examples, figures, runs, style
 from .runs import Results
 from .scores import MEASURES, tabulate
@@ -45,7 +44,7 @@ def write(results: Results, folder: Path) -> pd.DataFrame:
     prepare(folder)
     tables = tabulate(results.runs)
     for name, table in tables.items():
-        show(table, "csv", folder / f"{name}.csv")
+        archive.replace(folder / f"{name}.csv", as_csv(table).encode())
     of_paper = bool(results.tasks[0].reading)
     groups = [[task for task in results.tasks if task.main == main] for main in (True, False)]
     with style.styled():
@@ -63,7 +62,7 @@ def write(results: Results, folder: Path) -> pd.DataFrame:
         of_paper=of_paper,
         sections=sections,
         examples=small,
-        notes=[as_flags(note) for note in results.notes],
+        notes=results.notes,
         effort=results.effort,
         version=__version__,
         computer=f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores",
