@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.21)
 project(ltddm VERSION 0.1.0 LANGUAGES CXX)
 
-option(LTDDM_PYTHON "Build the Python module" ${SKBUILD})
+option(LTDDM_PYTHON "Build the Python module, as pip always does" OFF)
 option(LTDDM_TESTS "Build the C++ tests" OFF)
 option(LTDDM_WERROR "Treat warnings as errors" ${LTDDM_TESTS})
 option(LTDDM_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
@@ -38,7 +38,7 @@ install(DIRECTORY cpp/include/ltddm TYPE INCLUDE)
 install(EXPORT ltddm-targets NAMESPACE ltddm:: DESTINATION lib/cmake/ltddm)
 install(FILES cpp/ltddm-config.cmake DESTINATION lib/cmake/ltddm)
 
-if(LTDDM_PYTHON)
+if(LTDDM_PYTHON OR SKBUILD)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(pybind11 CONFIG REQUIRED)
   file(GLOB bindings CONFIGURE_DEPENDS cpp/bindings/*.cpp)
