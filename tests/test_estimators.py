@@ -277,3 +277,15 @@ def test_a_machine_stays_on_until_the_next_log_says_otherwise():
     frame = pd.DataFrame(rows, columns=["time", "name", "state"])
     table = TDDM().fit(Events.from_frame(frame[:41])).predict(Events.from_frame(frame[41:]))
     assert table.iloc[0].tolist() == ["a", "off", 1040, 1040]
+
+
+def test_evaluate_does_not_judge_a_gap_before_the_data():
+    model = TDDM().fit(Events.from_times({"a": np.arange(0, 100, 10)}, step=1))
+    later = Events.from_times({"a": np.arange(5000, 5100, 10)}, step=1)
+    assert model.evaluate(later)[["spans", "error"]].iloc[0].tolist() == [9, 0]
+
+
+def test_learning_the_same_stretch_twice_is_pointed_out():
+    events = Events.from_times({"a": np.arange(0, 100, 10)}, step=1)
+    with pytest.warns(UserWarning, match="starts afresh"):
+        TDDM().fit(events).partial_fit(events)

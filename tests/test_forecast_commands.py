@@ -95,6 +95,9 @@ NINE = datetime(2025, 1, 6, 9)
         ("2025-01-06T09:00 17 stop", ("17", NINE, "off")),
         ('{"stream": "a", "time": 5, "state": "on"}', ("a", 5, "on")),
         ('{"Job": "a", "ts": "2025-01-06T09:00", "took": 3}', ("a", NINE, None)),
+        ("time,event,job\n5,start,a", ("a", 5, "on")),
+        ("time,job,status\n5,a,end", ("a", 5, "off")),
+        ("time,job,status\n5,a,failed", ("a", 5, None)),
         ("\ufeffTimestamp,Note,Job name\n5,x,a", ("a", 5, None)),
     ],
 )

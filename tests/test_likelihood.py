@@ -175,6 +175,16 @@ def test_probe_trials_do_not_lengthen_a_delay():
     assert delay(learn_unfinished=True, hidden=0) > 110
 
 
+@pytest.mark.parametrize("model", [TDDM(), LTDDM()], ids=repr)
+def test_a_stimulus_that_stops_as_the_reward_comes_is_still_timed(model):
+    steps, begins = np.arange(500), np.random.default_rng(0).integers(20, 200, 30)
+    lights = [(steps >= t) & (steps < t + 100) for t in begins]
+    model.fit([steps == t + 100 for t in begins], stimuli=lights)
+    assert onsets(model.generate(500, stimuli=steps >= 50))[0] == 50 + 99 and model.n_hidden_ == 0
+    dark = random_streams(np.random.default_rng(0), 500, 1)
+    assert model.fit(1 - dark, stimuli=dark).evaluate(1 - dark, stimuli=dark)["error"].max() == 0
+
+
 def test_a_complement_slows_a_timer():
     rng = np.random.default_rng(0)
     paused = random_streams(rng, 3000, 1)[:, 0]

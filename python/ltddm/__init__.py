@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from .loading import load
     from .metrics import Score, score, ste
     from .plots import plot
-    from .readers import read
+    from .readers import read, read_trials
 
 __version__ = "0.1.0"
 __all__ = [
@@ -25,6 +25,7 @@ __all__ = [
     "load",
     "plot",
     "read",
+    "read_trials",
     "score",
     "ste",
 ]
@@ -41,6 +42,7 @@ _MODULES = {
     "load": "loading",
     "plot": "plots",
     "read": "readers",
+    "read_trials": "readers",
     "score": "metrics",
     "ste": "metrics",
 }

@@ -163,10 +163,10 @@ class Events:
         last = self.n_steps if end is None else self._clock.step_at(end, "end")
         return self[max(first, 0) : max(last, 0)]
 
-    def select(self, names: Iterable[object]) -> Self:
-        """Only these streams, in this order."""
+    def select(self, names: Iterable[object], *, silent: bool = False) -> Self:
+        """Only these streams, in this order. With `silent`, one that is not here has no events."""
         labels = _labels([names] if isinstance(names, str) else names)
-        if unknown := sorted(set(labels) - set(self._names)):
+        if not silent and (unknown := sorted(set(labels) - set(self._names))):
             raise ValueError(
                 f"no stream is named {listed(unknown)}; there are {listed(self._names)}"
             )

@@ -11,7 +11,7 @@ from .archive import StrPath, replace
 from .events import Events, as_events
 from .extras import require
 from .metrics import is_prediction_table, onsets
-from .network.schema import Data, by_name
+from .network.schema import Data, by_name, is_trials
 
 TRUTH, PREDICTION, HIDDEN = "#22272e", "#e8590c", "#1c7ed6"
 MOST_ROWS = 60
@@ -29,6 +29,8 @@ def plot(
     `prediction` is Events, or a table from `predict`. `hidden` is a table from `trace`, whose
     hidden units are drawn below. With a `path` the figure is saved there.
     """
+    if is_trials(truth):
+        raise TypeError("plot draws one sequence: choose a trial from the list")
     events = as_events(truth)
     rows = [min(len(events._names), MOST_ROWS)]
     latent = None if hidden is None else _hidden_spans(hidden, events)
@@ -61,7 +63,8 @@ def plot(
         _bars(axes[1], *latent, color=HIDDEN, offset=0, height=0.6, label="hidden units")
     if prediction is not None or len(rows) > 1:
         figure.legend(loc="outside upper right", ncols=3, frameon=False)
-    axes[-1].set_xlabel("time" if events._clock.timed else "step")
+    since = f", from {events.start:%Y-%m-%d %H:%M}" if events._clock.dated else ""
+    axes[-1].set_xlabel(f"time{since}" if events._clock.timed else "step")
     if path is not None:
         save(figure, path)
     return figure
@@ -106,9 +109,10 @@ def _bars(
     left, right = (_positions(times) for times in (start, end))
     top, bottom = row + offset - height / 2, row + offset + height / 2
     corners = np.array([[left, top], [right, top], [right, bottom], [left, bottom]], float)
-    # The outline keeps an event visible when it is narrower than a pixel.
+    # An outline keeps a narrow event visible, but in a crowd it would paint the row solid.
+    outline = min(0.6, 150 / np.bincount(row).max(initial=1))
     bars = require("matplotlib.collections", "plot").PolyCollection(
-        corners.transpose(2, 0, 1), color=color, linewidth=0.6, label=label
+        corners.transpose(2, 0, 1), color=color, linewidth=outline, label=label, snap=False
     )
     bars.set_rasterized(len(row) > 20_000)
     axes.add_collection(bars)
@@ -125,7 +129,9 @@ def _bars(
     if isinstance(start, pd.DatetimeIndex):
         dates = require("matplotlib.dates", "plot")
         axes.xaxis.set_major_locator(locator := dates.AutoDateLocator(tz=start.tz))
-        axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, tz=start.tz))
+        axes.xaxis.set_major_formatter(
+            dates.ConciseDateFormatter(locator, start.tz, show_offset=False)
+        )
 
 
 def _positions(times: pd.Index) -> Any:

@@ -63,7 +63,28 @@ bool Design::stopped(const Problem& problem) const {
 std::optional<Problem> Design::problem(std::size_t index, std::size_t hidden_units) const {
   std::vector<Row> rows = timeline.rows(index / 2, index % 2, terms.learn_unfinished);
   if (std::ranges::none_of(rows, &Row::finished)) return {};
-  return problem(index, hidden_units, std::move(rows));
+  Problem made = problem(index, hidden_units, rows);
+  if (terms.memorize || !ends_with_a_stimulus(rows)) return made;
+
+  // A tone that stops as the food comes gives no drift at that step, so no rate on it can be
+  // exact. Aiming one step early may then be far better than anything that is.
+  for (Row& row : rows) row.end -= row.finished && row.length() > 1;
+  Problem early = problem(index, hidden_units, rows);
+  const auto cost = [&, unwatched = Control{}](const Problem& of) {
+    Solver solver(of, unwatched);
+    return solver.select(solver.start(), penalty).cost(penalty);
+  };
+  return std::move(cost(early) + static_cast<double>(rows.size()) < cost(made) ? early : made);
+}
+
+bool Design::ends_with_a_stimulus(std::span<const Row> rows) const {
+  return std::ranges::any_of(
+      std::span(timeline.inputs).last(shape_.stimuli), [&](const Signal& stimulus) {
+        const auto ends = [&](const Row& row) {
+          return row.finished && stimulus.at(row.end - 1).on() && !stimulus.at(row.end).on();
+        };
+        return 2 * std::ranges::count_if(rows, ends) >= std::ssize(rows);
+      });
 }
 
 Problem Design::problem(std::size_t index, std::size_t hidden_units, std::vector<Row> rows) const {

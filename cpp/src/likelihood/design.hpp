@@ -54,6 +54,7 @@ class Design {
     bool ends;
   };
 
+  bool ends_with_a_stimulus(std::span<const Row> rows) const;
   std::size_t first_hidden() const { return 2 * shape_.inputs() - 1; }
 
   const Circuit& shape_;

@@ -102,12 +102,14 @@ def forecast(
     rows = forecaster.learn_many(events["stream"], events["time"], events["state"])
     intervals = backtest.intervals(backtest.distinct(rows, min_gap))
     status = forecaster.status(moment).drop(columns="out_of_order")
+    if log.off is not None:  # the reader has already joined repeated states
+        status = status.drop(columns="duplicates")
     table = status.join(backtest.errors(intervals), on="stream")
     table["alarms"] = table["alarms"].fillna(0).astype(int)
     if plot:
         from ..live.picture import draw
 
-        draw(intervals, status, plot)
+        draw(intervals, status, moment, plot)
     show(table if style in ("csv", "json") else _for_people(table, intervals), style)
     return OVERDUE if now is not None and (status["status"] == "overdue").any() else 0
 
@@ -135,7 +137,9 @@ def _for_people(table: "pd.DataFrame", intervals: "pd.DataFrame") -> "pd.DataFra
     """Fewer digits and columns, to fit a terminal."""
     import pandas as pd
 
-    table = table.round({"error_pct": 1, "in_band_pct": 0}).drop(columns="duplicates")
+    table = table.round({"error_pct": 1, "in_band_pct": 0}).drop(
+        columns="duplicates", errors="ignore"
+    )
     for name in ("earliest", "latest"):
         table[name] = (table[name] - table["predicted"]).abs()
     shortest = intervals.groupby("stream")["actual"].median().min()

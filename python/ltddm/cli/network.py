@@ -54,6 +54,7 @@ _silent_option = click.option(
 @click.option(
     "--stimulus", metavar="NAME", multiple=True, help="A stream to use, not predict. Repeatable."
 )
+@click.option("--trial", metavar="COLUMN", help="The column that tells trials apart.")
 @click.option("--explain", is_flag=True, help="Also say what drives each stream.")
 @_plot_option
 @format_option
@@ -63,6 +64,7 @@ def fit(
     files: tuple[Path, ...],
     output: Path,
     stimulus: tuple[str, ...],
+    trial: str | None,
     explain: bool,
     plot: Path | None,
     style: str | None,
@@ -78,10 +80,11 @@ def fit(
     Examples:
       ltddm fit january.csv -o pumps.ltddm
       ltddm fit power.xlsx --value watts --threshold 30 -o fridge.ltddm
+      ltddm fit rat.csv --trial trial --stimulus tone -o rat.ltddm
       ltddm fit song.mid --hidden 12 -o song.ltddm --plot song.png
     """
     from ..estimators import LTDDM
-    from ..readers import read
+    from .scoring import pooled
 
     check_outputs(files, output, plot=plot)
     if explain and style not in (None, "table"):
@@ -89,13 +92,16 @@ def fit(
     if settings["learning_rate"] is not None and settings["solver"] != "paper":
         raise ValueError("--learning-rate needs --solver paper")
     model = LTDDM(**{name: value for name, value in settings.items() if value is not None})
-    trials, stimuli = zip(*(_split(read(file, **reading), stimulus) for file in files), strict=True)
-    data: Any = list(trials) if len(files) > 1 else trials[0]
-    given: Any = list(stimuli) if len(files) > 1 and stimulus else stimuli[0]
+    parts = _read_trials(files, trial, reading)
+    trials, stimuli = zip(*(_split(events, stimulus) for events in parts), strict=True)
+    if not any(len(events._runs.on) for events in trials):
+        raise ValueError("no stream is ever ON, so there is nothing to learn")
+    data: Any = list(trials) if len(trials) > 1 else trials[0]
+    given: Any = list(stimuli) if len(trials) > 1 and stimulus else stimuli[0]
     model.fit(data, stimuli=given).save(output)
     note(f"Learned {_summary(*trials)}, with {_count(model.n_hidden_, 'hidden unit')}.")
     note(f"Saved {output}. These errors are on the training data: test on a later file.")
-    show(model.evaluate(data, stimuli=given), style)
+    show(pooled(model.evaluate(data, stimuli=given)), style)
     if explain:
         click.echo("\n" + "\n".join(map(printable, model.describe().split("\n"))))
     if plot:
@@ -242,6 +248,8 @@ def score(
     )
     table = scores(truth, prediction)
     note(f"Scored {_summary(truth)}.")
+    if truth._clock.timed and "step" not in reading and table["f1"].iloc[-1] < 0.1:
+        note("F1 counts only the exact step: set --step to the precision that matters.")
     show(table, style)
     if plot:
         _draw(plot, truth, prediction)
@@ -254,6 +262,22 @@ def _load(path: Path) -> "TDDM | LTDDM":
     if not isinstance(model := load(path), TDDM | LTDDM):
         raise ValueError(f"{path} holds a forecaster, not a model that fit saved")
     return model
+
+
+def _read_trials(files: tuple[Path, ...], trial: str | None, reading: Reading) -> "list[Events]":
+    """A stream that a trial lacks is silent in it, as food is in a probe."""
+    from ..readers import read, read_trials
+
+    if trial:
+        trials = [events for file in files for events in read_trials(file, trial, **reading)]
+    else:
+        trials = [read(file, **reading) for file in files]
+    if not all(events._named for events in trials):
+        return trials
+    names = list(dict.fromkeys(name for events in trials for name in events.names))
+    if lacking := sum(len(events.names) < len(names) for events in trials):
+        note(f"{lacking} of {len(trials)} trials lack a stream, which is taken as silent there.")
+    return [events.select(names, silent=True) for events in trials]
 
 
 def _split(events: "Events", stimuli: tuple[str, ...]) -> "tuple[Events, Events | None]":
@@ -277,7 +301,7 @@ def _read_for(
         if not allow_silent:
             lacking = listed(sorted(set(names) - set(events.names)))
             raise ValueError(f"{path} lacks {lacking}: if that means no events, use --allow-silent")
-        events = events._with_streams(names)
+        events = events.select(names, silent=True)
     return _split(events, schema.stimuli)
 
 

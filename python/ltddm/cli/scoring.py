@@ -1,4 +1,4 @@
-"""The table that `ltddm score` prints."""
+"""The tables of errors that `fit` and `score` print."""
 
 import warnings
 from dataclasses import replace
@@ -12,6 +12,18 @@ from ..metrics import score
 
 ALL = "(all)"
 Prediction = Events | pd.DataFrame
+
+
+def pooled(evaluation: pd.DataFrame) -> pd.DataFrame:
+    """The table of `evaluate`, over all trials together."""
+    if "trial" not in evaluation:
+        return evaluation
+    errors = ["error", "plain_error"]
+    totals = evaluation.assign(**{name: evaluation[name] * evaluation.spans for name in errors})
+    table = totals.groupby(["stream", "kind"], sort=False)[["spans", *errors]].sum().reset_index()
+    table[errors] = table[errors].div(table.spans, axis=0)
+    ratio = (table.error / table.plain_error).where(table.error != table.plain_error, 1.0)
+    return table.assign(ratio=ratio)
 
 
 def matched(truth: Events, prediction: Prediction) -> tuple[Events, Prediction]:

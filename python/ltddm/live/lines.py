@@ -163,6 +163,13 @@ def _by_title(fields: dict[str, Any]) -> tuple[Any, Any, Any]:
         found = (title for title in fields if titles.only(title, others | {name}, titles.STREAM))
         return fields.get(next(found, name))
 
+    # "status" and "event" say on or off in some logs, and anything at all in others.
+    says = (t for t in fields if t.lower() == "state" or _is_switch(t, fields[t]))
+    state = fields.pop(title) if (title := next(says, None)) else None
     stream = find("stream", titles.STREAM) if len(fields) > 1 else ONLY_STREAM
-    state = next((fields[title] for title in fields if title.lower() == "state"), None)
     return stream, find("time", titles.TIME), state
+
+
+def _is_switch(title: str, cell: Any) -> bool:
+    named = title.lower() in ("status", "event", "action")
+    return named and str(cell).isalpha() and str(cell).lower() in _STATES

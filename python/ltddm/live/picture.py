@@ -13,16 +13,25 @@ MOST_EVENTS = 150
 _UNITS = {"days": 86400, "hours": 3600, "minutes": 60, "seconds": 1}
 
 
-def draw(intervals: pd.DataFrame, status: pd.DataFrame, path: StrPath) -> None:
+def draw(intervals: pd.DataFrame, status: pd.DataFrame, now: Any, path: StrPath) -> None:
     """Each stream's last intervals against their forecasts. Overdue streams come first."""
     shown = status[status["events"] > 1] if status["events"].max() > 1 else status
     shown = shown.sort_values("status", key=lambda s: s != "overdue", kind="stable")[:MOST_STREAMS]
     series = []  # the waits and the runs of a stream with durations are drawn apart
-    for name, state in zip(shown["stream"], shown["status"], strict=True):
+    for name, state, last in zip(shown["stream"], shown["status"], shown["last"], strict=True):
         own = intervals[intervals["stream"] == name]
+        late = own["state"].fillna("").iloc[-1] if state == "overdue" else None
         for ended_by, rows in own.groupby(own["state"].fillna("")):
             title = name[:80] + {"": "", "on": ", waits", "off": ", runs"}[str(ended_by)]
-            series.append((f"{title}: {state}", state == "overdue", rows.tail(MOST_EVENTS)))
+            # The open interval is of the other kind than the last one, if there are two kinds.
+            overdue = late is not None and (ended_by != late or not late)
+            if overdue:
+                waited = now - last
+                seconds = waited.total_seconds() if isinstance(waited, pd.Timedelta) else waited
+                ongoing = pd.DataFrame({"at": [now], "actual": seconds, "deadline": 0.0})
+                rows = pd.concat([rows, ongoing.astype({"at": rows["at"].dtype})])
+            title += f": {state}" if overdue or late is None else ""
+            series.append((title, overdue, rows.tail(MOST_EVENTS)))
     size = (11, 1 + 1.7 * len(series))
     figure = require("matplotlib.figure", "plot").Figure(size, layout="constrained")
     panels = figure.subplots(len(series), squeeze=False)[:, 0]
@@ -34,7 +43,8 @@ def draw(intervals: pd.DataFrame, status: pd.DataFrame, path: StrPath) -> None:
         *panels[0].get_legend_handles_labels(), loc="outside upper right", ncols=5, frameon=False
     )
     more = f" ({len(shown)} of {len(status):,} streams)" if len(shown) < len(status) else ""
-    figure.supxlabel(f"time of the event that ends each interval{more}", fontsize=10)
+    label = f"time of the event that ends each interval, as of {now}{more}"
+    figure.supxlabel(label, fontsize=10)
     save(figure, path)
 
 
@@ -50,8 +60,9 @@ def _panel(axes: Any, rows: pd.DataFrame) -> None:
         axes.set_ylabel(unit)
         dates = require("matplotlib.dates", "plot")
         axes.xaxis.set_major_locator(locator := dates.AutoDateLocator())
-        axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
+        axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, show_offset=False))
     actual, late = lengths["actual"], lengths["actual"] > lengths["deadline"]
+    lengths["deadline"] = lengths["deadline"].where(lengths["predicted"].notna())
     band = lengths["earliest"], lengths["latest"]
     axes.fill_between(at, *band, step="pre", color=HIDDEN, alpha=0.18, lw=0, label="band")
     axes.step(at, lengths["predicted"], where="pre", color=HIDDEN, lw=1, label="forecast")

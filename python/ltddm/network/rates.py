@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..clock import Clock
+from ..events import listed
 from .trained import Trained
 
 STATES = ["off", "on"]
@@ -50,10 +51,12 @@ def assigned(trained: Trained, rates: pd.DataFrame) -> Trained:
         raise TypeError(
             f"rates_ must be a DataFrame like the present one, not {type(rates).__name__}"
         )
-    if rates.shape != current.shape or not all(
-        set(ours) == set(theirs) for ours, theirs in zip(current.axes, rates.axes, strict=True)
-    ):
-        raise ValueError("rates_ must have the same rows and columns as the present one")
+    for ours, theirs, what in zip(current.axes, rates.axes, ("rows", "columns"), strict=True):
+        if len(ours) != len(theirs) or set(ours) != set(theirs):
+            odd = listed(sorted(map(str, set(ours) ^ set(theirs)))) or "a repeated one"
+            raise ValueError(
+                f"rates_ must keep the same {what} ({listed(map(str, ours))}), and differs in {odd}"
+            )
     units, stimuli, seen, order = _layout(trained)
     given = rates.reindex(index=current.index).reindex(columns=stimuli, fill_value=0)
     values = given.to_numpy(float).reshape(len(units), 2, -1)[np.argsort(order)]

@@ -55,7 +55,8 @@ def by_name(events: Events, names: tuple[str, ...], named: bool, what: str, owne
     if len(events._names) < len(names):
         missing = sorted(set(names) - set(events._names))
         raise ValueError(
-            f"missing {what} {listed(missing)}, which {owner} has: include them, even if silent"
+            f"missing {what} {listed(missing)}, which {owner} has: if they were silent, add "
+            "them with select(names, silent=True)"
         )
     return events._with_streams(names)
 

@@ -30,7 +30,8 @@ def predictions(run: Run) -> pd.DataFrame:
 
 def evaluation(run: Run) -> pd.DataFrame:
     spans = run.predict()
-    spans = spans[~np.isnan(spans["actual"])]
+    # Nothing is known of a gap before the data, so a span that reaches across it is not judged.
+    spans = spans[~np.isnan(spans["actual"]) & ((spans["begin"] >= 0) | (run.gap == 0))]
     problem, length = 2 * spans["stream"] + spans["on"], spans["actual"] - spans["begin"]
     present, group, count = np.unique(problem, return_inverse=True, return_counts=True)
     # Without a cap, one prediction of "never" would hide all the others.

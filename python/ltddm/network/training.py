@@ -107,6 +107,12 @@ def _learn(
     position = Position() if afresh else trained.position
     gap = position.gap_to(trial)
     if gap is None and trial.events._clock.timed:
+        if position.timed:
+            warnings.warn(
+                f"this data starts ({trial.events.start}) before the last that was learned "
+                "ended, so the network starts afresh on it",
+                stacklevel=4,
+            )
         position = Position()
     sequence = position.sequence(trial, gap or 0, closed=afresh)
     spans, _ = _core.predict(trained.network, sequence, position.following, control)

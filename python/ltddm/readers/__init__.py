@@ -4,7 +4,9 @@ import inspect
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,11 +21,20 @@ from . import cells, music, wfdb
 from .closes import closes, is_export
 from .options import Options
 from .predictions import is_prediction, prediction
+from .roles import find_roles
 from .shapes import shaped
 from .table import Table
 from .times import parse_time
 
-__all__ = ["parse_time", "read", "read_closes", "read_frame", "read_log", "read_prediction"]
+__all__ = [
+    "parse_time",
+    "read",
+    "read_closes",
+    "read_frame",
+    "read_log",
+    "read_prediction",
+    "read_trials",
+]
 
 T = TypeVar("T")
 
@@ -42,6 +53,40 @@ def read(path: StrPath, **options: Any) -> Events:
         return _call(wfdb.read_wfdb, path, options, "a WFDB record")
     with _table(path, options) as table:
         return _events(table)
+
+
+def read_trials(path: StrPath, trial: str | int = "trial", **options: Any) -> list[Events]:
+    """Read a table that has a column of trials, in the order in which they first appear.
+
+    All get the same streams and step. If their times overlap, each starts at 0 or at `start`.
+    """
+    with _table(Path(path), options) as table:
+        title = table.title(trial, "trial")
+        table.keep_present(title)
+        labels = table.frame.pop(title)
+        roles, parts = find_roles(table), []
+        for _, rows in table.frame.groupby(labels[table.frame.index], sort=False):
+            (part := copy(table)).frame = rows
+            parts.append(shaped(part, roles))
+        logs = [part for part in parts if isinstance(part, Log)]
+        if not logs:
+            trials = [_timed(part, table.options) for part in parts if isinstance(part, Events)]
+        else:
+            start, end = (_local(table.options.take(n), n, logs[0]) for n in ("start", "end"))
+            step = table.options.take("step") or min(log.default_step() for log in logs)
+            if start is None and _restart(logs):
+                start = min(0.0, *(log.first() for log in logs))
+            trials = [Events._from_log(log, step, start, end) for log in logs]
+        table.options.refuse_rest("this table")
+    names = sorted({name for events in trials for name in events.names})
+    return [events.select(names, silent=True) for events in trials]
+
+
+def _restart(logs: list[Log]) -> bool:
+    """Whether times are numbers that count from the start of each trial."""
+    ranges = sorted((log.first(), max(log.on, default=log.first())) for log in logs)
+    numeric = not isinstance(ranges[0][0], pd.Timestamp)
+    return numeric and any(later[0] <= earlier[1] for earlier, later in pairwise(ranges))
 
 
 def read_frame(frame: pd.DataFrame, **options: Any) -> Events:
@@ -121,7 +166,7 @@ def _interpret(table: Table) -> Log | Events:
         found = closes(table)
         options.refuse_rest("prices, which have a step for each trading day")
         return prices.to_events(found, reading)
-    return shaped(table)
+    return shaped(table, find_roles(table))
 
 
 def _events(table: Table) -> Events:

@@ -73,10 +73,25 @@ def find_roles(table: Table) -> Roles:
         roles.value = _find_measured(table, spare("number", "state"))
     if not (shapes or roles.until or roles.duration):
         roles.value = _find_states(table, roles, spare("state", "text"))
+        _check_trials(table, roles, spare("number", "state", "text"))
         _question(table, roles, spare("number", "state", "text"))
+    _check_trials(table, roles, spare("number", "state", "text"))
     if not roles.stream and (roles.until or roles.duration):
         roles.stream = _numbered_streams(table, roles, spare("number", "state"))
     return roles
+
+
+def _check_trials(table: Table, roles: Roles, unused: list[str]) -> None:
+    """Trials whose times start again would be laid over one another."""
+    for title in unused:
+        if only(title, Words({"trial"}), Words({"id", "no", "number"})) and roles.time:
+            times = _numbers(table, roles.time[0])
+            ranges = times.groupby(table[title][times.index]).agg(["min", "max"]).sort_values("min")
+            if (ranges["min"] <= ranges["max"].shift()).any():
+                raise ValueError(
+                    f"the times start again with each {title!r}: read the trials with read_trials "
+                    "or fit's --trial, or choose one with `where`"
+                )
 
 
 def _no_time(table: Table) -> ValueError:

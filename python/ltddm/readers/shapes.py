@@ -13,7 +13,7 @@ from ..events import Events, listed
 from ..log import Log
 from ..runs import Ints, ordered
 from .options import Options
-from .roles import Roles, find_roles
+from .roles import Roles
 from .table import Table
 from .times import MIDNIGHT, parse_times
 from .titles import MEASURE, STATE, only, unit
@@ -22,8 +22,7 @@ from .values import Column, kind_of, missing, name, numbers, refuse, states, war
 ONLY_STREAM = "events"  # not the file's name, which differs from month to month
 
 
-def shaped(table: Table) -> Log | Events:
-    roles = find_roles(table)
+def shaped(table: Table, roles: Roles) -> Log | Events:
     if not roles.time:
         return _steps(table, roles)
     if table.is_several(roles.time):

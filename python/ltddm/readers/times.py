@@ -123,7 +123,7 @@ def _spelled(column: Column, options: Options) -> Times:
         return pd.DatetimeIndex(iso.to_numpy())
     if (iso := cast(column, pa.timestamp("ns", "UTC"))) is not None:
         times = pd.DatetimeIndex(iso.to_numpy(), tz="UTC")
-        return times.tz_convert(pd.Timestamp(column.iloc[int(times.argmin())]).tz)
+        return times.tz_convert(pd.Timestamp(column.iloc[int(times.argmax())]).tz)
     if " day" in column.iloc[0]:  # as pandas writes a duration
         lengths = pd.to_timedelta(column, errors="coerce")
         refuse(column, lengths.isna().to_numpy(), _UNREADABLE)
@@ -154,7 +154,7 @@ def _spelled(column: Column, options: Options) -> Times:
     offsets = pd.TimedeltaIndex([_offset(zone) for zone in zones]).take(codes)
     refuse(column, np.abs(offsets.total_seconds().to_numpy()) >= 86400, _UNREADABLE)
     times = (times - offsets).tz_localize("UTC")
-    return times.tz_convert(timezone(offsets[int(times.argmin())]))
+    return times.tz_convert(timezone(offsets[int(times.argmax())]))
 
 
 def _time_of_day(column: Column, part: Any) -> NDArray[np.int64]:
