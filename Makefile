@@ -2,7 +2,7 @@
 PYTHON ?= python3
 WERROR ?= OFF
 BIN := $(CURDIR)/.venv/bin
-PIP := $(BIN)/python -m pip install --quiet
+PIP := $(BIN)/python -m pip install --quiet --no-compile
 CPP := $(shell find cpp tests -name '*.[ch]pp')
 export PATH := $(BIN):$(PATH)
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell getconf _NPROCESSORS_ONLN)

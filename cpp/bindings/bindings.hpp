@@ -48,6 +48,11 @@ inline Control python_control(int threads, py::handle progress) {
 
 void bind_network(py::module_& module);
 void bind_metrics(py::module_& module);
-void bind_forecast(py::module_& module);
 
 }  // namespace ltddm::bindings
+
+namespace ltddm::forecast {
+
+void bind(pybind11::module_& module);
+
+}  // namespace ltddm::forecast

@@ -4,10 +4,10 @@
 #include "bindings.hpp"
 #include "ltddm/forecaster.hpp"
 
-namespace ltddm::bindings {
+namespace ltddm::forecast {
 namespace {
 
-using namespace forecast;
+using namespace bindings;
 
 // Python's lock keeps other threads out while a batch runs without the GIL, but not a signal
 // handler on the same thread. That may read, since a batch that can be stopped works on copies.
@@ -97,7 +97,7 @@ Array<T> release(std::vector<T>& values) {
 
 }  // namespace
 
-void bind_forecast(py::module_& module) {
+void bind(py::module_& module) {
   module.attr("MOST_STREAMS") = kMostStreams;
   py::class_<Guarded>(module, "Forecaster")
       .def(py::init<double, double>())
@@ -130,4 +130,4 @@ void bind_forecast(py::module_& module) {
       });
 }
 
-}  // namespace ltddm::bindings
+}  // namespace ltddm::forecast

@@ -4,5 +4,5 @@ PYBIND11_MODULE(_core, module) {
   ltddm::bindings::bind_network(module);
   ltddm::bindings::bind_metrics(module);
   auto forecast = module.def_submodule("forecast");
-  ltddm::bindings::bind_forecast(forecast);
+  ltddm::forecast::bind(forecast);
 }
