@@ -169,7 +169,7 @@ def yahoo(monkeypatch):
         ticker = url.rpartition("/")[2]
         site.asked.add(ticker)
         days = pd.bdate_range("2013-03-01", site.last, tz="America/New_York") + pd.Timedelta("10h")
-        closes = (50.0 - days.dayofweek).tolist()
+        closes = (50.0 - days.day_of_week).tolist()
         quote = dict.fromkeys(["open", "high", "low", "close"], closes) | {
             "volume": [1] * len(days)
         }
@@ -192,7 +192,7 @@ def yahoo(monkeypatch):
 
 def test_prices_are_downloaded_once(yahoo):
     days = datasets.stock("up", tickers=["NA", "AAPL"])
-    mondays = pd.bdate_range("2013-04-01", "2014-03-31").dayofweek == 0
+    mondays = pd.bdate_range("2013-04-01", "2014-03-31").day_of_week == 0
     assert (days.names, days.to_array().T.tolist()) == (["NA", "AAPL"], [mondays.tolist()] * 2)
     yahoo.asked.clear()
     assert datasets.stock("up", tickers=["NA", "AAPL"]) == days

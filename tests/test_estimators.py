@@ -225,7 +225,7 @@ def test_a_run_that_would_never_end_is_refused():
 
 
 def test_ctrl_c_stops_a_fit_that_has_released_the_gil():
-    model = LTDDM(solver="paper", epochs=10**7, cues="own", n_jobs=2)
+    model = LTDDM(solver="paper", epochs=50_000, cues="own", n_jobs=2)
     threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
         model.fit(random_streams(np.random.default_rng(0), 50_000, 4))

@@ -50,7 +50,7 @@ def test_prices(data, name, skip, column, ticker, first):
 
 def test_prices_with_a_column_for_each_ticker(data):
     path = data / "nasdaq100" / "close_adjusted.csv"
-    expected = pd.read_csv(path, index_col=0, parse_dates=True, float_precision="round_trip")
+    expected = pd.read_csv(path, index_col=0, parse_dates=True)
     assert read_closes(path).equals(expected.set_axis(expected.index.as_unit("ns")))
 
 

@@ -42,7 +42,7 @@ def test_read_does_not_lay_trials_over_one_another(table):
         ltddm.read(table)
     assert ltddm.read(table, where={"trial": 1}).names == ["food", "tone"]
     table.write_text("trial,event,onset,offset\n1,tone,1,2\n1,food,3,4\n2,tone,9,10")
-    assert len(ltddm.read(table).to_frame()) == 3  # one session's clock
+    assert len(ltddm.read(table).to_frame()) == 3  # all on one clock
 
 
 def test_fit_pools_its_errors_and_takes_probes(cli, table, tmp_path):

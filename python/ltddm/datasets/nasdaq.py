@@ -94,7 +94,7 @@ def _find(wanted: list[str] | None, first: pd.Timestamp, last: pd.Timestamp) -> 
 
 
 def _read(path: StrPath) -> pd.DataFrame:
-    return pd.read_csv(path, index_col=0, parse_dates=True, float_precision="round_trip")
+    return pd.read_csv(path, index_col=0, parse_dates=True)
 
 
 def _download(tickers: list[str], first: pd.Timestamp, last: pd.Timestamp) -> pd.DataFrame:
