@@ -30,10 +30,10 @@ class Race(NamedTuple):
 def paper_epoch(events: Events) -> float:
     """A whole default `fit`, with all that Python does around it, over its epochs."""
     model = LTDDM(solver="paper")
-    return best(partial(model.fit, events))[0] / len(model.history_)
+    return best(partial(model.fit, events), rounds=10)[0] / len(model.history_)
 
 
-def lstm_epoch(events: Events, epochs: int, piece: int = 10**9) -> float:
+def lstm_epoch(events: Events, epochs: int, piece: int) -> float:
     """Its fastest epoch, with compiling and scoring left out."""
     from ltddm.baselines import LSTM, neural
 
@@ -43,19 +43,16 @@ def lstm_epoch(events: Events, epochs: int, piece: int = 10**9) -> float:
 
 def epochs() -> Iterator[Race]:
     slow, fast, stock = datasets.heartbeat(), datasets.heartbeat(rate=128), datasets.stock()
-    work = "an epoch of the paper's LTDDM"
-    yield Race(
-        f"{work}, heartbeat at 12.8 Hz", "LSTM, 10 units", lstm_epoch(slow, 100), paper_epoch(slow)
-    )
-    ours = paper_epoch(fast)
-    yield Race(f"{work}, heartbeat at 128 Hz", "LSTM, 10 units", lstm_epoch(fast, 20), ours)
-    yield Race(
-        f"{work}, heartbeat at 128 Hz",
-        "LSTM, on a batch of 8 pieces",
-        lstm_epoch(fast, 20, 2048),
-        ours,
-    )
-    yield Race(f"{work}, stock", "LSTM, 100 units", lstm_epoch(stock, 50), paper_epoch(stock))
+    whole = 10**9
+    for task, events, peer, count, piece in (
+        ("heartbeat at 12.8 Hz", slow, "10 units", 100, whole),
+        ("heartbeat at 128 Hz", fast, "10 units", 8, whole),
+        ("heartbeat at 128 Hz", fast, "on a batch of 8 pieces", 10, 2048),
+        ("stock", stock, "100 units", 30, whole),
+    ):
+        # In turns, since a machine's pace drifts.
+        turns = [(lstm_epoch(events, count, piece), paper_epoch(events)) for _ in range(2)]
+        yield Race(f"an epoch of the paper's LTDDM, {task}", f"LSTM, {peer}", *np.min(turns, 0))
 
 
 def song() -> Iterator[Race]:
@@ -64,7 +61,7 @@ def song() -> Iterator[Race]:
     from ltddm.baselines import LSTM
 
     events = datasets.music()
-    history = LSTM(128, epochs=1500).fit(events).history_
+    history = LSTM(128, epochs=1000).fit(events).history_
     exact = history.index[history["ste"] == 0]
     models = [LTDDM(12, seed=seed) for seed in range(15)]
     ours = float(np.median(best(*(partial(model.fit, events) for model in models), rounds=3)))
@@ -105,7 +102,8 @@ def threads() -> dict[str, float]:
     }
     ratios = {}
     for name, (settings, events) in jobs.items():
-        one, two = best(*(partial(LTDDM(**settings, n_jobs=n).fit, events) for n in (1, 2)))
+        fits = (partial(LTDDM(**settings, n_jobs=n).fit, events) for n in (1, 2))
+        one, two = best(*fits, rounds=10)
         ratios[f"two threads over {name}, times one's speed"] = one / two
     return ratios
 
@@ -170,7 +168,9 @@ def fine_clock() -> dict[str, float]:
 
 
 def simd() -> dict[str, float]:
-    ratio = apart(kernel_seconds, LTDDM_SIMD="portable") / apart(kernel_seconds, LTDDM_SIMD="")
+    turns = [[apart(kernel_seconds, LTDDM_SIMD=s) for s in ("portable", "")] for _ in range(2)]
+    portable, widest = (pd.DataFrame(side).min() for side in zip(*turns, strict=True))
+    ratio = portable / widest
     return {f"SIMD for {name}, times the portable speed": gain for name, gain in ratio.items()}
 
 

@@ -1,6 +1,6 @@
 """Measures every speed in one run, and writes the tables and the plot of docs/speed.md.
 
-It takes about ten minutes on an idle Linux machine, and finds its data by LTDDM_DATA.
+It takes under ten minutes on an idle Linux machine, and finds its data by LTDDM_DATA.
 """
 
 import os
