@@ -15,7 +15,7 @@ import pandas as pd
 
 import ltddm
 from forecast_accuracy import lagged, read, river_model
-from timing import best, megabytes
+from timing import best, gain, megabytes
 
 
 def folder():
@@ -71,8 +71,7 @@ def threads():
     """Two threads' speed over one's, by the wall clock, so it needs two idle cores."""
     events = made_up(200, 5000)
     works = [lambda n=n: ltddm.Forecaster(n_jobs=n).learn_many(*events) for n in (1, 2)]
-    one, two = best(*works, rounds=10)
-    return {"two threads, times one's speed": one / two}
+    return {"two threads, times one's speed": gain(*works)}
 
 
 def nsrdb_beats():

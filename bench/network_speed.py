@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 import ltddm
 from ltddm import LTDDM, TDDM, Events, datasets
-from timing import best, megabytes
+from timing import best, gain, megabytes
 
 
 class Race(NamedTuple):
@@ -103,8 +103,7 @@ def threads() -> dict[str, float]:
     ratios = {}
     for name, (settings, events) in jobs.items():
         fits = (partial(LTDDM(**settings, n_jobs=n).fit, events) for n in (1, 2))
-        one, two = best(*fits, rounds=10)
-        ratios[f"two threads over {name}, times one's speed"] = one / two
+        ratios[f"two threads over {name}, times one's speed"] = gain(*fits)
     return ratios
 
 
@@ -171,7 +170,7 @@ def simd() -> dict[str, float]:
     turns = [[apart(kernel_seconds, LTDDM_SIMD=s) for s in ("portable", "")] for _ in range(2)]
     portable, widest = (pd.DataFrame(side).min() for side in zip(*turns, strict=True))
     ratio = portable / widest
-    return {f"SIMD for {name}, times the portable speed": gain for name, gain in ratio.items()}
+    return {f"SIMD for {name}, times the portable speed": value for name, value in ratio.items()}
 
 
 def start_up() -> dict[str, float]:

@@ -19,6 +19,11 @@ def best(
     return times.min(axis=0).tolist()
 
 
+def gain(before: Callable[[], object], after: Callable[[], object], rounds: int = 9) -> float:
+    """The median ratio of times taken back to back, since a shared core's pace comes and goes."""
+    return float(np.median([np.divide(*best(before, after, rounds=1)) for _ in range(rounds)]))
+
+
 def megabytes(field: str) -> float:
     """Linux's own count of this process's memory: VmRSS now, or VmHWM at its peak."""
     lines = Path("/proc/self/status").read_text().splitlines()

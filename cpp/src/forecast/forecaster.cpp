@@ -126,12 +126,15 @@ std::size_t Forecaster::learn(const Batch& batch, std::span<Forecast> before,
     return streams_[batch.streams[groups[group][0]]];
   };
   streams_.resize(std::max<std::size_t>(streams_.size(), batch.streams[groups.rows.back()] + 1));
+  // Interleaved streams write to the same cache lines, so neighbours should share a task.
+  const std::size_t share = count / 16 / static_cast<std::size_t>(std::max(control.threads, 1));
+  const std::size_t per_task = std::clamp(share, kPerTask, 16 * kPerTask);
   std::vector<std::size_t> tasks = {0};  // the first group of each
   for (std::size_t group = 0; group < groups.size(); ++group) {
     const Stream first(0, kind(groups[group][0]), 0);
     const Stream& stream = stream_of(group) ? *stream_of(group) : first;
     for (const auto row : groups[group]) require(stream.accepts(kind(row)), kMixed);
-    if (groups.starts[group] - groups.starts[tasks.back()] >= kPerTask) tasks.push_back(group);
+    if (groups.starts[group] - groups.starts[tasks.back()] >= per_task) tasks.push_back(group);
   }
   tasks.push_back(groups.size());
 

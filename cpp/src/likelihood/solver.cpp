@@ -51,8 +51,9 @@ double Fit::cost(double penalty) const {
 
 double Surface::gain(const Column& column) const {
   if (column.ridge == 0) return 0;
-  thread_local std::vector<double> cross;
-  cross.resize(coefficients_.size());
+  thread_local simd::Buffer scratch;  // whole cache lines, which no other thread reads
+  scratch.resize(simd::padded(coefficients_.size()));
+  const std::span cross(scratch.data(), coefficients_.size());
   double slope = 0, bend = 0;
   simd::dispatch([&]<int W>() {
     slope = dot<W>(du_, dd_, column);
