@@ -17,10 +17,10 @@ test: test-cpp test-python
 test-cpp: .venv/group-test
 	$(BIN)/cmake -S . -B build/release -G Ninja -DLTDDM_TESTS=ON
 	$(BIN)/cmake --build build/release
-	$(BIN)/ctest --test-dir build/release --output-on-failure --no-tests=error
+	$(BIN)/ctest --test-dir build/release --parallel 2 --output-on-failure --no-tests=error
 	$(BIN)/cmake -S . -B build/sanitized -G Ninja -DLTDDM_TESTS=ON -DLTDDM_SANITIZE=ON
 	$(BIN)/cmake --build build/sanitized
-	$(BIN)/ctest --test-dir build/sanitized --output-on-failure --no-tests=error
+	$(BIN)/ctest --test-dir build/sanitized --parallel 2 --output-on-failure --no-tests=error
 
 test-python: .venv/all .venv/group-test
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
