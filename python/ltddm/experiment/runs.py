@@ -16,10 +16,10 @@ from ..datasets import DataUnavailableError
 from ..estimators import LTDDM, TDDM
 from ..events import Events
 from ..metrics import ste
+from ..network.settings import EPOCHS as PAPER_EPOCHS
 from .tasks import HELD_BACK, TRAINING, Task
 
 TIMES = ["seconds", "cpu_seconds"]
-PAPER_EPOCHS = 200
 
 PAPER_TDDM, PAPER_LTDDM = "TDDM, paper's rule", "LTDDM, paper's rule"
 OUR_TDDM, TIMER = "TDDM, likelihood", "Plain timer"
