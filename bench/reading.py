@@ -20,7 +20,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from ltddm.readers import read
+from ltddm.data.reading import read
 
 DAY_FIRST = "%d/%m/%Y %H:%M:%S"
 SHAPES: dict[str, dict[str, Any]] = {  # what pandas must be told

@@ -17,7 +17,7 @@ from rich.markdown import Markdown
 
 import forecast_speed
 import network_speed
-from ltddm.plots import PREDICTION, save
+from ltddm.plots.raster import PREDICTION, save
 from network_speed import Race
 
 DOCS = Path(__file__).parents[1] / "docs"

@@ -10,9 +10,9 @@ import sys
 import numpy as np
 import pytest
 
-from ltddm import archive
+from ltddm import storage
 
-SAVED = archive.Archive(
+SAVED = storage.Archive(
     "Model",
     {"names": ["Kühler", "\ud800"], "never": float("inf"), "rate": 0.1 + 0.2},
     {"rates": np.array([[np.pi, -0.0], [np.nan, 5e-324]]), "none": np.zeros((0, 3), np.int64)},
@@ -21,12 +21,12 @@ SAVED = archive.Archive(
 
 @pytest.fixture
 def path(tmp_path):
-    archive.write(tmp_path / "model", SAVED)
+    storage.write(tmp_path / "model", SAVED)
     return tmp_path / "model"
 
 
 def test_everything_comes_back_bit_for_bit(path):
-    found = archive.read(path)
+    found = storage.read(path)
     assert found[:2] == SAVED[:2]
     assert found.arrays.keys() == SAVED.arrays.keys()
     for name, array in found.arrays.items():
@@ -41,17 +41,17 @@ def test_every_truncation_and_altered_byte_is_refused(path):
         for content in (whole[:k], whole[:k] + bytes([whole[k] ^ flip]) + whole[k + 1 :]):
             path.write_bytes(content)
             with pytest.raises(ValueError, match="damaged"):
-                archive.read(path)
+                storage.read(path)
     path.write_bytes(whole + b"\n")
     with pytest.raises(ValueError, match="damaged"):
-        archive.read(path)
+        storage.read(path)
 
 
 def test_a_newer_format_says_so(path):
     whole = path.read_bytes()
-    path.write_bytes(whole[:8] + struct.pack("<I", archive.VERSION + 1) + whole[12:])
+    path.write_bytes(whole[:8] + struct.pack("<I", storage.VERSION + 1) + whole[12:])
     with pytest.raises(ValueError, match="newer release"):
-        archive.read(path)
+        storage.read(path)
 
 
 class Trap:
@@ -70,7 +70,7 @@ def test_a_right_checksum_on_other_contents_runs_no_code(path, member):
     body = buffer.getvalue()
     path.write_bytes(path.read_bytes()[:12] + hashlib.sha256(body).digest() + body)
     with pytest.raises(ValueError, match="damaged"):
-        archive.read(path)
+        storage.read(path)
     assert not trap.exists()
 
 
@@ -88,7 +88,7 @@ def test_a_right_checksum_on_other_contents_runs_no_code(path, member):
 def test_a_process_killed_while_saving_leaves_the_old_file(path, death):
     old = path.read_bytes()
     script = (
-        f"import os, resource, signal, sys; from ltddm.archive import *; {death}; "
+        f"import os, resource, signal, sys; from ltddm.storage import *; {death}; "
         "write(sys.argv[1], Archive('Model', {}, {'a': np.ones(10**5)}))"
     )
     assert subprocess.run([sys.executable, "-c", script, path]).returncode < 0
@@ -102,7 +102,7 @@ def test_a_failed_save_names_its_file_and_leaves_nothing_behind(path, monkeypatc
     old = path.read_bytes()
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(OSError, match="No space") as error:
-        archive.write(path, SAVED._replace(kind="Other"))
+        storage.write(path, SAVED._replace(kind="Other"))
     assert error.value.filename == str(path)
     assert (path.read_bytes(), list(path.parent.iterdir())) == (old, [path])
 
@@ -111,10 +111,10 @@ def test_saving_keeps_a_link_and_permissions(path):
     path.chmod(0o600)
     link = path.with_name("link")
     link.symlink_to(path)
-    archive.write(link, SAVED._replace(kind="Other"))
-    assert (archive.read(path).kind, path.stat().st_mode & 0o777) == ("Other", 0o600)
+    storage.write(link, SAVED._replace(kind="Other"))
+    assert (storage.read(path).kind, path.stat().st_mode & 0o777) == ("Other", 0o600)
 
 
 def test_the_longest_name_can_be_saved(tmp_path):
-    archive.write(tmp_path / ("m" * 255), SAVED)
-    assert archive.read(tmp_path / ("m" * 255)).kind == "Model"
+    storage.write(tmp_path / ("m" * 255), SAVED)
+    assert storage.read(tmp_path / ("m" * 255)).kind == "Model"

@@ -15,7 +15,7 @@ import pytest
 import ltddm
 from ltddm.cli import main
 from ltddm.cli.output import show
-from ltddm.readers import read_prediction
+from ltddm.data.reading import read_prediction
 
 PUMP, FAN = "007", "=1+1, 冷 fan"
 

@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from ltddm import Events
-from ltddm.clock import Clock
+from ltddm.data.clock import Clock
+from ltddm.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -224,8 +225,7 @@ def test_hostile_times_give_a_result_or_a_clear_error(time, data):
     try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             events = make({"a": given}, step, start=start, end=end)
-    except (ValueError, TypeError) as error:
-        assert type(error) in (ValueError, TypeError)
+    except InputError as error:
         assert any(word in str(error) for word in ("step", "times", "span", "start", "end"))
     else:
         frame = events.to_frame()

@@ -17,8 +17,8 @@ from click.testing import CliRunner
 
 import ltddm
 from ltddm.cli.live import forecast
-from ltddm.live import lines
-from ltddm.live.watch import Watch
+from ltddm.forecast import lines
+from ltddm.forecast.watch import Watch
 
 
 def run(*arguments):
@@ -168,7 +168,7 @@ def test_a_watch_fed_its_log_again_ends_as_if_it_had_never_stopped(tmp_path):
     assert {"overdue", "recovered"} == {report["status"] for report in expected}
     for stop in range(1, len(events), 7):
         feed(events[:stop], ltddm.Forecaster(), [], reports := [])
-        overdue = ltddm.archive.read(tmp_path / "state").header["overdue"]
+        overdue = ltddm.storage.read(tmp_path / "state").header["overdue"]
         assert feed(events, ltddm.load(tmp_path / "state"), overdue, reports) == whole
         assert reports == expected
 

@@ -16,7 +16,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ltddm import Forecast, Forecaster, archive, load
+from ltddm import Forecast, Forecaster, load, storage
 
 FORECAST = ["predicted", "earliest", "latest", "deadline"]
 PARIS = ZoneInfo("Europe/Paris")
@@ -380,7 +380,7 @@ def test_bad_input_is_named_and_changes_nothing(call, message):
 def test_an_inconsistent_file_is_refused_despite_its_checksum(spoil, tmp_path):
     saved = taught(np.arange(40.0))._to_archive()
     spoil(saved.header, saved.arrays)
-    archive.write(tmp_path / "state", saved)
+    storage.write(tmp_path / "state", saved)
     with pytest.raises(ValueError, match="damaged"):
         load(tmp_path / "state")
 

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ltddm import Events
-from ltddm.readers.music import music_log, read_music, write_midi
+from ltddm.io.music import music_log, read_music, write_midi
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ltddm.prices import to_events
+from ltddm.io.prices import to_events
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import wfdb
 
-from ltddm.readers.wfdb import read_wfdb, wfdb_log
+from ltddm.io.wfdb import read_wfdb, wfdb_log
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "ltddm/control.hpp"
+#include "ltddm/fields.hpp"
 
 namespace ltddm::bindings {
 
@@ -31,6 +32,34 @@ std::vector<T> to_vector(const Array<T>& array) {
 template <class T>
 Array<T> to_array(const std::vector<T>& values) {
   return Array<T>(static_cast<py::ssize_t>(values.size()), values.data());
+}
+
+// Hands a vector to numpy without a copy.
+template <class T>
+Array<T> release(std::vector<T>&& values) {
+  auto* kept = new std::vector<T>(std::move(values));
+  const py::capsule owner(kept, [](void* vector) { delete static_cast<std::vector<T>*>(vector); });
+  return Array<T>(static_cast<py::ssize_t>(kept->size()), kept->data(), owner);
+}
+
+// Saved fields, as Python has them.
+using Arrays =
+    std::map<std::string, std::variant<Array<double>, Array<float>, Array<std::uint16_t>>>;
+
+inline Arrays to_arrays(Fields fields) {
+  Arrays arrays;
+  for (auto& [name, column] : fields) {
+    std::visit([&](auto& values) { arrays.emplace(name, release(std::move(values))); }, column);
+  }
+  return arrays;
+}
+
+inline Fields to_fields(const Arrays& arrays) {
+  Fields fields;
+  for (const auto& [name, array] : arrays) {
+    std::visit([&](const auto& values) { fields.emplace(name, to_vector(values)); }, array);
+  }
+  return fields;
 }
 
 // For work that runs without the GIL: takes it twenty times a second, to honour Ctrl-C and to

@@ -87,14 +87,6 @@ py::tuple summaries(const Guarded& self, const Array<std::int64_t>& streams, dou
   return py::make_tuple(times, counts);
 }
 
-// Hands a vector to numpy without a copy.
-template <class T>
-Array<T> release(std::vector<T>& values) {
-  auto* kept = new std::vector<T>(std::move(values));
-  const py::capsule owner(kept, [](void* vector) { delete static_cast<std::vector<T>*>(vector); });
-  return Array<T>(static_cast<py::ssize_t>(kept->size()), kept->data(), owner);
-}
-
 }  // namespace
 
 void bind(py::module_& module) {
@@ -121,8 +113,9 @@ void bind(py::module_& module) {
       .def("state",
            [](const Guarded& self, const Array<std::int64_t>& streams) {
              State state = self.read().state(view(streams));
-             return py::make_tuple(release(state.doubles), release(state.floats),
-                                   release(state.shorts));
+             return py::make_tuple(release(std::move(state.doubles)),
+                                   release(std::move(state.floats)),
+                                   release(std::move(state.shorts)));
            })
       .def("restore", [](Guarded& self, const Array<double>& doubles, const Array<float>& floats,
                          const Array<std::uint16_t>& shorts) {

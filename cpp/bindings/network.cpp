@@ -9,7 +9,7 @@
 namespace ltddm::bindings {
 namespace {
 
-using Arrays = std::map<std::string, Array<double>>;
+using Doubles = std::map<std::string, Array<double>>;
 using Trials = std::vector<Sequence>;
 
 // Keeps pybind11 from turning a State into a list.
@@ -17,13 +17,13 @@ struct Held {
   State state;
 };
 
-Arrays to_arrays(const Packed& packed) {
-  Arrays arrays;
+Doubles to_doubles(const Packed& packed) {
+  Doubles arrays;
   for (const auto& [name, values] : packed) arrays.emplace(name, to_array(values));
   return arrays;
 }
 
-Packed to_packed(const Arrays& arrays) {
+Packed to_packed(const Doubles& arrays) {
   Packed packed;
   for (const auto& [name, values] : arrays) packed.emplace(name, to_vector(values));
   return packed;
@@ -55,16 +55,16 @@ void bind_values(py::module_& module) {
       }));
   py::class_<Network>(module, "Network")
       .def(py::init<Cues, std::size_t, std::size_t>())
-      .def(py::init([](Cues cues, std::size_t streams, std::size_t stimuli, const Arrays& arrays) {
+      .def(py::init([](Cues cues, std::size_t streams, std::size_t stimuli, const Doubles& arrays) {
         return unpack(cues, streams, stimuli, to_packed(arrays));
       }))
-      .def("arrays", [](const Network& network) { return to_arrays(pack(network)); });
+      .def("arrays", [](const Network& network) { return to_doubles(pack(network)); });
   py::class_<Held>(module, "State")
       .def(py::init())
-      .def(py::init([](const Network& network, const Arrays& arrays) {
+      .def(py::init([](const Network& network, const Doubles& arrays) {
         return Held{unpack(network, to_packed(arrays))};
       }))
-      .def("arrays", [](const Held& held) { return to_arrays(pack(held.state)); });
+      .def("arrays", [](const Held& held) { return to_doubles(pack(held.state)); });
 }
 
 void bind_verbs(py::module_& module) {

@@ -7,9 +7,9 @@
 #include <stdexcept>
 
 #include "check.hpp"
-#include "forecast/committee.hpp"
-#include "forecast/lanes.hpp"
-#include "forecast/window.hpp"
+#include "timers/committee.hpp"
+#include "timers/lanes.hpp"
+#include "timers/window.hpp"
 
 using namespace ltddm::forecast;
 

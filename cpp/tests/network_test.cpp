@@ -3,12 +3,12 @@
 #include <limits>
 #include <stdexcept>
 
+#include "base/random.hpp"
 #include "check.hpp"
 #include "ltddm/likelihood.hpp"
 #include "ltddm/metrics.hpp"
 #include "ltddm/paper.hpp"
 #include "ltddm/run.hpp"
-#include "random.hpp"
 
 using namespace ltddm;
 

@@ -4,14 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from . import datasets
-    from .estimators import LTDDM, TDDM
-    from .events import Events
-    from .forecaster import Forecast, Forecaster
-    from .loading import load
-    from .metrics import Score, score, ste
-    from .plots import plot
-    from .readers import read, read_trials
+    from ltddm import datasets
+    from ltddm.data.events import Events
+    from ltddm.data.reading import read, read_trials
+    from ltddm.forecast.forecaster import Forecast, Forecaster
+    from ltddm.loading import load
+    from ltddm.metrics import Score, score, ste
+    from ltddm.network.estimators import LTDDM, TDDM
+    from ltddm.plots.raster import plot
 
 __version__ = "0.1.0"
 __all__ = [
@@ -32,17 +32,17 @@ __all__ = [
 
 # Names load on first use, so that `ltddm --help` does not wait for pandas.
 _MODULES = {
-    "LTDDM": "estimators",
-    "TDDM": "estimators",
-    "Events": "events",
-    "Forecast": "forecaster",
-    "Forecaster": "forecaster",
+    "LTDDM": "network.estimators",
+    "TDDM": "network.estimators",
+    "Events": "data.events",
+    "Forecast": "forecast.forecaster",
+    "Forecaster": "forecast.forecaster",
     "Score": "metrics",
     "datasets": "datasets",
     "load": "loading",
-    "plot": "plots",
-    "read": "readers",
-    "read_trials": "readers",
+    "plot": "plots.raster",
+    "read": "data.reading",
+    "read_trials": "data.reading",
     "score": "metrics",
     "ste": "metrics",
 }

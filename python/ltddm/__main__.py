@@ -1,3 +1,3 @@
-from .cli import main
+from ltddm.cli import main
 
 main()

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .archive import Archive
-from .events import Events
-from .extras import require
-from .forecaster import Forecaster
+from ltddm.data.events import Events
+from ltddm.errors import BadType, BadValue
+from ltddm.extras import require
+from ltddm.forecast.forecaster import Forecaster
+from ltddm.storage import Archive
 
 _PLACE = ["_partition", "_row"]
 
@@ -34,11 +35,11 @@ def fit(model: Any, events: Any, **options: Any) -> Any:
     """
     if isinstance(model, Forecaster):
         if options:
-            raise TypeError(f"a Forecaster takes exact times, and no {min(options)!r}")
+            raise BadType(f"a Forecaster takes exact times, and no {min(options)!r}")
         parts = _gather(_by_stream(events, ["stream", "time"]), _learn, model.clone())
         return _merged(parts) if parts else model.clone()
     if getattr(model, "cues", None) not in ("own", "none"):
-        raise ValueError(
+        raise BadValue(
             "only a Forecaster, or a network with cues='own' or 'none', splits by stream"
         )
     parts = _gather(_by_stream(events, ["stream"]), _fit_each, model.clone(), options)
@@ -47,9 +48,9 @@ def fit(model: Any, events: Any, **options: Any) -> Any:
 
 def _by_stream(events: Any, needed: list[str]) -> Any:
     if not isinstance(events, require("dask.dataframe", "dask").DataFrame):
-        raise TypeError(f"events must be a Dask DataFrame, not {type(events).__name__}")
+        raise BadType(f"events must be a Dask DataFrame, not {type(events).__name__}")
     if missing := [name for name in needed if name not in events.columns]:
-        raise ValueError(f"events has no column {missing[0]!r}, only {list(events.columns)}")
+        raise BadValue(f"events has no column {missing[0]!r}, only {list(events.columns)}")
     return events.map_partitions(_numbered, meta=_numbered(events._meta)).shuffle("stream")
 
 

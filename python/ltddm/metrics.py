@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from . import _core
-from .clock import as_times
-from .events import Events, as_events, listed
-from .network.schema import Data, Trials, begins_anywhere, by_name, is_trials
-from .runs import Runs
+from ltddm import _core
+from ltddm.data.events import Events, as_events
+from ltddm.data.spans import Runs
+from ltddm.data.times import as_times
+from ltddm.errors import BadValue, listed
+from ltddm.network.schema import Data, Trials, begins_anywhere, by_name, is_trials
 
 PREDICTION_COLUMNS = {"stream", "kind", "actual", "predicted"}
 
@@ -73,7 +74,7 @@ def onsets(truth: Events, table: pd.DataFrame) -> tuple[Runs, Runs]:
     stream = np.asarray(pd.Index(truth._names).get_indexer(names), np.int64)
     if (stream < 0).any():
         unknown = names[stream < 0].unique()
-        raise ValueError(f"unknown streams {listed(unknown)}: the truth has {listed(truth._names)}")
+        raise BadValue(f"unknown streams {listed(unknown)}: the truth has {listed(truth._names)}")
     runs, n_streams = truth._runs, len(truth._names)
     actual, predicted = (_steps(truth, rows[name]) for name in ("actual", "predicted"))
 
@@ -122,9 +123,7 @@ def _aligned(truth: Any, prediction: Any) -> tuple[tuple[str, ...], list[tuple[R
         groups = dict(list(prediction.groupby("trial")))
         prediction = [groups.get(trial, prediction[:0]) for trial in range(len(truth))]
     elif not is_trials(prediction) or len(prediction) != len(truth):
-        raise ValueError(
-            f"the truth is a list of {len(truth)} trials, so the prediction must be too"
-        )
+        raise BadValue(f"the truth is a list of {len(truth)} trials, so the prediction must be too")
     truths = [as_events(one) for one in truth]
     names, named = truths[0]._names, truths[0]._named
     pairs = []
@@ -147,7 +146,7 @@ def _on_one_clock(truth: Events, prediction: Events) -> tuple[Runs, Runs]:
             prediction = prediction._on(clock)
     elif clock.timed or other.timed or 0 in (clock.first, other.first):
         if truth.n_steps != prediction.n_steps:
-            raise ValueError(
+            raise BadValue(
                 f"the truth has {truth.n_steps:,} steps, and the prediction {prediction.n_steps:,}"
             )
         prediction = replace(prediction, _clock=clock)

@@ -7,17 +7,19 @@ from contextlib import ExitStack, contextmanager
 from numbers import Integral
 from typing import Any
 
+from ltddm.errors import BadType, BadValue
+
 QUIET_SECONDS = 1.0
 
 
 def threads(n_jobs: int) -> int:
     """The number of threads that `n_jobs` asks for: -1 means one for each core."""
     if isinstance(n_jobs, bool) or not isinstance(n_jobs, Integral):
-        raise TypeError(f"n_jobs must be a whole number, not {n_jobs!r}")
+        raise BadType(f"n_jobs must be a whole number, not {n_jobs!r}")
     if n_jobs == -1:
         return os.cpu_count() or 1
     if not 1 <= n_jobs <= 1024:
-        raise ValueError(f"n_jobs must be from 1 to 1024, or -1 for every core, not {n_jobs}")
+        raise BadValue(f"n_jobs must be from 1 to 1024, or -1 for every core, not {n_jobs}")
     return int(n_jobs)
 
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "ltddm/control.hpp"
+#include "ltddm/zone.hpp"
 
 // Online forecasts of each stream's next event. Bad input throws std::invalid_argument and changes
 // nothing. Like a standard container, a forecaster needs a lock to be changed from several threads.
@@ -23,15 +24,6 @@ struct Forecast {
 
 enum class Kind : std::int8_t { kInstant, kOn, kOff };
 enum class Status : std::int8_t { kWarmingUp, kOnTime, kEarly, kOverdue, kPaused };
-
-// How a stream's times read on a calendar. Dated times are seconds since 1970, in UTC.
-struct Zone {
-  bool dated = false;
-  std::vector<double> changes;  // the times, ascending, at which the offset from UTC changes
-  std::vector<double> offsets;  // before the first change, and after each; empty for none
-
-  double offset(double time) const;
-};
 
 struct Summary {
   Status status;

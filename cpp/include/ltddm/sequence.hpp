@@ -18,6 +18,7 @@ struct Sequence {
   Step length = 0;
   std::vector<Stream> streams, stimuli;
   bool known_start = true;  // whether each stream's first span is whole
+  Step first = 0;           // where its step 0 is on the network's Calendar
 };
 
 inline bool starts_on(const Stream& stream) { return !stream.empty() && stream.front() == 0; }

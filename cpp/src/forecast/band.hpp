@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "forecast/state.hpp"
-#include "forecast/window.hpp"
+#include "timers/window.hpp"
 
 namespace ltddm::forecast {
 

@@ -7,8 +7,8 @@
 #include <numeric>
 #include <stdexcept>
 
+#include "base/parallel.hpp"
 #include "forecast/stream.hpp"
-#include "parallel.hpp"
 
 namespace ltddm::forecast {
 namespace {

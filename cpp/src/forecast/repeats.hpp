@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "forecast/history.hpp"
+#include "timers/history.hpp"
 
 namespace ltddm::forecast {
 

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "forecast/band.hpp"
-#include "forecast/committee.hpp"
 #include "forecast/cycle.hpp"
 #include "forecast/repeats.hpp"
+#include "timers/committee.hpp"
 
 namespace ltddm::forecast {
 

@@ -7,11 +7,6 @@
 
 namespace ltddm::forecast {
 
-double Zone::offset(double time) const {
-  if (offsets.empty()) return 0;
-  return offsets[std::upper_bound(changes.begin(), changes.end(), time) - changes.begin()];
-}
-
 Stream::Stream(double time, Kind kind, std::size_t zone) {
   now_.began = now_.last = time;
   now_.kind = kind;

@@ -3,7 +3,7 @@
 #include <limits>
 #include <stdexcept>
 
-#include "maths.hpp"
+#include "base/maths.hpp"
 
 namespace ltddm::likelihood {
 namespace {

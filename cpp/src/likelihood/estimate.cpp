@@ -1,6 +1,6 @@
 #include "estimate.hpp"
 
-#include "random.hpp"
+#include "base/random.hpp"
 
 namespace ltddm::likelihood {
 namespace {

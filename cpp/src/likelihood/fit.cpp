@@ -1,13 +1,13 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "base/maths.hpp"
+#include "base/parallel.hpp"
 #include "errors.hpp"
 #include "estimate.hpp"
 #include "finishing.hpp"
 #include "ltddm/likelihood.hpp"
-#include "maths.hpp"
 #include "network/circuits.hpp"
-#include "parallel.hpp"
 #include "recruiter.hpp"
 
 namespace ltddm::likelihood {

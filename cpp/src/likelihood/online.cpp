@@ -1,7 +1,7 @@
+#include "base/project.hpp"
 #include "ltddm/likelihood.hpp"
 #include "network/circuits.hpp"
 #include "network/runner.hpp"
-#include "project.hpp"
 
 namespace ltddm::likelihood {
 namespace {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "simd.hpp"
+#include "base/simd.hpp"
 #include "timeline.hpp"
 
 namespace ltddm::likelihood {

@@ -3,9 +3,9 @@
 #include <optional>
 #include <span>
 
+#include "base/random.hpp"
 #include "candidate.hpp"
 #include "period.hpp"
-#include "random.hpp"
 
 namespace ltddm::likelihood {
 

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "parallel.hpp"
+#include "base/parallel.hpp"
 
 namespace ltddm::likelihood {
 namespace {

@@ -4,7 +4,7 @@
 #include <limits>
 #include <numeric>
 
-#include "maths.hpp"
+#include "base/maths.hpp"
 
 namespace ltddm::likelihood {
 namespace {

@@ -1,16 +1,12 @@
 #include "circuits.hpp"
 
 #include <algorithm>
-#include <stdexcept>
 
-#include "parallel.hpp"
+#include "base/parallel.hpp"
+#include "ltddm/error.hpp"
 
 namespace ltddm {
 namespace {
-
-void require(bool condition, const char* message) {
-  if (!condition) throw std::invalid_argument(message);
-}
 
 void check(const Network& network, const Sequence& sequence) {
   require(sequence.length >= 0 && sequence.length <= kMaxSteps, "the sequence is too long");

@@ -6,8 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "base/simd.hpp"
 #include "ltddm/network.hpp"
-#include "simd.hpp"
 #include "stimulus.hpp"
 
 namespace ltddm {

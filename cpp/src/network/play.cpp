@@ -1,8 +1,8 @@
 #include <iterator>
 
+#include "base/random.hpp"
 #include "circuits.hpp"
 #include "ltddm/run.hpp"
-#include "random.hpp"
 #include "runner.hpp"
 
 namespace ltddm {

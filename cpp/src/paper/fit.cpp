@@ -1,9 +1,9 @@
 #include "ltddm/paper.hpp"
 
+#include "base/parallel.hpp"
+#include "base/random.hpp"
 #include "network/circuits.hpp"
-#include "parallel.hpp"
 #include "pass.hpp"
-#include "random.hpp"
 
 namespace ltddm::paper {
 

@@ -2,11 +2,11 @@
 
 #include <span>
 
+#include "base/project.hpp"
+#include "base/simd.hpp"
 #include "ltddm/network.hpp"
 #include "ltddm/paper.hpp"
 #include "network/stimulus.hpp"
-#include "project.hpp"
-#include "simd.hpp"
 
 namespace ltddm::paper {
 

@@ -5,8 +5,8 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from ..runs import Ints, Runs
-from . import forecast as forecast
+from ltddm._core import forecast as forecast
+from ltddm.data.spans import Ints, Runs
 
 _Floats = NDArray[np.float64]
 _RunsFields = tuple[int, int, Ints, Ints, Ints]

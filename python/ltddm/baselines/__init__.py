@@ -1,7 +1,7 @@
 """What the network is compared with. Each has `fit`, `replay` and `history_`."""
 
-from .base import Baseline
-from .neural import LSTM, FeedForward
-from .plain import Majority, Reactive
+from ltddm.baselines.base import Baseline
+from ltddm.baselines.neural import LSTM, FeedForward
+from ltddm.baselines.plain import Majority, Reactive
 
 __all__ = ["LSTM", "Baseline", "FeedForward", "Majority", "Reactive"]

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from ..events import Events, as_events, listed
-from ..runs import Runs
+from ltddm.data.events import Events, as_events
+from ltddm.data.spans import Runs
+from ltddm.errors import BadValue, listed
 
 
 class Epoch(NamedTuple):
@@ -37,7 +38,7 @@ class Baseline(ABC):
     def fit(self, events: Events | ArrayLike) -> Self:
         events = as_events(events)
         if not events.n_steps:
-            raise ValueError("there are no steps to learn from")
+            raise BadValue("there are no steps to learn from")
         rows = self._learn(events)
         self.history_ = pd.DataFrame(rows, columns=list(Epoch._fields))
         self.names_, self._step = events.names, events.step
@@ -46,14 +47,14 @@ class Baseline(ABC):
     def replay(self, events: Events | ArrayLike) -> Events:
         """The model's output at each step of `events`, starting afresh."""
         if not hasattr(self, "names_"):
-            raise ValueError(f"this {type(self).__name__} has not been fitted: call fit first")
+            raise BadValue(f"this {type(self).__name__} has not been fitted: call fit first")
         events = as_events(events)
         if not events._named and len(events.names) == len(self.names_):
             events = replace(events, _names=tuple(self.names_))
         if set(events.names) != set(self.names_):
-            raise ValueError(f"expected streams {listed(self.names_)}, got {listed(events.names)}")
+            raise BadValue(f"expected streams {listed(self.names_)}, got {listed(events.names)}")
         if events.step != self._step:
-            raise ValueError(f"expected a step of {self._step}, got {events.step}")
+            raise BadValue(f"expected a step of {self._step}, got {events.step}")
         events = events.select(self.names_)
         if not events.n_steps:
             return events

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..events import Events
-from ..extras import require
-from ..metrics import ste
-from ..runs import Runs
-from ..runtime import progress
-from .base import Baseline, Epoch, clocks
+from ltddm.baselines.base import Baseline, Epoch, clocks
+from ltddm.data.events import Events
+from ltddm.data.spans import Runs
+from ltddm.errors import BadValue
+from ltddm.extras import require
+from ltddm.metrics import ste
+from ltddm.runtime import progress
 
 MAX_STEPS, MAX_CELLS = 10**6, 2 * 10**7
 PIECE = 2048  # a longer sequence is cut into pieces of at most this many steps
@@ -32,7 +33,7 @@ def _keras() -> Any:
 
 def _check_size(events: Events) -> None:
     if events.n_steps > MAX_STEPS or events.n_steps * len(events.names) > MAX_CELLS:
-        raise ValueError(
+        raise BadValue(
             f"{events.n_steps:,} steps of {len(events.names):,} streams pass the Keras models' "
             f"limit of {MAX_STEPS:,} steps and {MAX_CELLS:,} cells: use a coarser `step`"
         )
@@ -51,7 +52,7 @@ class _Network(Baseline):
     def _learn(self, events: Events) -> list[Epoch]:
         _check_count("epochs", self.epochs)
         if not self.max_seconds > 0:
-            raise ValueError(f"max_seconds must be positive, not {self.max_seconds}")
+            raise BadValue(f"max_seconds must be positive, not {self.max_seconds}")
         inputs, targets = _inputs(events), events.to_array()
         weights = _batches(np.ones(events.n_steps))  # so that padding does not count
         batches = list(zip(_batches(inputs), _batches(targets), weights, strict=True))
@@ -131,7 +132,7 @@ class FeedForward(_Network):
 
 def _check_count(name: str, value: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or value < 1:
-        raise ValueError(f"{name} must be a whole number of at least 1, not {value!r}")
+        raise BadValue(f"{name} must be a whole number of at least 1, not {value!r}")
     return int(value)
 
 

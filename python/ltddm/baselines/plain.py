@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..events import Events
-from ..runs import Runs
-from .base import Baseline, Epoch
+from ltddm.baselines.base import Baseline, Epoch
+from ltddm.data.events import Events
+from ltddm.data.spans import Runs
 
 
 @dataclass

@@ -7,10 +7,10 @@ from typing import NoReturn
 
 import click
 
-from .. import __version__
-from ..text import printable
-from . import experiments, live, network
-from .options import as_flags
+from ltddm import __version__
+from ltddm.cli import experiments, live, network
+from ltddm.cli.options import as_flags
+from ltddm.io.write import printable
 
 MISTAKE = 2
 

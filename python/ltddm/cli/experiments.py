@@ -6,13 +6,22 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..text import printable
-from .options import INPUT, OUTPUT, Grouped, as_flags, clock_options, format_option, reader_options
-from .output import show
+from ltddm.cli.options import (
+    INPUT,
+    OUTPUT,
+    Grouped,
+    as_flags,
+    clock_options,
+    format_option,
+    reader_options,
+)
+from ltddm.cli.output import show
+from ltddm.errors import BadValue
+from ltddm.io.write import printable
 
 if TYPE_CHECKING:
-    from ..experiment.runs import Effort
-    from ..experiment.tasks import Task
+    from ltddm.experiment.runs import Effort
+    from ltddm.experiment.tasks import Task
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
 QUICK_EPOCHS, QUICK_SECONDS = 10, 3.0
@@ -26,7 +35,7 @@ SECONDS = 60.0
 @format_option
 def demo(out: Path, style: str | None) -> None:
     """Learn the paper's song with both solvers, and play it back."""
-    from ..experiment import demo
+    from ltddm.experiment import demo
 
     song, takes = demo.learn()
     demo.draw(song, takes, out)
@@ -64,7 +73,7 @@ def reproduce(out: Path, quick: bool, prices: Path | None, style: str | None) ->
     Every model learns heartbeats, a song and stock prices. That takes about half an hour, nearly
     all of it in the LSTMs, or about a minute with --quick.
     """
-    from ..experiment import runs, tasks
+    from ltddm.experiment import runs, tasks
 
     effort = runs.Effort(QUICK_EPOCHS, wide=False) if quick else runs.Effort()
     _report(tasks.papers(prices, second=not quick), effort, out, style)
@@ -110,8 +119,8 @@ def compare(
 
     The models learn the first three quarters of FILE, and the last quarter is held back.
     """
-    from ..experiment import runs, tasks
-    from ..readers import read
+    from ltddm.data.reading import read
+    from ltddm.experiment import runs, tasks
 
     task = tasks.own(file.name, read(file, **reading), hidden)
     if quick:
@@ -124,13 +133,13 @@ def compare(
 def _report(
     loaders: dict[str, Callable[[], "Task"]], effort: "Effort", folder: Path, style: str | None
 ) -> None:
-    from ..experiment import report, runs, scores
+    from ltddm.experiment import report, runs, scores
 
     report.prepare(folder)
     results = runs.run_all(loaders, effort, lambda line: _tell(printable(line)))
     results.notes[:] = map(as_flags, results.notes)
     if not results.runs:
-        raise ValueError(" ".join(results.notes))
+        raise BadValue(" ".join(results.notes))
     table = report.write(results, folder)
     show(scores.summary(table) if style in (None, "table") else table, style)
     for note in results.notes:

@@ -11,14 +11,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..text import printable
-from .options import INPUT, OUTPUT, Grouped, format_option, number_or_text, reader_options
-from .output import show
+from ltddm.cli.options import INPUT, OUTPUT, Grouped, format_option, number_or_text, reader_options
+from ltddm.cli.output import show
+from ltddm.errors import BadValue
+from ltddm.io.write import printable
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ..live.watch import Watch
+    from ltddm.forecast.watch import Watch
 
 OVERDUE = 1  # the exit status of `forecast --now`
 
@@ -83,21 +84,21 @@ def forecast(
       ltddm forecast jobs.csv --plot jobs.png
       ltddm forecast jobs.csv --now now --format json > status.json || page-me
     """
-    from ..forecaster import Forecaster
-    from ..live import backtest
-    from ..readers import read_log
+    from ltddm.data.reading import read_log
+    from ltddm.forecast import backtest
+    from ltddm.forecast.forecaster import Forecaster
 
     forecaster = Forecaster(**_given(coverage=coverage, min_gap=min_gap), n_jobs=-1)
     log = read_log(file, **reading)
     events = backtest.switches(log)
     if events.empty:
-        raise ValueError(f"{file} has no events")
+        raise BadValue(f"{file} has no events")
     if now is None:
         moment = events["time"].max() if log.sampled is None else log.sampled[-1]
     else:
         moment = _moment(now, events["time"])
         if (events := events[events["time"] <= moment]).empty:
-            raise ValueError(f"--now is before the first event of {file}")
+            raise BadValue(f"--now is before the first event of {file}")
 
     rows = forecaster.learn_many(events["stream"], events["time"], events["state"])
     intervals = backtest.intervals(backtest.distinct(rows, min_gap))
@@ -107,7 +108,7 @@ def forecast(
     table = status.join(backtest.errors(intervals), on="stream")
     table["alarms"] = table["alarms"].fillna(0).astype(int)
     if plot:
-        from ..live.picture import draw
+        from ltddm.plots.backtest import draw
 
         draw(intervals, status, moment, plot)
     show(table if style in ("csv", "json") else _for_people(table, intervals), style)
@@ -118,18 +119,18 @@ def _moment(now: float | str, times: "pd.Series") -> Any:
     """A time typed without a zone is in that of the file."""
     import pandas as pd
 
-    from ..clock import as_times, describe
+    from ltddm.data.times import as_times, describe
 
     zone, dated = getattr(times.dtype, "tz", None), times.dtype.kind == "M"
     if now == "now":
         if not dated and not 1e9 <= times.max() < 4e9:
-            raise ValueError("the file's times are not Unix seconds, so --now needs a number")
+            raise BadValue("the file's times are not Unix seconds, so --now needs a number")
         return pd.Timestamp.now(zone) if dated else time.time()
     moment = as_times([now], "--now's times")
     if zone and isinstance(moment, pd.DatetimeIndex) and not moment.tz:
         moment = moment.tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
     if describe(moment) != (sort := describe(pd.Index(times))):
-        raise ValueError(f"the file's times are {sort}, so --now must be one too, not {now}")
+        raise BadValue(f"the file's times are {sort}, so --now must be one too, not {now}")
     return moment[0]
 
 
@@ -190,12 +191,12 @@ def watch(
     """
     from zoneinfo import ZoneInfo
 
-    from ..live import lines
+    from ltddm.forecast import lines
 
     try:
         parser = lines.Parser(ZoneInfo(zone) if zone else None)
     except (KeyError, ValueError, OSError):
-        raise ValueError(f"--zone {zone} is not a time zone such as Europe/Paris") from None
+        raise BadValue(f"--zone {zone} is not a time zone such as Europe/Paris") from None
     watcher = _resume(state, clock, _given(coverage=coverage, min_gap=min_gap))
     signals: list[int] = []  # handled between lines, so that the state is never half changed
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -228,20 +229,20 @@ def watch(
 
 
 def _resume(state: Path | None, clock: str, settings: dict[str, Any]) -> "Watch":
-    from .. import archive
-    from ..forecaster import Forecaster
-    from ..live.watch import Watch
+    from ltddm import storage
+    from ltddm.forecast.forecaster import Forecaster
+    from ltddm.forecast.watch import Watch
 
     if not state or not state.exists() or not state.stat().st_size:
         return Watch(Forecaster(**settings), [], clock, _print)
-    saved = archive.read(state)
+    saved = storage.read(state)
     if saved.kind != "Forecaster":
-        raise ValueError(f"{state} holds a {saved.kind} model, not the state of a watch")
+        raise BadValue(f"{state} holds a {saved.kind} model, not the state of a watch")
     forecaster = Forecaster._from_archive(saved)
     for name, value in settings.items():
         if (kept := getattr(forecaster, name)) != value:
             flag = name.replace("_", "-")
-            raise ValueError(
+            raise BadValue(
                 f"{state} was learned with --{flag} {kept or 0}: keep that, or remove it"
             )
     return Watch(forecaster, saved.header.get("overdue", []), clock, _print)

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..text import printable
-from .options import (
+from ltddm.cli.options import (
     INPUT,
     OUTPUT,
     Grouped,
@@ -16,11 +15,13 @@ from .options import (
     reader_options,
     whole_or_text,
 )
-from .output import check_outputs, note, show, style_of
+from ltddm.cli.output import check_outputs, note, show, style_of
+from ltddm.errors import BadValue, listed
+from ltddm.io.write import printable
 
 if TYPE_CHECKING:
-    from ..estimators import LTDDM, TDDM
-    from ..events import Events
+    from ltddm.data.events import Events
+    from ltddm.network.estimators import LTDDM, TDDM
 
 Reading = dict[str, Any]
 
@@ -83,19 +84,19 @@ def fit(
       ltddm fit rat.csv --trial trial --stimulus tone -o rat.ltddm
       ltddm fit song.mid --hidden 12 -o song.ltddm --plot song.png
     """
-    from ..estimators import LTDDM
-    from .scoring import pooled
+    from ltddm.cli.scoring import pooled
+    from ltddm.network.estimators import LTDDM
 
     check_outputs(files, output, plot=plot)
     if explain and style not in (None, "table"):
-        raise ValueError(f"--explain is for people, and does not go with --format {style}")
+        raise BadValue(f"--explain is for people, and does not go with --format {style}")
     if settings["learning_rate"] is not None and settings["solver"] != "paper":
-        raise ValueError("--learning-rate needs --solver paper")
+        raise BadValue("--learning-rate needs --solver paper")
     model = LTDDM(**{name: value for name, value in settings.items() if value is not None})
     parts = _read_trials(files, trial, reading)
     trials, stimuli = zip(*(_split(events, stimulus) for events in parts), strict=True)
     if not any(len(events._runs.on) for events in trials):
-        raise ValueError("no stream is ever ON, so there is nothing to learn")
+        raise BadValue("no stream is ever ON, so there is nothing to learn")
     data: Any = list(trials) if len(trials) > 1 else trials[0]
     given: Any = list(stimuli) if len(trials) > 1 and stimulus else stimuli[0]
     model.fit(data, stimuli=given).save(output)
@@ -190,18 +191,19 @@ def generate(
       ltddm generate pumps.ltddm --prime february.csv --length 24h --plot tomorrow.png
       ltddm generate rat.ltddm --stimuli tones.csv --noise 0.15 --seed 1 --format csv
     """
-    from ..readers import music, read
+    from ltddm.data.reading import read
+    from ltddm.io import music
 
     check_outputs([model_file, stimuli, prime], output, plot=plot)
     midi = output if output and output.suffix.lower() in music.midi.SUFFIXES else None
     if midi and style:
-        raise ValueError(f"--format {style} does not suit a MIDI file")
+        raise BadValue(f"--format {style} does not suit a MIDI file")
     style_of(None if midi else output, style)
     if reading and not (prime or stimuli):
-        raise ValueError(f"`{next(iter(reading))}` needs a file to read: --prime or --stimuli")
+        raise BadValue(f"`{next(iter(reading))}` needs a file to read: --prime or --stimuli")
     model = _load(model_file)
     if bool(names := model._fitted.schema.stimuli) != bool(stimuli):
-        raise ValueError("--stimuli is for a model that was fitted with some, which needs it")
+        raise BadValue("--stimuli is for a model that was fitted with some, which needs it")
     given = read(stimuli, **reading).select(names) if stimuli else None
     earlier = _earlier(model, prime, reading, allow_silent)
     played = model.generate(_steps(model, steps, length), noise, seed, stimuli=given, prime=earlier)
@@ -238,8 +240,8 @@ def score(
       ltddm score february.csv predicted.csv --step 1min --format json
       ltddm score song.mid played.mid --plot both.png
     """
-    from ..readers import read, read_prediction
-    from .scoring import matched, scores
+    from ltddm.cli.scoring import matched, scores
+    from ltddm.data.reading import read, read_prediction
 
     check_outputs([truth_file, prediction_file], plot=plot)
     spelling = {"date_order": reading.get("date_order")}
@@ -256,17 +258,17 @@ def score(
 
 
 def _load(path: Path) -> "TDDM | LTDDM":
-    from ..estimators import LTDDM, TDDM
-    from ..loading import load
+    from ltddm.loading import load
+    from ltddm.network.estimators import LTDDM, TDDM
 
     if not isinstance(model := load(path), TDDM | LTDDM):
-        raise ValueError(f"{path} holds a forecaster, not a model that fit saved")
+        raise BadValue(f"{path} holds a forecaster, not a model that fit saved")
     return model
 
 
 def _read_trials(files: tuple[Path, ...], trial: str | None, reading: Reading) -> "list[Events]":
     """A stream that a trial lacks is silent in it, as food is in a probe."""
-    from ..readers import read, read_trials
+    from ltddm.data.reading import read, read_trials
 
     if trial:
         trials = [events for file in files for events in read_trials(file, trial, **reading)]
@@ -285,22 +287,21 @@ def _split(events: "Events", stimuli: tuple[str, ...]) -> "tuple[Events, Events 
         return events, None
     given, rest = events.select(stimuli), [name for name in events.names if name not in stimuli]
     if not rest:
-        raise ValueError("every stream is a stimulus, so there is none to predict")
+        raise BadValue("every stream is a stimulus, so there is none to predict")
     return events.select(rest), given
 
 
 def _read_for(
     model: "TDDM | LTDDM", path: Path, reading: Reading, allow_silent: bool
 ) -> "tuple[Events, Events | None]":
-    from ..events import listed
-    from ..readers import read
+    from ltddm.data.reading import read
 
     events, schema = read(path, **reading), model._fitted.schema
     names = (*schema.streams, *schema.stimuli)
     if schema.named and events._named and set(events.names) < set(names):
         if not allow_silent:
             lacking = listed(sorted(set(names) - set(events.names)))
-            raise ValueError(f"{path} lacks {lacking}: if that means no events, use --allow-silent")
+            raise BadValue(f"{path} lacks {lacking}: if that means no events, use --allow-silent")
         events = events.select(names, silent=True)
     return _split(events, schema.stimuli)
 
@@ -311,28 +312,28 @@ def _earlier(
     if path is None:
         return None
     if model._fitted.schema.stimuli:
-        raise ValueError("--prime does not go with stimuli: put both stretches in one file")
+        raise BadValue("--prime does not go with stimuli: put both stretches in one file")
     whole = {name: value for name, value in reading.items() if name not in ("start", "end")}
     return _read_for(model, path, whole, allow_silent)[0]
 
 
 def _steps(model: "TDDM | LTDDM", steps: int | None, length: float | str | None) -> int:
-    from ..clock import as_step
+    from ltddm.data.times import as_step
 
     trained = model._fitted
     if steps is not None and length is not None:
-        raise ValueError("give --steps or --length, not both")
+        raise BadValue("give --steps or --length, not both")
     if length is not None:
         return round(float(as_step(length, trained.schema.clock.dated, "--length") / model.step_))
     if steps is not None:
         return steps
     if trained.position.end is None:
-        raise ValueError("this model learned from trials: give --steps or --length")
+        raise BadValue("this model learned from trials: give --steps or --length")
     return trained.position.end - trained.opening.first
 
 
 def _draw(path: Path, truth: "Events", prediction: Any = None, hidden: Any = None) -> None:
-    from ..plots import plot
+    from ltddm.plots.raster import plot
 
     plot(truth, prediction, hidden=hidden, path=path)
 
@@ -342,7 +343,7 @@ def _count(number: int, thing: str) -> str:
 
 
 def _summary(*trials: "Events") -> str:
-    from ..clock import spoken
+    from ltddm.data.times import spoken
 
     first = trials[0]
     step = f" of {spoken(first.step)}" if first._clock.timed else ""

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..extras import require
-from ..text import as_csv, as_json, as_table, printable
+from ltddm.errors import BadValue
+from ltddm.extras import require
+from ltddm.io.write import as_csv, as_json, as_table, printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,14 +26,14 @@ def check_outputs(inputs: Iterable[Path | None], *outputs: Path | None, plot: Pa
     taken = {path.resolve() for path in inputs if path}
     for path in filter(None, (*outputs, plot)):
         if path.resolve() in taken:
-            raise ValueError(f"{path} is named twice, and would be overwritten")
+            raise BadValue(f"{path} is named twice, and would be overwritten")
         if not path.parent.is_dir():
-            raise ValueError(f"cannot write {path}: there is no folder {path.parent}")
+            raise BadValue(f"cannot write {path}: there is no folder {path.parent}")
         taken.add(path.resolve())
     if plot:
         known = require("matplotlib.backend_bases", "plot").FigureCanvasBase.filetypes
         if plot.suffix and plot.suffix[1:].lower() not in known:
-            raise ValueError(f"cannot draw {plot.suffix} files: use .png, .svg or .pdf")
+            raise BadValue(f"cannot draw {plot.suffix} files: use .png, .svg or .pdf")
 
 
 def style_of(path: Path | None, style: str | None) -> str:
@@ -41,9 +42,9 @@ def style_of(path: Path | None, style: str | None) -> str:
         return style or "table"
     implied = _STYLES.get(path.suffix.lower(), "csv" if path.suffix in ("", ".txt") else None)
     if implied is None and style is None:
-        raise ValueError(f"cannot write {path.suffix} files, only {' '.join(_STYLES)}")
+        raise BadValue(f"cannot write {path.suffix} files, only {' '.join(_STYLES)}")
     if style and path.suffix.lower() in _STYLES and style != implied:
-        raise ValueError(f"--format {style} does not suit a {path.suffix} file")
+        raise BadValue(f"--format {style} does not suit a {path.suffix} file")
     return style or str(implied)
 
 
@@ -65,6 +66,6 @@ def show(frame: "pd.DataFrame", style: str | None = None, path: Path | None = No
     if path is None:
         click.echo(content, nl=False)
     else:
-        from ..archive import replace
+        from ltddm.storage import replace
 
         replace(path, content)

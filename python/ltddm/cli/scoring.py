@@ -6,9 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ..clock import Clock, as_times
-from ..events import Events, listed
-from ..metrics import score
+from ltddm.data.clock import Clock
+from ltddm.data.events import Events
+from ltddm.data.times import as_times
+from ltddm.errors import BadValue, listed
+from ltddm.metrics import score
 
 ALL = "(all)"
 Prediction = Events | pd.DataFrame
@@ -38,7 +40,7 @@ def matched(truth: Events, prediction: Prediction) -> tuple[Events, Prediction]:
         return truth, prediction
     names = tuple(prediction.stream.unique())
     if unknown := set(prediction.stream[prediction.actual.notna()]) - set(truth.names):
-        raise ValueError(
+        raise BadValue(
             f"unknown streams {listed(sorted(unknown))}: the truth has {listed(truth.names)}"
         )
     if others := [name for name in truth.names if name not in names]:
@@ -66,7 +68,7 @@ def _errors(truth: Events, table: pd.DataFrame) -> pd.DataFrame:
     steps = truth._clock.steps(as_times(rows.actual, "the actual times"))
     inside = (steps >= 0) & (steps <= truth.n_steps)
     if len(rows) and not inside.any():
-        raise ValueError(
+        raise BadValue(
             f"the prediction is for {rows.actual.min()} to {rows.actual.max()}, but the truth "
             f"runs from {truth.start} to {truth.end}"
         )

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from ..events import Events
-from ..extras import require
-from ..readers.music import read_music
+from ltddm.data.events import Events
+from ltddm.errors import BadValue
+from ltddm.extras import require
+from ltddm.io.music import read_music
 
 
 def music(number: int = 24, *, collection: str = "ballad10", last_step: bool = True) -> Events:
@@ -15,7 +16,7 @@ def music(number: int = 24, *, collection: str = "ballad10", last_step: bool = T
     folder = Path(require("music21", "music").common.getCorpusFilePath(), "essenFolksong")
     paths = {path.stem: path for path in sorted(folder.glob("*.abc"))}
     if collection not in paths:
-        raise ValueError(f"there is no collection {collection!r}; there are {', '.join(paths)}")
+        raise BadValue(f"there is no collection {collection!r}; there are {', '.join(paths)}")
     song = read_music(paths[collection], tune=number, fold=True, grid=32)
     if not last_step:
         return song

@@ -8,11 +8,12 @@ from typing import Any
 
 import pandas as pd
 
-from .. import prices
-from ..archive import StrPath
-from ..events import Events
-from ..extras import require
-from . import store
+from ltddm.data.events import Events
+from ltddm.datasets import store
+from ltddm.errors import BadValue
+from ltddm.extras import require
+from ltddm.io import prices
+from ltddm.storage import StrPath
 
 START, END = "2013-04-01", "2014-03-31"
 LOCAL = "nasdaq100/close_adjusted.csv"
@@ -46,21 +47,21 @@ def stock(
     days = prices.history(reading)
     first, last = pd.Timestamp(start), pd.Timestamp(end)
     if not first <= last < pd.Timestamp.today().normalize():
-        raise ValueError(f"start ({start}) and end ({end}) must be past days, in that order")
+        raise BadValue(f"start ({start}) and end ({end}) must be past days, in that order")
     wanted = [tickers] if isinstance(tickers, str) else None if tickers is None else list(tickers)
     if wanted == []:
-        raise ValueError("tickers must name at least one stock")
+        raise BadValue("tickers must name at least one stock")
     if file is None:
         closes = _find(wanted, first, last)
     else:
-        from ..readers import read_closes
+        from ltddm.data.reading import read_closes
 
         closes = read_closes(file)
     closes = closes.reindex(columns=wanted) if wanted else closes
     dates = pd.DatetimeIndex(closes.index).tz_localize(None).normalize()
     begin, stop = int((dates < first).sum()), int((dates <= last).sum())
     if max(begin, days) >= stop:
-        raise ValueError(f"the prices have no days from {start} to {end}: set start and end")
+        raise BadValue(f"the prices have no days from {start} to {end}: set start and end")
     if begin < days or dates[stop - 1] < last - WEEK:
         warnings.warn(
             f"the prices cover only {dates[max(begin, days)]:%F} to {dates[stop - 1]:%F}",

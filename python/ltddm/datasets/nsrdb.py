@@ -8,13 +8,14 @@ from typing import Literal
 
 import numpy as np
 
-from ..clock import Clock
-from ..events import Events
-from ..extras import require
-from ..readers.wfdb import wfdb_log
-from ..runs import Runs
-from ..runtime import progress
-from . import store
+from ltddm.data.clock import Clock
+from ltddm.data.events import Events
+from ltddm.data.spans import Runs
+from ltddm.datasets import store
+from ltddm.errors import BadType, BadValue
+from ltddm.extras import require
+from ltddm.io.wfdb import wfdb_log
+from ltddm.runtime import progress
 
 URL = "https://physionet.org/files/nsrdb/1.0.0"
 RECORDS = ("16265", "16272", "16273", "16420", "16483", "16539", "16773", "16786", "16795", "17052")
@@ -38,15 +39,15 @@ def heartbeat(
     from the start of the records, so `heartbeat(start=120)` follows on from `heartbeat()`.
     """
     if reading not in ("annotations", "peaks"):
-        raise ValueError(f"reading must be 'annotations' or 'peaks', not {reading!r}")
+        raise BadValue(f"reading must be 'annotations' or 'peaks', not {reading!r}")
     seconds = {"annotations": 120, "peaks": 60}[reading] if seconds is None else seconds
     for name, value in (("rate", rate), ("start", start), ("seconds", seconds)):
         if isinstance(value, bool) or not isinstance(value, Real):
-            raise TypeError(f"{name} must be a number, not {value!r}")
+            raise BadType(f"{name} must be a number, not {value!r}")
     if not 0 < rate <= 1e9:
-        raise ValueError(f"rate must be above 0 and at most 1e9 steps a second, not {rate}")
+        raise BadValue(f"rate must be above 0 and at most 1e9 steps a second, not {rate}")
     if not 0 <= start < (end := start + seconds) <= MAX_SECONDS:
-        raise ValueError(f"start and seconds must give a stretch between 0 and {MAX_SECONDS:,} s")
+        raise BadValue(f"start and seconds must give a stretch between 0 and {MAX_SECONDS:,} s")
     require("wfdb", "wfdb")  # before any download
     beats = []
     with progress("Reading heartbeats") as report:
@@ -56,7 +57,7 @@ def heartbeat(
             else:
                 log = wfdb_log(_annotations(record), start=start, end=end)
             if log.sampled is None or log.sampled[1] + 1 / HERTZ < end:
-                raise ValueError(f"this copy of record {record} ends before {end} s")
+                raise BadValue(f"this copy of record {record} ends before {end} s")
             beats.append(np.floor(np.round(log.on.to_numpy() * rate, 6)).astype(np.int64))
             report(len(beats) / len(RECORDS))
     first, last = math.floor(round(start * rate, 6)), math.ceil(round(end * rate, 6))

@@ -8,7 +8,7 @@ from urllib.request import urlopen
 
 import platformdirs
 
-from .. import archive
+from ltddm import storage
 
 TIMEOUT = 30.0  # seconds of silence
 
@@ -30,7 +30,7 @@ def folders() -> list[Path]:
 def keep(name: str, content: bytes) -> None:
     path = cache() / name
     path.parent.mkdir(parents=True, exist_ok=True)
-    archive.replace(path, content)
+    storage.replace(path, content)
 
 
 def download(url: str, name: str, whole: Callable[[bytes], bool], size: int | None = None) -> None:

@@ -6,15 +6,15 @@ from typing import Any
 
 import pandas as pd
 
-from .. import datasets, plots
-from ..archive import StrPath
-from ..baselines.base import clocks
-from ..estimators import LTDDM
-from ..events import Events
-from ..metrics import score
-from . import style
-from .paper import PRINTED
-from .scores import MEASURES
+from ltddm import datasets, plots
+from ltddm.baselines.base import clocks
+from ltddm.data.events import Events
+from ltddm.experiment import style
+from ltddm.experiment.paper import PRINTED
+from ltddm.experiment.scores import MEASURES
+from ltddm.metrics import score
+from ltddm.network.estimators import LTDDM
+from ltddm.storage import StrPath
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ..estimators import LTDDM, TDDM
-from ..events import Events
-from ..plots import HIDDEN, raster
-from . import style
-from .style import INK, ORANGE, TEAL
+from ltddm.data.events import Events
+from ltddm.experiment import style
+from ltddm.experiment.style import INK, ORANGE, TEAL
+from ltddm.network.estimators import LTDDM, TDDM
+from ltddm.plots.raster import HIDDEN, raster
 
 WIDTH = 12
 

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..events import Events
-from ..metrics import onsets
-from . import runs, style
-from .runs import Run
-from .style import INK, MUTED, ORANGE, TEAL, VIOLET
-from .tasks import HELD_BACK, TRAINING, Task
+from ltddm.data.events import Events
+from ltddm.experiment import runs, style
+from ltddm.experiment.runs import Run
+from ltddm.experiment.style import INK, MUTED, ORANGE, TEAL, VIOLET
+from ltddm.experiment.tasks import HELD_BACK, TRAINING, Task
+from ltddm.metrics import onsets
 
 COLORS = {
     runs.PAPER_TDDM: "#f59f00",

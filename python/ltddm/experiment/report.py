@@ -11,13 +11,14 @@ from typing import Any
 
 import pandas as pd
 
-from .. import __version__, archive
-from ..extras import require
-from ..text import as_csv, printable
-from . import examples, figures, runs, style
-from .runs import Results
-from .scores import MEASURES, tabulate
-from .tasks import HELD_BACK, TRAINING, Task
+from ltddm import __version__, storage
+from ltddm.errors import BadValue
+from ltddm.experiment import examples, figures, runs, style
+from ltddm.experiment.runs import Results
+from ltddm.experiment.scores import MEASURES, tabulate
+from ltddm.experiment.tasks import HELD_BACK, TRAINING, Task
+from ltddm.extras import require
+from ltddm.io.write import as_csv, printable
 
 COSTS = ["converged", "seconds", "cpu_seconds"]
 HEADINGS = {
@@ -36,7 +37,7 @@ def prepare(folder: Path) -> None:
         require(module, "plot")
     (folder / "figures").mkdir(parents=True, exist_ok=True)
     if not os.access(folder, os.W_OK):
-        raise ValueError(f"cannot write in {folder}")
+        raise BadValue(f"cannot write in {folder}")
 
 
 def write(results: Results, folder: Path) -> pd.DataFrame:
@@ -44,7 +45,7 @@ def write(results: Results, folder: Path) -> pd.DataFrame:
     prepare(folder)
     tables = tabulate(results.runs)
     for name, table in tables.items():
-        archive.replace(folder / f"{name}.csv", as_csv(table).encode())
+        storage.replace(folder / f"{name}.csv", as_csv(table).encode())
     of_paper = bool(results.tasks[0].reading)
     groups = [[task for task in results.tasks if task.main == main] for main in (True, False)]
     with style.styled():
@@ -67,7 +68,7 @@ def write(results: Results, folder: Path) -> pd.DataFrame:
         version=__version__,
         computer=f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores",
     )
-    archive.replace(folder / "report.html", page.encode())
+    storage.replace(folder / "report.html", page.encode())
     return tables["scores"]
 
 
@@ -112,7 +113,7 @@ def _section(
 
 def _embed(figure: Any, folder: Path, name: str) -> str:
     picture = style.svg(figure)
-    archive.replace(folder / "figures" / f"{name}.svg", picture)
+    storage.replace(folder / "figures" / f"{name}.svg", picture)
     return "data:image/svg+xml;base64," + base64.b64encode(picture).decode()
 
 

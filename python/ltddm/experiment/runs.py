@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .. import baselines
-from ..baselines.base import clocks
-from ..datasets import DataUnavailableError
-from ..estimators import LTDDM, TDDM
-from ..events import Events
-from ..metrics import ste
-from ..network.settings import EPOCHS as PAPER_EPOCHS
-from .tasks import HELD_BACK, TRAINING, Task
+from ltddm import baselines
+from ltddm.baselines.base import clocks
+from ltddm.data.events import Events
+from ltddm.datasets import DataUnavailableError
+from ltddm.experiment.tasks import HELD_BACK, TRAINING, Task
+from ltddm.metrics import ste
+from ltddm.network.estimators import LTDDM, TDDM
+from ltddm.network.settings import EPOCHS as PAPER_EPOCHS
 
 TIMES = ["seconds", "cpu_seconds"]
 

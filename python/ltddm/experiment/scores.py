@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..metrics import score
-from .paper import PRINTED
-from .runs import Run
-from .tasks import HELD_BACK, TRAINING
+from ltddm.experiment.paper import PRINTED
+from ltddm.experiment.runs import Run
+from ltddm.experiment.tasks import HELD_BACK, TRAINING
+from ltddm.metrics import score
 
 MEASURES = ["precision", "recall", "f1", "accuracy", "ste"]
 NEAR = 0.1  # how close to its final STE a model has come when it counts as converged

@@ -9,10 +9,10 @@ from typing import Any
 
 import pandas as pd
 
-from ..events import Events
-from ..extras import require
-from ..plots import HIDDEN, raster
-from ..text import printable
+from ltddm.data.events import Events
+from ltddm.extras import require
+from ltddm.io.write import printable
+from ltddm.plots.raster import HIDDEN, raster
 
 INK, MUTED, SHADE = "#22272e", "#6b7480", "#d5dae0"
 ORANGE, TEAL, VIOLET = "#e8590c", "#0b8f6a", "#7048e8"

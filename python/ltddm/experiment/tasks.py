@@ -4,9 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from .. import datasets
-from ..archive import StrPath
-from ..events import Events
+from ltddm import datasets
+from ltddm.data.events import Events
+from ltddm.errors import BadValue
+from ltddm.storage import StrPath
 
 HIDDEN = 12  # as many as the paper's song has streams
 TRAINING, HELD_BACK = "training", "held back"
@@ -51,7 +52,7 @@ def own(name: str, events: Events, hidden: int = HIDDEN) -> Task:
     """The user's data: the last quarter is held back."""
     n_before = 3 * events.n_steps // 4
     if not len(events[:n_before]._runs.on):
-        raise ValueError(f"{name} has no events to learn from before its held-back last quarter")
+        raise BadValue(f"{name} has no events to learn from before its held-back last quarter")
     about = "The models learn the first three quarters, and the last quarter is held back."
     return Task(name, "", about, events, n_before, n_before, hidden)
 

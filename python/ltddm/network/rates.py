@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..clock import Clock
-from ..events import listed
-from .trained import Trained
+from ltddm.data.clock import Clock
+from ltddm.errors import BadType, BadValue, listed
+from ltddm.network.trained import Trained
 
 STATES = ["off", "on"]
 MOST_NAMED = 6
@@ -48,13 +48,13 @@ def table(trained: Trained) -> pd.DataFrame:
 def assigned(trained: Trained, rates: pd.DataFrame) -> Trained:
     current = table(trained)
     if not isinstance(rates, pd.DataFrame):
-        raise TypeError(
+        raise BadType(
             f"rates_ must be a DataFrame like the present one, not {type(rates).__name__}"
         )
     for ours, theirs, what in zip(current.axes, rates.axes, ("rows", "columns"), strict=True):
         if len(ours) != len(theirs) or set(ours) != set(theirs):
             odd = listed(sorted(map(str, set(ours) ^ set(theirs)))) or "a repeated one"
-            raise ValueError(
+            raise BadValue(
                 f"rates_ must keep the same {what} ({listed(map(str, ours))}), and differs in {odd}"
             )
     units, stimuli, seen, order = _layout(trained)
@@ -62,7 +62,7 @@ def assigned(trained: Trained, rates: pd.DataFrame) -> Trained:
     values = given.to_numpy(float).reshape(len(units), 2, -1)[np.argsort(order)]
     flat = values.reshape(seen.shape)[seen]
     if not ((flat >= 0) & (flat <= 1e100)).all():
-        raise ValueError("drift rates must be finite, and not negative")
+        raise BadValue("drift rates must be finite, and not negative")
     return replace(trained, network=trained.rebuilt(trained.network.arrays() | {"rates": flat}))
 
 

@@ -6,12 +6,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _core
-from ..events import Events
-from ..runs import Ints, Runs
-from .schema import Trial
-from .trained import Floats, Position, Trained
-from .training import NO_PROBES
+from ltddm import _core
+from ltddm.data.events import Events
+from ltddm.data.spans import Ints, Runs
+from ltddm.errors import BadValue
+from ltddm.network.schema import Trial
+from ltddm.network.trained import Floats, Position, Trained
+from ltddm.network.training import NO_PROBES
 
 MAX_GENERATED = 10**8
 
@@ -43,7 +44,7 @@ class Run:
         if gap is None and prime is None:
             return cls(trained, trial, control)
         if gap is None and trial.events._clock.timed and position.timed:
-            raise ValueError(
+            raise BadValue(
                 f"prime must end by the time that the data starts ({events.start}), but it "
                 f"runs to {prime and prime.end}"
             )
@@ -94,7 +95,7 @@ def generation(
     schema, opening = trained.schema, trained.opening
     cycles = trained.plain.reshape(-1, 2).sum(axis=1)
     if (expected := (n_steps / cycles).sum()) > MAX_GENERATED:
-        raise ValueError(
+        raise BadValue(
             f"{n_steps:,} steps would hold about {expected:.2g} events, and the limit is "
             f"{MAX_GENERATED:,}: generate fewer steps"
         )
@@ -135,7 +136,7 @@ def _split(
     if stimuli is None or (stimuli._clock.timed and prime._clock.timed):
         return stimuli, stimuli
     if stimuli.n_steps < prime.n_steps + n_steps:
-        raise ValueError(
+        raise BadValue(
             f"with prime=, stimuli must cover it and then the data: expected "
             f"{prime.n_steps + n_steps:,} steps, got {stimuli.n_steps:,}"
         )

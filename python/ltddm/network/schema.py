@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from .. import _core
-from ..clock import Clock
-from ..events import Events, as_events, listed
-from ..runs import Runs
+from ltddm import _core
+from ltddm.data.clock import Clock
+from ltddm.data.events import Events, as_events
+from ltddm.data.spans import Runs
+from ltddm.errors import BadValue, listed
 
 Data = Events | ArrayLike
 Trials = Sequence[Data]
@@ -27,12 +28,12 @@ def paired(data: Any, stimuli: Any) -> list[tuple[Events, Events | None]]:
     """Each trial with its stimuli. A single sequence is one trial."""
     if not is_trials(data):
         if is_trials(stimuli):
-            raise ValueError("stimuli is a list of trials, but the data is a single sequence")
+            raise BadValue("stimuli is a list of trials, but the data is a single sequence")
         data, stimuli = [data], [stimuli]
     elif stimuli is None:
         stimuli = [None] * len(data)
     elif not is_trials(stimuli) or len(stimuli) != len(data):
-        raise ValueError(f"stimuli must be a list with an entry for each of {len(data)} trials")
+        raise BadValue(f"stimuli must be a list with an entry for each of {len(data)} trials")
     return [
         (as_events(one), None if given is None else as_events(given))
         for one, given in zip(data, stimuli, strict=True)
@@ -45,16 +46,16 @@ def by_name(events: Events, names: tuple[str, ...], named: bool, what: str, owne
         return events
     if not (named and events._named):
         if len(events._names) != len(names):
-            raise ValueError(
+            raise BadValue(
                 f"expected {len(names)} {what}, as {owner} has, got {len(events._names)}"
             )
         log = events._log and replace(events._log, names=names)
         return replace(events, _names=names, _log=log)
     if unknown := sorted(set(events._names) - set(names)):
-        raise ValueError(f"unknown {what} {listed(unknown)}: {owner} has {listed(names)}")
+        raise BadValue(f"unknown {what} {listed(unknown)}: {owner} has {listed(names)}")
     if len(events._names) < len(names):
         missing = sorted(set(names) - set(events._names))
-        raise ValueError(
+        raise BadValue(
             f"missing {what} {listed(missing)}, which {owner} has: if they were silent, add "
             "them with select(names, silent=True)"
         )
@@ -128,7 +129,7 @@ class Schema:
             return Trial(events, None)
         if not (stimuli._clock.timed and events._clock.timed):
             if stimuli.n_steps != events.n_steps:
-                raise ValueError(
+                raise BadValue(
                     f"expected stimuli for {events.n_steps:,} steps, got {stimuli.n_steps:,}"
                 )
             return Trial(events, replace(stimuli, _clock=events._clock))
@@ -141,12 +142,12 @@ class Schema:
     def checked(self, stimuli: Events | None) -> Events | None:
         if stimuli is None:
             if self.stimuli:
-                raise ValueError(
+                raise BadValue(
                     f"the model was fitted with stimuli ({listed(self.stimuli)}): pass stimuli="
                 )
             return None
         if not self.stimuli:
-            raise ValueError("the model was fitted without stimuli, so it cannot take any")
+            raise BadValue("the model was fitted without stimuli, so it cannot take any")
         return self._timed(
             by_name(stimuli, self.stimuli, self.stimuli_named, "stimuli", "the model")
         )
@@ -157,13 +158,13 @@ class Schema:
             return events
         if self.clock.timed:
             if events._clock.sort != self.clock.sort:
-                raise ValueError(
+                raise BadValue(
                     f"the model was fitted on {self.clock.sort}, but these times are "
                     f"{events._clock.sort}"
                 )
             return events._on(self.clock)
         if events.step != 1:
-            raise ValueError(
+            raise BadValue(
                 f"the model was fitted on an array, whose step is unknown, and this data has a "
                 f"step of {events.step}: pass its to_array(), or fit on timed data"
             )

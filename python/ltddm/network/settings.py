@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..runtime import threads
+from ltddm.errors import BadType, BadValue
+from ltddm.runtime import threads
 
 EPOCHS = 200
 MAX_EPOCHS = 10**7
@@ -21,16 +22,16 @@ def whole(value: object, name: str, least: int, most: int, otherwise: str = "") 
     if isinstance(value, bool) or not isinstance(value, Integral):
         raise (ValueError if otherwise and isinstance(value, str) else TypeError)(message)
     if not least <= int(value) <= most:
-        raise ValueError(message)
+        raise BadValue(message)
     return int(value)
 
 
 def share(value: object, name: str, *, zero: bool = False) -> float:
     message = f"{name} must be a number {'from 0 to' if zero else 'above 0 and at most'} 1"
     if isinstance(value, bool) or not isinstance(value, Real):
-        raise TypeError(f"{message}, not {value!r}")
+        raise BadType(f"{message}, not {value!r}")
     if not (0 < float(value) <= 1 or (zero and value == 0)):
-        raise ValueError(f"{message}, not {value}")
+        raise BadValue(f"{message}, not {value}")
     return float(value)
 
 
@@ -40,7 +41,7 @@ def entropy(seed: object) -> int:
 
 def _choose(value: object, name: str, *choices: str) -> None:
     if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}")
+        raise BadValue(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}")
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class Settings:
         if not (isinstance(self.hidden, str) and self.hidden == "auto"):
             whole(self.hidden, "hidden", 0, MAX_HIDDEN, "'auto' or ")
         if not isinstance(self.learn_unfinished, bool | np.bool_ | None):
-            raise TypeError(
+            raise BadType(
                 f"learn_unfinished must be True, False or None, not {self.learn_unfinished!r}"
             )
         if self.epochs is not None:
@@ -73,7 +74,7 @@ class Settings:
             share(self.initial_rate, "initial_rate")
         for name in ("epochs", "initial_rate"):
             if self.solver != "paper" and getattr(self, name) is not None:
-                raise ValueError(
+                raise BadValue(
                     f"solver='likelihood' would ignore {name}: leave it out, or use solver='paper'"
                 )
 
@@ -93,7 +94,7 @@ class Settings:
 
     def check_size(self, streams: int, stimuli: int) -> None:
         if self.cues == "all" and streams > MAX_JOINT_STREAMS:
-            raise ValueError(
+            raise BadValue(
                 f"cues='all' takes at most {MAX_JOINT_STREAMS:,} streams, and there are "
                 f"{streams:,}: use cues='own', whose cost is linear in streams"
             )
@@ -101,7 +102,7 @@ class Settings:
         circuits, outputs = (1, streams) if self.cues == "all" else (streams, 1)
         inputs = 1 + outputs + stimuli
         if 2 * circuits * (hidden * inputs + outputs * (2 * inputs + hidden)) > MAX_RATES:
-            raise ValueError(
+            raise BadValue(
                 f"the network would pass the limit of {MAX_RATES:,} drift rates: use fewer "
                 "hidden units, streams or stimuli"
             )

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..clock import Clock
-from ..runs import Ints, Runs
-from .rates import hidden_names
-from .running import Run
+from ltddm.data.clock import Clock
+from ltddm.data.spans import Ints, Runs
+from ltddm.errors import BadValue
+from ltddm.network.rates import hidden_names
+from ltddm.network.running import Run
 
 KINDS = pd.Index(["on", "off"])  # the switch that ends an OFF span, and an ON span
 EVERY_STEP_ROWS = 2 * 10**6
@@ -64,7 +65,7 @@ def trace(run: Run) -> pd.DataFrame:
     else:
         steps = _turning_points(run)
     if len(steps) * units > MAX_TRACE_ROWS:
-        raise ValueError(
+        raise BadValue(
             f"the trace would pass the limit of {MAX_TRACE_ROWS:,} rows: trace a slice of the data"
         )
     *layers, evidence = run.replay(steps)

@@ -8,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _core
-from ..clock import Clock
-from ..runs import Runs
-from .schema import Schema, Trial, is_sampled
+from ltddm import _core
+from ltddm.data.clock import Clock
+from ltddm.data.spans import Runs
+from ltddm.network.schema import Schema, Trial, is_sampled
 
 Floats = NDArray[np.float64]
 

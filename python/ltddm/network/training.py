@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .. import _core
-from ..events import Events
-from ..runtime import progress, threads
-from .schema import Schema, Trial
-from .settings import EPOCHS, Settings, entropy
-from .trained import Opening, Position, Trained
+from ltddm import _core
+from ltddm.data.events import Events
+from ltddm.errors import BadValue
+from ltddm.network.schema import Schema, Trial
+from ltddm.network.settings import EPOCHS, Settings, entropy
+from ltddm.network.trained import Opening, Position, Trained
+from ltddm.runtime import progress, threads
 
 Pairs = list[tuple[Events, Events | None]]
 NO_PROBES = np.zeros(0, np.int64)
@@ -74,13 +75,13 @@ def partial_fit(settings: Settings, trained: Trained | None, pairs: Pairs, afres
     budget = settings.budget(len(schema.streams))
     if trained is None:
         if settings.solver == "likelihood" and budget:
-            raise ValueError(
+            raise BadValue(
                 f"partial_fit recruits no hidden units, so it cannot give hidden={budget}: call "
                 "fit first, or use hidden='auto' or solver='paper'"
             )
         trained = _untrained(settings, schema, trials[0], [trial.sequence() for trial in trials])
     if (trained.cues, trained.solver) != (settings.cues, settings.solver):
-        raise ValueError("cues or solver has changed since the model was fitted: call fit again")
+        raise BadValue("cues or solver has changed since the model was fitted: call fit again")
 
     # Only a trial's last span is unfinished: a chunk's goes on in the next.
     unfinished = afresh and bool(settings.learn_unfinished)

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "base/simd.hpp"
+
+// The C library's exp and log differ between CPUs in the last bit. These are plain arithmetic on a
+// double or on lanes of them, good to about 1e-14.
+namespace ltddm::maths {
+
+template <class V>
+using Bits = std::conditional_t<std::is_same_v<V, double>, std::uint64_t,
+                                simd::Lanes<sizeof(V) / sizeof(double), std::uint64_t>>;
+
+inline constexpr double kLn2 = 0.6931471805599453;
+inline constexpr double kRounder = 0x1.8p52;  // adding it leaves a whole number in the low bits
+
+// exp(x) = scale * (1 + grown), with scale a power of two.
+template <class V>
+struct Parts {
+  V scale, grown;
+};
+
+template <class V>
+[[gnu::always_inline]] constexpr Parts<V> exp_parts(V x) {
+  const V rounded = kRounder + x * (1 / kLn2);
+  const V r = x - (rounded - kRounder) * kLn2, r2 = r * r, r4 = r2 * r2;
+  const V low = (1 + r * (1. / 2)) + r2 * (1. / 6 + r * (1. / 24));
+  const V middle = (1. / 120 + r * (1. / 720)) + r2 * (1. / 5040 + r * (1. / 40320));
+  const V high = (1. / 362880 + r * (1. / 3628800)) + r2 * (1. / 39916800);
+  return {__builtin_bit_cast(V, (__builtin_bit_cast(Bits<V>, rounded) + 1023) << 52),
+          r * (low + r4 * (middle + r4 * high))};
+}
+
+// For |x| < 700.
+constexpr double exp(double x) {
+  const Parts<double> parts = exp_parts(x);
+  return parts.scale + parts.scale * parts.grown;
+}
+
+template <class V>
+struct Decay {
+  V left, lost;  // exp(-x), and 1 - exp(-x) with no cancellation
+};
+
+// For x >= 0. Never quite reaches zero, so products of a few stay clear of denormals.
+template <class V>
+[[gnu::always_inline]] inline Decay<V> decay(V x) {
+  const auto [scale, grown] = exp_parts(-(x < 150 ? x : V{} + 150));
+  return {scale + scale * grown, (1 - scale) - scale * grown};
+}
+
+// For positive x that is not denormal.
+template <class V>
+[[gnu::always_inline]] inline V log(V x) {
+  constexpr std::uint64_t kOne = 0x3ff0000000000000, kRootHalf = 0x3fe6a09e667f3bcd;
+  const auto bits = __builtin_bit_cast(Bits<V>, x);
+  const auto biased = (bits + (kOne - kRootHalf)) >> 52;
+  const V mantissa = __builtin_bit_cast(V, bits - (biased << 52) + kOne);
+  const V exponent = __builtin_bit_cast(V, biased + __builtin_bit_cast(std::uint64_t, kRounder)) -
+                     (kRounder + 1023);
+  const V s = (mantissa - 1) / (mantissa + 1), z = s * s, z2 = z * z, z4 = z2 * z2;
+  const V low = (1 + z * (1. / 3)) + z2 * (1. / 5 + z * (1. / 7));
+  const V high = (1. / 9 + z * (1. / 11)) + z2 * (1. / 13 + z * (1. / 15));
+  return exponent * kLn2 + 2 * s * (low + z4 * (high + z4 * (1. / 17)));
+}
+
+}  // namespace ltddm::maths

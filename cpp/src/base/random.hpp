@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+
+#include "base/maths.hpp"
+
+namespace ltddm {
+
+// SplitMix64. The standard library's distributions differ between compilers; these do not.
+class Random {
+ public:
+  // Each `part` of a job has its own numbers, whichever thread runs it.
+  Random(std::uint64_t seed, std::uint64_t part) : state_(mix(mix(seed + kGolden) + part)) {}
+
+  static std::uint64_t mix(std::uint64_t x) {
+    x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
+    x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
+    return x ^ (x >> 31);
+  }
+
+  // Strictly between 0 and 1.
+  double uniform() { return (static_cast<double>(mix(state_ += kGolden) >> 12) + 0.5) * 0x1p-52; }
+
+  bool chance(double probability) { return uniform() < probability; }
+
+  std::size_t below(std::size_t count) {
+    return static_cast<std::size_t>(uniform() * static_cast<double>(count));
+  }
+
+  // Below `count`, with each doubling about as likely as the next.
+  std::size_t log_below(std::size_t count) {
+    const double top = static_cast<double>(count) + 1;
+    const double drawn = maths::exp((1 - uniform()) * maths::log(top));
+    return drawn < 2 ? 0 : drawn < top ? static_cast<std::size_t>(drawn) - 1 : count - 1;
+  }
+
+  // With mean 1, by the method of Michael, Schucany and Haas.
+  double inverse_gaussian(double cv) {
+    const double y = cv * cv * chi_squared() / 2;
+    const double larger = 1 + y + std::sqrt(y * (y + 2));
+    return chance(larger / (1 + larger)) ? 1 / larger : larger;
+  }
+
+ private:
+  static constexpr std::uint64_t kGolden = 0x9e3779b97f4a7c15;
+
+  // The square of a normal variate, by Marsaglia's polar method.
+  double chi_squared() {
+    for (;;) {
+      const double x = uniform(), y = uniform(), radius = x * x + y * y;
+      if (radius < 1) return -2 * maths::log(radius) * x * x / radius;
+    }
+  }
+
+  std::uint64_t state_;
+};
+
+}  // namespace ltddm

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <algorithm>
+
+#include "base/project.hpp"
+#include "timers/history.hpp"
+#include "timers/window.hpp"
+
+// Every timer has one shape. `next<W>(history)` learns the interval that has just joined the
+// history and proposes the one to come, and `fields(io, history)` lists what it saves.
+namespace ltddm::forecast {
+
+struct Last {
+  template <int W>
+  float next(const History& history) {
+    return history.gaps[0];
+  }
+
+  void fields(auto&, const History&) {}
+};
+
+// The paper's unit with a bias as its only stimulus: its accumulator is the time that has passed.
+struct Tddm {
+  double rate = 1;
+
+  template <int W>
+  float next(const History& history) {
+    const double passed = history.gaps[0];
+    const double learning_rate = history.count < 10 ? 1. / history.size() : 0.1;
+    rate = project(rate, passed, rate * passed - 1, passed * passed, learning_rate);
+    return static_cast<float>(1 / rate);
+  }
+
+  void fields(auto& io, const History&) { io(rate, kTinyRate, 2 / kShortest); }
+};
+
+template <int kSpan>
+struct Median {
+  Window<kSpan> window;
+
+  template <int W>
+  float next(const History& history) {
+    const float leaving = history.count > kSpan ? history.gaps[kSpan] : window.kNone;
+    window.template replace<W>(leaving, history.gaps[0]);
+    return window.median(std::min(history.size(), kSpan));
+  }
+
+  template <class Io>
+  void fields(Io&, const History& history) {
+    if constexpr (Io::kReads) window.assign(history.gaps, std::min(history.size(), kSpan));
+  }
+};
+
+// For events that keep to a beat, though some are late and some beats are skipped. Each of the
+// last five events says where the next beat falls, and their median is mostly believed.
+struct Metronome {
+  static constexpr int kSpan = 31;
+  Median<kSpan> usual;
+  float beats[kSpan + 1] = {};  // the intervals, each divided by the beats that it covers
+  Window<kSpan> window;
+
+  template <int W>
+  float next(const History& history) {
+    const float gap = history.gaps[0];
+    const float beat = gap / std::max(1.f, whole(gap / usual.next<W>(history) - 0.1f));
+    push_front<W, kSpan + 1>(beats, beat);
+    window.replace<W>(history.count > kSpan ? beats[kSpan] : window.kNone, beat);
+    const float period = window.median(std::min(history.size(), kSpan));
+
+    float late[4], since = 0;  // in beats, by the reckoning of each earlier event
+    for (int i = 0; i < 4; ++i) late[i] = since += history.gaps[i];
+    for (float& phase : late) phase = phase / period - whole(phase / period);
+    const float low = std::max(std::min(late[0], late[1]), std::min(late[2], late[3]));
+    const float high = std::min(std::max(late[0], late[1]), std::max(late[2], late[3]));
+    return period * (1 - 0.7f * middle(low, high, 0));
+  }
+
+  template <class Io>
+  void fields(Io& io, const History& history) {
+    const int count = std::min(history.size(), kSpan);
+    usual.fields(io, history);
+    each(io, beats, count, kShortest / 4, kLongest);
+    if constexpr (Io::kReads) window.assign(beats, count);
+  }
+};
+
+}  // namespace ltddm::forecast

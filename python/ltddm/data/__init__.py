@@ -1,0 +1,1 @@
+"""Times, event logs, and streams on a clock."""

@@ -1,0 +1,130 @@
+"""The one parser and printer of times, which are numbers or datetimes, and of lengths of time."""
+
+import math
+from contextlib import suppress
+from datetime import date, timedelta
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ltddm.errors import BadType, BadValue
+
+Time = float | date | np.datetime64 | str
+Step = float | timedelta | np.timedelta64 | str
+Times = pd.Index  # of float64, or of datetime64[ns] with or without a zone
+
+_UNITS = ((86400, "d"), (3600, "h"), (60, "min"))
+_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
+
+
+def as_times(values: Any, what: str = "times") -> Times:
+    """Check and convert a sequence of times. Text must be ISO 8601; timedeltas become seconds."""
+    if (values.ndim if hasattr(values, "ndim") else np.array(values, object).ndim) != 1:
+        raise BadValue(f"{what} must be a flat sequence of numbers or datetimes")
+    if isinstance(values, np.ndarray) and values.dtype.kind in "iuf":
+        values = np.ma.filled(values.astype(float), np.nan)  # pandas takes only some types
+    try:
+        index: Times = pd.Index(values)
+        index = index.astype(float) if index.inferred_type in _NUMBERS else index
+    except OverflowError:
+        raise BadValue(f"{what} must be finite, but one is too large") from None
+    if index.empty and not isinstance(index, pd.DatetimeIndex):
+        return index.astype(float)
+    if index.hasnans:
+        raise BadValue(f"{what} must not be missing, but one is NaN or NaT")
+    if isinstance(index, pd.TimedeltaIndex):
+        index = index.total_seconds()
+    if index.dtype.kind == "f":
+        if not np.isfinite(index).all():
+            raise BadValue(f"{what} must be finite, but one is infinite")
+        return index
+    if index.inferred_type not in ("datetime64", "datetime", "date", "string"):
+        raise BadType(
+            f"{what} must be a flat sequence of numbers or of datetimes, not {index.inferred_type}"
+        )
+    try:
+        dates = index if isinstance(index, pd.DatetimeIndex) else _datetimes(index.tolist())
+        return dates.as_unit("ns")
+    except (ValueError, TypeError) as error:
+        cause = str(error).splitlines()[0].removesuffix(" You might want to try:")
+        raise BadValue(f"{what} are not usable datetimes: {cause}") from None
+
+
+def _datetimes(values: list[Any]) -> pd.DatetimeIndex:
+    """In the zone of the first, as theirs may differ."""
+    if words := [v for v in values if isinstance(v, str) and not v[:1].isdigit()]:
+        raise BadValue(f"{words[0]!r} is not ISO 8601")  # pandas would take "now" and "NaT"
+    utc = pd.to_datetime(values, format="ISO8601", utc=True)
+    if len({pd.Timestamp(value).tz is None for value in values}) > 1:
+        raise BadValue("some have a time zone and some do not")
+    return pd.DatetimeIndex(utc).tz_convert(pd.Timestamp(values[0]).tz)
+
+
+def describe(times: Times) -> str:
+    """Which sort of times these are. Only times of one sort can be compared."""
+    if not isinstance(times, pd.DatetimeIndex):
+        return "numbers"
+    return "datetimes without a zone" if times.tz is None else "datetimes with a zone"
+
+
+def join(parts: list[Times]) -> Times:
+    """Concatenate times of one sort, in the first part's zone."""
+    parts = [part for part in parts if len(part)] or parts[:1]
+    if len(sorts := {describe(part) for part in parts}) > 1:
+        raise BadType(f"times mix {' and '.join(sorted(sorts))}")
+    if isinstance(first := parts[0], pd.DatetimeIndex) and first.tz is not None:
+        parts = [pd.DatetimeIndex(part).tz_convert(first.tz) for part in parts]
+    joined: Times = parts[0].append(parts[1:])
+    return joined
+
+
+def as_step(step: Step, dated: bool, what: str = "step") -> Any:
+    """A length of time: a Timedelta for datetimes, and else a float."""
+    if isinstance(step, str):
+        with suppress(ValueError):  # pandas would take "5" as nanoseconds
+            step = float(step)
+    if isinstance(step, timedelta | np.timedelta64 | str):
+        try:
+            length = pd.Timedelta(step).as_unit("ns")
+        except ValueError:
+            raise BadValue(f"{what} must be a number or a duration, not {step!r}") from None
+        if not length > pd.Timedelta(0):
+            raise BadValue(f"{what} must be positive, not {step}")
+        if not dated:
+            raise BadType(f"the times are plain numbers, so {what} must be one too, not {step!r}")
+        return length
+    if isinstance(step, bool) or not isinstance(step, Real):
+        raise BadType(f"{what} must be a number or a timedelta, not {step!r}")
+    if not 0 < step < math.inf:
+        raise BadValue(f"{what} must be positive and finite, not {step}")
+    if dated and not 1e-9 <= step <= 9e9:
+        raise BadValue(f"with datetimes, {what} must be from 1e-9 to 9e9 seconds, not {step}")
+    return pd.Timedelta(round(step * 1e9), "ns") if dated else float(step)
+
+
+def spoken(length: Any) -> str:
+    """A length of time for people, such as '12.5 min'."""
+    if not isinstance(length, timedelta):
+        return f"{length:g}"
+    seconds = pd.Timedelta(length) / pd.Timedelta(1, "s")
+    size, unit = next((pair for pair in _UNITS if abs(seconds) >= pair[0]), (1, "s"))
+    return f"{float(f'{seconds / size:.3g}'):g} {unit}"
+
+
+def elapsed(times: Times, since: Any) -> NDArray[np.float64]:
+    """The time since another, which for datetimes is in seconds. What is missing is NaN."""
+    if not isinstance(times, pd.DatetimeIndex):
+        if float(times.max()) - float(since) == math.inf:
+            raise BadValue("the times are too far apart for any step")
+        return np.asarray(times - since, float)
+    if len(times):
+        check_years(np.array([times.max().value - since.value], float), 0)
+    return np.asarray((times - since) / pd.Timedelta(1, "s"), float)
+
+
+def check_years(nanoseconds: NDArray[np.float64], step: int) -> None:
+    if np.abs(nanoseconds).max() + step > 9e18:
+        raise BadValue("the times cover more than 285 years: give them as numbers")

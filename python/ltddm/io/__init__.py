@@ -1,0 +1,1 @@
+"""Files and lines to event logs, and tables to files."""

@@ -1,0 +1,1 @@
+"""Pictures of events, models and forecasts."""
