@@ -93,7 +93,7 @@ def test_chunks_equal_one_pass_bit_for_bit(seed, solver):
     cuts = np.sort(np.random.default_rng(seed).integers(0, len(y), 6))
     for part in np.split(np.arange(len(y)), cuts):
         chunked.partial_fit(y[part], stimuli=None if s is None else s[part])
-    ours, theirs = chunked._archive(), whole._archive()
+    ours, theirs = chunked._to_archive(), whole._archive()
     assert ours.header == theirs.header
     np.testing.assert_equal(ours.arrays, theirs.arrays)
 

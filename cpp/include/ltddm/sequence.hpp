@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "ltddm/error.hpp"
+
 namespace ltddm {
 
 using Step = std::int64_t;

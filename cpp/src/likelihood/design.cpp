@@ -89,7 +89,7 @@ bool Design::ends_with_a_stimulus(std::span<const Row> rows) const {
 
 Problem Design::problem(std::size_t index, std::size_t hidden_units, std::vector<Row> rows) const {
   if (rows.size() * channels_.size() > kMostCells) {
-    throw std::length_error(
+    throw BadValue(
         "a stream's spans, times the channels that it sees, pass the limit of 200,000,000: use "
         "cues=\"own\", or less data");
   }

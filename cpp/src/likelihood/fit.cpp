@@ -171,7 +171,7 @@ class Trainer {
 
 std::vector<double> fit(Network& network, std::span<const Sequence> trials,
                         const Settings& settings, const Control& control) {
-  if (trials.empty()) throw std::invalid_argument("there are no trials to fit");
+  if (trials.empty()) throw BadValue("there are no trials to fit");
   std::vector<Result> results(network.circuits.size());
   for_each_circuit(network, trials, control,
                    [&](std::size_t i, std::span<const Sequence> own, const Control& inner) {

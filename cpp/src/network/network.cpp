@@ -13,7 +13,7 @@ void Circuit::reset(std::size_t hidden_units) {
 }
 
 Network::Network(Cues cues, std::size_t streams, std::size_t stimuli) {
-  if (streams == 0) throw std::invalid_argument("a network needs at least one stream");
+  if (streams == 0) throw BadValue("a network needs at least one stream");
   const std::size_t outputs = cues == Cues::all ? streams : 1;
   Circuit circuit{cues == Cues::none ? 0 : outputs, stimuli, {}, std::vector<Unit>(outputs)};
   circuit.reset(0);

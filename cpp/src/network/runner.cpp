@@ -81,7 +81,7 @@ double Runner::run_hidden(double horizon) {
   const double prompted = static_cast<double>(feed.changes_taken() * (8 + 16 * hidden.size));
   const double unprompted = static_cast<double>(stretches) - prompted;
   if (unprompted > kSample && unprompted > kMostSwitches * feed.share_done()) {
-    throw std::length_error(
+    throw BadValue(
         "the network's units would switch more than 200,000,000 times in this many steps: use "
         "fewer steps, or leave out the long silence");
   }

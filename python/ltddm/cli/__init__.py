@@ -2,20 +2,39 @@
 
 import os
 import sys
+import traceback
 import warnings
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import click
 
 from ltddm import __version__
 from ltddm.cli import experiments, live, network
 from ltddm.cli.options import as_flags
+from ltddm.errors import InputError
 from ltddm.io.write import printable
 
+# Exit codes. Commands use 1 to say that something is overdue, so no failure may end with it.
 MISTAKE = 2
+OUR_FAULT = 70
+INTERRUPTED = 130
+CLOSED_OUTPUT = 141
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        """End quietly when a reader such as `head` has seen enough. Click would exit with 1."""
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return CLOSED_OUTPUT
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(__version__, prog_name="ltddm")
 def ltddm() -> None:
     """Learn when events happen.
@@ -43,10 +62,7 @@ def main() -> NoReturn:
     try:
         sys.exit(ltddm.main(prog_name="ltddm", standalone_mode=False))
     except click.Abort:
-        sys.exit(130)
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(141)
+        sys.exit(INTERRUPTED)
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message(), err=True)
     except click.ClickException as error:
@@ -55,6 +71,10 @@ def main() -> NoReturn:
         _say("error", f"{error.filename}: {error.strerror}" if error.filename else error)
     except MemoryError:
         _say("error", "there is not enough memory: use a smaller file, or fewer streams")
-    except (ValueError, TypeError, ModuleNotFoundError) as error:
+    except (InputError, ModuleNotFoundError) as error:
         _say("error", error)
+    except Exception:
+        traceback.print_exc()
+        _say("error", "this is a fault in ltddm, and not in your data: please report it")
+        sys.exit(OUR_FAULT)
     sys.exit(MISTAKE)

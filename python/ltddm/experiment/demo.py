@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from ltddm import datasets, plots
+from ltddm import datasets
 from ltddm.baselines.base import clocks
 from ltddm.data.events import Events
 from ltddm.experiment import style
@@ -14,6 +14,7 @@ from ltddm.experiment.paper import PRINTED
 from ltddm.experiment.scores import MEASURES
 from ltddm.metrics import score
 from ltddm.network.estimators import LTDDM
+from ltddm.plots.raster import save
 from ltddm.storage import StrPath
 
 
@@ -81,7 +82,7 @@ def draw(song: Events, takes: list[Take], path: StrPath) -> None:
         bottom.set_xlabel("time, in 32nd notes (grey: the song as written)")
         bottom.set_xticks(range(0, song.n_steps + 1, 16))
         figure.get_layout_engine().set(hspace=0.07, w_pad=0.2, h_pad=0.13)
-        plots.save(figure, path)
+        save(figure, path)
 
 
 def _roll(axes: Any, song: Events, output: Events, color: str, title: str) -> None:

@@ -1,6 +1,5 @@
 """TDDM and LTDDM."""
 
-import inspect
 import threading
 from collections.abc import Callable
 from typing import Any, Literal, Self, TypeVar, overload
@@ -8,26 +7,27 @@ from typing import Any, Literal, Self, TypeVar, overload
 import numpy as np
 import pandas as pd
 
-from ltddm import _core, storage
+from ltddm import _core
 from ltddm.data.clock import MAX_STEPS
 from ltddm.data.events import Events, as_events
 from ltddm.errors import BadValue
+from ltddm.model import Model
 from ltddm.network import rates, running, tables, training
 from ltddm.network.running import Run
 from ltddm.network.schema import Data, Trials, is_trials, paired
 from ltddm.network.settings import Settings, entropy, share, whole
 from ltddm.network.trained import Trained
 from ltddm.runtime import progress, threads
-from ltddm.storage import Archive, StrPath
+from ltddm.storage import Arrays, Header
 
 T = TypeVar("T")
 
 
-class NotFittedError(ValueError, AttributeError):
+class NotFittedError(BadValue, AttributeError):
     """The model has not been fitted."""
 
 
-class _Model:
+class _Model(Model):
     """What TDDM and LTDDM share, which is everything but their settings."""
 
     cues: str
@@ -42,24 +42,10 @@ class _Model:
     def __init__(self, **params: Any) -> None:
         self._trained: Trained | None = None
         self._learning = threading.Lock()
+        super().__init__(**params)
+
+    def _check(self, **params: Any) -> None:
         Settings(**params)
-        vars(self).update(params)
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The settings, as the constructor takes them."""
-        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
-
-    def set_params(self, **params: Any) -> Self:
-        """Change settings. All but `learning_rate` and `n_jobs` wait for the next `fit`."""
-        if unknown := params.keys() - self.get_params().keys():
-            raise BadValue(f"{type(self).__name__} has no setting {min(unknown)!r}")
-        Settings(**self.get_params() | params)
-        vars(self).update(params)
-        return self
-
-    def clone(self) -> Self:
-        """A model with the same settings that has not been fitted."""
-        return type(self)(**self.get_params())
 
     def fit(self, events: Data | Trials, *, stimuli: Data | Trials | None = None) -> Self:
         """Learn from the start, on a sequence or on a list of trials."""
@@ -202,33 +188,13 @@ class _Model:
         """The length of a step."""
         return self._fitted.schema.clock.step
 
-    def save(self, path: StrPath) -> None:
-        """Write the model with its running state. `ltddm.load` reads it."""
-        storage.write(path, self._archive())
+    def _state(self) -> tuple[Header, Arrays]:
+        header, arrays = self._trained.pack() if self._trained else (None, {})
+        return {"trained": header}, arrays
 
-    def __repr__(self) -> str:
-        defaults = inspect.signature(type(self)).parameters
-        changed = (f"{k}={v!r}" for k, v in self.get_params().items() if v != defaults[k].default)
-        return f"{type(self).__name__}({', '.join(changed)})"
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self._from_archive, (self._archive(),)
-
-    def _archive(self) -> Archive:
-        trained = self._trained
-        header, arrays = trained.pack() if trained else (None, {})
-        params = {
-            k: v.item() if isinstance(v, np.generic) else v for k, v in self.get_params().items()
-        }
-        kind = "LTDDM" if isinstance(self, LTDDM) else "TDDM"
-        return Archive(kind, {"params": params, "trained": header}, arrays)
-
-    @classmethod
-    def _from_archive(cls, saved: Archive) -> Self:
-        model = cls(**saved.header["params"])
-        if saved.header["trained"]:
-            model._trained = Trained.unpack(saved.header["trained"], saved.arrays)
-        return model
+    def _restore(self, header: Header, arrays: Arrays) -> None:
+        if header["trained"]:
+            self._trained = Trained.unpack(header["trained"], arrays)
 
     @property
     def _fitted(self) -> Trained:

@@ -20,7 +20,7 @@ MAX_RATES = 10**8
 def whole(value: object, name: str, least: int, most: int, otherwise: str = "") -> int:
     message = f"{name} must be {otherwise}a whole number from {least} to {most:,}, not {value!r}"
     if isinstance(value, bool) or not isinstance(value, Integral):
-        raise (ValueError if otherwise and isinstance(value, str) else TypeError)(message)
+        raise (BadValue if otherwise and isinstance(value, str) else BadType)(message)
     if not least <= int(value) <= most:
         raise BadValue(message)
     return int(value)

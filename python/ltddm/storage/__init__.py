@@ -1,4 +1,8 @@
-"""The saved format: a signature, a version, a checksum, then JSON and arrays in an .npz."""
+"""The saved format: a signature, a version, a checksum, then JSON and named arrays in an .npz.
+
+A change to what any model saves raises `VERSION`, and adds to `UPGRADES` a function that turns
+the archives of the version before into the new ones. Models only ever see the newest form.
+"""
 
 import hashlib
 import io
@@ -8,7 +12,8 @@ import secrets
 import shutil
 import struct
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Callable
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,32 +21,40 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ltddm.errors import BadValue
+from ltddm.storage import format1
 
 SIGNATURE = b"LTDDM\r\n\x1a"
-VERSION = 1
+VERSION = 2
 _PREFIX = struct.Struct("<8sI32s")
 
 StrPath = str | os.PathLike[str]
+Header = dict[str, Any]
+Arrays = dict[str, NDArray[Any]]
+
+# For each older version, the step to the next one. It takes an archive's three parts.
+UPGRADES: dict[int, Callable[[str, Header, Arrays], tuple[Header, Arrays]]] = {1: format1.upgrade}
 
 
 class Archive(NamedTuple):
     """What a model is made of: its class's name, JSON values and numeric arrays."""
 
     kind: str
-    header: dict[str, Any]
-    arrays: Mapping[str, NDArray[Any]]
+    header: Header
+    arrays: Arrays
 
 
 def write(path: StrPath, archive: Archive) -> None:
-    text = json.dumps({"kind": archive.kind, "header": archive.header})
+    """Save an archive in the newest format."""
+    text = json.dumps({"kind": archive.kind, "header": archive.header}, default=_plain)
     members: dict[str, Any] = {"json": np.frombuffer(text.encode(), np.uint8), **archive.arrays}
     buffer = io.BytesIO()
-    np.savez(buffer, allow_pickle=False, **members)
+    np.savez(buffer, **members)
     body = buffer.getbuffer()
     replace(path, _PREFIX.pack(SIGNATURE, VERSION, hashlib.sha256(body).digest()) + body)
 
 
 def read(path: StrPath) -> Archive:
+    """Open a file of this format or an older one. No code in it is run."""
     with Path(path).open("rb") as file:
         prefix = file.read(_PREFIX.size)
         if not prefix.startswith(SIGNATURE):
@@ -51,16 +64,19 @@ def read(path: StrPath) -> Archive:
     if version > VERSION:
         raise BadValue(
             f"{path} has format {version}, from a newer release of ltddm (or is damaged); "
-            f"this release reads format {VERSION}: upgrade ltddm"
+            f"this release reads up to format {VERSION}: upgrade ltddm"
         )
-    if version != VERSION or checksum != hashlib.sha256(body).digest():
+    if checksum != hashlib.sha256(body).digest():
         raise BadValue(f"{path} is damaged: its contents do not match its checksum")
     try:
         arrays = dict(np.load(io.BytesIO(body), allow_pickle=False))
         text = json.loads(arrays.pop("json").tobytes())
-        return Archive(str(text["kind"]), {**text["header"]}, arrays)
-    except (ValueError, TypeError, KeyError, EOFError, zipfile.BadZipFile) as error:
+        kind, header = str(text["kind"]), {**text["header"]}
+        for older in range(version, VERSION):
+            header, arrays = UPGRADES[older](kind, header, arrays)
+    except (ValueError, TypeError, LookupError, EOFError, zipfile.BadZipFile) as error:
         raise BadValue(f"{path} is damaged: its contents are not those of a model") from error
+    return Archive(kind, header, arrays)
 
 
 def replace(path: StrPath, content: bytes) -> None:
@@ -82,3 +98,12 @@ def replace(path: StrPath, content: bytes) -> None:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _plain(value: object) -> object:
+    """What JSON holds of a setting that it has no type for. A length of time is in seconds."""
+    if isinstance(value, timedelta | np.timedelta64):
+        return float(value / np.timedelta64(1, "s"))
+    if isinstance(value, np.generic):
+        return value.item()
+    raise TypeError(f"cannot save a {type(value).__name__}")
