@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "timers/history.hpp"
+#include "forecast/state.hpp"
 
 namespace ltddm::forecast {
 

@@ -5,10 +5,13 @@
 #include <type_traits>
 
 #include "ltddm/forecaster.hpp"
+#include "timers/history.hpp"
 
 // Each part of a stream lists its fields once, in `fields(io)`, with the range of each. A Writer or
 // a Reader walks that list, so the order of the calls is the saved format.
 namespace ltddm::forecast {
+
+using namespace timers;
 
 template <class T>
 auto& column(auto& state) {
@@ -32,6 +35,15 @@ class Writer {
     values.push_back(static_cast<std::remove_reference_t<decltype(values[0])>>(value));
   }
 
+  template <class T>
+  void operator()(const char*, T&& value, double low, double high) {
+    if constexpr (std::ranges::range<T>) {
+      for (auto& item : value) (*this)(item, low, high);
+    } else {
+      (*this)(value, low, high);
+    }
+  }
+
   void require(bool) {}
 
  private:
@@ -50,6 +62,15 @@ class Reader {
     value = static_cast<T>(values[0]);
     require(static_cast<double>(value) == values[0]);
     values = values.subspan(1);
+  }
+
+  template <class T>
+  void operator()(const char*, T&& value, double low, double high) {
+    if constexpr (std::ranges::range<T>) {
+      for (auto& item : value) (*this)(item, low, high);
+    } else {
+      (*this)(value, low, high);
+    }
   }
 
   void require(bool holds) {
@@ -72,7 +93,5 @@ template <class T>
 void each(auto& io, T* values, int count, double low, double high) {
   for (int i = 0; i < count; ++i) io(values[i], low, high);
 }
-
-inline constexpr double kMostEvents = 9e15;
 
 }  // namespace ltddm::forecast

@@ -5,37 +5,52 @@
 
 #include "timers/history.hpp"
 
-namespace ltddm::forecast {
+namespace ltddm::timers {
 
 // Regresses each log interval, less their moving mean, on the last eight: recursive least squares
 // with forgetting, in which a large miss counts for less.
 struct Autoregression {
   static constexpr int kLags = 8;
+  static constexpr int kMemory = 32;          // intervals, in the moving mean, spread and error
+  static constexpr double kKept = 0.995;      // of the regression's evidence, at each interval
+  static constexpr double kPrior = 0.4;       // the variance of lag k's weight is this over k + 1
+  static constexpr double kPriorTrace = 0.5;  // it forgets no further than to about the prior
+  // A log interval counts as no further from the mean than kOutlier spreads. The spread is known
+  // after kYoung intervals, and the reach is always between the two bounds.
+  static constexpr int kYoung = 4;
+  static constexpr double kOutlier = 4, kLeastReach = 1e-3, kMostReach = 10;
+  // These keep a constant stream from dividing by zero and from decaying into denormals.
+  static constexpr double kLeastError = 1e-6, kLeastMove = 1e-20;
+  static constexpr double kLargestLog = 50;                       // whose `exp` fits a float
+  static constexpr double kMostDoubt = 1e9, kLeastTrace = 1e-30;  // beyond these, rounding has won
+
   double covariance[kLags][kLags], weights[kLags];
-  double lags[kLags] = {};
-  double mean = 0, spread = 0, expected = 0, error = 0;
+  double lags[kLags] = {};         // the last log intervals less `mean`, newest first
+  double mean = 0, spread = 0;     // of the log intervals
+  double expected = 0, error = 0;  // the last proposal's log, and the mean size of its misses
 
   Autoregression() { restart(); }
 
   void restart() {
     for (int i = 0; i < kLags; ++i) {
       std::fill_n(covariance[i], kLags, 0.);
-      covariance[i][i] = 0.4 / (2 + i);
+      covariance[i][i] = kPrior / (2 + i);
       weights[i] = 0;
     }
   }
 
   template <int W>
   float next(const History& history) {
-    const double share = history.count < 32 ? 1. / history.size() : 1. / 32;
+    const double share = 1. / std::min(history.size(), kMemory);
     const double miss = history.log - expected;
-    const double reach = history.count < 4 ? 10 : std::min(4 * spread + 1e-3, 10.);
+    const double reach =
+        history.count < kYoung ? kMostReach : std::min(kOutlier * spread + kLeastReach, kMostReach);
     const double centred = std::clamp(history.log - mean, -reach, reach);
-    error += share * (std::abs(miss) + 1e-6 - error);
-    spread += share * (std::abs(centred) + 1e-6 - spread);
+    error += share * (std::abs(miss) + kLeastError - error);
+    spread += share * (std::abs(centred) + kLeastError - spread);
     correct<W>(miss, error * std::max(error, std::abs(miss)));
 
-    const double moved = share * centred + 1e-20;  // or a constant stream decays into denormals
+    const double moved = share * centred + kLeastMove;
     mean += moved;
     double products[kLags];
     push_front<W, kLags>(lags, centred);
@@ -45,9 +60,10 @@ struct Autoregression {
       simd::store(products + i, lag * load<W>(weights + i));
     }
     expected = mean + std::clamp(fold<W, kLags>(products, plus), -reach, reach);
-    return static_cast<float>(maths::exp(std::clamp(expected, -50., 50.)));
+    return static_cast<float>(maths::exp(std::clamp(expected, -kLargestLog, kLargestLog)));
   }
 
+  // One step of recursive least squares, for a miss whose variance is taken to be `noise`.
   template <int W>
   void correct(double miss, double noise) {
     double gain[kLags], products[kLags], trace = 0;
@@ -59,9 +75,9 @@ struct Autoregression {
     }
     for (int i = 0; i < kLags; ++i) trace += covariance[i][i];
     const double doubt = fold<W, kLags>(products, plus);
-    if (!(doubt >= 0 && doubt < 1e9 && trace > 1e-30)) return restart();  // spoilt by rounding
+    if (!(doubt >= 0 && doubt < kMostDoubt && trace > kLeastTrace)) return restart();
     const double scale = 1 / (noise + doubt);
-    const double growth = trace < 0.5 ? 1 / 0.995 : 1;  // forgets no further than to the prior
+    const double growth = trace < kPriorTrace ? 1 / kKept : 1;
     for (int i = 0; i < kLags; i += W) {
       const auto gains = load<W>(gain + i);
       simd::store(weights + i, load<W>(weights + i) + gains * (miss * scale));
@@ -73,11 +89,14 @@ struct Autoregression {
   }
 
   void fields(auto& io, const History&) {
-    for (auto& row : covariance) each(io, row, kLags, -1e50, 1e50);
-    each(io, weights, kLags, -1e100, 1e100);
-    each(io, lags, kLags, -1e3, 1e3);
-    io(mean, -100, 100), io(spread, 0, 100), io(expected, -200, 200), io(error, 0, 300);
+    for (auto& row : covariance) io("autoregression.covariance", row, -1e50, 1e50);
+    io("autoregression.weights", weights, -1e100, 1e100);
+    io("autoregression.lags", lags, -1e3, 1e3);
+    io("autoregression.mean", mean, -100, 100);
+    io("autoregression.spread", spread, 0, 100);
+    io("autoregression.expected", expected, -200, 200);
+    io("autoregression.error", error, 0, 300);
   }
 };
 
-}  // namespace ltddm::forecast
+}  // namespace ltddm::timers

@@ -7,9 +7,17 @@
 #include "timers/recall.hpp"
 #include "timers/timers.hpp"
 
-namespace ltddm::forecast {
+namespace ltddm::timers {
 
-// Proposes the middle of its timers' proposals, each weighted by its recent accuracy.
+// The pace of a series: the middle of eight timers' proposals, each weighted by its recent
+// accuracy.
+//
+//   simd::dispatch([&]<int W>() {
+//     history.push<W>(gap);
+//     proposal = committee.next<W>(history);
+//   });
+//
+// `next` must be called once after each push. To save both, list the history's fields first.
 class Committee {
  public:
   template <int W>
@@ -25,25 +33,36 @@ class Committee {
         timers_);
     verdict_ = vote<W>(weights);
 
-    // Losses take long to forget an old regime, so four like intervals overrule the vote.
+    // Losses take long to forget an old regime. So four like intervals overrule a vote that missed
+    // the last of them, and is still off, by more than twice their range.
     const auto [low, high] = std::minmax({gap, history.gaps[1], history.gaps[2], history.gaps[3]});
     const bool stale = std::min(missed, std::abs(verdict_ - gap)) > 2 * (high - low);
     return stale && history.count >= 4 ? 0.5f * (low + high) : verdict_;
   }
 
+  // The median of the last kUsual intervals.
   float median(const History& history) const {
-    return std::get<Median<15>>(timers_).window.median(std::min(history.size(), 15));
+    return std::get<Median<kUsual>>(timers_).window.median(std::min(history.size(), kUsual));
   }
 
   void fields(auto& io, const History& history) {
     std::apply([&](auto&... timer) { (timer.fields(io, history), ...); }, timers_);
-    each(io, proposals_, kTimers, kShortest, kLongest);
-    each(io, losses_, kTimers, 0, 100 * kLongest);
-    io(verdict_, kShortest, kLongest);
+    io("committee.proposals", proposals_, kShortest, kLongest);
+    io("committee.losses", losses_, 0, 100 * kLongest);
+    io("committee.verdict", verdict_, kShortest, kLongest);
   }
 
  private:
-  std::tuple<Last, Tddm, Median<15>, Metronome, Autoregression, Recall<0, 18>, Recall<1, 12>,
+  static constexpr int kUsual = 15;
+  static constexpr float kKept = 0.98f;      // of a timer's loss, at each interval
+  static constexpr float kRounding = 1e-7f;  // no timer's miss counts as a smaller share than this
+  static constexpr float kNegligible = 1e-6f;  // as a share of a weight, or of an interval
+  // The weights are squared once, and once more after each of these numbers of intervals.
+  static constexpr int kSurer[] = {8, 24, 80};
+  static constexpr float kTrimmed = 0.25f;  // of the weight, at each end of the vote
+
+  // A recall's numbers are the log of its memory, and its neighbours.
+  std::tuple<Last, Tddm, Median<kUsual>, Metronome, Autoregression, Recall<0, 18>, Recall<1, 12>,
              Recall<3, 7>>
       timers_;
   static constexpr int kTimers = std::tuple_size_v<decltype(timers_)>;
@@ -59,14 +78,15 @@ class Committee {
     const float gap = history.gaps[0];
     for (int i = 0; i < kTimers; i += kStep<W>) {
       const auto miss = simd::load<kStep<W>>(proposals_ + i) - gap;
-      const auto loss = greater(miss, -miss) + 1e-7f * gap;  // no timer is better than rounding
-      simd::store(losses_ + i, 0.98f * simd::load<kStep<W>>(losses_ + i) + loss);
+      const auto loss = greater(miss, -miss) + kRounding * gap;
+      simd::store(losses_ + i, kKept * simd::load<kStep<W>>(losses_ + i) + loss);
     }
     const float least = fold<W, kTimers>(losses_, lesser);
-    const int squarings = 1 + (history.count > 8) + (history.count > 24) + (history.count > 80);
+    int squarings = 1;
+    for (const int count : kSurer) squarings += history.count > count;
     for (int i = 0; i < kTimers; i += kStep<W>) {
       auto weight = least / simd::load<kStep<W>>(losses_ + i);
-      for (int k = 0; k < squarings; ++k) weight = weight > 1e-6f ? weight * weight : 0;
+      for (int k = 0; k < squarings; ++k) weight = weight > kNegligible ? weight * weight : 0;
       simd::store(weights + i, weight * simd::load<kStep<W>>(kPriors + i));
     }
   }
@@ -84,18 +104,20 @@ class Committee {
         const auto earlier = (proposals_[j] < own) | ((proposals_[j] == own) & (float(j) < seat));
         start += earlier ? none + weights[j] : none;
       }
-      const auto end = lesser(start + simd::load<kStep<W>>(weights + i), none + 0.75f * total);
-      const auto share = greater(end - greater(start, none + 0.25f * total), none);
+      const auto end =
+          lesser(start + simd::load<kStep<W>>(weights + i), none + (1 - kTrimmed) * total);
+      const auto share = greater(end - greater(start, none + kTrimmed * total), none);
       simd::store(shares + i, share);
       simd::store(parts + i, share * own);
     }
     const float mean = fold<W, kTimers>(parts, plus) / fold<W, kTimers>(shares, plus);
     // An interval that repeats exactly is forecast exactly.
-    return std::abs(mean - first) < 1e-6f * first ? first : std::clamp(mean, kShortest, kLongest);
+    return std::abs(mean - first) < kNegligible * first ? first
+                                                        : std::clamp(mean, kShortest, kLongest);
   }
 
   float proposals_[kTimers] = {1, 1, 1, 1, 1, 1, 1, 1}, losses_[kTimers] = {};
   float verdict_ = 1;
 };
 
-}  // namespace ltddm::forecast
+}  // namespace ltddm::timers

@@ -2,15 +2,17 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 
-#include "forecast/state.hpp"
 #include "timers/lanes.hpp"
 
-namespace ltddm::forecast {
+namespace ltddm::timers {
 
-// Intervals are counted in units of a series' first one, so nothing depends on the user's unit.
-// Within these bounds their squares fit a float.
+// The caller clamps each interval to these bounds, within which its square fits a float.
 inline constexpr float kShortest = 0x1p-58f, kLongest = 0x1p58f;
+
+// The largest count that a saved double holds exactly.
+inline constexpr double kMostEvents = 9e15;
 
 // The last intervals of a series, newest first, and zero beyond those that it has seen.
 struct History {
@@ -25,7 +27,8 @@ struct History {
 
   int size() const { return static_cast<int>(std::min<std::int64_t>(count, kLength)); }
 
-  // Of two intervals whose logs are this many ticks apart. A table is quicker than `exp`.
+  // The ratio of two intervals whose logs are this many ticks apart. One table for the low byte and
+  // one for the high byte are quicker than `exp`.
   static float ratio(int apart) {
     static constexpr auto kPowers = [] {
       std::array<std::array<float, 256>, 2> powers{};
@@ -38,6 +41,8 @@ struct History {
     return kPowers[0][apart & 255] * kPowers[1][(apart >> 8) + 128];
   }
 
+  // W is the width at which `simd::dispatch` runs the caller. The result is the same at every
+  // width.
   template <int W>
   void push(float gap) {
     const bool lost_longest = gaps[kLength - 1] == longest;
@@ -50,8 +55,8 @@ struct History {
 
   template <class Io>
   void fields(Io& io) {
-    io(count, 0, kMostEvents);
-    each(io, gaps, size(), kShortest, kLongest);
+    io("history.count", count, 0, kMostEvents);
+    io("history.gaps", std::span(gaps, size()), kShortest, kLongest);
     if constexpr (Io::kReads) {
       for (int i = size() - 1; i >= 0; --i) ticks[i] = to_ticks(log = maths::log<double>(gaps[i]));
       longest = fold<2, kLength>(gaps, greater);
@@ -60,8 +65,9 @@ struct History {
 
  private:
   static std::uint16_t to_ticks(double x) {
-    return static_cast<std::uint16_t>(static_cast<int>(x * kTicks + 65536.5));
+    constexpr double kTurn = 65536;  // makes the sum positive, so that the cast rounds it down
+    return static_cast<std::uint16_t>(static_cast<int>(x * kTicks + (kTurn + 0.5)));
   }
 };
 
-}  // namespace ltddm::forecast
+}  // namespace ltddm::timers

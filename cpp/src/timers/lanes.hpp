@@ -10,11 +10,13 @@
 #include "base/simd.hpp"
 
 // Small operations on the timers' numbers and registers.
-namespace ltddm::forecast {
+namespace ltddm::timers {
 
-// The nearest whole number, or for numbers in the millions a near one.
+// The nearest whole number, or for numbers in the millions a near one. The sum leaves no bits for
+// a fraction, so the addition does the rounding.
 inline float whole(float x) { return (x + 0x1.8p23f) - 0x1.8p23f; }
 
+// The median of three.
 inline float middle(float a, float b, float c) {
   return std::max(std::min(a, b), std::min(std::max(a, b), c));
 }
@@ -31,6 +33,7 @@ Register<W, T> load(const T* from) {
   return simd::load<kLanes<W, T>>(from);
 }
 
+// 0, 1, 2 and so on, from which a register loads the numbers of its lanes.
 template <class T>
 inline constexpr auto kCounting = [] {
   std::array<T, 256> numbers{};
@@ -71,4 +74,4 @@ void push_front(T* values, T value) {
   simd::store(values, moved);
 }
 
-}  // namespace ltddm::forecast
+}  // namespace ltddm::timers

@@ -6,17 +6,22 @@
 
 #include "timers/history.hpp"
 
-namespace ltddm::forecast {
+namespace ltddm::timers {
 
 // Finds the moments that the last few intervals most resemble, and proposes the median of what
 // followed them, weighted by rank. Resemblance is judged over about 2^kMemory intervals.
+//
+// A shift is how many intervals ago a moment was. After 1, 1, 4, 1, 1, 4, 1, 1 the shifts 3 and 6
+// resemble the present most, and both were followed by 4.
 template <int kMemory, int kNeighbours>
 struct Recall {
   using Short = std::int16_t;
   // Shifts compete in columns, and only the winners are ranked. An odd number of columns spreads
   // the multiples of a bar's length over all of them.
   static constexpr int kColumns = 15, kRows = 16, kShifts = kColumns * kRows, kRoom = 16;
+  // A difference counts up to kFarthest ticks, with kFraction bits after the point: a Short's all.
   static constexpr Short kFarthest = 2046, kNever = INT16_MAX;
+  static constexpr int kFraction = 4;
 
   // For each shift, the discounted sum of the differences between logs that far apart.
   Short distances[kMemory ? kRows * kRoom : 1] = {};
@@ -40,7 +45,13 @@ struct Recall {
   }
 
   void fields(auto& io, const History& history) {
-    for (int i = 0; kMemory && i < shifts(history); ++i) io(distance(i), 0, kFarthest << 4);
+    const int known = kMemory ? shifts(history) : 0;
+    for (int shift = 0; shift < known; shift += kColumns) {
+      // None is negative, and unsigned ones are saved in two bytes.
+      auto* row = reinterpret_cast<std::uint16_t*>(&distance(shift));
+      io("recall.distances", std::span(row, std::min(kColumns, known - shift)), 0,
+         kFarthest << kFraction);
+    }
   }
 
  private:
@@ -65,7 +76,8 @@ struct Recall {
         Shorts far = std::bit_cast<Shorts>(lesser(lesser(apart, -apart), Ticks{} + kFarthest));
         if constexpr (kMemory > 0) {
           Short* kept = distances + row * kRoom + column;
-          far = simd::load<N>(kept) - (simd::load<N>(kept) >> kMemory) + (far << (4 - kMemory));
+          far = simd::load<N>(kept) - (simd::load<N>(kept) >> kMemory) +
+                (far << (kFraction - kMemory));
           simd::store(kept, far);
         }
         if (!kFull) far = place < static_cast<Short>(known - row * kColumns) ? far : kNever;
@@ -89,6 +101,7 @@ struct Recall {
     }
   }
 
+  // The greatest value that has no more than half of the weight below it.
   template <int W, int N>
   static Short median(const Short* values, const Short* weights) {
     const auto half = static_cast<Short>(fold<W, kRoom>(weights, plus) / 2);
@@ -103,4 +116,4 @@ struct Recall {
   }
 };
 
-}  // namespace ltddm::forecast
+}  // namespace ltddm::timers

@@ -5,9 +5,10 @@
 
 #include "timers/lanes.hpp"
 
-namespace ltddm::forecast {
+namespace ltddm::timers {
 
-// Up to N positive numbers, kept in ascending order without a branch.
+// Up to N positive numbers, kept in ascending order without a branch. Its owner remembers the order
+// in which they came, and says which one leaves.
 template <int N>
 class Window {
  public:
@@ -17,7 +18,9 @@ class Window {
 
   float operator[](int rank) const { return sorted_[rank + 1]; }
 
-  // `leaving` is kNone until the window is full.
+  // `leaving` is kNone until the window is full. With `leaving` taken out, each rank lies between
+  // two neighbours, and it takes `entering` clamped to those. So [1, 3, 5] with 3 leaving and 6
+  // entering has the neighbours (0, 1), (1, 5) and (5, infinity), and becomes [1, 5, 6].
   template <int W>
   void replace(float leaving, float entering) {
     constexpr int kStep = kLanes<W, float>;
@@ -39,8 +42,9 @@ class Window {
   float median(int count) const { return 0.5f * ((*this)[(count - 1) / 2] + (*this)[count / 2]); }
 
  private:
-  static constexpr int kRoom = (N + 15) / 16 * 16;
+  static constexpr int kWidest = 16;  // floats in a register
+  static constexpr int kRoom = (N + kWidest - 1) / kWidest * kWidest;
   float sorted_[kRoom + 2] = {};  // between a zero and an infinity
 };
 
-}  // namespace ltddm::forecast
+}  // namespace ltddm::timers
