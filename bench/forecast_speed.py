@@ -75,7 +75,7 @@ def threads():
 
 
 def nsrdb_beats():
-    from ltddm.data.reading import read_log
+    from ltddm.io import read_log
 
     logs = [read_log(path) for path in sorted((folder() / "nsrdb").glob("*.atr"))]
     streams = np.repeat(np.arange(len(logs)), [len(log.on) for log in logs])

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import ltddm
-from ltddm.data.reading import read_closes
+from ltddm.io import read_closes
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

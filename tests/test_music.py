@@ -9,8 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ltddm import Events
-from ltddm.io.music import music_log, read_music, write_midi
+from ltddm import Events, read
+from ltddm.data.reading import steps_of
+from ltddm.io.music import music_log, write_midi
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -62,74 +63,74 @@ def test_every_format_gives_the_same_tune(save, tmp_path):
     paths += [shutil.copy(path, tmp_path / f"UPPER{path.suffix.upper()}") for path in paths]
     assert zipfile.is_zipfile(tmp_path / "UPPER.MXL")
     for path in paths:
-        events = read_music(path)
+        events = read(path)
         assert (rows(events), events.step, events.start) == (TUNE, 1, 0), path
 
 
 def test_options(save):
     path = save("tune.abc", HEAD + "C C c2 | z4 |]\n")
-    assert rows(read_music(path)) == [("C4", 0, 16), ("C5", 16, 32)]
-    assert read_music(path).n_steps == 64
-    assert rows(read_music(path, onsets=True)) == [("C4", 0, 1), ("C4", 8, 9), ("C5", 16, 17)]
-    assert rows(read_music(path, grid=4)) == [("C4", 0, 2), ("C5", 2, 4)]
-    folded = read_music(path, fold=True)
+    assert rows(read(path)) == [("C4", 0, 16), ("C5", 16, 32)]
+    assert read(path).n_steps == 64
+    assert rows(read(path, onsets=True)) == [("C4", 0, 1), ("C4", 8, 9), ("C5", 16, 17)]
+    assert rows(read(path, grid=4)) == [("C4", 0, 2), ("C5", 2, 4)]
+    folded = read(path, fold=True)
     assert (len(folded.names), rows(folded)) == (12, [("C", 0, 32)])
-    assert rows(read_music(path, step=0.1)) == [("C4", 0, 0.4), ("C4", 0.5, 1), ("C5", 1, 2)]
+    assert rows(read(path, step=0.1)) == [("C4", 0, 0.4), ("C4", 0.5, 1), ("C5", 1, 2)]
     for bad in ({"grid": 0}, {"grid": 1 / 32}, {"grid": 8, "step": 0.1}, {"step": -1}):
         with pytest.raises(ValueError, match=r"grid|step"):
-            read_music(path, **bad)
+            read(path, **bad)
 
 
 def test_ties_chords_graces_and_repeats(save):
     path = save("a.abc", HEAD + '|: "G7"{d}C2- C [EG] | A4 :|\n')
     once = [("C4", 0), ("E4", 24), ("G4", 24), ("A4", 32)]
     twice = once + [(name, at + 64) for name, at in once]
-    assert [row[:2] for row in rows(read_music(path, onsets=True))] == twice
+    assert [row[:2] for row in rows(read(path, onsets=True))] == twice
     chord = save("a.krn", "**kern\n=1\n[2c 2e\n2c] 2e\n==\n*-\n")
-    assert rows(read_music(chord, onsets=True)) == [("C4", 0, 1), ("E4", 0, 1), ("E4", 16, 17)]
+    assert rows(read(chord, onsets=True)) == [("C4", 0, 1), ("E4", 0, 1), ("E4", 16, 17)]
 
 
 def test_triplets_leave_no_gaps_and_short_notes_get_a_finer_grid(save):
     path = save("a.abc", HEAD + "(3C/2D/2E/2 F3 |]\n")
-    assert rows(read_music(path)) == [("C4", 0, 3), ("D4", 3, 5), ("E4", 5, 8), ("F4", 8, 32)]
+    assert rows(read(path)) == [("C4", 0, 3), ("D4", 3, 5), ("E4", 5, 8), ("F4", 8, 32)]
     path = save("b.krn", "**kern\n64c\n64d\n64e\n64f\n*-\n")
     with pytest.warns(UserWarning, match="1/64"):
-        assert np.array_equal(read_music(path).to_array(), np.eye(4))
+        assert np.array_equal(read(path).to_array(), np.eye(4))
     with pytest.warns(UserWarning, match="merges 1 notes"):
-        read_music(path, grid=32)
+        read(path, grid=32)
 
 
 def test_a_collection_needs_a_tune(save):
     path = save("two.abc", "X:3\nL:1/4\nK:C\nC|]\n\nX:7\nL:1/4\nK:C\nD|]\n")
-    assert rows(read_music(path, tune=7)) == [("D4", 0, 8)]
+    assert rows(read(path, tune=7)) == [("D4", 0, 8)]
     for tune, message in ((None, "2 tunes.*3, 7"), (1, "no tune 1")):
         with pytest.raises(ValueError, match=message):
-            read_music(path, tune=tune)
+            read(path, tune=tune)
 
 
 def test_an_edited_file_is_read_afresh(save):
-    assert read_music(save("a.abc", HEAD + "C4|]")).names == ["C4"]
-    assert read_music(save("a.abc", HEAD + "D4|]")).names == ["D4"]
+    assert read(save("a.abc", HEAD + "C4|]")).names == ["C4"]
+    assert read(save("a.abc", HEAD + "D4|]")).names == ["D4"]
 
 
 @pytest.mark.parametrize("suffix", [".abc", ".krn", ".xml", ".mxl", ".mid"])
 def test_bad_files(save, tmp_path, suffix):
     with pytest.raises(FileNotFoundError):
-        read_music(tmp_path / f"absent{suffix}")
+        read(tmp_path / f"absent{suffix}")
     for text in ("", "<html>12</html>", "time,stream\n1,bad\n"):
         with pytest.raises(ValueError, match="bad"):
-            read_music(save(f"bad{suffix}", text))
+            read(save(f"bad{suffix}", text))
 
 
 def test_quantised_drums_keep_every_hit(save_midi):
     path = save_midi([(38, at, at + 60) for at in (0, 60, 120)], channel=9)
     with pytest.warns(UserWarning, match="1/64"):
-        assert rows(read_music(path)) == [("snare", 0, 1), ("snare", 2, 3), ("snare", 4, 5)]
+        assert rows(read(path)) == [("snare", 0, 1), ("snare", 2, 3), ("snare", 4, 5)]
 
 
 def test_a_performance_keeps_legato_repeats_apart(save_midi):
     path = save_midi([(60, 7, 500), (60, 487, 967), (60, 967, 1400)])
-    events = read_music(path)
+    events = read(path)
     assert np.allclose(events.to_frame().start, np.array([7, 487, 967]) / 960, atol=0.01)
 
 
@@ -147,13 +148,13 @@ def test_real_drums_lose_no_hit(data):
         now += message.time
         if message.type == "note_on" and message.velocity:
             hits.append((message.note, now))
-    log, frame = music_log(path), read_music(path).to_frame()
+    log, frame = music_log(path), read(path).to_frame()
     assert np.allclose(np.sort(log.on), [at for _, at in hits])
-    assert np.allclose(frame.start, [at for _, at in hits], atol=read_music(path).step)
+    assert np.allclose(frame.start, [at for _, at in hits], atol=read(path).step)
     assert sorted(frame.stream.value_counts()) == sorted(Counter(n for n, _ in hits).values())
     assert (frame.stream == "snare").sum() == sum(note == 38 for note, _ in hits)
     with pytest.warns(UserWarning, match="merges"):
-        read_music(path, grid=32)
+        read(path, grid=32)
 
 
 NAMES = st.sampled_from(["C", "C4", "Db4", "C#4", "snare", "drum 3", "G9", "B9"]) | st.text()
@@ -163,8 +164,8 @@ NAMES = st.sampled_from(["C", "C4", "Db4", "C#4", "snare", "drum 3", "G9", "B9"]
 def test_written_midi_reads_back(tmp_path_factory, names, n_steps, seed):
     dense = np.random.default_rng(seed).random((n_steps, len(names))) < 0.4
     events, path = Events.from_array(dense, names), tmp_path_factory.getbasetemp() / "out.mid"
-    write_midi(events, path)
-    assert read_music(path) == events
+    write_midi(steps_of(events), path)
+    assert read(path) == events
 
 
 @pytest.mark.parametrize(
@@ -176,13 +177,13 @@ def test_written_midi_reads_back(tmp_path_factory, names, n_steps, seed):
     ],
 )
 def test_written_midi_keeps_the_clock(tmp_path, events):
-    write_midi(events, tmp_path / "out.mid")
-    assert read_music(tmp_path / "out.mid") == events
+    write_midi(steps_of(events), tmp_path / "out.mid")
+    assert read(tmp_path / "out.mid") == events
 
 
 def test_other_programs_hear_the_right_notes(tmp_path):
     spans = {"Bb3": [(0, 0.5)], "pump": [(0.5, 1)], "C": [(1, 1.5)], "snare": [(1.5, 2)]}
-    write_midi(Events.from_spans(spans, 0.01), tmp_path / "out.mid")
+    write_midi(steps_of(Events.from_spans(spans, 0.01)), tmp_path / "out.mid")
     file = mido.MidiFile(tmp_path / "out.mid")
     heard = [(m.channel, m.note) for m in file if m.type == "note_on"]
     assert heard == [(0, 58), (0, 62), (0, 60), (9, 38)]
@@ -190,7 +191,7 @@ def test_other_programs_hear_the_right_notes(tmp_path):
 
 
 def test_what_midi_cannot_hold_is_refused(tmp_path):
-    for events in (Events.from_times({"a": [0, 1e12]}, 1), np.ones((1, 2000))):
+    for events in (Events.from_times({"a": [0, 1e12]}, 1), Events.from_array(np.ones((1, 2000)))):
         with pytest.raises(ValueError, match="limit"):
-            write_midi(events, tmp_path / "out.mid")
+            write_midi(steps_of(events), tmp_path / "out.mid")
     assert not list(tmp_path.iterdir())

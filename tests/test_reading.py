@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import ltddm
 from ltddm import Events
-from ltddm.data.reading import read_log
+from ltddm.io import read_log
 
 pytestmark = pytest.mark.filterwarnings("error")
 

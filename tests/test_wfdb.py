@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 import wfdb
 
-from ltddm.io.wfdb import read_wfdb, wfdb_log
+from ltddm import read
+from ltddm.io import read_log
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -25,44 +26,44 @@ def record(tmp_path):
 
 def test_annotations(record):
     for suffix in (".hea", ".atr", ".dat"):
-        events = read_wfdb(record.with_suffix(suffix))
+        events = read(record.with_suffix(suffix))
         assert list(events.to_frame().start) == [1, 3, 5]
         assert (events.names, events.start, events.step, events.n_steps) == (["r"], 0, 0.01, 601)
-    assert list(wfdb_log(record, symbols="V~").on) == [3, 6]
+    assert list(read_log(record, symbols="V~").on) == [3, 6]
     with pytest.raises(ValueError, match=r"none of the symbols 'L'.*'V'"):
-        wfdb_log(record, symbols="L")
+        read_log(record, symbols="L")
 
 
 @pytest.mark.parametrize("options", [{}, {"threshold": 0.4}])
 def test_a_stretch_includes_its_start_and_not_its_end(record, options):
-    assert list(wfdb_log(record, start=3, **options).on) == [3, 5]
-    events = read_wfdb(record, start=1, end=5, **options)
+    assert list(read_log(record, start=3, **options).on) == [3, 5]
+    events = read(record, start=1, end=5, **options)
     assert (list(events.to_frame().start), events.start, events.end) == ([1, 3], 1, 5)
-    assert read_wfdb(record, end=99, **options).end == 10
-    assert read_wfdb(record, end=0.2, **options).to_array().tolist() == [[0]] * 20
+    assert read(record, end=99, **options).end == 10
+    assert read(record, end=0.2, **options).to_array().tolist() == [[0]] * 20
     with pytest.raises(ValueError, match="no samples"):
-        read_wfdb(record, start=11, **options)
+        read(record, start=11, **options)
 
 
 def test_annotations_with_their_own_rate(record):
     wfdb.wrann(
         "r", "qrs", np.array([500, 2500, 7000]), list("NNN"), fs=1000, write_dir=record.parent
     )
-    assert list(wfdb_log(record, annotator="qrs", end=3).on) == [0.5, 2.5]
-    assert read_wfdb(record.with_suffix(".qrs")).step == 0.001
+    assert list(read_log(record, annotator="qrs", end=3).on) == [0.5, 2.5]
+    assert read(record.with_suffix(".qrs")).step == 0.001
 
 
 @pytest.mark.parametrize(("unit", "scale"), [("mV", 1), ("uV", 1000), ("V", 0.001)])
 def test_peaks_are_strictly_above_a_threshold_in_millivolts(tmp_path, unit, scale):
     record = write_record(tmp_path, unit, scale)
-    assert list(wfdb_log(record, threshold=0.5).on) == [1, 3]
+    assert list(read_log(record, threshold=0.5).on) == [1, 3]
     for channel in ("II", 1, "1"):
-        assert list(wfdb_log(record, threshold=0.5, channel=channel).on) == [9]
+        assert list(read_log(record, threshold=0.5, channel=channel).on) == [9]
 
 
 def test_invalid_samples_are_reported(tmp_path):
     with pytest.warns(UserWarning, match="3 samples"):
-        log = wfdb_log(write_record(tmp_path, invalid=[200, 201, 202]), threshold=0.5)
+        log = read_log(write_record(tmp_path, invalid=[200, 201, 202]), threshold=0.5)
     assert list(log.on) == [1, 3]
 
 
@@ -78,7 +79,7 @@ def test_invalid_samples_are_reported(tmp_path):
 )
 def test_bad_options(record, options, message):
     with pytest.raises(ValueError, match=message):
-        read_wfdb(record, **options)
+        read(record, **options)
 
 
 @pytest.mark.parametrize(
@@ -88,22 +89,22 @@ def test_a_file_cut_short_is_refused(record, suffix, options):
     file = record.with_suffix(suffix)
     file.write_bytes(file.read_bytes()[: 2 if suffix == ".hea" else 6])
     with pytest.raises(ValueError, match=r"cut short|damaged"):
-        read_wfdb(record, **options)
+        read(record, **options)
 
 
 def test_missing_files(record):
     record.unlink()
     with pytest.raises(FileNotFoundError):
-        read_wfdb(record)
+        read(record)
     with pytest.raises(ValueError, match=r"no sampling rate.*r\.hea"):
-        read_wfdb(record.with_suffix(".atr"))
+        read(record.with_suffix(".atr"))
 
 
 def test_real_records(data):
-    beats = read_wfdb(data / "mitdb/100.hea")
+    beats = read(data / "mitdb/100.hea")
     assert (len(beats.to_frame()), beats.step) == (2273, 1 / 360)
-    assert len(wfdb_log(data / "mitdb/119.atr", symbols="V").on) == 444
-    peaks = wfdb_log(data / "mitdb/100.dat", threshold=0.5, channel="MLII", end=60).on
+    assert len(read_log(data / "mitdb/119.atr", symbols="V").on) == 444
+    peaks = read_log(data / "mitdb/100.dat", threshold=0.5, channel="MLII", end=60).on
     assert np.allclose(peaks, beats.between(0, 60).to_frame().start, atol=0.02)
-    assert len(wfdb_log(data / "nsrdb_60s/16773.hea", threshold=0.5).on) == 157
-    assert len(wfdb_log(data / "nsrdb/16773.hea", end=60).on) == 75
+    assert len(read_log(data / "nsrdb_60s/16773.hea", threshold=0.5).on) == 157
+    assert len(read_log(data / "nsrdb/16773.hea", end=60).on) == 75

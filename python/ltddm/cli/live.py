@@ -84,12 +84,12 @@ def forecast(
       ltddm forecast jobs.csv --plot jobs.png
       ltddm forecast jobs.csv --now now --format json > status.json || page-me
     """
-    from ltddm.data.reading import read_log
     from ltddm.forecast import backtest
     from ltddm.forecast.forecaster import Forecaster
+    from ltddm.io import read_switches
 
     forecaster = Forecaster(**_given(coverage=coverage, min_gap=min_gap), n_jobs=-1)
-    log = read_log(file, **reading)
+    log = read_switches(file, **reading)
     events = backtest.switches(log)
     if events.empty:
         raise BadValue(f"{file} has no events")

@@ -191,7 +191,7 @@ def generate(
       ltddm generate pumps.ltddm --prime february.csv --length 24h --plot tomorrow.png
       ltddm generate rat.ltddm --stimuli tones.csv --noise 0.15 --seed 1 --format csv
     """
-    from ltddm.data.reading import read
+    from ltddm.data.reading import read, steps_of
     from ltddm.io import music
 
     check_outputs([model_file, stimuli, prime], output, plot=plot)
@@ -208,7 +208,7 @@ def generate(
     earlier = _earlier(model, prime, reading, allow_silent)
     played = model.generate(_steps(model, steps, length), noise, seed, stimuli=given, prime=earlier)
     if midi:
-        music.write_midi(played, midi)
+        music.write_midi(steps_of(played), midi)
     else:
         show(played.to_frame(), style, output)
     if output:

@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ltddm.data.spans import chain, ordered
+from ltddm.data.spans import Ints, chain, ordered
 from ltddm.data.times import Times, elapsed, join
 from ltddm.errors import BadValue
 
@@ -16,24 +16,51 @@ from ltddm.errors import BadValue
 MOST_STEPS = 10**5
 ENOUGH_STEPS = 100
 
+STATES = (None, "on", "off", "failed")
+INSTANT, ON, OFF, FAILED = range(len(STATES))
+
 
 @dataclass(frozen=True, eq=False)
 class EventLog:
-    """A row for each event, in any order. `stream` indexes `names`.
+    """A row for each event, in any order. `stream` indexes `names`, and `trial` indexes `trials`.
 
-    Instants have no `off`. A log of samples also has `sampled`, its first and last sample times;
-    its `off` is missing where a stream is still ON at the last sample. Evenly spaced samples
-    have a `spacing`, which for datetimes is in seconds. `since` has each stream's first sample
-    time, by name.
+    Instants have no `off`. A log of samples also has `sampled`, the first and the last sample time
+    of each trial in turn; its `off` is missing where a stream is still ON at the last sample.
+    Evenly spaced samples have a `spacing`, which for datetimes is in seconds. `since` has each
+    stream's first sample time, by name, or by trial number and name.
+
+    `start`, `end` and `step` are the clock that the user or the file asked for. A log `in_steps`
+    counts steps from 0, the first of which is at `start`; with no `step` it has no times at all.
+
+    A log for the forecaster has no `off`, but a `state` for each row, which indexes `STATES`.
     """
 
     names: tuple[str, ...]
-    stream: NDArray[np.int64]
+    stream: Ints
     on: Times
     off: Times | None = None
     sampled: Times | None = None
     spacing: float | None = None
     since: pd.Series | None = None
+    state: NDArray[np.int8] | None = None
+    trial: Ints | None = None
+    trials: tuple[str, ...] = ()
+    start: Any = None
+    end: Any = None
+    step: Any = None
+    in_steps: bool = False
+    named: bool = True  # unnamed streams match by position
+    schema: Any = None  # the Schema that read a table
+
+    @classmethod
+    def of_steps(cls, names: tuple[str, ...], dense: NDArray[np.bool_]) -> Self:
+        """From an array of steps by streams."""
+        stream, edge = np.nonzero(np.diff(dense.T, axis=1, prepend=False, append=False))
+        edges = edge[::2], edge[1::2], [0, len(dense) - 1]
+        on, off, sampled = (
+            pd.Index(x, float) for x in (edge[::2], edge[1::2], [0, len(dense) - 1])
+        )
+        return cls(names, stream[::2], on, off, sampled, in_steps=True)
 
     def __post_init__(self) -> None:
         if self.off is not None and len(self.on):
@@ -50,12 +77,43 @@ class EventLog:
         times = self.on if self.sampled is None else self.sampled
         return times.min() if len(times) else None
 
+    def bounds(self) -> tuple[Times, Times]:
+        """The first and the last time of each trial."""
+        if self.sampled is not None:
+            return self.sampled[::2], self.sampled[1::2]
+        trial = np.zeros_like(self.stream) if self.trial is None else self.trial
+        last = self.on if self.off is None else self.off
+        return (
+            pd.Index(pd.Series(self.on).groupby(trial).min()),
+            pd.Index(pd.Series(last).groupby(trial).max()),
+        )
+
+    def lanes(self) -> Ints:
+        """A number for each row's stream within its trial."""
+        return self.stream if self.trial is None else self.trial * len(self.names) + self.stream
+
+    def switches(self) -> pd.DataFrame:
+        """The forecaster's table of stream, time and state, in which a span is two rows."""
+        stream, times, state = self.stream, self.on, self.state
+        if self.off is not None:
+            # Span by span, so that one which ends as the next begins does so first.
+            spans = np.lexsort((self.off.argsort().argsort(), self.on.argsort().argsort()))
+            order = np.column_stack([spans, spans + len(spans)]).ravel()
+            stream, times = stream[spans.repeat(2)], join([self.on, self.off])[order]
+            state = np.tile(np.array([ON, OFF], np.int8), len(spans))
+        rows = {
+            "stream": pd.array(self.names, dtype="str").take(stream),
+            "time": times,
+            "state": None if state is None else pd.Series(np.array(STATES)[state], dtype=object),
+        }
+        return pd.DataFrame(rows).dropna(subset="time")
+
     def n_distinct(self, rows: NDArray[np.intp] | slice = slice(None)) -> int:
         """How many of these events are left when those that touch on any clock are joined."""
         last = self.on if self.off is None else self.off.fillna(self.on.max())
         on, off = ((times - self.first()).to_numpy()[rows] for times in (self.on, last))
-        order = ordered(self.stream[rows], on)
-        return int(chain(self.stream[rows][order], on[order], off[order])[0].sum())
+        order = ordered(lanes := self.lanes()[rows], on)
+        return int(chain(lanes[order], on[order], off[order])[0].sum())
 
     def default_step(self) -> float:
         """A round step that keeps events distinct. For datetimes it is in seconds.
@@ -68,7 +126,7 @@ class EventLog:
             return 1.0
         dated = isinstance(self.on, pd.DatetimeIndex)
         times = self.on if self.off is None else join([self.on, self.off])
-        stream = self.stream if self.off is None else np.tile(self.stream, 2)
+        stream = np.tile(self.lanes(), 1 if self.off is None else 2)
         at = elapsed(times, first)
         stream, at = stream[~np.isnan(at)], at[~np.isnan(at)]
         order = ordered(stream, at)

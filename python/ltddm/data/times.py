@@ -1,6 +1,7 @@
 """The one parser and printer of times, which are numbers or datetimes, and of lengths of time."""
 
 import math
+import re
 from contextlib import suppress
 from datetime import date, timedelta
 from numbers import Real
@@ -17,6 +18,8 @@ Step = float | timedelta | np.timedelta64 | str
 Times = pd.Index  # of float64, or of datetime64[ns] with or without a zone
 
 _UNITS = ((86400, "d"), (3600, "h"), (60, "min"))
+# pandas would take "P1M" and "1M" as a minute.
+_MONTHS = r"^P[^T]*[YM]|^[^P]*\d\s*(M\b|(?i:mo|y))"
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
 
 
@@ -87,8 +90,13 @@ def as_step(step: Step, dated: bool, what: str = "step") -> Any:
         with suppress(ValueError):  # pandas would take "5" as nanoseconds
             step = float(step)
     if isinstance(step, timedelta | np.timedelta64 | str):
+        if isinstance(step, str) and re.search(_MONTHS, step):
+            raise BadValue(
+                f"{what} cannot be {step!r}, since months and years differ in length: give days, "
+                "such as '30d', or minutes, such as '1min'"
+            )
         try:
-            length = pd.Timedelta(step).as_unit("ns")
+            length = pd.Timedelta(_respelled(step)).as_unit("ns")
         except ValueError:
             raise BadValue(f"{what} must be a number or a duration, not {step!r}") from None
         if not length > pd.Timedelta(0):
@@ -103,6 +111,30 @@ def as_step(step: Step, dated: bool, what: str = "step") -> Any:
     if dated and not 1e-9 <= step <= 9e9:
         raise BadValue(f"with datetimes, {what} must be from 1e-9 to 9e9 seconds, not {step}")
     return pd.Timedelta(round(step * 1e9), "ns") if dated else float(step)
+
+
+def _respelled(length: Any) -> Any:
+    """pandas wants days and weeks in capitals, and hours and seconds in lower case."""
+    if not isinstance(length, str) or length.startswith("P"):
+        return length
+    return re.sub(r"(?<![a-z])[dw](?![a-z])", lambda unit: unit[0].upper(), length.lower())
+
+
+def as_length(length: Step, what: str) -> float:
+    """A length of time as a plain number, which is seconds if the length has a unit."""
+    if isinstance(length, str):
+        with suppress(ValueError):
+            length = float(length)
+    found = as_step(length, isinstance(length, timedelta | np.timedelta64 | str), what)
+    return float(found / pd.Timedelta(1, "s") if isinstance(found, timedelta) else found)
+
+
+def in_zone(time: Any, zone: Any, what: str = "time") -> Any:
+    """One time, as a float or a Timestamp. If it was typed without a zone it is in this one."""
+    time = as_times([time], what)[0]
+    if isinstance(time, pd.Timestamp) and time.tz is None:
+        return time.tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
+    return time
 
 
 def spoken(length: Any) -> str:

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from ltddm.data.events import Events
+from ltddm.data.reading import read
 from ltddm.errors import BadValue
 from ltddm.extras import require
-from ltddm.io.music import read_music
 
 
 def music(number: int = 24, *, collection: str = "ballad10", last_step: bool = True) -> Events:
@@ -17,7 +17,7 @@ def music(number: int = 24, *, collection: str = "ballad10", last_step: bool = T
     paths = {path.stem: path for path in sorted(folder.glob("*.abc"))}
     if collection not in paths:
         raise BadValue(f"there is no collection {collection!r}; there are {', '.join(paths)}")
-    song = read_music(paths[collection], tune=number, fold=True, grid=32)
+    song = read(paths[collection], tune=number, fold=True, grid=32)
     if not last_step:
         return song
     notes = song.to_array()

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from ltddm.data.events import Events
+from ltddm.data.reading import events_of
 from ltddm.datasets import store
 from ltddm.errors import BadValue
 from ltddm.extras import require
@@ -54,7 +55,7 @@ def stock(
     if file is None:
         closes = _find(wanted, first, last)
     else:
-        from ltddm.data.reading import read_closes
+        from ltddm.io import read_closes
 
         closes = read_closes(file)
     closes = closes.reindex(columns=wanted) if wanted else closes
@@ -67,7 +68,7 @@ def stock(
             f"the prices cover only {dates[max(begin, days)]:%F} to {dates[stop - 1]:%F}",
             stacklevel=2,
         )
-    return prices.to_events(closes.iloc[max(begin - days, 0) : stop], reading)
+    return events_of(prices.to_log(closes.iloc[max(begin - days, 0) : stop], reading))
 
 
 def _find(wanted: list[str] | None, first: pd.Timestamp, last: pd.Timestamp) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from ltddm.data.events import Events
+from ltddm.data.event_log import EventLog
 from ltddm.errors import BadType, BadValue, listed
 
 Reading = Literal["jump", "up"]
@@ -20,7 +20,7 @@ def history(reading: Reading) -> int:
     return 14 if reading == "jump" else 1
 
 
-def to_events(closes: pd.DataFrame, reading: Reading = "jump") -> Events:
+def to_log(closes: pd.DataFrame, reading: Reading = "jump") -> EventLog:
     """A stream for each ticker and a step for each trading day, from closes by date and ticker.
 
     "jump" is a close at least 0.7 standard deviations above the mean of the 14 before it, and
@@ -47,7 +47,7 @@ def to_events(closes: pd.DataFrame, reading: Reading = "jump") -> Events:
         warnings.warn(
             f"prices are missing, so some days cannot be judged and are OFF: {counts}", stacklevel=2
         )
-    return Events.from_array(marks == 1)
+    return EventLog.of_steps(tuple(marks.columns), (marks == 1).to_numpy())
 
 
 def _mark(closes: "pd.Series[float]", days: int) -> "pd.Series[float]":

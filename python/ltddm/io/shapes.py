@@ -1,6 +1,7 @@
 """Turn a table of any shape into a EventLog, or into steps if it has no times."""
 
 import warnings
+from dataclasses import replace
 from itertools import compress
 from typing import Any
 
@@ -9,7 +10,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ltddm.data.event_log import EventLog
-from ltddm.data.events import Events
 from ltddm.data.spans import Ints, ordered
 from ltddm.data.times import Times, elapsed, join
 from ltddm.errors import BadValue, listed
@@ -23,7 +23,7 @@ from ltddm.io.values import Column, kind_of, missing, name, numbers, refuse, sta
 ONLY_STREAM = "events"  # not the file's name, which differs from month to month
 
 
-def shaped(table: Table, roles: Roles) -> EventLog | Events:
+def shaped(table: Table, roles: Roles) -> EventLog:
     if not roles.time:
         return _steps(table, roles)
     if table.is_several(roles.time):
@@ -220,7 +220,7 @@ def _spacing(times: Times) -> float | None:
     return None
 
 
-def _steps(table: Table, roles: Roles) -> Events:
+def _steps(table: Table, roles: Roles) -> EventLog:
     """With no times, each row is a step."""
     columns = []
     for title in roles.value:
@@ -230,4 +230,5 @@ def _steps(table: Table, roles: Roles) -> Events:
         state = states(table[title], table.options, table.separator)
         columns.append(pd.Series(state).ffill().fillna(0).to_numpy(bool))
     named = not table.untitled.issuperset(roles.value)
-    return Events.from_array(np.column_stack(columns), map(name, roles.value) if named else None)
+    names = tuple(map(name, roles.value if named else range(len(columns))))
+    return replace(EventLog.of_steps(names, np.column_stack(columns)), named=named)

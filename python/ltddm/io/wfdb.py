@@ -6,7 +6,7 @@ import os
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ltddm.data.event_log import EventLog
-from ltddm.data.events import Events
 from ltddm.errors import BadValue, listed
 from ltddm.extras import require
 
@@ -36,10 +35,10 @@ def read_wfdb(
     start: float | None = None,
     end: float | None = None,
     step: float | None = None,
-) -> Events:
+) -> EventLog:
     """A record's events, in seconds. A step is one sample by default; see `wfdb_log`."""
     marks = _marks(Path(path), annotator, symbols, threshold, channel, start, end)
-    return Events._from_log(marks.log(), 1 / marks.rate if step is None else step, None, None)
+    return replace(marks.log(), step=1 / marks.rate if step is None else step)
 
 
 def wfdb_log(

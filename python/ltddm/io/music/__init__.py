@@ -10,10 +10,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ltddm.data.clock import Clock
 from ltddm.data.event_log import EventLog
-from ltddm.data.events import Events
-from ltddm.data.spans import Runs
+from ltddm.data.times import as_step
 from ltddm.errors import BadValue
 from ltddm.io.music import midi, notation
 from ltddm.io.music.midi import write_midi
@@ -34,7 +32,7 @@ def read_music(
     onsets: bool = False,
     grid: int | None = None,
     step: float | None = None,
-) -> Events:
+) -> EventLog:
     """Read kern, ABC, MusicXML or MIDI.
 
     `tune` is the number of one tune in a collection. `fold` gives the 12 pitch classes in place
@@ -52,7 +50,8 @@ def read_music(
     if onsets:
         notes = replace(notes, table=notes.table.assign(hit=True))
     if grid is None and step is None and notes.written:
-        return _on_grid(notes, *notes.written)
+        start, step, quarters = notes.written
+        return replace(_on_grid(notes, quarters), start=start, step=step)
     if step is not None or (grid is None and notes.performed):
         return _in_seconds(notes, step)
     if grid is None:
@@ -70,7 +69,7 @@ def read_music(
             "keep them apart",
             stacklevel=2,
         )
-    return _on_grid(notes, Clock(), 4 / grid)
+    return _on_grid(notes, 4 / grid)
 
 
 def music_log(
@@ -94,8 +93,8 @@ def _notes(path: Path, tune: int | None, fold: bool) -> Notes:
     return replace(notes, table=table)
 
 
-def _nearest(quarters: "pd.Series[float]", step: float) -> "pd.Series[int]":
-    return ((quarters / step + 0.5) // 1).astype(np.int64)
+def _nearest(times: "pd.Series[float]", step: float) -> "pd.Series[int]":
+    return ((times / step + 0.5) // 1).astype(np.int64)
 
 
 def _crowded(notes: Notes, step: float) -> int:
@@ -106,28 +105,29 @@ def _crowded(notes: Notes, step: float) -> int:
     return int((together | (table.hit & (on.groupby(table.stream).diff() == 1))).sum())
 
 
-def _on_grid(notes: Notes, clock: Clock, step: float) -> Events:
+def _on_grid(notes: Notes, step: float) -> EventLog:
     table = notes.table
     on, off = (np.asarray(_nearest(edge, step), np.int64) for edge in (table.on, table.off))
     off = np.where(table.hit, on + 1, np.maximum(off, on + 1))
     n_steps = max(int(notes.length / step + 0.5), int(off.max(initial=0)))
-    return Events(notes.names, Runs.merged(n_steps, len(notes.names), notes.stream, on, off), clock)
+    first, last, sampled = (pd.Index(steps, float) for steps in (on, off, [0, n_steps - 1]))
+    return EventLog(notes.names, notes.stream, first, last, sampled, in_steps=True)
 
 
 def _onsets(notes: Notes) -> EventLog:
     return EventLog(notes.names, notes.stream, pd.Index(notes.seconds(notes.table.on.to_numpy())))
 
 
-def _in_seconds(notes: Notes, step: float | None) -> Events:
+def _in_seconds(notes: Notes, step: float | None) -> EventLog:
     table, log = notes.table, _onsets(notes)
-    clock = Clock.starting(0.0, log.default_step() if step is None else step)
-    on = last = clock.steps(log.on)
+    step = log.default_step() if step is None else as_step(step, dated=False)
+    on = last = _nearest(pd.Series(log.on), step)
     if not table.hit.all():
         # A note is let go a step before its stream is struck again, so that both are seen.
-        again = pd.Series(on).groupby(log.stream).shift(-1).to_numpy()
-        off = np.fmin(notes.seconds(table.off.to_numpy()), clock.times(again - 1))
+        again = on.groupby(log.stream).shift(-1).to_numpy()
+        off = np.fmin(notes.seconds(table.off.to_numpy()), (again - 1) * step)
         log = replace(log, off=pd.Index(np.where(table.hit, log.on, np.maximum(off, log.on))))
-        last = np.maximum(on, clock.steps(pd.Index(off)) - 1)
-    length = clock.step_at(notes.seconds(np.array([notes.length]))[0])
-    end = clock.time_at(max(length, int(last.max(initial=0)) + 1))
-    return Events._from_log(log, clock.step, 0.0, end)
+        last = on.clip(lower=_nearest(pd.Series(off), step) - 1)
+    length = int(notes.seconds(np.array([notes.length]))[0] / step + 0.5)
+    n_steps = max(length, int(last.to_numpy().max(initial=0)) + 1)
+    return replace(log, start=0.0, end=n_steps * step, step=step)

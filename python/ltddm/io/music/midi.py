@@ -10,11 +10,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from ltddm import storage
-from ltddm.data.clock import Clock
-from ltddm.data.events import Events, as_events
+from ltddm.data.event_log import EventLog
+from ltddm.data.times import as_length
 from ltddm.errors import BadValue
 from ltddm.extras import require
 from ltddm.io.music.notes import (
@@ -22,6 +21,7 @@ from ltddm.io.music.notes import (
     NAMES,
     QUARTER_SECONDS,
     Notes,
+    Written,
     choose,
     in_order,
     key_of,
@@ -82,51 +82,63 @@ def read_notes(path: Path, tune: int | None) -> Notes:
     return Notes(names, table, length, tempos, not on_grid.all(), written)
 
 
-def _legend(file: Any) -> tuple[dict[Voice, str], tuple[Clock, float] | None]:
+def _legend(file: Any) -> tuple[dict[Voice, str], Written | None]:
     for message in file.tracks[0] if file.tracks else []:
         if message.type == "text" and message.text.startswith(LEGEND):
             legend = json.loads(message.text.removeprefix(LEGEND))
             voices = {(channel, note): str(name) for name, channel, note in legend["streams"]}
             if not 1 <= legend["ticks"] <= MAX_TICKS or len(set(voices.values())) < len(voices):
                 raise BadValue("its list of streams has been altered")
-            return voices, (Clock.from_json(legend["clock"]), legend["ticks"] / TICKS)
+            return voices, (*_clock(**legend["clock"]), legend["ticks"] / TICKS)
     return {}, None
 
 
-def write_midi(events: Events | ArrayLike, path: str | os.PathLike[str]) -> None:
-    """Write a MIDI file that reads back as the same Events.
+def _clock(origin: Any, step: Any, first: int, timed: bool, zone: Any = None) -> tuple[Any, Any]:
+    """The start and the step that a legend gives. With datetimes its step is in nanoseconds."""
+    if isinstance(origin, str):
+        origin, step = pd.Timestamp(origin).as_unit("ns"), pd.Timedelta(step, "ns")
+        origin = origin.tz_convert(zone) if zone else origin
+    return origin + first * step, step if timed else None
+
+
+def write_midi(log: EventLog, path: str | os.PathLike[str]) -> None:
+    """Write a log that is in steps as a MIDI file, which reads back the same.
 
     A stream named after a pitch or a drum plays it, and any other gets a note of its own. Timed
     steps of up to a second play in real time. Other steps are 32nd notes, at 120 beats a minute.
     """
-    mido, events = require("mido", "music"), as_events(events)
-    clock, runs = events._clock, events._runs
+    mido = require("mido", "music")
+    assert log.in_steps and log.off is not None
+    n_steps, timed = int(log.bounds()[1][0]) + 1, log.step is not None
     ticks, tempo = TICKS // 8, QUARTER_SECONDS
-    seconds = clock.step / pd.Timedelta(1, "s") if clock.dated else clock.step
-    if clock.timed and seconds <= 1:
+    if timed and (seconds := as_length(log.step, "step")) <= 1:
         ticks = max(round(seconds / QUARTER_SECONDS * TICKS), 1)
         tempo = seconds / ticks * TICKS
-    if runs.n_steps * ticks > MAX_TICKS:
+    if n_steps * ticks > MAX_TICKS:
         raise BadValue(
-            f"{runs.n_steps:,} steps pass the limit of {MAX_TICKS // ticks:,} for a MIDI file"
+            f"{n_steps:,} steps pass the limit of {MAX_TICKS // ticks:,} for a MIDI file"
         )
-    voices = _voices(events.names)
+    voices = _voices(list(log.names))
+    clock = {"origin": log.start or 0, "step": log.step or 1, "first": 0, "timed": timed}
+    if isinstance(log.start, pd.Timestamp):
+        zone = getattr(log.start.tz, "key", None)
+        clock |= {"origin": log.start.isoformat(), "step": log.step.value, "zone": zone}
     legend = {
-        "streams": [[name, *voice] for name, voice in zip(events.names, voices, strict=True)],
+        "streams": [[name, *voice] for name, voice in zip(log.names, voices, strict=True)],
         "ticks": ticks,
-        "clock": clock.to_json(),
+        "clock": clock,
     }
     track = mido.MidiTrack()
     track.append(mido.MetaMessage("text", text=LEGEND + json.dumps(legend)))
     track.append(mido.MetaMessage("set_tempo", tempo=max(round(tempo * 1e6), 1)))
-    edges = np.concatenate([runs.off, runs.on]) * ticks
+    edges = np.concatenate([log.off, log.on]).astype(np.int64) * ticks
     order = np.argsort(edges, kind="stable")
     for edge, wait in zip(order, np.diff(edges[order], prepend=0).tolist(), strict=True):
-        is_on, run = divmod(edge, len(runs.on))
-        channel, note = voices[runs.stream[run]]
+        is_on, run = divmod(edge, len(log.on))
+        channel, note = voices[log.stream[run]]
         kind = "note_on" if is_on else "note_off"
         track.append(mido.Message(kind, channel=channel, note=note, velocity=80, time=wait))
-    rest = runs.n_steps * ticks - int(edges.max(initial=0))
+    rest = n_steps * ticks - int(edges.max(initial=0))
     track.append(mido.MetaMessage("end_of_track", time=rest))
     content = io.BytesIO()
     mido.MidiFile(type=0, ticks_per_beat=TICKS, tracks=[track]).save(file=content)

@@ -3,17 +3,17 @@
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ltddm.data.clock import Clock
 from ltddm.data.spans import Ints
 from ltddm.errors import BadValue
 
 Floats = NDArray[np.float64]
+Written = tuple[Any, Any, float]  # write_midi's start and step, and that step in quarter notes
 
 QUARTER_SECONDS = 0.5  # where no tempo is given
 CLASSES = ("C", "C#", "D", "D#", "E", "F", "F#", "G", "G#", "A", "A#", "B")
@@ -57,7 +57,7 @@ class Notes:
     length: float
     tempos: dict[float, float]  # the seconds in a quarter note, from each position on
     performed: bool = False  # whether notes fall off every grid
-    written: tuple[Clock, float] | None = None  # write_midi's clock, and its step in quarter notes
+    written: Written | None = None
 
     @property
     def stream(self) -> Ints:
