@@ -56,7 +56,6 @@ class EventLog:
     def of_steps(cls, names: tuple[str, ...], dense: NDArray[np.bool_]) -> Self:
         """From an array of steps by streams."""
         stream, edge = np.nonzero(np.diff(dense.T, axis=1, prepend=False, append=False))
-        edges = edge[::2], edge[1::2], [0, len(dense) - 1]
         on, off, sampled = (
             pd.Index(x, float) for x in (edge[::2], edge[1::2], [0, len(dense) - 1])
         )
