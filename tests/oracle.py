@@ -102,6 +102,8 @@ class Circuit:
                 predicted = now + math.ceil((THRESHOLD - unit.evidence) / rate)
             else:
                 predicted = math.inf
+            if t is None:
+                predicted = max(predicted, len(y))
             rows.append((self.streams[i], unit.on, math.nan if t is None else t, predicted))
         return rows
 

@@ -93,7 +93,7 @@ def test_chunks_equal_one_pass_bit_for_bit(seed, solver):
     cuts = np.sort(np.random.default_rng(seed).integers(0, len(y), 6))
     for part in np.split(np.arange(len(y)), cuts):
         chunked.partial_fit(y[part], stimuli=None if s is None else s[part])
-    ours, theirs = chunked._to_archive(), whole._archive()
+    ours, theirs = chunked._to_archive(), whole._to_archive()
     assert ours.header == theirs.header
     np.testing.assert_equal(ours.arrays, theirs.arrays)
 
@@ -104,6 +104,8 @@ def test_the_future_changes_no_earlier_prediction(seed, solver):
     model, _, _, y, s = case(seed, solver)
     cut = len(y) // 2
     changed = np.vstack([y[:cut], random_streams(np.random.default_rng(seed), *y.shape)[cut:]])
+    for data in (y, changed):  # end every span, since an open one is never predicted in the past
+        data[-1] = 1 - data[-2]
     before, after = (model.predict(data, stimuli=s) for data in (y, changed))
     columns = ["stream", "kind", "predicted"]
     past = [t[t["predicted"] < cut][columns].reset_index(drop=True) for t in (before, after)]

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ltddm/sequence.hpp"
+#include "ltddm/threshold.hpp"
 
 namespace ltddm {
 
@@ -35,8 +36,18 @@ struct Circuit {
 // One circuit under Cues::all, and otherwise one for each stream.
 struct Network {
   Network(Cues cues, std::size_t streams, std::size_t stimuli);
+
+  // For ltddm/fields.hpp. A reader needs a network that was made with the same three arguments.
+  void fields(auto& io);
+
   std::vector<Circuit> circuits;
+  // For each stream, while OFF and then while ON. Empty until a solver has fitted them.
+  std::vector<ThresholdLaw> laws;
 };
+
+// The law of one stream's threshold in one state. If the network has no fitted laws, it is one
+// with the usual Weber fraction, on the timescale that the rates imply.
+ThresholdLaw law_of(const Network& network, std::size_t stream, bool on);
 
 struct UnitState {
   bool on = false;
@@ -58,5 +69,50 @@ using State = std::vector<CircuitState>;
 
 // The state at the first step of a sequence for this circuit's streams.
 CircuitState first_state(const Circuit& circuit, const Sequence& sequence);
+
+// The limits past which a saved network is taken to be damaged.
+inline constexpr double kMostHidden = 1e6, kMostRate = 1e100, kMostCount = 2 * kMaxSteps;
+
+void Network::fields(auto& io) {
+  for (Circuit& circuit : circuits) {
+    std::size_t hidden = circuit.hidden.size();
+    io("hidden", hidden, 0, kMostHidden);
+    if (io.kReads) circuit.reset(hidden);
+    for (Unit& unit : circuit.hidden) io("starts_on", unit.starts_on, 0, 1);
+    for (auto* layer : {&circuit.hidden, &circuit.outputs}) {
+      for (Unit& unit : *layer) {
+        io("head_start", unit.head_start, -kMostCount, kThreshold);
+        for (std::vector<double>& rates : unit.rates) io("rates", rates, 0, kMostRate);
+      }
+    }
+  }
+  const std::size_t fitted = 2 * circuits.size() * circuits.front().outputs.size();
+  io.size("laws.size", laws, static_cast<double>(fitted));
+  io.require(laws.empty() || laws.size() == fitted);
+  for (ThresholdLaw& law : laws) law.fields(io);
+}
+
+// The fields of a state of this network.
+void state_fields(auto& io, const Network& network, State& state) {
+  bool started = !state.empty();
+  io("started", started, 0, 1);
+  if (io.kReads) state.clear();
+  for (std::size_t i = 0; started && i < network.circuits.size(); ++i) {
+    const Circuit& circuit = network.circuits[i];
+    if (io.kReads) {
+      state.push_back(first_state(circuit, {0, std::vector<Stream>(circuit.outputs.size()), {}}));
+    }
+    io("streams", state[i].streams, 0, 1);
+    for (auto* layer : {&state[i].hidden, &state[i].outputs}) {
+      for (UnitState& unit : *layer) {
+        io("on", unit.on, 0, 1);
+        io("whole", unit.whole, 0, 1);
+        io("lead", unit.lead, -kMostCount, kThreshold);
+        io("running", unit.running, 0, kMostCount);
+        io("kept", unit.kept, 0, kMostCount);
+      }
+    }
+  }
+}
 
 }  // namespace ltddm

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ltddm/control.hpp"
+#include "ltddm/law.hpp"
 #include "ltddm/network.hpp"
 
 // The ways to run a trained network.
@@ -19,7 +20,8 @@ struct Span {
   double predicted;  // infinity for never
 };
 
-// Every whole span and each stream's open one, by stream and then by step.
+// Every whole span and each stream's open one, by stream and then by step. Once the network has
+// fitted laws, an open span that is overdue is predicted to end at the step after the last.
 std::vector<Span> predict(const Network& network, const Sequence& sequence, State& state,
                           const Control& control = {});
 
@@ -34,12 +36,29 @@ Playback replay(const Network& network, const Sequence& sequence, State& state,
                 std::span<const Step> probes = {}, const Control& control = {});
 
 struct Noise {
-  double cv = 0;  // of each output span's threshold
+  double cv = 0;  // the coefficient of variation that it gives to the outputs' spans
   std::uint64_t seed = 0;
 };
 
 // As `replay`, but the outputs are their own cues, so only the start of each stream is read.
 Playback generate(const Network& network, const Sequence& sequence, State& state, Noise noise = {},
                   const Control& control = {});
+
+// The verbs below treat each threshold as drawn from its law, which `law_of` gives.
+
+// The probability of the sequence, and the surprise of each switch. The end of a one-step event is
+// listed only if it came late.
+Assessment assess(const Network& network, const Sequence& sequence, State& state,
+                  const Control& control = {});
+
+// In order of moment, then stream, then state. Stimuli are taken to stay as they are at the moment.
+std::vector<Outlook> forecast_switches(const Network& network, const Sequence& sequence,
+                                       const State& state, const Questions& questions,
+                                       const Control& control = {});
+
+// As `generate`, but with every threshold drawn. An output whose span began before the data takes
+// its first switch from the sequence if that has one.
+Playback simulate(const Network& network, const Sequence& sequence, State& state,
+                  std::uint64_t seed, const Control& control = {});
 
 }  // namespace ltddm

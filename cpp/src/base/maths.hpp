@@ -66,4 +66,24 @@ template <class V>
   return exponent * kLn2 + 2 * s * (low + z4 * (high + z4 * (1. / 17)));
 }
 
+// The density of the standard normal distribution.
+inline double normal_density(double x) { return 0.3989422804014327 * decay(x * x / 2).left; }
+
+// Mills' ratio for x >= 0: the normal tail beyond x, over the density at x. The polynomial is the
+// Chebyshev interpolant of (x + 5) times the ratio, as a function of (x - 5) / (x + 5).
+inline double mills_ratio(double x) {
+  constexpr double kTerms[] = {
+      -6.332993507385254e-09,  -8.093193173408509e-08, 7.66944140195847e-08,
+      9.190203854814176e-07,   -8.14672966953367e-07,  -6.7545614001574e-06,
+      9.960474017134402e-06,   4.168496852798852e-05,  -0.00012472960074774164,
+      -0.00014877755331781372, 0.0013658575628710428,  -0.001999976578071027,
+      -0.007503282570343118,   0.05212550463150052,    -0.17325473410827608,
+      0.4136447155608589,      -0.7859110755457569,    1.241547061579042,
+      -1.6678665951889675,     1.9280810471531318};
+  const double inverse = 1 / (x + 5), t = (x - 5) * inverse;
+  double sum = 0;
+  for (const double term : kTerms) sum = sum * t + term;
+  return sum * inverse;
+}
+
 }  // namespace ltddm::maths

@@ -1,7 +1,8 @@
 #include "design.hpp"
 
 #include <limits>
-#include <stdexcept>
+
+#include "ltddm/error.hpp"
 
 #include "base/maths.hpp"
 

@@ -1,13 +1,14 @@
 #include <cmath>
-#include <stdexcept>
 
 #include "base/maths.hpp"
 #include "base/parallel.hpp"
 #include "errors.hpp"
 #include "estimate.hpp"
 #include "finishing.hpp"
+#include "ltddm/error.hpp"
 #include "ltddm/likelihood.hpp"
 #include "network/circuits.hpp"
+#include "network/law_fit.hpp"
 #include "recruiter.hpp"
 
 namespace ltddm::likelihood {
@@ -171,7 +172,7 @@ class Trainer {
 
 std::vector<double> fit(Network& network, std::span<const Sequence> trials,
                         const Settings& settings, const Control& control) {
-  if (trials.empty()) throw BadValue("there are no trials to fit");
+  require(!trials.empty(), "there are no trials to fit");
   std::vector<Result> results(network.circuits.size());
   for_each_circuit(network, trials, control,
                    [&](std::size_t i, std::span<const Sequence> own, const Control& inner) {
@@ -184,6 +185,7 @@ std::vector<double> fit(Network& network, std::span<const Sequence> trials,
     network.circuits[i] = std::move(results[i].circuit);
     rounds = std::max(rounds, results[i].history.size());
   }
+  fit_laws(network, trials, stage(control, 1, 1));
   std::vector<double> history;
   for (std::size_t recruits = 0; recruits < rounds; ++recruits) {
     std::vector<Error> parts;

@@ -1,6 +1,7 @@
 #include "base/project.hpp"
 #include "ltddm/likelihood.hpp"
 #include "network/circuits.hpp"
+#include "network/law_fit.hpp"
 #include "network/runner.hpp"
 
 namespace ltddm::likelihood {
@@ -10,11 +11,15 @@ namespace {
 class Learner final : public Follower {
  public:
   Learner(Circuit& circuit, const Sequence& sequence, const CircuitState& state, bool fresh,
-          const Control& control, const Rule& rule)
-      : Follower(circuit, sequence, state, fresh, control), circuit_(circuit), rule_(rule) {}
+          const Control& control, const Rule& rule, LawFit& laws)
+      : Follower(circuit, sequence, state, fresh, control),
+        circuit_(circuit),
+        rule_(rule),
+        laws_(laws) {}
 
  private:
   void span_ended(std::size_t output) override {
+    laws_.ended(output, outputs.is_on(output), reading(output));
     const double length = accumulator(output, 0), crossing = at_crossing(output, 0);
     if (crossing == 0) {
       correct(output,
@@ -54,16 +59,20 @@ class Learner final : public Follower {
 
   Circuit& circuit_;
   const Rule& rule_;
+  LawFit& laws_;
 };
 
 }  // namespace
 
 void learn(Network& network, const Sequence& sequence, State& state, const Rule& rule,
            const Control& control) {
+  assume_laws(network);
   for_each_circuit(
       network, sequence, state, control,
       [&](std::size_t i, const Sequence& own, CircuitState& at, bool fresh, const Control& inner) {
-        Learner(network.circuits[i], own, at, fresh, inner, rule).run(at);
+        LawFit laws(network, i);
+        Learner(network.circuits[i], own, at, fresh, inner, rule, laws).run(at);
+        laws.update();
       });
 }
 

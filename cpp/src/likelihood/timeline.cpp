@@ -1,6 +1,6 @@
 #include "timeline.hpp"
 
-#include <stdexcept>
+#include "ltddm/error.hpp"
 
 namespace ltddm::likelihood {
 namespace {

@@ -8,16 +8,6 @@
 namespace ltddm {
 namespace {
 
-void check(const Network& network, const Sequence& sequence) {
-  require(sequence.length >= 0 && sequence.length <= kMaxSteps, "the sequence is too long");
-  const Circuit& first = network.circuits.front();
-  require(sequence.streams.size() == network.circuits.size() * first.outputs.size() &&
-              sequence.stimuli.size() == first.stimuli,
-          "the sequence and the network differ in their numbers of streams or stimuli");
-  for (const Stream& stream : sequence.streams) check_steps(stream, sequence.length);
-  for (const Stream& stimulus : sequence.stimuli) check_steps(stimulus, sequence.length);
-}
-
 bool fits(const std::vector<UnitState>& states, const std::vector<Unit>& units) {
   return std::ranges::equal(states, units, [](const UnitState& state, const Unit& unit) {
     return state.running.size() == unit.rates[0].size() &&
@@ -31,6 +21,16 @@ void check_steps(std::span<const Step> steps, Step length) {
   require(std::ranges::adjacent_find(steps, std::greater_equal{}) == steps.end() &&
               (steps.empty() || (steps.front() >= 0 && steps.back() < length)),
           "steps must rise, and lie within their sequence");
+}
+
+void check(const Network& network, const Sequence& sequence) {
+  require(sequence.length >= 0 && sequence.length <= kMaxSteps, "the sequence is too long");
+  const Circuit& first = network.circuits.front();
+  require(sequence.streams.size() == network.circuits.size() * first.outputs.size() &&
+              sequence.stimuli.size() == first.stimuli,
+          "the sequence and the network differ in their numbers of streams or stimuli");
+  for (const Stream& stream : sequence.streams) check_steps(stream, sequence.length);
+  for (const Stream& stimulus : sequence.stimuli) check_steps(stimulus, sequence.length);
 }
 
 void for_each_circuit(const Network& network, std::span<const Sequence> trials,

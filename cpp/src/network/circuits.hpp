@@ -11,6 +11,9 @@ namespace ltddm {
 
 void check_steps(std::span<const Step> steps, Step length);
 
+// Throws BadValue unless the network can run the sequence.
+void check(const Network& network, const Sequence& sequence);
+
 using CircuitTask = std::function<void(std::size_t, std::span<const Sequence>, const Control&)>;
 
 // Checks that the trials fit the network, then gives each circuit its own streams of them.

@@ -26,6 +26,8 @@ class Feed {
        std::span<const Change> changes, bool with_complements);
 
   bool finished() const { return now >= last_; }
+  // Ends the run once the stretch in hand is over.
+  void stop() { last_ = now; }
   double share_done() const {
     return static_cast<double>(now + 2) / static_cast<double>(last_ + 2);
   }
@@ -75,7 +77,7 @@ class Feed {
 
   const Circuit& circuit_;
   const bool with_complements_;
-  const Step last_;
+  Step last_;
   const Change *const first_, *next_;
 };
 

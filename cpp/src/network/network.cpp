@@ -1,6 +1,9 @@
 #include "ltddm/network.hpp"
 
-#include <stdexcept>
+#include <algorithm>
+#include <numeric>
+
+#include "ltddm/error.hpp"
 
 namespace ltddm {
 
@@ -13,11 +16,26 @@ void Circuit::reset(std::size_t hidden_units) {
 }
 
 Network::Network(Cues cues, std::size_t streams, std::size_t stimuli) {
-  if (streams == 0) throw BadValue("a network needs at least one stream");
+  require(streams > 0, "a network needs at least one stream");
   const std::size_t outputs = cues == Cues::all ? streams : 1;
   Circuit circuit{cues == Cues::none ? 0 : outputs, stimuli, {}, std::vector<Unit>(outputs)};
   circuit.reset(0);
   circuits.assign(streams / outputs, circuit);
+}
+
+ThresholdLaw law_of(const Network& network, std::size_t stream, bool on) {
+  if (!network.laws.empty()) return network.laws[2 * stream + on];
+  // A drift of 1 ends a span in one step. The solvers give a span of two steps at most 2/3.
+  constexpr double kOneStepDrift = 0.75;
+  const std::size_t outputs = network.circuits.front().outputs.size(), output = stream % outputs;
+  const Circuit& circuit = network.circuits[stream / outputs];
+  const std::vector<double>& rates = circuit.outputs[output].rates[on];
+  const double all = std::accumulate(rates.begin(), rates.end(), 0.0);
+  const double certain = rates[0] + (circuit.cues > 0 ? rates[1 + output] : 0);
+  ThresholdLaw law;
+  law.one_step = on && (certain >= kOneStepDrift || all == 0);
+  if (all > 0) law.typical_span = std::clamp<double>(1 / all, 1, kMaxSteps);
+  return law;
 }
 
 CircuitState first_state(const Circuit& circuit, const Sequence& sequence) {

@@ -1,80 +1,90 @@
 #include <iterator>
 
-#include "base/random.hpp"
 #include "circuits.hpp"
-#include "ltddm/run.hpp"
-#include "runner.hpp"
+#include "pace.hpp"
+#include "player.hpp"
 
 namespace ltddm {
 namespace {
 
-// A unit's changes, from the state that it had before step 0.
-void record(Stream& stream, Step step) {
-  stream.size() == 1 && stream[0] == step ? stream.clear() : stream.push_back(step);
-}
-
-struct Play {
-  bool own_cues;
-  Noise noise;
-  std::span<const Step> probes;
-};
-
-// Outputs that switch at their own crossings.
-class Player final : public Runner {
+// Thresholds of 1, or with noise, thresholds from an inverse Gaussian of that mean. The second is
+// equal in law to diffusion within the span, and keeps the run event-driven.
+class Performer final : public Player {
  public:
-  Player(const Circuit& circuit, const Sequence& sequence, const CircuitState& state, bool fresh,
-         const Control& control, const Play& play, std::size_t index)
-      : Runner(circuit, sequence, state, fresh, control),
-        cv_(play.noise.cv),
-        random_(play.noise.seed, index) {
-    data_are_cues = !play.own_cues;
-    probes = play.probes;
-    const auto start = [&](const UnitState& unit) { return Stream(unit.on && sequence.length, 0); };
-    std::ranges::transform(state.outputs, std::back_inserter(playback.outputs), start);
-    std::ranges::transform(state.hidden, std::back_inserter(playback.hidden), start);
+  Performer(const Circuit& circuit, const Sequence& sequence, const CircuitState& state, bool fresh,
+            const Control& control, double cv = 0, Random random = {0, 0})
+      : Player(circuit, sequence, state, fresh, control), cv_(cv), random_(random) {
     for (std::size_t output = 0; output < outputs.size; ++output) {
-      whole[output] ? draw_threshold(output) : void(outputs.need[output] = kNever);
+      outputs.need[output] = whole[output] ? outputs.need[output] * noise() : kNever;
     }
   }
 
-  Playback playback;
+  Playback replay(CircuitState& state, std::span<const Step> steps) {
+    probes = steps;
+    run(state);
+    return std::move(playback);
+  }
+
+  Playback generate(CircuitState& state) {
+    data_are_cues = false;
+    return replay(state, {});
+  }
 
  private:
-  void crossed(std::size_t output) override {
-    outputs.flip(output, feed.stimulus, 0);
-    draw_threshold(output);
-    record(playback.outputs[output], feed.now);
-    if (!data_are_cues) feed.toggle_cue(output);
-  }
+  Ending next_ending(std::size_t) override { return {kThreshold * noise()}; }
+  double noise() { return cv_ > 0 ? random_.inverse_gaussian(cv_) : 1; }
 
-  void switched(std::size_t output) override {
-    if (!whole[output]) crossed(output);
-    whole[output] = true;
-  }
-
-  void hidden_switched(std::size_t unit) override { record(playback.hidden[unit], feed.now + 1); }
-
-  void finish() override { playback.evidence = std::move(probed); }
-
-  // Equal in law to diffusion within the span, and it keeps the run event-driven.
-  void draw_threshold(std::size_t output) {
-    if (cv_ > 0) outputs.need[output] *= random_.inverse_gaussian(cv_);
-  }
-
-  double cv_;
+  const double cv_;
   Random random_;
 };
 
-Playback play(const Network& network, const Sequence& sequence, State& state, const Play& how,
-              const Control& control) {
+// Endings that are drawn from the fitted laws.
+class Simulator final : public Player {
+ public:
+  Simulator(const Network& network, std::size_t circuit, const Sequence& sequence,
+            const CircuitState& state, bool fresh, const Control& control, std::uint64_t seed)
+      : Player(network.circuits[circuit], sequence, state, fresh, control),
+        laws_(network, circuit),
+        random_(seed, circuit) {
+    data_are_cues = false;
+    for (std::size_t output = 0; output < outputs.size; ++output) {
+      const Stream& data = sequence.streams[output];
+      const bool given = !whole[output] && data.size() > starts_on(data);
+      const SpanLaw law = laws_.of(output, outputs.is_on(output), whole[output]);
+      aim(output, given ? Ending{} : law.draw(reading(output), random_.uniform()));
+    }
+  }
+
+ private:
+  Ending next_ending(std::size_t output) override {
+    return laws_.of(output, outputs.is_on(output)).draw({}, random_.uniform());
+  }
+
+  const CircuitLaws laws_;
+  Random random_;
+};
+
+// Noise in the outputs alone would leave the hidden units behind, and the pattern would be lost.
+// So the whole circuit plays without noise, on a clock whose pace varies.
+Playback generate_at_varying_pace(const Circuit& circuit, Sequence sequence, CircuitState& state,
+                                  bool fresh, const Control& control, double cv, Random random) {
+  const Step length = sequence.length;
+  const CircuitState start = state;
+  for (sequence.length += length / 4;; sequence.length *= 2) {
+    sequence.length = std::min(sequence.length, kMaxSteps);
+    state = start;
+    Playback played = Performer(circuit, sequence, state, fresh, control).generate(state);
+    const bool filled = vary_pace(played, sequence.length, length, cv, random);
+    if (filled || sequence.length == kMaxSteps) return played;
+  }
+}
+
+// Joins what play(circuit's index, its sequence, its state, fresh, control) gives for each circuit.
+Playback play_each(const Network& network, const Sequence& sequence, State& state,
+                   const Control& control, auto play) {
   std::vector<Playback> parts(network.circuits.size());
-  for_each_circuit(
-      network, sequence, state, control,
-      [&](std::size_t i, const Sequence& own, CircuitState& at, bool fresh, const Control& inner) {
-        Player player(network.circuits[i], own, at, fresh, inner, how, i);
-        player.run(at);
-        parts[i] = std::move(player.playback);
-      });
+  for_each_circuit(network, sequence, state, control,
+                   [&](std::size_t i, auto&&... rest) { parts[i] = play(i, rest...); });
 
   Playback all;
   std::vector<std::vector<double>> hidden_evidence;
@@ -99,12 +109,37 @@ Playback play(const Network& network, const Sequence& sequence, State& state, co
 Playback replay(const Network& network, const Sequence& sequence, State& state,
                 std::span<const Step> probes, const Control& control) {
   check_steps(probes, sequence.length);
-  return play(network, sequence, state, {false, {}, probes}, control);
+  return play_each(
+      network, sequence, state, control,
+      [&](std::size_t i, const Sequence& own, CircuitState& at, bool fresh, const Control& inner) {
+        return Performer(network.circuits[i], own, at, fresh, inner).replay(at, probes);
+      });
 }
 
 Playback generate(const Network& network, const Sequence& sequence, State& state, Noise noise,
                   const Control& control) {
-  return play(network, sequence, state, {true, noise, {}}, control);
+  return play_each(
+      network, sequence, state, control,
+      [&](std::size_t i, const Sequence& own, CircuitState& at, bool fresh, const Control& inner) {
+        const Circuit& circuit = network.circuits[i];
+        const Random random(noise.seed, i);
+        // Stimuli keep to the real clock, so a circuit that sees them cannot have its own.
+        if (noise.cv > 0 && !circuit.hidden.empty() && circuit.stimuli == 0) {
+          return generate_at_varying_pace(circuit, own, at, fresh, inner, noise.cv, random);
+        }
+        return Performer(circuit, own, at, fresh, inner, noise.cv, random).generate(at);
+      });
+}
+
+Playback simulate(const Network& network, const Sequence& sequence, State& state,
+                  std::uint64_t seed, const Control& control) {
+  return play_each(
+      network, sequence, state, control,
+      [&](std::size_t i, const Sequence& own, CircuitState& at, bool fresh, const Control& inner) {
+        Simulator simulator(network, i, own, at, fresh, inner, seed);
+        simulator.run(at);
+        return std::move(simulator.playback);
+      });
 }
 
 }  // namespace ltddm

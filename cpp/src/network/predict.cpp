@@ -64,6 +64,9 @@ std::vector<Span> predict(const Network& network, const Sequence& sequence, Stat
   for (std::size_t stream = 0; stream < streams.size(); ++stream) {
     for (Span span : std::exchange(streams[stream], {})) {
       span.stream = static_cast<std::int64_t>(stream);
+      if (std::isnan(span.actual) && !network.laws.empty()) {
+        span.predicted = std::max(span.predicted, static_cast<double>(sequence.length));
+      }
       spans.push_back(span);
     }
   }

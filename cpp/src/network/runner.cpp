@@ -1,6 +1,6 @@
 #include "runner.hpp"
 
-#include <stdexcept>
+#include "ltddm/error.hpp"
 
 namespace ltddm {
 
@@ -17,7 +17,7 @@ Runner::Runner(const Circuit& circuit, const Sequence& sequence, const CircuitSt
   }
 }
 
-void Runner::run(CircuitState& state) {
+void Runner::run() {
   if (!probes.empty()) probed.resize(outputs.size + hidden.size);
   if (!probes.empty() && probes.front() == feed.now) {  // no drift yet, so these are the leads
     probe(outputs, 0);
@@ -26,6 +26,10 @@ void Runner::run(CircuitState& state) {
   }
   simd::dispatch([&]<int W>() { loop<W>(); });
   finish();
+}
+
+void Runner::run(CircuitState& state) {
+  run();
   state.streams.assign(feed.streams.begin(), feed.streams.end());
   hidden.save(state.hidden, feed.stimulus);
   outputs.save(state.outputs, feed.stimulus);
@@ -46,7 +50,7 @@ void Runner::loop() {
     const bool probing = next_probe == feed.now + 1;
     hidden.update_drift<W>(feed.stimulus);
     if (probing) probe(hidden, outputs.size);
-    double steps = run_hidden<W>(feed.horizon(probing ? next_probe : next_probe - 1));
+    double steps = run_hidden<W>(feed.horizon(std::min(alarm, next_probe - !probing)));
 
     outputs.update_drift<W>(feed.stimulus);
     if (probing) {
@@ -58,6 +62,7 @@ void Runner::loop() {
     hidden.advance<W>(steps);
     outputs.advance<W>(steps);
     for (const std::size_t output : outputs.due()) crossed(output);
+    if (feed.now == alarm) woke();
   }
 }
 
@@ -95,6 +100,16 @@ double Runner::run_hidden(double horizon) {
   }
 }
 
+Reading Runner::reading(std::size_t output) {
+  Reading now{accumulator(output, 0), outputs.lead[output]};
+  for (std::size_t c = 0; c < outputs.channels; ++c) {
+    const double rate = outputs.rate(output, outputs.is_on(output), c);
+    now.evidence += rate * accumulator(output, c);
+    now.drift += rate * feed.stimulus.on[c];
+  }
+  return now;
+}
+
 Follower::Follower(const Circuit& circuit, const Sequence& sequence, const CircuitState& state,
                    bool fresh, const Control& control)
     : Runner(circuit, sequence, state, fresh, control) {
@@ -113,7 +128,7 @@ void Follower::crossed(std::size_t output) {
 }
 
 void Follower::switched(std::size_t output) {
-  if (whole[output]) span_ended(output);
+  whole[output] ? span_ended(output) : partial_span_ended(output);
   whole[output] = true;
   outputs.flip(output, feed.stimulus, 0);
   keep(output, 0);

@@ -18,18 +18,24 @@ class Runner {
   Runner(const Runner&) = delete;
   virtual ~Runner() = default;
 
-  // Leaves the state at the end in `state`.
+  void run();
+  // The same, and leaves the state at the end in `state`.
   void run(CircuitState& state);
 
  protected:
   virtual void crossed(std::size_t output) = 0;
   virtual void switched(std::size_t output) = 0;
   virtual void hidden_switched(std::size_t /*unit*/) {}
+  virtual void woke() {}  // the run has reached `alarm`
   virtual void finish() {}
 
   double accumulator(std::size_t output, std::size_t channel) {
     return feed.stimulus.count[channel] - outputs.mark(output, outputs.is_on(output), channel);
   }
+
+  // How far an output's span has come at this step. Its evidence is summed anew, so that it does
+  // not depend on where a run began.
+  Reading reading(std::size_t output);
 
  private:
   const std::vector<Change> changes_;
@@ -40,6 +46,7 @@ class Runner {
   Layer hidden, outputs;
   std::vector<char> whole;
   bool data_are_cues = true;
+  Step alarm = kMaxSteps;
   std::span<const Step> probes;
   std::vector<std::vector<double>> probed;  // the evidence of each output, then hidden unit
 
@@ -61,6 +68,8 @@ class Follower : public Runner {
  protected:
   // The span is whole, and its accumulators still stand.
   virtual void span_ended(std::size_t output) = 0;
+  // The same for a span that began before the data.
+  virtual void partial_span_ended(std::size_t /*output*/) {}
 
   // Zero if the output has not crossed in this span.
   double at_crossing(std::size_t output, std::size_t channel) {

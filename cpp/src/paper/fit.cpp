@@ -39,6 +39,8 @@ void randomize(Network& network, std::size_t hidden, double bound, std::uint64_t
 std::vector<double> fit(Network& network, std::span<const Sequence> trials, std::size_t epochs,
                         const Rule& rule, const Control& control) {
   std::vector<std::vector<Error>> errors(network.circuits.size());
+  network.laws.clear();
+  assume_laws(network);
   for_each_circuit(network, trials, control,
                    [&](std::size_t i, std::span<const Sequence> own, const Control& inner) {
                      Circuit& circuit = network.circuits[i];
@@ -48,15 +50,18 @@ std::vector<double> fit(Network& network, std::span<const Sequence> trials, std:
                      }
                      const double passes = static_cast<double>(epochs * own.size());
                      double done = 0;
+                     LawFit laws(network, i);
                      for (std::size_t epoch = 0; epoch < epochs; ++epoch) {
                        Error& error = errors[i].emplace_back();
                        for (std::size_t t = 0; t < own.size(); ++t, ++done) {
                          const Control part = stage(inner, done / passes, (done + 1) / passes);
                          part.report(0);
                          CircuitState state = first_state(circuit, own[t]);
-                         pass(circuit, state, true, own[t].length, changes[t], rule, error, part);
+                         pass(circuit, state, true, own[t].length, changes[t], rule, error,
+                              epoch + 1 == epochs ? &laws : nullptr, part);
                        }
                      }
+                     laws.refit();
                    });
 
   std::vector<double> history;
@@ -73,12 +78,15 @@ std::vector<double> fit(Network& network, std::span<const Sequence> trials, std:
 
 void learn(Network& network, const Sequence& sequence, State& state, const Rule& rule,
            const Control& control) {
+  assume_laws(network);
   for_each_circuit(
       network, sequence, state, control,
       [&](std::size_t i, const Sequence& own, CircuitState& at, bool fresh, const Control& inner) {
         const std::vector<Change> changes = schedule(own, at.streams);
         Error error;
-        pass(network.circuits[i], at, fresh, own.length, changes, rule, error, inner);
+        LawFit laws(network, i);
+        pass(network.circuits[i], at, fresh, own.length, changes, rule, error, &laws, inner);
+        laws.update();
       });
 }
 

@@ -16,10 +16,11 @@ using simd::store;
 class Pass {
  public:
   Pass(Circuit& circuit, CircuitState& state, bool fresh, Step length,
-       std::span<const Change> changes, const Rule& rule)
+       std::span<const Change> changes, const Rule& rule, LawFit* laws)
       : circuit_(circuit),
         state_(state),
         rule_(rule),
+        laws_(laws),
         feed_(circuit, state, fresh, length, changes, false),
         hidden_(circuit.hidden, state.hidden, circuit.inputs()),
         inputs_(circuit.inputs()),
@@ -106,6 +107,7 @@ class Pass {
       const double length = feed_.stimulus.count[0] - mark[0], miss = std::abs(evidence.phi - 1);
       error.sum += length * miss / std::max(evidence.phi, miss);
       error.spans += 1;
+      if (laws_) laws_->ended(output, unit.on, {length, evidence.phi, drift<W>(output)});
       // Rounding alone is no reason to move a hidden unit.
       if (miss > 1 - kThreshold && evidence.rate_norm > 0) request<W>(output, evidence, length);
       correct<W>(output, evidence);
@@ -127,6 +129,18 @@ class Pass {
       rate_norm.parts[part] += rate * rate;
     });
     return {phi.total(), accumulator_norm.total(), rate_norm.total()};
+  }
+
+  // What this step added to the output's evidence.
+  template <int W>
+  double drift(std::size_t output) {
+    const double* w = rates(output);
+    simd::Sum<W> sum;
+    each_register<W>([&](std::size_t i, std::size_t part, const double*) {
+      const double* on = i < split_ ? &feed_.stimulus.on[i] : &hidden_.on[i - split_];
+      sum.parts[part] += load<W>(w + i) * load<W>(on);
+    });
+    return sum.total();
   }
 
   template <int W>
@@ -162,6 +176,7 @@ class Pass {
   Circuit& circuit_;
   CircuitState& state_;
   const Rule rule_;
+  LawFit* const laws_;
   Feed feed_;
   Hidden hidden_;
   const std::size_t inputs_, seen_, split_, stride_;
@@ -171,8 +186,9 @@ class Pass {
 }  // namespace
 
 void pass(Circuit& circuit, CircuitState& state, bool fresh, Step length,
-          std::span<const Change> changes, const Rule& rule, Error& error, const Control& control) {
-  Pass running(circuit, state, fresh, length, changes, rule);
+          std::span<const Change> changes, const Rule& rule, Error& error, LawFit* laws,
+          const Control& control) {
+  Pass running(circuit, state, fresh, length, changes, rule, laws);
   simd::dispatch([&]<int W>() { running.run<W>(error, control); });
   running.save();
 }

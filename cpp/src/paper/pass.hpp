@@ -4,6 +4,7 @@
 
 #include "ltddm/paper.hpp"
 #include "network/feed.hpp"
+#include "network/law_fit.hpp"
 
 namespace ltddm::paper {
 
@@ -12,8 +13,10 @@ struct Error {
   double sum = 0, spans = 0;
 };
 
-// One pass of the rule over one circuit, which adds to `error`.
+// One pass of the rule over one circuit, which adds to `error`. It tells `laws` of each span,
+// unless that is null.
 void pass(Circuit& circuit, CircuitState& state, bool fresh, Step length,
-          std::span<const Change> changes, const Rule& rule, Error& error, const Control& control);
+          std::span<const Change> changes, const Rule& rule, Error& error, LawFit* laws,
+          const Control& control);
 
 }  // namespace ltddm::paper

@@ -1,0 +1,219 @@
+#include "law_fit.hpp"
+
+#include <algorithm>
+
+#include "circuits.hpp"
+#include "runner.hpp"
+#include "span_law.hpp"
+
+namespace ltddm {
+namespace {
+
+using Example = ThresholdLaw::Example;
+
+// Events that fall on neighbouring steps merge, so a stream of instants has a few longer ones.
+constexpr double kOneStepShare = 0.9;
+// Where one threshold ends every span on its very step, the nearest wrong step is this many
+// standard deviations away.
+constexpr double kExactMargin = 4;
+constexpr double kSigmasPerDeviation = 1.4826;  // a normal sigma, over its median deviation
+constexpr int kMostRounds = 30;
+constexpr double kSettled = 0.002;  // a change in a round that is small enough to stop at
+constexpr std::size_t kBatch = 32;  // spans between online fits, once there are twice as many
+
+double median(std::vector<double> values) {
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
+// The fewer the spans, the less it means that none of them was a stray.
+double share_of_strays(double strays, std::size_t spans) {
+  const double more = static_cast<double>(spans + 1);
+  return std::max((strays + 0.5 / more) / more, ThresholdLaw::kLeastStrays);
+}
+
+void set_threshold(ThresholdLaw& law, double mean, double cv) {
+  law.mean = std::max(mean, ThresholdLaw::kLeastMean);
+  law.cv = std::clamp(cv, ThresholdLaw::kLeastCv, ThresholdLaw::kMostCv);
+}
+
+// A tone that stops as the food comes gives no drift at that step. Had it gone on, the span would
+// have ended all the same, so the threshold is put a step of mean drift past the evidence.
+Example with_drift(Example span) {
+  if (span.finished && span.drift == 0 && span.evidence > 0) {
+    span.drift = span.evidence / std::max(span.steps - 1, 1.0);
+    span.evidence += span.drift;
+  }
+  return span;
+}
+
+// Sets a first guess that strays cannot move far. True if it ends every finished span exactly.
+bool guess_threshold(ThresholdLaw& law, std::span<const Example> spans) {
+  double low = 0, high = kNever;
+  std::vector<double> middles, drifts;
+  for (const Example& span : spans) {
+    if (!span.finished || span.evidence <= 0) continue;
+    low = std::max(low, span.evidence - span.drift);
+    high = std::min(high, span.evidence);
+    middles.push_back(span.evidence - std::min(span.drift, span.evidence) / 2);
+    drifts.push_back(span.drift);
+  }
+  if (middles.empty()) return true;
+  if (low < high) {
+    set_threshold(law, (low + high) / 2, (high - low) / (high + low) / kExactMargin);
+    return true;
+  }
+  const double centre = median(middles);
+  for (double& middle : middles) middle = std::abs(middle - centre);
+  const double spread = std::max(kSigmasPerDeviation * median(middles), median(drifts) / 2);
+  set_threshold(law, centre, spread / centre);
+  return false;
+}
+
+struct Moments {
+  double mean, variance;
+};
+
+// Of a standard normal variate that is known to lie between two values.
+Moments truncated_normal(double low, double high) {
+  constexpr double kNarrow = 0.3;  // a range over which it is all but uniform
+  constexpr double kLeastMass = 1e-12;
+  const Moments uniform{(low + high) / 2, (high - low) * (high - low) / 12};
+  if (high - low < kNarrow) return uniform;
+  const double at_low = maths::normal_density(low), at_high = maths::normal_density(high);
+  const auto below = [](double x, double density) {
+    return x > 0 ? 1 - density * maths::mills_ratio(x) : density * maths::mills_ratio(-x);
+  };
+  const double mass = below(high, at_high) - below(low, at_low);
+  if (mass < kLeastMass) return {std::clamp(0.0, low, high), 0};
+  const double mean = (at_low - at_high) / mass;
+  return {mean, std::max(1 + (low * at_low - high * at_high) / mass - mean * mean, 0.0)};
+}
+
+// A round of expectation-maximisation. What the data hides is which spans were strays, and where
+// within its last step each of the others met its threshold. An unfinished span tells only of the
+// strays. Returns whether the law has settled.
+bool improve(ThresholdLaw& law, std::span<const Example> spans, bool exact) {
+  const SpanLaw chances(law);
+  const InverseGaussian threshold{law.mean, law.cv};
+  double strays = 0, timed = 0, offsets = 0, squares = 0, inverses = 0;
+  for (const Example& span : spans) {
+    const double stray = span.finished ? chances.stray_ends(span) / chances.ends(span)
+                                       : chances.stray_outlasts(span) / chances.outlasts(span);
+    strays += stray;
+    if (exact || !span.finished || span.evidence <= 0) continue;
+    const Moments score = truncated_normal(threshold.score(span.evidence - span.drift),
+                                           threshold.score(span.evidence));
+    const double met = threshold.at_score(score.mean) / law.mean;
+    timed += 1 - stray;
+    offsets += (1 - stray) * (met - 1);
+    inverses += (1 - stray) * (1 - met) / met;
+    squares += (1 - stray) * (score.mean * score.mean + score.variance) * law.cv * law.cv;
+  }
+  const double old_cv = law.cv, old_strays = law.strays;
+  law.strays = share_of_strays(strays, spans.size());
+  if (timed >= 1) {
+    // The estimate of cv² is mean(x) mean(1/x) - 1, which is written here so that little cancels.
+    const double variance = (squares + offsets * inverses / timed) / timed;
+    set_threshold(law, law.mean * (1 + offsets / timed), std::sqrt(std::max(variance, 0.0)));
+  }
+  return std::abs(law.cv / old_cv - 1) < kSettled && std::abs(law.strays - old_strays) < kSettled;
+}
+
+// Tells a LawFit of every span of a trial.
+class Witness final : public Follower {
+ public:
+  Witness(const Circuit& circuit, const Sequence& trial, const Control& control, LawFit& laws)
+      : Follower(circuit, trial, first_state(circuit, trial), true, control), laws_(laws) {}
+
+ private:
+  void span_ended(std::size_t output) override {
+    laws_.ended(output, outputs.is_on(output), reading(output));
+  }
+
+  // Such a span shows how long spans are, but has no evidence.
+  void partial_span_ended(std::size_t output) override {
+    laws_.went_on(output, outputs.is_on(output), {accumulator(output, 0)});
+  }
+
+  void finish() override {
+    for (std::size_t output = 0; output < outputs.size; ++output) {
+      if (accumulator(output, 0) == 0) continue;
+      whole[output] ? laws_.went_on(output, outputs.is_on(output), reading(output))
+                    : partial_span_ended(output);
+    }
+  }
+
+  LawFit& laws_;
+};
+
+}  // namespace
+
+void fit_law(ThresholdLaw& law, std::span<const Example> examples, bool on) {
+  if (examples.empty()) return;
+  const ThresholdLaw usual;
+  law.mean = usual.mean, law.cv = usual.cv, law.strays = usual.strays;
+  std::vector<Example> spans(examples.size());
+  std::ranges::transform(examples, spans.begin(), with_drift);
+  std::vector<double> lengths(spans.size());
+  std::ranges::transform(spans, lengths.begin(), &Example::steps);
+  const auto count = static_cast<double>(spans.size());
+  const auto single = static_cast<double>(std::ranges::count(lengths, 1));
+  law.one_step = on && single >= kOneStepShare * count;
+  law.typical_span = median(std::move(lengths));
+  if (law.one_step) {
+    // Half of the strays last one step too.
+    law.strays = share_of_strays(2 * (count - single), spans.size());
+    return;
+  }
+  const bool exact = guess_threshold(law, spans);
+  for (int round = 0; round < kMostRounds && !improve(law, spans, exact);) ++round;
+}
+
+void assume_laws(Network& network) {
+  if (!network.laws.empty()) return;
+  std::vector<ThresholdLaw> laws(2 * network.circuits.size() * network.circuits[0].outputs.size());
+  for (std::size_t k = 0; k < laws.size(); ++k) laws[k] = law_of(network, k / 2, k % 2);
+  network.laws = std::move(laws);
+}
+
+void fit_laws(Network& network, std::span<const Sequence> trials, const Control& control) {
+  network.laws.clear();
+  assume_laws(network);
+  for_each_circuit(network, trials, control,
+                   [&](std::size_t i, std::span<const Sequence> own, const Control& inner) {
+                     LawFit laws(network, i);
+                     for (const Sequence& trial : own) {
+                       Witness(network.circuits[i], trial, inner, laws).run();
+                     }
+                     laws.refit();
+                   });
+}
+
+LawFit::LawFit(Network& network, std::size_t circuit)
+    : laws_(&network.laws[2 * circuit], 2 * network.circuits[circuit].outputs.size()),
+      due_(laws_.size()) {}
+
+void LawFit::add(std::size_t index, const Example& example) {
+  std::vector<Example>& examples = laws_[index].examples;
+  examples.push_back(example);
+  if (examples.size() < 2 * kBatch || examples.size() % kBatch == 0) due_[index] = true;
+  if (examples.size() == ThresholdLaw::kKept + kBatch) {
+    examples.erase(examples.begin(), examples.begin() + kBatch);
+  }
+}
+
+void LawFit::refit() {
+  for (std::size_t k = 0; k < laws_.size(); ++k) fit_law(laws_[k], laws_[k].examples, k % 2);
+}
+
+void LawFit::update() {
+  for (std::size_t k = 0; k < laws_.size(); ++k) {
+    const std::span examples = laws_[k].examples;
+    const std::size_t waiting = examples.size() < 2 * kBatch ? 0 : examples.size() % kBatch;
+    if (due_[k]) fit_law(laws_[k], examples.first(examples.size() - waiting), k % 2);
+  }
+}
+
+}  // namespace ltddm
