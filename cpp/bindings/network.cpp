@@ -106,7 +106,7 @@ void bind_solvers(py::module_& module) {
       "fit_paper",
       [](Network network, const Trials& trials, std::size_t epochs, const paper::Rule& rule,
          Control control) {
-        auto history = paper::fit(network, trials, epochs, rule, control);
+        auto history = paper::fit(network, trials, epochs, rule, control).overall;
         return std::pair(std::move(network), std::move(history));
       },
       no_gil);
@@ -114,7 +114,8 @@ void bind_solvers(py::module_& module) {
       "fit_likelihood",
       [](Network network, const Trials& trials, std::optional<std::size_t> hidden,
          bool learn_unfinished, std::uint64_t seed, Control control) {
-        auto history = likelihood::fit(network, trials, {hidden, learn_unfinished, seed}, control);
+        auto history =
+            likelihood::fit(network, trials, {hidden, learn_unfinished, seed}, control).overall;
         return std::pair(std::move(network), std::move(history));
       },
       no_gil);

@@ -78,12 +78,12 @@ void any_data_gives_usable_rates() {
       const double span = paper::mean_span(trials);
       const paper::Rule rule{0.1, std::max(span / 10, 1.0), random.chance(0.5)};
       paper::randomize(network, random.below(10), 0.1 / span, seed);
-      CHECK(paper::fit(network, trials, 3, rule, control).size() == 3);
+      CHECK(paper::fit(network, trials, 3, rule, control).overall.size() == 3);
       paper::learn(network, trials[0], state, rule, control);
     } else {
       likelihood::Settings settings{{}, random.chance(0.5), seed};
       if (random.chance(0.6)) settings.hidden = random.below(4);
-      CHECK(!likelihood::fit(network, trials, settings, control).empty());
+      CHECK(!likelihood::fit(network, trials, settings, control).overall.empty());
       if (length < 10'000) likelihood::learn(network, trials[0], state, {}, control);
     }
     CHECK(usable(network));

@@ -3,25 +3,29 @@
 #include <cstdint>
 #include <optional>
 #include <span>
-#include <vector>
 
 #include "ltddm/control.hpp"
+#include "ltddm/history.hpp"
 #include "ltddm/network.hpp"
 
 // Output rates by maximum likelihood, and hidden units by recruitment.
 namespace ltddm::likelihood {
 
 struct Settings {
-  // Up to this many for each circuit, to fit these sequences. Unset: those that help on spans
-  // that are held back.
+  // Up to this many for each circuit, to fit these very sequences. If it is unset, only a circuit
+  // whose data repeats exactly gets hidden units.
   std::optional<std::size_t> hidden;
   bool learn_unfinished = true;
   std::uint64_t seed = 0;
 };
 
-// Returns the mean timing error in steps on the training spans, at first and after each recruit.
-std::vector<double> fit(Network& network, std::span<const Sequence> trials,
-                        const Settings& settings, const Control& control = {});
+// Whether the data is one sequence that shows the same cycle at least twice, step for step. Where
+// each stream has a circuit of its own, each may have its own cycle.
+bool repeats_exactly(const Network& network, std::span<const Sequence> trials);
+
+// The history has the error of `predict` at first, and after each recruit.
+History fit(Network& network, std::span<const Sequence> trials, const Settings& settings,
+            const Control& control = {});
 
 struct Rule {
   double learning_rate = 0.1;

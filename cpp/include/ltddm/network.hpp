@@ -18,6 +18,8 @@ struct Unit {
   std::array<std::vector<double>, 2> rates;  // while OFF and while ON, one for each channel
   bool starts_on = false;  // for a hidden unit: an output starts in the state of its stream
   double head_start = 0;   // evidence that its first span begins with
+
+  bool hears(std::size_t channel) const { return rates[0][channel] > 0 || rates[1][channel] > 0; }
 };
 
 // Units that see one another. Channels are in the order: bias, cues, external stimuli, hidden

@@ -2,9 +2,9 @@
 
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "ltddm/control.hpp"
+#include "ltddm/history.hpp"
 #include "ltddm/network.hpp"
 
 // The online rule of Cimolino and Rivest.
@@ -22,10 +22,10 @@ double mean_span(std::span<const Sequence> trials);
 // Gives each circuit `hidden` units, and all units rates that are uniform up to `bound`.
 void randomize(Network& network, std::size_t hidden, double bound, std::uint64_t seed);
 
-// Each trial of each epoch starts afresh. Returns each epoch's mean timing error in steps, as the
+// Each trial of each epoch starts afresh. The history has each epoch's timing error, as the
 // evidence at each switch implies it.
-std::vector<double> fit(Network& network, std::span<const Sequence> trials, std::size_t epochs,
-                        const Rule& rule, const Control& control = {});
+History fit(Network& network, std::span<const Sequence> trials, std::size_t epochs,
+            const Rule& rule, const Control& control = {});
 
 // One pass that goes on from `state`.
 void learn(Network& network, const Sequence& sequence, State& state, const Rule& rule,

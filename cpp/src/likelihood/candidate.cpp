@@ -2,7 +2,7 @@
 
 namespace ltddm::likelihood {
 
-bool Candidate::run(const Timeline& timeline, std::size_t most, Signal& states) const {
+bool Candidate::play(const Timeline& timeline, std::size_t most, Signal& states) const {
   states.clear();
   std::array cursors{Signal::Cursor(timeline.inputs[input[0]]),
                      Signal::Cursor(timeline.inputs[input[1]])};

@@ -17,7 +17,7 @@ struct Candidate {
   Step first = 0;               // the count that ends its first span
 
   // Writes its states as outputs see them. False if it would switch more than `most` times.
-  bool run(const Timeline& timeline, std::size_t most, Signal& states) const;
+  bool play(const Timeline& timeline, std::size_t most, Signal& states) const;
 
   // If it switches at most twice in each trial, makes it stay put afterwards.
   void quieten(const Timeline& timeline, const Signal& states);

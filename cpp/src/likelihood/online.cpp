@@ -22,8 +22,7 @@ class Learner final : public Follower {
     laws_.ended(output, outputs.is_on(output), reading(output));
     const double length = accumulator(output, 0), crossing = at_crossing(output, 0);
     if (crossing == 0) {
-      correct(output,
-              [&](std::size_t c) { return accumulator(output, c) - feed.stimulus.on[c] / 2; });
+      correct(output, [&](std::size_t c) { return accumulator(output, c) - feed.seen.on[c] / 2; });
     } else if (crossing < length) {
       delay(output, length - 0.5);
     }

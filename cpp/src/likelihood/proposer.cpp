@@ -60,14 +60,14 @@ std::optional<Candidate> Proposer::draw(Random& random) const {
   made.count[home] = made.first;
   if (period_ && kind < 0.7) {
     made.count[home] = at_home.count(returns, leaves + period_->length);
-  } else if (one_offs_ && kind > 0.9) {
+  } else if (kind > 0.9) {
     made.count[away] = 0;
-  } else if (one_offs_ && kind > 0.75) {
+  } else if (kind > 0.75) {
     made.count[home] = Candidate::kAges;
   } else if (kind > 0.45 && made.input[home] == made.input[away]) {
     made.count[home] = at_home.count(target.cycle.begin, target.cycle.end) - made.count[away];
   } else if (kind > 0.1) {
-    made.count[home] = at_home.count(returns, near(mark_after(returns, random), random));
+    made.count[home] = at_home.count(returns, near(change_after(returns, random), random));
   }
   if (made.count[home] <= 0) return {};
 
@@ -82,8 +82,8 @@ std::optional<Candidate> Proposer::draw(Random& random) const {
 
 Interval Proposer::draw_window(Interval span, Random& random) const {
   if (random.chance(0.25)) {
-    const Step begin = mark_after(trial_at(span.begin).begin, random);
-    return {near(begin, random), near(mark_after(begin, random), random)};
+    const Step begin = change_after(trial_at(span.begin).begin, random);
+    return {near(begin, random), near(change_after(begin, random), random)};
   }
   const auto inside = [&] {
     return span.begin + 1 +
@@ -91,27 +91,28 @@ Interval Proposer::draw_window(Interval span, Random& random) const {
   };
   const double first = random.uniform(), second = random.uniform();
   const Step begin = first < 0.4   ? near(span.begin, random)
-                     : first < 0.8 ? near(mark_before(span.end, random), random)
+                     : first < 0.8 ? near(change_before(span.end, random), random)
                                    : inside();
   const Step end = second < 0.4   ? near(span.end, random)
-                   : second < 0.9 ? near(mark_after(begin, random), random)
+                   : second < 0.9 ? near(change_after(begin, random), random)
                                   : inside();
   return {begin, end};
 }
 
 // A switch is first seen as a cue, and its span's accumulators first count, a step after it.
-Step Proposer::near(Step mark, Random& random) const {
+Step Proposer::near(Step change, Random& random) const {
   const double drawn = random.uniform();
-  return std::max<Step>(mark + (drawn < 0.55 ? 1 : drawn < 0.9 ? 0 : -1), 1);
+  return std::max<Step>(change + (drawn < 0.55 ? 1 : drawn < 0.9 ? 0 : -1), 1);
 }
 
-Step Proposer::mark_after(Step step, Random& random) const {
-  const std::span later(std::ranges::upper_bound(timeline_.marks, step), timeline_.marks.end());
+Step Proposer::change_after(Step step, Random& random) const {
+  const std::span later(std::ranges::upper_bound(timeline_.changes, step), timeline_.changes.end());
   return later.empty() ? timeline_.trials.back().end : later[random.log_below(later.size())];
 }
 
-Step Proposer::mark_before(Step step, Random& random) const {
-  const std::span earlier(timeline_.marks.begin(), std::ranges::lower_bound(timeline_.marks, step));
+Step Proposer::change_before(Step step, Random& random) const {
+  const std::span earlier(timeline_.changes.begin(),
+                          std::ranges::lower_bound(timeline_.changes, step));
   return earlier.empty() ? 0 : earlier[earlier.size() - 1 - random.log_below(earlier.size())];
 }
 

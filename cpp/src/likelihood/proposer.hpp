@@ -12,8 +12,8 @@ namespace ltddm::likelihood {
 // Draws candidates that switch near the data's switches, most often around spans that fit badly.
 class Proposer {
  public:
-  Proposer(const Timeline& timeline, std::optional<Period> period, bool one_offs)
-      : timeline_(timeline), period_(period), one_offs_(one_offs) {}
+  Proposer(const Timeline& timeline, std::optional<Period> period)
+      : timeline_(timeline), period_(period) {}
 
   void aim_at(std::span<const Row> rows, std::span<const double> losses);
 
@@ -26,15 +26,14 @@ class Proposer {
   };
 
   Interval draw_window(Interval span, Random& random) const;
-  Step near(Step mark, Random& random) const;
-  Step mark_after(Step step, Random& random) const;
-  Step mark_before(Step step, Random& random) const;
+  Step near(Step change, Random& random) const;
+  Step change_after(Step step, Random& random) const;
+  Step change_before(Step step, Random& random) const;
   std::size_t input_at(Step step, Random& random) const;
   const Interval& trial_at(Step step) const;
 
   const Timeline& timeline_;
   std::optional<Period> period_;
-  bool one_offs_;
   std::vector<Target> targets_;
   std::vector<double> weights_;  // cumulative
 };

@@ -11,21 +11,21 @@ constexpr std::size_t kCandidates = 2048, kBatch = 64, kShortlist = 8;
 
 // A unit that switches far more often than the data would make every run slow.
 std::size_t most_switches(const Timeline& timeline) {
-  return 2 * (timeline.marks.size() + timeline.trials.size()) + 8;
+  return 2 * (timeline.changes.size() + timeline.trials.size()) + 8;
 }
 
 }  // namespace
 
-Recruiter::Recruiter(Design& design, const Timeline& whole, std::optional<Period> period,
+Recruiter::Recruiter(Channels& channels, const Timeline& whole, std::optional<Period> period,
                      std::uint64_t seed, const Control& control)
-    : design_(design), whole_(whole), period_(period), seed_(seed) {
-  for (std::size_t i = 0; i < design.problems(); ++i) {
-    if (auto made = design.problem(i, design.hidden.size())) problems_.push_back(std::move(*made));
+    : channels_(channels), whole_(whole), period_(period), seed_(seed) {
+  for (std::size_t i = 0; i < channels.problems(); ++i) {
+    if (auto made = channels.problem(i)) problems_.push_back(std::move(*made));
   }
   fits_.resize(problems_.size());
   parallel_for(problems_.size(), control, [&](std::size_t i, const Control& inner) {
     Solver solver(problems_[i], inner);
-    fits_[i] = solver.select(solver.start(), design.penalty);
+    fits_[i] = solver.select(solver.start(), kTieBreak);
   });
 }
 
@@ -38,8 +38,9 @@ void Recruiter::polish(const Control& control) {
 }
 
 Circuit Recruiter::circuit() const {
-  Circuit made = design_.circuit();
-  for (std::size_t i = 0; i < problems_.size(); ++i) design_.write(problems_[i], fits_[i], 1, made);
+  Circuit made = channels_.circuit();
+  for (std::size_t i = 0; i < problems_.size(); ++i)
+    channels_.write(problems_[i], fits_[i], 1, made);
   return made;
 }
 
@@ -58,7 +59,7 @@ bool Recruiter::recruit(const Control& control) {
   const auto winner = std::ranges::max_element(auditions, {}, &Audition::gain);
   if (winner == auditions.end() || winner->gain <= 0) return false;
 
-  design_.add(best[static_cast<std::size_t>(winner - auditions.begin())].unit);
+  channels_.add(best[static_cast<std::size_t>(winner - auditions.begin())].unit);
   for (std::size_t k = 0; k < open.size(); ++k) {
     if (winner->columns[k]) {
       problems_[open[k].problem].columns.push_back(std::move(winner->columns[k]));
@@ -71,8 +72,8 @@ bool Recruiter::recruit(const Control& control) {
 // The distinct candidates with the highest score statistics.
 std::vector<Recruiter::Screened> Recruiter::shortlist(const std::vector<Open>& open,
                                                       const Control& control) {
-  const Timeline& timeline = design_.timeline;
-  Proposer proposer(timeline, period_, design_.terms.memorize || timeline.trials.size() > 1);
+  const Timeline& timeline = channels_.timeline;
+  Proposer proposer(timeline, period_);
   std::size_t rows = 0;
   for (const auto& [index, surface] : open) {
     proposer.aim_at(problems_[index].rows, surface.losses());
@@ -87,15 +88,15 @@ std::vector<Recruiter::Screened> Recruiter::shortlist(const std::vector<Open>& o
     Column column;
     for (Screened& screened : std::span(all).subspan(batch * kBatch, kBatch)) {
       const std::optional<Candidate> unit = proposer.draw(random);
-      if (!unit || !unit->run(timeline, most_switches(timeline), states)) continue;
+      if (!unit || !unit->play(timeline, most_switches(timeline), states)) continue;
       screened.unit = *unit;
       screened.unit.quieten(timeline, states);
       if (period_ && !keeps_period(screened.unit, states)) continue;
-      const bool ends = design_.ends(screened.unit, states);
+      const bool ends = channels_.falls_silent(screened.unit, states);
       for (const auto& [index, surface] : open) {
-        if (!ends && design_.stopped(problems_[index])) continue;
+        if (!ends && channels_.stopped(problems_[index])) continue;
         problems_[index].fill(column, states);
-        screened.gain += trust(*unit) * std::max(surface.gain(column) - design_.penalty / 4, 0.0);
+        screened.gain += std::max(surface.gain(column) - kTieBreak / 4, 0.0);
       }
     }
   });
@@ -109,7 +110,7 @@ std::vector<Recruiter::Screened> Recruiter::shortlist(const std::vector<Open>& o
     if (best.size() == kShortlist) break;
     // Equal gains all but always come from equal columns.
     if (!best.empty() && best.back().gain == screened.gain) continue;
-    if (screened.unit.run(whole_, most_switches(whole_) + most_switches(timeline), states)) {
+    if (screened.unit.play(whole_, most_switches(whole_) + most_switches(timeline), states)) {
       best.push_back(screened);
     }
   }
@@ -119,37 +120,31 @@ std::vector<Recruiter::Screened> Recruiter::shortlist(const std::vector<Open>& o
 Recruiter::Audition Recruiter::audition(const Candidate& unit, const std::vector<Open>& open,
                                         const Control& control) const {
   Signal states;
-  unit.run(design_.timeline, most_switches(design_.timeline), states);
-  const bool ends = design_.ends(unit, states);
-  const double penalty = design_.penalty;
+  unit.play(channels_.timeline, most_switches(channels_.timeline), states);
+  const bool ends = channels_.falls_silent(unit, states);
+  const double penalty = kTieBreak;
   Audition result;
   for (const auto& [index, surface] : open) {
     const Problem& problem = problems_[index];
     const Fit& before = fits_[index];
     Fit& fit = result.fits.emplace_back(before);
     auto& column = result.columns.emplace_back();
-    if (!ends && design_.stopped(problem)) continue;
-    column = std::make_unique<Column>(Column{design_.next_channel(), {}, {}});
+    if (!ends && channels_.stopped(problem)) continue;
+    column = std::make_unique<Column>(Column{channels_.size(), {}, {}});
     problem.fill(*column, states);
     if (surface.gain(*column) <= penalty / 4) continue;
     Solver solver(problem, control);
     fit = solver.extend(before, *column, penalty);
     if (fit.columns != before.columns) fit = solver.select(std::move(fit), penalty);
-    result.gain += trust(unit) * (before.cost(penalty) - fit.cost(penalty));
+    result.gain += (before.cost(penalty) - fit.cost(penalty));
   }
   return result;
-}
-
-// A unit that only counts time can fit for a while, and then drift out of step with the data.
-double Recruiter::trust(const Candidate& unit) const {
-  const bool free_running = unit.input[0] == 0 && unit.input[1] == 0;
-  return free_running && !design_.terms.memorize ? 0.3 : 1;
 }
 
 // Its accumulators are empty at a switch, so two like switches a period apart repeat for ever.
 bool Recruiter::keeps_period(const Candidate& unit, const Signal& states) const {
   const Step settled = period_->from + 2 * period_->length;
-  const Step last = design_.timeline.trials.back().end;
+  const Step last = channels_.timeline.trials.back().end;
   std::size_t i = 0;
   while (states.edge(i) < settled) ++i;
   if (states.edge(i) >= last) return unit.rests(i % 2);

@@ -2,18 +2,18 @@
 
 #include <cstdint>
 
-#include "design.hpp"
+#include "channels.hpp"
 #include "period.hpp"
 #include "proposer.hpp"
 
 namespace ltddm::likelihood {
 
-// Grows a design's hidden layer one unit at a time, keeping all its problems fitted.
+// Grows a channels's hidden layer one unit at a time, keeping all its problems fitted.
 class Recruiter {
  public:
-  // `whole` is all the data, of which the design may see only the start.
-  Recruiter(Design& design, const Timeline& whole, std::optional<Period> period, std::uint64_t seed,
-            const Control& control);
+  // `whole` is all the data, of which the channels may see only the start.
+  Recruiter(Channels& channels, const Timeline& whole, std::optional<Period> period,
+            std::uint64_t seed, const Control& control);
 
   // Tries a round of candidates, and adds the best unless none helps.
   bool recruit(const Control& control);
@@ -44,10 +44,9 @@ class Recruiter {
   std::vector<Screened> shortlist(const std::vector<Open>& open, const Control& control);
   Audition audition(const Candidate& unit, const std::vector<Open>& open,
                     const Control& control) const;
-  double trust(const Candidate& unit) const;
   bool keeps_period(const Candidate& unit, const Signal& states) const;
 
-  Design& design_;
+  Channels& channels_;
   const Timeline& whole_;
   const std::optional<Period> period_;
   const std::uint64_t seed_;

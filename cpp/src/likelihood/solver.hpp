@@ -4,13 +4,16 @@
 #include <vector>
 
 #include "ltddm/control.hpp"
-#include "matrix.hpp"
+#include "newton.hpp"
 #include "problem.hpp"
 
 // With a logistic threshold of scale 1/β, u = β(φ - 1) at a switch and v the same a step before,
 // a finished span has likelihood σ(u) - σ(v), and an unfinished one 1 - σ(u). The loss, which is
 // minus the log of that, is convex in β and βw.
 namespace ltddm::likelihood {
+
+// A penalty for each channel that only prefers the fewer channels of two fits that are as good.
+inline constexpr double kTieBreak = 0.01;
 
 struct Fit {
   std::vector<const Column*> columns;  // the threshold's, then those that have a rate

@@ -31,12 +31,12 @@ Timeline::Timeline(const Circuit& circuit, std::span<const Sequence> all)
     }
     for (const auto* sources : {&sequence.streams, &sequence.stimuli}) {
       for (const Stream& source : *sources) {
-        for (const Step step : source) marks.push_back(trial.begin + step);
+        for (const Step step : source) changes.push_back(trial.begin + step);
       }
     }
   }
-  if (!std::ranges::is_sorted(marks)) std::ranges::stable_sort(marks);
-  marks.erase(std::unique(marks.begin(), marks.end()), marks.end());
+  if (!std::ranges::is_sorted(changes)) std::ranges::stable_sort(changes);
+  changes.erase(std::unique(changes.begin(), changes.end()), changes.end());
 }
 
 std::vector<Row> Timeline::rows(std::size_t stream, bool on, bool unfinished) const {

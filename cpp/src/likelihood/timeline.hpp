@@ -22,7 +22,7 @@ struct Row : Interval {
 struct Timeline {
   Timeline(const Circuit& circuit, std::span<const Sequence> sequences);
 
-  Interval steps() const { return {0, trials.back().end}; }
+  Step last_step() const { return trials.back().end; }
 
   // The whole spans of one stream in one state.
   std::vector<Row> rows(std::size_t stream, bool on, bool unfinished) const;
@@ -36,7 +36,7 @@ struct Timeline {
   std::span<const Sequence> sequences;
   std::vector<Interval> trials;
   std::vector<Signal> inputs;  // bias, cues, stimuli
-  std::vector<Step> marks;     // the steps at which any stream or stimulus changes, rising
+  std::vector<Step> changes;   // the steps at which any stream or stimulus changes, rising
 };
 
 }  // namespace ltddm::likelihood

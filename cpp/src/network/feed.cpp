@@ -27,16 +27,16 @@ std::vector<Change> schedule(const Sequence& sequence, std::span<const char> bef
 Feed::Feed(const Circuit& circuit, const CircuitState& state, bool fresh, Step length,
            std::span<const Change> changes, bool with_complements)
     : now(fresh ? 0 : -1),
-      stimulus(with_complements ? circuit.channels() : circuit.inputs()),
+      seen(with_complements ? circuit.channels() : circuit.inputs()),
       streams(state.streams.begin(), state.streams.end()),
       circuit_(circuit),
       with_complements_(with_complements),
       last_(length - 1),
       first_(changes.data()),
       next_(first_) {
-  stimulus.toggle(0);
+  seen.toggle(0);
   for (std::size_t input = 1; input < circuit.inputs(); ++input) {
-    if (with_complements) stimulus.toggle(circuit.complement(input));
+    if (with_complements) seen.toggle(circuit.complement(input));
     if (input <= circuit.cues && streams[input - 1]) toggle_input(input);
   }
 }

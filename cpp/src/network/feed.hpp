@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
+#include "channel_counts.hpp"
 #include "ltddm/network.hpp"
-#include "stimulus.hpp"
 
 namespace ltddm {
 
@@ -61,18 +61,18 @@ class Feed {
 
   template <int W>
   void advance(double steps) {
-    stimulus.advance<W>(steps);
+    seen.advance<W>(steps);
     now += static_cast<Step>(steps);
   }
 
   Step now;  // the last step that was accumulated
-  Stimulus stimulus;
+  ChannelCounts seen;
   std::vector<int> streams;  // their states in the data
 
  private:
   void toggle_input(std::size_t input) {
-    stimulus.toggle(input);
-    if (with_complements_) stimulus.toggle(circuit_.complement(input));
+    seen.toggle(input);
+    if (with_complements_) seen.toggle(circuit_.complement(input));
   }
 
   const Circuit& circuit_;

@@ -32,16 +32,13 @@ struct Plan {
   }
 
   bool others_listen_to(std::size_t output) const {
-    const auto hears = [](const Unit& unit, std::size_t channel) {
-      return unit.rates[0][channel] > 0 || unit.rates[1][channel] > 0;
-    };
     const std::size_t cue = 1 + output;
     const auto other_hears = [&](const Unit& unit) {
       return &unit != &circuit.outputs[output] &&
-             (hears(unit, cue) || hears(unit, circuit.complement(cue)));
+             (unit.hears(cue) || unit.hears(circuit.complement(cue)));
     };
     return std::ranges::any_of(circuit.outputs, other_hears) ||
-           std::ranges::any_of(circuit.hidden, [&](const Unit& unit) { return hears(unit, cue); });
+           std::ranges::any_of(circuit.hidden, [&](const Unit& unit) { return unit.hears(cue); });
   }
 
   const Circuit& circuit;

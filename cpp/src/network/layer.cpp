@@ -36,13 +36,13 @@ void Layer::save(std::span<Unit> units) const {
   }
 }
 
-void Layer::save(std::span<UnitState> states, const Stimulus& stimulus) const {
+void Layer::save(std::span<UnitState> states, const ChannelCounts& seen) const {
   for (std::size_t u = 0; u < size; ++u) {
     UnitState& state = states[u];
     state.on = is_on(u);
     state.lead = lead[u];
     for (std::size_t c = 0; c < channels; ++c) {
-      state.running[c] = stimulus.count[c] - marks_[at(u, state.on, c)];
+      state.running[c] = seen.count[c] - marks_[at(u, state.on, c)];
       state.kept[c] = marks_[at(u, state.on, c)] - marks_[at(u, !state.on, c)];
     }
   }

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "base/simd.hpp"
+#include "channel_counts.hpp"
 #include "ltddm/network.hpp"
-#include "stimulus.hpp"
 
 namespace ltddm {
 
@@ -18,41 +18,41 @@ inline constexpr double kNever = std::numeric_limits<double>::infinity();
 // stimulus counts at which its latest span in that state began.
 class Layer {
  public:
-  // Stimulus counts start at zero.
+  // ChannelCounts counts start at zero.
   Layer(std::span<const Unit> units, std::span<const UnitState> states, std::size_t channel_count);
 
   void save(std::span<Unit> units) const;
-  void save(std::span<UnitState> states, const Stimulus& stimulus) const;
+  void save(std::span<UnitState> states, const ChannelCounts& seen) const;
 
   double& rate(std::size_t unit, bool state, std::size_t c) { return rates_[at(unit, state, c)]; }
   double& mark(std::size_t unit, bool state, std::size_t c) { return marks_[at(unit, state, c)]; }
   bool is_on(std::size_t unit) const { return on[unit] != 0; }
 
   // Switches a unit `ahead` steps after the stimulus's last, and empties its accumulators.
-  void flip(std::size_t unit, const Stimulus& stimulus, double ahead) {
+  void flip(std::size_t unit, const ChannelCounts& seen, double ahead) {
     const bool state = !is_on(unit);
     on[unit] = state;
     for (std::size_t c = 0; c < channels; ++c) {
-      mark(unit, state, c) = stimulus.count[c] + stimulus.on[c] * ahead;
+      mark(unit, state, c) = seen.count[c] + seen.on[c] * ahead;
     }
-    update_drift(unit, stimulus);
+    update_drift(unit, seen);
     evidence[unit] = -drift[unit] * ahead;
     lead[unit] = 0;
     need[unit] = kThreshold;
   }
 
   // Summed anew, since adding and taking away a fast rate would swamp a slow one.
-  void update_drift(std::size_t unit, const Stimulus& stimulus) {
+  void update_drift(std::size_t unit, const ChannelCounts& seen) {
     double sum = 0;
-    stimulus.each_on(channels, [&](std::size_t c) { sum += rate(unit, is_on(unit), c); });
+    seen.each_on(channels, [&](std::size_t c) { sum += rate(unit, is_on(unit), c); });
     drift[unit] = sum;
   }
 
   template <int W>
-  void update_drift(const Stimulus& stimulus) {
+  void update_drift(const ChannelCounts& seen) {
     for (std::size_t u = 0; u < size; u += W) {
       simd::Lanes<W> while_off{}, while_on{};
-      stimulus.each_on(channels, [&](std::size_t c) {
+      seen.each_on(channels, [&](std::size_t c) {
         while_off += simd::load<W>(&rate(u, false, c));
         while_on += simd::load<W>(&rate(u, true, c));
       });
@@ -62,13 +62,13 @@ class Layer {
 
   // Sets evidence to w·a, which clears the rounding that `advance` gathers.
   template <int W>
-  void recount(const Stimulus& stimulus) {
+  void recount(const ChannelCounts& seen) {
     for (std::size_t u = 0; u < size; u += W) {
       simd::Lanes<W> sums[2] = {};
       for (std::size_t c = 0; c < channels; ++c) {
         for (const bool state : {false, true}) {
           sums[state] += simd::load<W>(&rate(u, state, c)) *
-                         (stimulus.count[c] - simd::load<W>(&mark(u, state, c)));
+                         (seen.count[c] - simd::load<W>(&mark(u, state, c)));
         }
       }
       simd::store(&evidence[u], simd::load<W>(&on[u]) != 0 ? sums[1] : sums[0]);

@@ -25,7 +25,7 @@ void Player::aim(std::size_t output, Ending ending) {
 }
 
 void Player::crossed(std::size_t output) {
-  outputs.flip(output, feed.stimulus, 0);
+  outputs.flip(output, feed.seen, 0);
   whole[output] = true;
   record(playback.outputs[output], feed.now);
   if (!data_are_cues) feed.toggle_cue(output);

@@ -20,7 +20,7 @@ class Predictor final : public Follower {
   void finish() override {
     for (std::size_t output = 0; output < outputs.size; ++output) {
       // A span of no steps has no last rate, so take its first.
-      if (accumulator(output, 0) == 0) outputs.update_drift(output, feed.stimulus);
+      if (accumulator(output, 0) == 0) outputs.update_drift(output, feed.seen);
       note(output, std::numeric_limits<double>::quiet_NaN());
     }
   }

@@ -13,7 +13,7 @@ Runner::Runner(const Circuit& circuit, const Sequence& sequence, const CircuitSt
       outputs(circuit.outputs, state.outputs, circuit.channels()) {
   for (const UnitState& output : state.outputs) whole.push_back(output.whole);
   for (std::size_t unit = 0; unit < hidden.size; ++unit) {
-    if (hidden.is_on(unit)) feed.stimulus.toggle(hidden.channels + unit);
+    if (hidden.is_on(unit)) feed.seen.toggle(hidden.channels + unit);
   }
 }
 
@@ -31,8 +31,8 @@ void Runner::run() {
 void Runner::run(CircuitState& state) {
   run();
   state.streams.assign(feed.streams.begin(), feed.streams.end());
-  hidden.save(state.hidden, feed.stimulus);
-  outputs.save(state.outputs, feed.stimulus);
+  hidden.save(state.hidden, feed.seen);
+  outputs.save(state.outputs, feed.seen);
   for (std::size_t u = 0; u < outputs.size; ++u) state.outputs[u].whole = whole[u];
 }
 
@@ -42,17 +42,17 @@ void Runner::loop() {
     feed.take_changes(data_are_cues, [&](std::size_t output) { switched(output); });
     if (feed.finished()) return;
     if (stretches % 64 == 0) {
-      for (Layer* layer : {&hidden, &outputs}) layer->recount<W>(feed.stimulus);
+      for (Layer* layer : {&hidden, &outputs}) layer->recount<W>(feed.seen);
       if (stretches % 1024 == 0) report(stretches);
     }
 
     const Step next_probe = probes.empty() ? kMaxSteps + 1 : probes.front();
     const bool probing = next_probe == feed.now + 1;
-    hidden.update_drift<W>(feed.stimulus);
+    hidden.update_drift<W>(feed.seen);
     if (probing) probe(hidden, outputs.size);
     double steps = run_hidden<W>(feed.horizon(std::min(alarm, next_probe - !probing)));
 
-    outputs.update_drift<W>(feed.stimulus);
+    outputs.update_drift<W>(feed.seen);
     if (probing) {
       probe(outputs, 0);
       probes = probes.subspan(1);
@@ -74,8 +74,8 @@ double Runner::run_hidden(double horizon) {
   if (wait > 1) return wait - 1;
   for (const std::size_t unit : hidden.due()) {
     hidden_switched(unit);
-    hidden.flip(unit, feed.stimulus, 1);
-    feed.stimulus.toggle(hidden.channels + unit);
+    hidden.flip(unit, feed.seen, 1);
+    feed.seen.toggle(hidden.channels + unit);
   }
   return horizon > 1 ? hidden.first_crossing<W>(2, horizon) - 1 : 1;
 }
@@ -105,7 +105,7 @@ Reading Runner::reading(std::size_t output) {
   for (std::size_t c = 0; c < outputs.channels; ++c) {
     const double rate = outputs.rate(output, outputs.is_on(output), c);
     now.evidence += rate * accumulator(output, c);
-    now.drift += rate * feed.stimulus.on[c];
+    now.drift += rate * feed.seen.on[c];
   }
   return now;
 }
@@ -130,7 +130,7 @@ void Follower::crossed(std::size_t output) {
 void Follower::switched(std::size_t output) {
   whole[output] ? span_ended(output) : partial_span_ended(output);
   whole[output] = true;
-  outputs.flip(output, feed.stimulus, 0);
+  outputs.flip(output, feed.seen, 0);
   keep(output, 0);
 }
 

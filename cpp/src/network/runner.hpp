@@ -30,7 +30,7 @@ class Runner {
   virtual void finish() {}
 
   double accumulator(std::size_t output, std::size_t channel) {
-    return feed.stimulus.count[channel] - outputs.mark(output, outputs.is_on(output), channel);
+    return feed.seen.count[channel] - outputs.mark(output, outputs.is_on(output), channel);
   }
 
   // How far an output's span has come at this step. Its evidence is summed anew, so that it does

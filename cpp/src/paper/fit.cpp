@@ -6,6 +6,32 @@
 #include "pass.hpp"
 
 namespace ltddm::paper {
+namespace {
+
+// Only the last epoch tells `laws` of its spans.
+Rounds train(Circuit& circuit, std::span<const Sequence> trials, std::size_t epochs,
+             const Rule& rule, LawFit& laws, const Control& control) {
+  std::vector<std::vector<Change>> changes;
+  for (const Sequence& trial : trials) {
+    changes.push_back(schedule(trial, first_state(circuit, trial).streams));
+  }
+  Rounds errors;
+  const double passes = static_cast<double>(epochs * trials.size());
+  double done = 0;
+  for (std::size_t epoch = 0; epoch < epochs; ++epoch) {
+    const Record record{errors.emplace_back(circuit.outputs.size()),
+                        epoch + 1 == epochs ? &laws : nullptr};
+    for (std::size_t t = 0; t < trials.size(); ++t, ++done) {
+      const Control part = stage(control, done / passes, (done + 1) / passes);
+      part.report(0);
+      CircuitState state = first_state(circuit, trials[t]);
+      pass(circuit, state, true, trials[t].length, changes[t], rule, record, part);
+    }
+  }
+  return errors;
+}
+
+}  // namespace
 
 double mean_span(std::span<const Sequence> trials) {
   double steps = 0, spans = 0, lengths = 0;
@@ -36,44 +62,18 @@ void randomize(Network& network, std::size_t hidden, double bound, std::uint64_t
   }
 }
 
-std::vector<double> fit(Network& network, std::span<const Sequence> trials, std::size_t epochs,
-                        const Rule& rule, const Control& control) {
-  std::vector<std::vector<Error>> errors(network.circuits.size());
+History fit(Network& network, std::span<const Sequence> trials, std::size_t epochs,
+            const Rule& rule, const Control& control) {
+  std::vector<Rounds> errors(network.circuits.size());
   network.laws.clear();
   assume_laws(network);
   for_each_circuit(network, trials, control,
                    [&](std::size_t i, std::span<const Sequence> own, const Control& inner) {
-                     Circuit& circuit = network.circuits[i];
-                     std::vector<std::vector<Change>> changes;
-                     for (const Sequence& trial : own) {
-                       changes.push_back(schedule(trial, first_state(circuit, trial).streams));
-                     }
-                     const double passes = static_cast<double>(epochs * own.size());
-                     double done = 0;
                      LawFit laws(network, i);
-                     for (std::size_t epoch = 0; epoch < epochs; ++epoch) {
-                       Error& error = errors[i].emplace_back();
-                       for (std::size_t t = 0; t < own.size(); ++t, ++done) {
-                         const Control part = stage(inner, done / passes, (done + 1) / passes);
-                         part.report(0);
-                         CircuitState state = first_state(circuit, own[t]);
-                         pass(circuit, state, true, own[t].length, changes[t], rule, error,
-                              epoch + 1 == epochs ? &laws : nullptr, part);
-                       }
-                     }
+                     errors[i] = train(network.circuits[i], own, epochs, rule, laws, inner);
                      laws.refit();
                    });
-
-  std::vector<double> history;
-  for (std::size_t epoch = 0; epoch < epochs; ++epoch) {
-    Error all;
-    for (const auto& circuit : errors) {
-      all.sum += circuit[epoch].sum;
-      all.spans += circuit[epoch].spans;
-    }
-    history.push_back(all.sum / std::max(all.spans, 1.0));
-  }
-  return history;
+  return history_of(errors);
 }
 
 void learn(Network& network, const Sequence& sequence, State& state, const Rule& rule,
@@ -83,9 +83,9 @@ void learn(Network& network, const Sequence& sequence, State& state, const Rule&
       network, sequence, state, control,
       [&](std::size_t i, const Sequence& own, CircuitState& at, bool fresh, const Control& inner) {
         const std::vector<Change> changes = schedule(own, at.streams);
-        Error error;
+        std::vector<Tally> errors(own.streams.size());
         LawFit laws(network, i);
-        pass(network.circuits[i], at, fresh, own.length, changes, rule, error, &laws, inner);
+        pass(network.circuits[i], at, fresh, own.length, changes, rule, {errors, &laws}, inner);
         laws.update();
       });
 }

@@ -6,7 +6,7 @@
 #include "base/simd.hpp"
 #include "ltddm/network.hpp"
 #include "ltddm/paper.hpp"
-#include "network/stimulus.hpp"
+#include "network/channel_counts.hpp"
 
 namespace ltddm::paper {
 
@@ -19,7 +19,7 @@ class Hidden {
 
   // Runs the units for some steps. `settle` must follow.
   template <int W>
-  void advance(const Stimulus& stimulus, double steps);
+  void advance(const ChannelCounts& seen, double steps);
 
   // Brings the accumulators up to date, and moves the switches as the outputs asked meanwhile.
   template <int W>
@@ -45,14 +45,14 @@ class Hidden {
 };
 
 template <int W>
-void Hidden::advance(const Stimulus& stimulus, double steps) {
+void Hidden::advance(const ChannelCounts& seen, double steps) {
   using V = simd::Lanes<W>;
   using simd::load, simd::store;
   const V zero{}, one = zero + 1;
-  for (std::size_t c = 0; c < inputs_; ++c) input_[c] = stimulus.on[c];
+  for (std::size_t c = 0; c < inputs_; ++c) input_[c] = seen.on[c];
   for (std::size_t h = 0; h < size; h += W) {
     V drifts[2] = {};
-    stimulus.each_on(inputs_, [&](std::size_t c) {
+    seen.each_on(inputs_, [&](std::size_t c) {
       for (const bool state : {false, true}) drifts[state] += load<W>(&rates_[at(h, state, c)]);
     });
     // "Here" is the state in which a unit begins the stretch, and "there" the other.

@@ -16,11 +16,11 @@ using simd::store;
 class Pass {
  public:
   Pass(Circuit& circuit, CircuitState& state, bool fresh, Step length,
-       std::span<const Change> changes, const Rule& rule, LawFit* laws)
+       std::span<const Change> changes, const Rule& rule, Record record)
       : circuit_(circuit),
         state_(state),
         rule_(rule),
-        laws_(laws),
+        record_(record),
         feed_(circuit, state, fresh, length, changes, false),
         hidden_(circuit.hidden, state.hidden, circuit.inputs()),
         inputs_(circuit.inputs()),
@@ -40,15 +40,15 @@ class Pass {
   }
 
   template <int W>
-  void run(Error& error, const Control& control) {
+  void run(const Control& control) {
     const auto take_changes = [&] {
-      feed_.take_changes(true, [&](std::size_t output) { switched<W>(output, error); });
+      feed_.take_changes(true, [&](std::size_t output) { switched<W>(output); });
     };
     const std::size_t between_reports = 1 + 4'000'000 / (stride_ * split_);
     take_changes();
     for (std::size_t until_report = between_reports; !feed_.finished();) {
       const double steps = feed_.horizon();
-      hidden_.advance<W>(feed_.stimulus, steps);
+      hidden_.advance<W>(feed_.seen, steps);
       feed_.advance<W>(steps);
       take_changes();
       hidden_.settle<W>(rule_);
@@ -68,7 +68,7 @@ class Pass {
       for (std::size_t c = 0; c < seen_; ++c) {
         for (const bool on : {false, true})
           circuit_.outputs[u].rates[on][c] = rates(u, on)[lane(c)];
-        const double count = c < inputs_ ? feed_.stimulus.count[c] : hidden_.steps_on[c - inputs_];
+        const double count = c < inputs_ ? feed_.seen.count[c] : hidden_.steps_on[c - inputs_];
         unit.running[c] = count - marks(u)[lane(c)];
       }
       for (std::size_t c = 1; c < inputs_; ++c) {
@@ -92,22 +92,23 @@ class Pass {
   // Calls body(lane, part, counts) for each register of channels.
   template <int W, class Body>
   void each_register(Body body) {
-    const double *inputs = feed_.stimulus.count.data(), *hidden = hidden_.steps_on.data();
+    const double *inputs = feed_.seen.count.data(), *hidden = hidden_.steps_on.data();
     simd::each<W>(inputs_, [&](std::size_t i, std::size_t part) { body(i, part, inputs + i); });
     simd::each<W>(hidden_.size,
                   [&](std::size_t i, std::size_t part) { body(split_ + i, part, hidden + i); });
   }
 
   template <int W>
-  void switched(std::size_t output, Error& error) {
+  void switched(std::size_t output) {
     UnitState& unit = state_.outputs[output];
     double* const mark = marks(output);
     if (unit.whole) {
       const Evidence evidence = weigh<W>(output);
-      const double length = feed_.stimulus.count[0] - mark[0], miss = std::abs(evidence.phi - 1);
-      error.sum += length * miss / std::max(evidence.phi, miss);
-      error.spans += 1;
-      if (laws_) laws_->ended(output, unit.on, {length, evidence.phi, drift<W>(output)});
+      const double length = feed_.seen.count[0] - mark[0], miss = std::abs(evidence.phi - 1);
+      record_.errors[output].steps += length * miss / std::max(evidence.phi, miss);
+      record_.errors[output].spans += 1;
+      if (record_.laws)
+        record_.laws->ended(output, unit.on, {length, evidence.phi, drift<W>(output)});
       // Rounding alone is no reason to move a hidden unit.
       if (miss > 1 - kThreshold && evidence.rate_norm > 0) request<W>(output, evidence, length);
       correct<W>(output, evidence);
@@ -137,7 +138,7 @@ class Pass {
     const double* w = rates(output);
     simd::Sum<W> sum;
     each_register<W>([&](std::size_t i, std::size_t part, const double*) {
-      const double* on = i < split_ ? &feed_.stimulus.on[i] : &hidden_.on[i - split_];
+      const double* on = i < split_ ? &feed_.seen.on[i] : &hidden_.on[i - split_];
       sum.parts[part] += load<W>(w + i) * load<W>(on);
     });
     return sum.total();
@@ -176,7 +177,7 @@ class Pass {
   Circuit& circuit_;
   CircuitState& state_;
   const Rule rule_;
-  LawFit* const laws_;
+  const Record record_;
   Feed feed_;
   Hidden hidden_;
   const std::size_t inputs_, seen_, split_, stride_;
@@ -186,10 +187,10 @@ class Pass {
 }  // namespace
 
 void pass(Circuit& circuit, CircuitState& state, bool fresh, Step length,
-          std::span<const Change> changes, const Rule& rule, Error& error, LawFit* laws,
+          std::span<const Change> changes, const Rule& rule, Record record,
           const Control& control) {
-  Pass running(circuit, state, fresh, length, changes, rule, laws);
-  simd::dispatch([&]<int W>() { running.run<W>(error, control); });
+  Pass running(circuit, state, fresh, length, changes, rule, record);
+  simd::dispatch([&]<int W>() { running.run<W>(control); });
   running.save();
 }
 

@@ -5,18 +5,18 @@
 #include "ltddm/paper.hpp"
 #include "network/feed.hpp"
 #include "network/law_fit.hpp"
+#include "network/tally.hpp"
 
 namespace ltddm::paper {
 
-// Timing errors in steps, each capped at its span.
-struct Error {
-  double sum = 0, spans = 0;
+// What a pass reports of the spans that it learns from.
+struct Record {
+  std::span<Tally> errors;  // for each output; each error is capped at the length of its span
+  LawFit* laws;             // may be null
 };
 
-// One pass of the rule over one circuit, which adds to `error`. It tells `laws` of each span,
-// unless that is null.
+// One pass of the rule over one circuit.
 void pass(Circuit& circuit, CircuitState& state, bool fresh, Step length,
-          std::span<const Change> changes, const Rule& rule, Error& error, LawFit* laws,
-          const Control& control);
+          std::span<const Change> changes, const Rule& rule, Record record, const Control& control);
 
 }  // namespace ltddm::paper

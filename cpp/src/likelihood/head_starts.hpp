@@ -2,10 +2,7 @@
 
 #include "ltddm/network.hpp"
 
-// Last touches to a fitted circuit.
 namespace ltddm::likelihood {
-
-void drop_unused_hidden(Circuit& circuit);
 
 // Gives each output the evidence that makes its first switch fall where the sequence has it. The
 // sequence must not have a known start. False if some output has no drift at that step.

@@ -10,9 +10,9 @@ namespace ltddm {
 
 // Which channels are ON, and for how many steps each has been. A unit's accumulators are the
 // difference of two such counts.
-class Stimulus {
+class ChannelCounts {
  public:
-  explicit Stimulus(std::size_t channels)
+  explicit ChannelCounts(std::size_t channels)
       : on(simd::padded(channels)), count(on.size()), bits_(channels / 64 + 1) {}
 
   void toggle(std::size_t channel) {

@@ -1,4 +1,4 @@
-#include "matrix.hpp"
+#include "newton.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,24 +1,8 @@
-#include "finishing.hpp"
-
-#include <algorithm>
+#include "head_starts.hpp"
 
 #include "ltddm/run.hpp"
 
 namespace ltddm::likelihood {
-
-void drop_unused_hidden(Circuit& circuit) {
-  for (auto h = std::ssize(circuit.hidden); h-- > 0;) {
-    const auto channel = static_cast<std::ptrdiff_t>(circuit.inputs()) + h;
-    const auto uses = [&](const Unit& unit) {
-      return unit.rates[0][channel] > 0 || unit.rates[1][channel] > 0;
-    };
-    if (std::ranges::any_of(circuit.outputs, uses)) continue;
-    circuit.hidden.erase(circuit.hidden.begin() + h);
-    for (Unit& unit : circuit.outputs) {
-      for (auto& rates : unit.rates) rates.erase(rates.begin() + channel);
-    }
-  }
-}
 
 bool set_head_starts(Circuit& circuit, const Sequence& sequence) {
   Network network(Cues::all, 1, 0);
