@@ -378,7 +378,6 @@ def test_nothing_is_dropped_silently(read, text, options, warning):
         ("s,t\na,1\n\na,#DIV/0!\na,3\n", {}, "line 4 of 't': '#DIV/0!'"),
         ("t\n1\ninf\n", {}, "line 3.*finite"),
         ("start,end\n5,2\n", {}, "line 2.*end before it starts"),
-        ("start,end\n1,\n5,7\n", {}, "line 2.*has no end"),
         ("t,power\n1,0.5\n2,70\n", {}, "`threshold`"),
         ("power\n0.5\n70\n3\n", {}, "`threshold`"),
         ("t,count\n1,1\n5,1\n", {}, "`instants`"),
@@ -394,10 +393,10 @@ def test_nothing_is_dropped_silently(read, text, options, warning):
         ("s,t\na,1\n", {"sheet": "x"}, "`sheet` does not apply"),
         ("s,t\na,1\n", {"where": {"s": "b"}}, "keeps no row"),
         ("s,t\nü,1\n".encode("cp1252"), {}, "give its `encoding`"),
-        ("s,t\na,1\n".encode("utf-16"), {}, "give its `encoding`"),
+        ("s,t\na,1\n".encode("utf-16-le"), {}, "give its `encoding`"),
         *[("t\n1\n", {"name": f"a.{s}"}, "not a valid") for s in ("xlsx", "npy", "pq", "csv.gz")],
         ('{"t": 1}\n{"t": \n', {"name": "a.jsonl"}, "line 2 is not JSON"),
-        ("t\n1\n", {"name": "a.pdf"}, "cannot read this type"),
+        (b"%PDF-1.4\n%\xe2\xe3", {"name": "a.pdf"}, "not utf-8 text"),
     ],
 )
 def test_refusals_name_the_file_and_the_cause(read, text, options, message):

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import logging
 import re
 from collections.abc import Callable
 from functools import wraps
@@ -7,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import click
+
+from ltddm.io.write import printable
 
 Command = Callable[..., Any]
 
@@ -51,6 +54,8 @@ _READER = {
     "on": _option("VALUE", "A state that means ON. Repeatable.", multiple=True),
     "off": _option("VALUE", "A state that means OFF. Repeatable.", multiple=True),
     "instants": _option(None, "Each row is an event, whatever else it holds.", is_flag=True),
+    "intervals": _option(None, "The values are the gaps between events.", is_flag=True),
+    "pattern": _option("REGEX", "Take a log's lines apart, by the groups time, stream and state."),
     "where": _option(
         "COLUMN=VALUE", "Keep only such rows. Repeatable.", multiple=True, callback=_pairs
     ),
@@ -58,6 +63,7 @@ _READER = {
     "date_order": _option("dmy|mdy|ymd", "The order of a date such as 03/04/25."),
     "time_format": _option("FORMAT", "number, excel, unix, unix-ms, or like '%d.%m. %H:%M'."),
     "zone": _option("NAME", "The time zone, such as Europe/Paris."),
+    "year": _option("YEAR", "The first row's year, where dates have none.", type=int),
     "rate": _option("HZ", "Times count samples, this many to a second.", type=float),
     "decimal": _option(".|,", "The decimal mark."),
     "separator": _option("CHARACTER", "What separates cells: a character, tab or space."),
@@ -101,12 +107,24 @@ def _flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+class _Note(logging.Handler):
+    """Says on standard error how each table was read."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(f"Reading {printable(record.getMessage())}", err=True)
+
+
+_UNDERSTOOD, _NOTE = logging.getLogger("ltddm.io"), _Note()
+
+
 def _gathered(specs: dict[str, dict[str, Any]]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         @wraps(command)
         def gather(**arguments: Any) -> Any:
             values = {name: arguments.pop(name) for name in specs}
             given = {k: v for k, v in values.items() if v is not False and v not in (None, (), {})}
+            _UNDERSTOOD.setLevel(logging.INFO)
+            _UNDERSTOOD.addHandler(_NOTE)
             return command(reading=arguments.pop("reading", {}) | given, **arguments)
 
         for name, spec in reversed(specs.items()):

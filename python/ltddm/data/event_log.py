@@ -1,7 +1,7 @@
 """Events at their exact times, before any clock rounds them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -32,7 +32,7 @@ class EventLog:
     `start`, `end` and `step` are the clock that the user or the file asked for. A log `in_steps`
     counts steps from 0, the first of which is at `start`; with no `step` it has no times at all.
 
-    A log for the forecaster has no `off`, but a `state` for each row, which indexes `STATES`.
+    A log for the forecaster has a `state` for each instant or end, which indexes `STATES`.
     """
 
     names: tuple[str, ...]
@@ -87,6 +87,16 @@ class EventLog:
             pd.Index(pd.Series(last).groupby(trial).max()),
         )
 
+    def in_time(self) -> Self:
+        """With times in place of steps, if the steps have a length."""
+        if not self.in_steps or self.step is None:
+            return self
+        on, off, sampled = (
+            None if steps is None else steps * self.step + (self.start or 0)
+            for steps in (self.on, self.off, self.sampled)
+        )
+        return replace(self, on=on, off=off, sampled=sampled, in_steps=False)
+
     def lanes(self) -> Ints:
         """A number for each row's stream within its trial."""
         return self.stream if self.trial is None else self.trial * len(self.names) + self.stream
@@ -100,6 +110,7 @@ class EventLog:
             order = np.column_stack([spans, spans + len(spans)]).ravel()
             stream, times = stream[spans.repeat(2)], join([self.on, self.off])[order]
             state = np.tile(np.array([ON, OFF], np.int8), len(spans))
+            state[1::2] = OFF if self.state is None else self.state[spans]
         rows = {
             "stream": pd.array(self.names, dtype="str").take(stream),
             "time": times,

@@ -146,6 +146,11 @@ def spoken(length: Any) -> str:
     return f"{float(f'{seconds / size:.3g}'):g} {unit}"
 
 
+def ticks(times: Times) -> NDArray[Any]:
+    """Plain numbers in the order of the times, with no copy. For datetimes they are nanoseconds."""
+    return np.asarray(times.view("int64") if times.dtype.kind == "M" else times)
+
+
 def elapsed(times: Times, since: Any) -> NDArray[np.float64]:
     """The time since another, which for datetimes is in seconds. What is missing is NaN."""
     if not isinstance(times, pd.DatetimeIndex):

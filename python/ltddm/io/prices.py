@@ -1,4 +1,4 @@
-"""Closing prices as events."""
+"""Closing prices, as Yahoo, yfinance and Nasdaq export them, and the events in them."""
 
 import warnings
 from typing import Literal
@@ -8,9 +8,56 @@ import pandas as pd
 
 from ltddm.data.event_log import EventLog
 from ltddm.errors import BadType, BadValue, listed
+from ltddm.io.table import apply, dates, values
+from ltddm.io.table.grid import LEVELS, Grid, Report, ask, untitled
+from ltddm.io.table.infer import CLOSES
+from ltddm.io.table.schema import Schema
+from ltddm.io.table.words import key, name
 
 Reading = Literal["jump", "up"]
 JUMP = 0.7  # sample standard deviations
+
+
+def closes(grid: Grid, schema: Schema) -> pd.DataFrame:
+    """Dates, ascending, by tickers. A table with no column of closes has one for each ticker."""
+    cells, time, report = apply.chosen(grid.cells, schema), schema.time[0], Report()
+    report.omit_empty(cells[time], absent := values.missing(cells[time]))
+    cells = cells[~absent]
+    times = dates.parse(cells[time], schema, report, dates.Carry())
+    if not isinstance(times, pd.DatetimeIndex):
+        raise BadValue(f"prices need dates, but {time!r} has numbers: give its `time_format`")
+    local = times.tz_localize(None)
+    days = local.round("D")  # summer time moves midnight by an hour
+    days = days if np.abs((local - days).total_seconds()).max() <= 3600 else local
+    symbols = list(schema.stream) or [t for t in cells.columns if key(t) in ("ticker", "symbol")]
+    found = {name(t): t for t in schema.value} or _close_columns(
+        cells.drop(columns=[time, *symbols])
+    )
+    if not found:
+        raise BadValue("there is no column of prices: name it with `value`")
+    frame = pd.DataFrame(
+        {k: values.numbers(cells[t], schema.decimal, report) for k, t in found.items()}
+    )
+    frame.index = pd.MultiIndex.from_arrays([days, *(cells[t].map(name) for t in symbols)])
+    ask(cells[time], frame.index.duplicated(), "is there twice")
+    if symbols:
+        return frame.iloc[:, 0].unstack().rename_axis(index="date", columns=None)
+    return frame.set_axis(days.rename("date")).sort_index()
+
+
+def _close_columns(cells: pd.DataFrame) -> dict[str, str]:
+    """Each ticker's column. yfinance gives a ticker that failed an empty adjusted close."""
+    ranked, empty = [], {title: values.missing(cells[title]).all() for title in cells.columns}
+    for title in cells.columns:
+        for level in (levels := title.split(LEVELS)):
+            if key(level) in CLOSES:
+                ticker = "/".join(other for other in levels if other != level) or "close"
+                ranked.append((ticker, empty[title], CLOSES.index(key(level)), title))
+    if not ranked:
+        return {name(t): t for t in cells.columns if not (untitled(t) and empty[t])}
+    return dict(
+        sorted({ticker: title for ticker, *_, title in sorted(ranked, reverse=True)}.items())
+    )
 
 
 def history(reading: Reading) -> int:

@@ -1,149 +1,183 @@
 """From a file or a frame to an EventLog."""
 
 import inspect
+import logging
+import os
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from copy import copy
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ltddm.data.event_log import EventLog
-from ltddm.data.times import in_zone, join
+from ltddm.data.times import in_zone
 from ltddm.errors import BadType, BadValue
-from ltddm.io import cells, music, prices, wfdb
-from ltddm.io.closes import closes, is_export
-from ltddm.io.options import Options
-from ltddm.io.predictions import is_prediction, prediction
-from ltddm.io.roles import find_roles
-from ltddm.io.shapes import shaped
-from ltddm.io.table import Table
-from ltddm.storage import StrPath
+from ltddm.io import music, prices, wfdb
+from ltddm.io.table import dates, formats, values
+from ltddm.io.table.apply import Carry, Rows
+from ltddm.io.table.grid import Grid, Report, ask
+from ltddm.io.table.infer import infer
+from ltddm.io.table.schema import CLOCKS, NUMBERS, Schema
+from ltddm.io.table.words import name
 
-T = TypeVar("T")
+UNDERSTOOD = logging.getLogger("ltddm.io")  # says how each table was read
 
-
-def read_log(source: Any, *, schema: Any = None, trial: Any = None, **options: Any) -> EventLog:
-    """The exact times of the events in a file or a frame, before any clock rounds them."""
-    if not isinstance(source, str) and not hasattr(source, "__fspath__"):
-        frame = source.to_pandas() if hasattr(source, "to_pandas") else source
-        if not isinstance(frame, pd.DataFrame | pd.Series):
-            raise BadType(f"expected a DataFrame, got {type(frame).__name__}")
-        return _log(Table.of(pd.DataFrame(frame), Options(options)), trial)
-    path = Path(source)
-    if path.suffix.lower() in music.SUFFIXES:
-        return _call(music.read_music, path, options, "music")
-    if _is_record(path):
-        return _call(wfdb.read_wfdb, path, options, "a WFDB record")
-    with _table(path, options) as table:
-        return _log(table, trial)
+_CLOCK = ("start", "end", "step")
+_PREDICTION = ("stream", "kind", "actual", "predicted")
+_SHOWN_SKIPS = 3
 
 
-def read_switches(path: StrPath, **options: Any) -> EventLog:
-    """A file's events for the forecaster."""
-    if Path(path).suffix.lower() in music.SUFFIXES:
-        return _call(music.music_log, Path(path), options, "music")
-    return read_log(path, **options)
+def read_log(source: Any, *, schema: Schema | None = None, **options: Any) -> EventLog:
+    """The exact times of the events in a file or a frame, before any clock rounds them.
+
+    The options are those of `read`, and `trial`. They override a `schema` from an earlier file.
+
+    >>> read_log(pd.DataFrame({"job": ["a", "b"], "time": [1.5, 4]})).names
+    ('a', 'b')
+    """
+    if reader := _other_reader(source, music.read_music):
+        return _call(reader, Path(source), options)
+    clock = {name: options.pop(name, None) for name in _CLOCK}
+    with _table(source, options, schema, report := Report()) as (grid, given):
+        for option, instead in (("start", "time"), ("end", "until")):
+            if isinstance(title := clock[option], str) and title in grid.cells:
+                raise BadValue(
+                    f"`{option}` is a time: to name the column {title!r}, use `{instead}`"
+                )
+        schema = _schema(source, grid, given, schema, report)
+        if schema.prices:
+            _refuse(clock, _CLOCK, "prices, which have a step for each trading day")
+            return replace(prices.to_log(prices.closes(grid, schema), schema.prices), schema=schema)
+        return _with_clock(Rows(grid.cells, schema, report, Carry()).events(), **clock)
 
 
-def read_closes(path: StrPath, **options: Any) -> pd.DataFrame:
+def read_switches(source: Any, *, schema: Schema | None = None, **options: Any) -> EventLog:
+    """A file's events for the forecaster. As in a live log, unreadable lines are skipped."""
+    if reader := _other_reader(source, music.music_log):
+        return _call(reader, Path(source), options)
+    with _table(source, options, schema, report := Report(lenient=True)) as (grid, given):
+        schema = _schema(source, grid, given, schema, report)
+        if schema.prices:
+            return replace(prices.to_log(prices.closes(grid, schema), schema.prices), sampled=None)
+        rows = Rows(grid.cells, schema, report, Carry())
+        skipped = [f"line {n} is skipped: {why}" for n, why in sorted(report.skipped.items())]
+        if len(skipped) > rows.kept.sum():
+            raise BadValue(
+                "most lines cannot be read, as line {}: {}".format(*min(report.skipped.items()))
+            )
+        more = [f"{len(skipped):,} lines are skipped in all"] * (len(skipped) > _SHOWN_SKIPS)
+        for message in skipped[:_SHOWN_SKIPS] + more:
+            warnings.warn(message, stacklevel=2)
+        return _with_clock(rows.switches(), None, None, None).in_time()
+
+
+def read_closes(source: Any, **options: Any) -> pd.DataFrame:
     """Closing prices, with a row for each date, ascending, and a column for each ticker."""
-    with _table(Path(path), options) as table:
-        return closes(table)
+    with _table(source, {"prices": "up"} | options, None, Report()) as (grid, given):
+        return prices.closes(grid, infer(grid, given, None, lenient=False))
 
 
-def read_predicted(path: StrPath, **options: Any) -> EventLog | pd.DataFrame:
+def read_predicted(source: Any, **options: Any) -> EventLog | pd.DataFrame:
     """The table that `predict` wrote, or else any file of events."""
-    if cells.suffix(Path(path)) not in cells.FORMATS or _is_record(Path(path)):
-        return read_log(path)
-    with _table(Path(path), options) as table:
-        return prediction(table) if is_prediction(table) else _log(table, None)
+    if _other_reader(source, music.read_music):
+        return read_log(source)
+    with _table(source, options, None, report := Report()) as (grid, given):
+        if all(titles := [grid.find(title) for title in _PREDICTION]):
+            stream, kind, *times = (grid.cells[title] for title in titles)
+            kind = kind.astype("str").str.lower()
+            ask(kind, ~kind.isin(["on", "off"]), "is neither on nor off")
+            both = pd.concat(times).rename("actual or predicted")
+            both = both.mask(both.isin(["inf", np.inf]), "" if values.is_text(both) else None)
+            schema = infer(
+                Grid(both.reset_index(drop=True).to_frame()), given | {"time": 1}, None, False
+            )
+            found = dates.parse(both, schema, report, dates.Carry())
+            columns = stream.map(name).array, kind.array, found[: len(kind)], found[len(kind) :]
+            return pd.DataFrame(dict(zip(_PREDICTION, columns, strict=True)))
+    return read_log(source, **options)
 
 
-def _log(table: Table, trial: Any) -> EventLog:
-    options = table.options
-    log = _interpret(table) if trial is None else _trials(table, table.title(trial, "trial"))
-    zone = getattr(log.on, "tz", None)
-    start, end = (
-        None if (time := options.take(name)) is None else in_zone(time, zone, f"`{name}`")
-        for name in ("start", "end")
-    )
-    step = options.take("step")
-    if log.in_steps and step is None and options.has("rate"):
-        step = 1 / options.take("rate")
-    options.refuse_rest("this table")
-    if log.trials and start is None and not log.in_steps and log.on.dtype == float:
-        first, last = (times.to_numpy() for times in log.bounds())
-        if (np.sort(first)[1:] <= last[first.argsort()][:-1]).any():
-            start = min(0.0, first.min())
-    return replace(log, start=start, end=end, step=step)
+def _other_reader(
+    source: Any, for_music: Callable[..., EventLog]
+) -> Callable[..., EventLog] | None:
+    """The reader of a file that is no table. Many programs call their tables .dat."""
+    if not isinstance(source, str | os.PathLike):
+        return None
+    if (suffix := Path(source).suffix.lower()) in music.SUFFIXES:
+        return for_music
+    headed = suffix != ".dat" or Path(source).with_suffix(".hea").exists()
+    return wfdb.read_wfdb if suffix in wfdb.SUFFIXES and headed else None
 
 
-def _trials(table: Table, title: str) -> EventLog:
-    table.keep_present(title)
-    labels = table.frame.pop(title)
-    roles, logs = find_roles(table), {}
-    for label, rows in table.frame.groupby(labels[table.frame.index], sort=False):
-        (part := copy(table)).frame = rows
-        logs[str(label)] = shaped(part, roles)
-    parts = list(logs.values())
-    names = sorted({name for log in parts for name in log.names})
-    ends = [log.sampled for log in parts if log.sampled is not None]
-    return replace(
-        parts[0],
-        names=tuple(names),
-        stream=np.concatenate([np.searchsorted(names, log.names)[log.stream] for log in parts]),
-        on=join([log.on for log in parts]),
-        off=None if parts[0].off is None else join([x.off for x in parts if x.off is not None]),
-        sampled=join(ends) if len(ends) == len(parts) else None,
-        since=None,
-        trial=np.repeat(np.arange(len(parts)), [len(log.on) for log in parts]),
-        trials=tuple(logs),
-    )
-
-
-def _is_record(path: Path) -> bool:
-    """Many programs call their tables .dat."""
-    suffix = path.suffix.lower()
-    return suffix in wfdb.SUFFIXES and (suffix != ".dat" or path.with_suffix(".hea").exists())
-
-
-def _call(reader: Callable[..., T], path: Path, options: dict[str, Any], what: str) -> T:
+def _call(reader: Callable[..., EventLog], path: Path, options: dict[str, Any]) -> EventLog:
     given = {name: value for name, value in options.items() if value is not None}
     known = list(inspect.signature(reader).parameters)[1:]
     if unknown := [name for name in given if name not in known]:
-        raise BadType(
-            f"`{unknown[0]}` does not apply to {what}, only " + ", ".join(f"`{n}`" for n in known)
-        )
+        what = "a WFDB record" if reader is wfdb.read_wfdb else "music"
+        raise BadType(f"`{unknown[0]}` does not apply to {what}, only `{'`, `'.join(known)}`")
     return reader(path, **given)
 
 
 @contextmanager
-def _table(path: Path, options: dict[str, Any]) -> Iterator[Table]:
-    """Open a table, and name its file in any error."""
-    checked = Options(options)
+def _table(
+    source: Any, options: dict[str, Any], before: Schema | None, report: Report
+) -> Iterator[tuple[Grid, dict[str, Any]]]:
+    """A table's grid and the options that were set. Any error names the file."""
+    given = {name: value for name, value in options.items() if value is not None}
+    schema = (before or Schema()).overridden(given)
+    if not isinstance(source, str | os.PathLike):
+        _refuse(given, ("separator", "encoding", "header", "sheet", "pattern"), "a frame")
+        yield formats.frame_grid(source), given
+        return
     try:
-        if cells.suffix(path) not in cells.FORMATS:
-            known = " ".join(dict.fromkeys([*cells.FORMATS, *music.SUFFIXES, *wfdb.SUFFIXES]))
-            raise BadValue(f"cannot read this type of file, only {known.strip()}")
-        yield cells.read_table(path, checked)
-    except ValueError as error:
-        raise BadValue(f"{path}: {error}") from None
+        suffix = formats.suffix(path := Path(source))
+        if suffix not in (*formats.WORKBOOKS, ".json"):
+            _refuse(given, ("sheet",), "this table")
+        yield formats.file_grid(path, schema, report), given
+    except BadValue as error:
+        raise BadValue(f"{source}: {error}") from None
 
 
-def _interpret(table: Table) -> EventLog:
-    options = table.options
-    for name, instead in (("start", "time"), ("end", "until")):
-        if isinstance(given := options.peek(name), str) and given in table.frame:
-            raise BadValue(f"`{name}` is a time: to name the column {given!r}, use `{instead}`")
-    if options.has("prices") or (
-        is_export(table) and not options.has("value", "threshold", "instants", "until")
-    ):
-        reading: prices.Reading = options.take("prices") or "jump"
-        found = closes(table)
-        options.refuse_rest("prices, which have a step for each trading day")
-        return prices.to_log(found, reading)
-    return shaped(table, find_roles(table))
+def _schema(
+    source: Any, grid: Grid, given: dict[str, Any], before: Schema | None, report: Report
+) -> Schema:
+    schema = infer(grid, given, before, report.lenient)
+    counted = schema.times in (None, NUMBERS, CLOCKS)
+    _refuse(
+        given,
+        ["zone", "year"] * (not report.lenient) if counted else ["rate"],
+        f"times that are {schema.times or 'steps'}",
+    )
+    if isinstance(source, str | os.PathLike):
+        UNDERSTOOD.info("%s: %s", source, schema)
+    return schema
+
+
+def _refuse(given: dict[str, Any], names: Any, what: str) -> None:
+    if unused := [name for name in names if given.get(name) is not None]:
+        raise BadValue(f"`{unused[0]}` does not apply to {what}")
+
+
+def _with_clock(log: EventLog, start: Any, end: Any, step: Any) -> EventLog:
+    """Trials whose times start again each start at 0."""
+    if log.in_steps:
+        step = 1 / log.schema.rate if step is None and log.schema.rate else step
+        _refuse(
+            {"end": end, "start": None if step else start},
+            _CLOCK,
+            "a table with no column of times",
+        )
+    zone = getattr(log.on, "tz", None)
+    start, end = (
+        None if t is None else in_zone(t, zone, f"`{n}`")
+        for n, t in (("start", start), ("end", end))
+    )
+    if log.trials and start is None and not log.in_steps and log.on.dtype == float:
+        first, last = (times.to_numpy() for times in log.bounds())
+        if (np.sort(first)[1:] < last[first.argsort()][:-1]).any() or len(set(first)) < len(first):
+            start = min(0.0, first.min())
+    return replace(log, start=start, end=end, step=step)

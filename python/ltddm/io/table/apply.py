@@ -1,0 +1,370 @@
+"""Apply a schema to a grid, with no guessing: for a whole file, or for a batch of a live log."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ltddm.data.event_log import FAILED, INSTANT, OFF, ON, EventLog
+from ltddm.data.spans import Ints, ordered
+from ltddm.data.times import Times, elapsed, join, ticks
+from ltddm.errors import BadValue
+from ltddm.io.table import dates, values
+from ltddm.io.table.grid import Column, Mask, Report, ask, untitled
+from ltddm.io.table.schema import CLOCKS, NUMBERS, Schema
+from ltddm.io.table.words import FAILURES, MEASURE, STATE, key, looks, name, only, unit
+
+CALENDAR = ("year", "month", "day", "hour", "minute", "second")
+MIDNIGHT = r"[ T](00?:00(:00(\.0+)?)?|12:00(:00)? ?AM)$"
+_LONGEST_SPAN = 9e9  # seconds, which nanoseconds in 64 bits can hold
+
+
+@dataclass
+class Carry:
+    """What a live log remembers from one batch to the next."""
+
+    columns: dict[Any, dates.Carry] = field(default_factory=lambda: defaultdict(dates.Carry))
+    sums: dict[str, float] = field(default_factory=dict)  # of each stream's intervals
+    states: dict[str, bool] = field(default_factory=dict)  # of each stream that has had one
+    steps: int = 0
+
+
+def chosen(cells: pd.DataFrame, schema: Schema) -> pd.DataFrame:
+    for title, kept in (schema.where or {}).items():
+        cells = cells[values.matches(cells[title], kept)]
+    return cells
+
+
+def is_calendar(titles: Sequence[str]) -> bool:
+    return tuple(map(key, titles[:3])) == CALENDAR[:3]
+
+
+def joined(cells: pd.DataFrame, titles: Sequence[str], schema: Schema) -> Column:
+    """One column from a date and a time of day, or from a year, a month and so on."""
+    if len(titles) == 1:
+        return cells[titles[0]]
+    parts = [cells[title].astype("str").fillna("") for title in titles]
+    marks, form = " " * len(parts), schema.time_format or ""
+    if is_calendar(titles) and "%" not in form:
+        parts = [part.str.replace(r"^(\d\b)", r"0\1", regex=True) for part in parts]
+        parts[-1] += ":00" * (len(parts) == 4 and key(titles[-1]) == "hour")
+        marks = "-- ::"
+    elif " " not in form:
+        if form:  # the date is a number
+            days = dates.parse(
+                cells[titles[0]], replace(schema, zone=None), Report(True), dates.Carry()
+            )
+            parts[0] = pd.Series(days, cells.index).astype("str").fillna(parts[0])
+        parts = [
+            parts[0].str.replace(MIDNIGHT, "", regex=True),
+            parts[1].str.removeprefix("0 days "),
+        ]
+    text = parts[0]
+    for mark, part in zip(marks, parts[1:], strict=False):
+        text = text + mark + part
+    return text.mask(np.any([values.missing(part) for part in parts], axis=0), "").rename(titles[0])
+
+
+class Rows:
+    """The rows of a grid, each with its stream, trial and time. The usable ones are `kept`."""
+
+    def __init__(self, cells: pd.DataFrame, schema: Schema, report: Report, carry: Carry) -> None:
+        self.schema, self.report, self.carry = schema, report, carry
+        cells = chosen(cells, schema)
+        if schema.several:  # a stream for each column, and they may differ in length
+            if schema.stream or schema.value or schema.until or schema.duration:
+                raise BadValue("with several `time` columns each is a stream, and no other is used")
+            parts = [cells[~values.missing(cells[title])] for title in schema.time]
+            column = pd.concat([part[t] for part, t in zip(parts, schema.time, strict=True)])
+            cells, column = pd.concat(parts), column.rename(" or ".join(schema.time))
+            self.names = list(map(name, schema.time))
+            self.stream = np.repeat(np.arange(len(parts)), list(map(len, parts)))
+        else:
+            self.names, self.stream = values.labels(cells, schema.stream, report)
+        self.cells, self.kept = cells, self.stream >= 0
+        self.trials: list[str] = []
+        self.trial, self.lane = None, self.stream
+        if schema.trial:
+            self.trials, self.trial = values.labels(cells, schema.trial, report, sort=False)
+            self.kept &= self.trial >= 0
+            self.lane = self.trial * len(self.names) + self.stream
+        if schema.time:
+            column = column if schema.several else joined(cells, schema.time, schema)
+            self.on = self._starts(column)
+        else:  # each row is a step
+            for title in schema.value:
+                report.fault(
+                    cells[title],
+                    values.missing(cells[title]),
+                    "is empty, and with no times each row is a step",
+                )
+            self.on = pd.Index(
+                pd.Series(self.lane).groupby(self.lane).cumcount() + carry.steps, float
+            )
+            carry.steps += len(cells)
+        self.off = self._ends(column) if schema.until or schema.duration else None
+        self.states = {t: values.states(cells[t], schema, report) for t in schema.value}
+        if report.skipped:
+            self.kept &= ~cells.index.isin(report.skipped)
+
+    def _times(self, column: Column, parts: int, role: str) -> Times:
+        schema = self.schema
+        if parts > 1 and not schema.several and " " not in (schema.time_format or ""):
+            schema = replace(schema, time_format=None)  # `joined` has spelled the date out
+        return dates.parse(
+            column,
+            schema,
+            self.report,
+            self.carry.columns[role],
+            lambda row: self.names[self.stream[row]],
+        )
+
+    def _starts(self, column: Column) -> Times:
+        on = self._times(column, len(self.schema.time), "time")
+        if on.hasnans:
+            self.report.omit_empty(column, on.isna())
+            self.kept &= on.notna()
+        if self.schema.intervals:
+            if on.dtype != float:
+                raise BadValue(f"`intervals` must be lengths, but {column.name!r} has dates")
+            self.report.fault(column, on < 0, "is negative, which no interval is")
+            gaps = pd.Series(np.where(self.kept & (on >= 0), on, 0))
+            before = np.array([self.carry.sums.get(name, 0.0) for name in self.names] + [0.0])
+            on = pd.Index(gaps.groupby(self.lane).cumsum() + before[self.stream])
+            totals = pd.Series(on).groupby(self.stream).max()
+            self.carry.sums |= {self.names[k]: totals[k] for k in totals.index if k >= 0}
+        elif self.schema.times == CLOCKS and self.kept.any():  # they would be sorted into one day
+            gaps = pd.Series(on).groupby(self.lane).diff().to_numpy(copy=True)
+            gaps *= 1 if (gaps > 0).sum() >= (gaps < 0).sum() else -1
+            wraps = gaps < (on.min() - on.max()) / 2
+            wraps[0] = self.carry.sums.get("", 0.0) - on[0] > 12 * 3600
+            self.carry.sums[""] = on[self.kept][-1]
+            ask(column, wraps, "goes back, as if a new day or hour began: the times need dates")
+        return on
+
+    def _ends(self, starts: Column) -> Times:
+        """A run of unknown length is an instant. One with no end is still ON, if it is the last."""
+        schema, cells, on = self.schema, self.cells, self.on
+        if schema.duration:
+            off = on + self._lengths(ends := cells[schema.duration[0]])
+        else:
+            hours = cells[schema.until[0]].iloc[: values.TRIAL_CAST].astype("str").fillna("")
+            same_day = len(schema.time) > len(schema.until) and "date" not in set(map(looks, hours))
+            titles = schema.time[:-1] * same_day + schema.until
+            off = self._times(ends := joined(cells, titles, schema), len(titles), "until")
+            off = join([on[:1], off])[len(on[:1]) :]
+            if same_day:  # it may be past midnight
+                off = off.where(~(off < on), off + pd.DateOffset(days=1))
+        self.report.fault(ends, off < on, "makes a span end before it starts")
+        if off.hasnans:
+            latest = pd.Index(pd.Series(on).groupby(self.lane).transform("max"))
+            lost = off.isna() & (on < latest)
+            self.report.omit(
+                cells.index, lost, "whose span has no end, though a later one has begun"
+            )
+            self.kept &= ~lost
+        return off
+
+    def _lengths(self, column: Column) -> Any:
+        """In the unit of the times, which they share unless their titles say otherwise."""
+        schema, dated = self.schema, self.on.dtype != float
+        theirs = 1.0 if schema.times != NUMBERS or schema.rate else unit(schema.time[0])
+        if column.dtype.kind == "m" or (
+            values.is_text(column) and column.str.contains(":").mean() > 0.5
+        ):
+            ours, lengths = 1.0, dates.seconds(column, self.report)
+        else:
+            if not (given := unit(str(column.name))) and dated:
+                warnings.warn(f"{column.name!r} has no unit, and is taken as seconds", stacklevel=2)
+            ours = given or (1 / schema.rate if schema.rate else theirs or 1.0)
+            lengths = values.numbers(column, schema.decimal, self.report)
+        if theirs is None and ours != 1:
+            raise BadValue(f"the times have no unit to match that of {column.name!r}")
+        lengths = np.nan_to_num(lengths) * (ours / (theirs or 1.0))
+        if not dated:
+            return lengths
+        room = _LONGEST_SPAN - np.abs(ticks(self.on) / 1e9)
+        self.report.fault(column, long := (np.abs(lengths) > room) & self.on.notna(), "is too long")
+        return pd.to_timedelta(np.where(long | self.on.isna(), 0, lengths), "s")
+
+    def _log(self, rows: Any, names: Sequence[str], stream: Ints, **more: Any) -> EventLog:
+        """Of these rows. Names and trials that only unusable rows had are left out."""
+        trial = None if self.trial is None else self.trial[rows]
+        return EventLog(
+            tuple(names),
+            stream,
+            self.on[rows],
+            trial=trial,
+            trials=tuple(self.trials),
+            in_steps=not self.schema.time,
+            schema=self.schema,
+            **more,
+        )
+
+    def _present(self, rows: Any) -> tuple[list[str], Ints]:
+        """The names that these rows have, and the place of every name among them."""
+        present = np.bincount(self.stream[rows], minlength=len(self.names)) > 0
+        return [self.names[k] for k in np.flatnonzero(present)], np.cumsum(present) - 1
+
+    def _label(self, title: str, stream: str) -> str:
+        schema = self.schema
+        if not schema.time and all(map(untitled, schema.value)):
+            return str(schema.value.index(title))
+        if len(schema.value) > 1 or not schema.time:
+            return f"{stream}/{name(title)}" if schema.stream else name(title)
+        if schema.stream or untitled(title):
+            return stream
+        return title.lower() if only(title, STATE | MEASURE) else name(title)
+
+    def _in_order(self) -> Ints:
+        """The usable rows by stream and time. If the newest are first, so is the later of a tie."""
+        times = ticks(self.on)
+        if self.kept.all() and not dates.descends(times):
+            return ordered(self.lane, times)
+        rows = np.flatnonzero(self.kept)[:: -1 if dates.descends(times) else 1]
+        return rows[ordered(self.lane[rows], times[rows])]
+
+    def _told(self, title: str, state: NDArray[np.int8], order: Ints) -> Ints:
+        """The rows that tell a state. One with none is an instant, if its stream never has any."""
+        if (state > INSTANT).all():
+            return order
+        switched = np.array(
+            [self._label(title, n) in self.carry.states for n in self.names] + [False]
+        )
+        switched[self.stream[self.kept & (state > INSTANT)]] = True
+        silent = (state == INSTANT) & switched[self.stream]
+        self.report.omit_empty(self.cells[title], silent)
+        return order[((state >= INSTANT) & ~silent)[order]]
+
+    def _bounds(self, *times: Times) -> Times:
+        """The first and the last time of each trial."""
+        if self.trial is None:
+            kept = [part if self.kept.all() else part[self.kept] for part in times]
+            return pd.Index(
+                [kept[0].min(), pd.Index([part.max() for part in kept]).max()], self.on.dtype
+            )
+        rows = pd.Series(join([part[self.kept] for part in times]))
+        ends = rows.groupby(np.tile(self.trial[self.kept], len(times))).agg(["min", "max"])
+        return pd.Index(ends.reindex(range(len(self.trials))).stack())
+
+    def events(self) -> EventLog:
+        """The instants or the spans of a whole table."""
+        if not self.kept.any():
+            raise BadValue("no row has both a time and a name")
+        if self.states:
+            return self._spans_of_states()
+        rows = slice(None) if self.kept.all() else self.kept
+        names, stream = self.names, self.stream
+        if isinstance(rows, np.ndarray):
+            names, places = self._present(rows)
+            stream = places[stream[rows]]
+        off = None if self.off is None else self.off[rows]
+        sampled = (
+            self._bounds(self.on, self.off)
+            if self.off is not None and self.off[rows].hasnans
+            else None
+        )
+        return self._log(rows, names, stream, off=off, sampled=sampled)
+
+    def _spans_of_states(self) -> EventLog:
+        """A state holds from its row until the next that differs."""
+        order, names, parts = self._in_order(), [], []
+        steady = len(self.states) > 1  # a log of changes alone has no rate of sampling
+        for title in sorted(self.states) if self.trials else self.states:
+            state = self.states[title]
+            if not len(told := self._told(title, state, order)):
+                raise BadValue(f"no row of {title!r} is ON or OFF")
+            said, lane = state[told], self.lane[told]
+            first = np.concatenate([[True], lane[1:] != lane[:-1]])
+            changes = first | ((said == ON) != np.roll(said == ON, 1)) | (said == INSTANT)
+            if not changes.all():
+                steady, told, said, first = True, told[changes], said[changes], first[changes]
+            rises = np.flatnonzero((said == ON) | (said == INSTANT))
+            last = np.roll(first, -1)[rises]
+            on, off = told[rises], np.where(last, -1, told.take(rises + 1, mode="clip"))
+            off = np.where(said[rises] == INSTANT, on, off)
+            present, places = self._present(told[first])
+            places += len(names)
+            parts.append(
+                (on, off, places[self.stream[on]], told[first], places[self.stream[told[first]]])
+            )
+            names += [self._label(title, stream) for stream in present]
+        on, off, stream, firsts, whose = (np.concatenate(part) for part in zip(*parts, strict=True))
+        ends, sampled = self.on.take(off, allow_fill=True, fill_value=np.nan), self._bounds(self.on)
+        if not self.schema.time:
+            ends = ends.where(
+                off >= 0, sampled[1::2][0 if self.trial is None else self.trial[on]] + 1
+            )
+            named = not all(map(untitled, self.schema.value))
+            return self._log(on, names, stream, off=ends, sampled=sampled, named=named)
+        index = pd.Index(names).take(whose)
+        index = (
+            index if self.trial is None else pd.MultiIndex.from_arrays([self.trial[firsts], index])
+        )
+        since = pd.Series(self.on[firsts], index)
+        spacing = _spacing(self.on[self.kept]) if steady else None
+        return self._log(on, names, stream, off=ends, sampled=sampled, spacing=spacing, since=since)
+
+    def switches(self) -> EventLog:
+        """What the forecaster learns: instants, starts, ends and failures, as they were written."""
+        failed = np.zeros(len(self.cells), bool)
+        for title in self.schema.outcome:
+            failed |= values.matches(self.cells[title], FAILURES)
+        rows = np.flatnonzero(self.kept)[:: -1 if dates.descends(ticks(self.on)) else 1]
+        sampled = self._bounds(self.on)[:2] if len(rows) and self.off is None else None
+        if self.states:
+            names, rows, stream, state = self._switches_of_states(failed)
+            return self._log(rows, names, stream, state=state, sampled=sampled)
+        names, places = self._present(rows)
+        ending = np.where(failed[rows], FAILED, INSTANT if self.off is None else OFF).astype(
+            np.int8
+        )
+        off = None if self.off is None else self.off[rows]
+        return self._log(
+            rows, names, places[self.stream[rows]], off=off, state=ending, sampled=sampled
+        )
+
+    def _switches_of_states(self, failed: Mask) -> tuple[list[str], Ints, Ints, NDArray[np.int8]]:
+        """Of samples only the changes count, and the first is none: its state began before it."""
+        order, names, parts = self._in_order(), [], []
+        for title, state in self.states.items():
+            told = self._told(title, state, order)
+            said, stream = state[told], self.stream[told]
+            labels = [self._label(title, name) for name in self.names]
+            first = np.diff(self.lane[told], prepend=-1) != 0
+            before = np.roll(is_on := said == ON, 1)
+            for k in np.flatnonzero(first) if self.schema.samples else ():
+                before[k] = self.carry.states.get(labels[stream[k]], is_on[k])
+            for k in np.flatnonzero(np.roll(first, -1) & (said != INSTANT)).tolist():
+                self.carry.states[labels[stream[k]]] = is_on[k]
+            said = np.where(failed[told] & ~is_on, FAILED, said).astype(np.int8)
+            counts = (
+                (is_on != before) | (said == INSTANT) | (said == FAILED) | (not self.schema.samples)
+            )
+            parts.append((told[counts], stream[counts] + len(names), said[counts]))
+            names += labels
+        rows, stream, state = (np.concatenate(part) for part in zip(*parts, strict=True))
+        back = np.argsort(-rows if dates.descends(ticks(self.on)) else rows, kind="stable")
+        return names, rows[back], stream[back], state[back]
+
+
+def _spacing(times: Times) -> float | None:
+    """The time between samples, if they are evenly spaced, though some may be absent."""
+    at = np.unique(elapsed(times, times.min()))
+    if len(at) < 3:
+        return None
+    gaps = np.diff(at)
+    count = np.rint(gaps / np.median(gaps)).sum()
+    for digits in range(1, 16):
+        spacing = float(f"{at[-1] / count:.{digits}g}")
+        if (
+            np.rint(at[-1] / spacing) == count
+            and np.abs((steps := at / spacing) - np.rint(steps)).max() < 1e-3
+        ):
+            return spacing if np.diff(np.rint(steps)).all() else None
+    return None

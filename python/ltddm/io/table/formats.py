@@ -1,0 +1,189 @@
+"""Each format of file, and each library's frame, as a grid."""
+
+import gzip
+import io
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import python_calamine as calamine
+
+from ltddm.errors import BadType, BadValue, listed
+from ltddm.io.table.grid import LEVELS, Grid, Report
+from ltddm.io.table.header import HEAD, find_header
+from ltddm.io.table.logs import is_document
+from ltddm.io.table.schema import Schema
+from ltddm.io.table.text import LONGEST_LINE, Decoder, count_lines, find_layout
+from ltddm.io.table.words import looks
+from ltddm.runtime import progress
+
+CHUNK = 1 << 21  # bytes of text that are split at a time
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_PARQUET = (".parquet", ".pq")
+_NULLABLE = {
+    pa.from_numpy_dtype(t.lower()): pd.api.types.pandas_dtype(t) for t in ("Int64", "UInt64")
+}
+
+
+def suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def file_grid(path: Path, schema: Schema, report: Report) -> Grid:
+    """Any extension that names no other format is text."""
+    if path.is_dir():
+        return _parquet(path)
+    with path.open("rb") as raw, _damaged("gzip file", gzip.BadGzipFile, EOFError, zlib.error):
+        file: Any = gzip.GzipFile(fileobj=raw) if path.suffix.lower() == ".gz" else raw
+        if (kind := suffix(path)) in WORKBOOKS:
+            return _workbook(io.BytesIO(file.read()), schema, report)
+        if kind in _PARQUET:
+            return _parquet(io.BytesIO(file.read()))
+        if kind == ".npy":
+            return _npy(io.BytesIO(file.read()))
+        grid = _text(file, raw, schema, report)
+    if kind == ".beats":  # the numbers beside the times count the beats of a bar
+        grid.known = {"time": 1, "instants": True}
+    return grid
+
+
+@contextmanager
+def _damaged(what: str, *errors: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except errors as error:
+        raise BadValue(f"this is not a valid {what}: {error}") from None
+
+
+def _text(file: IO[bytes], raw: IO[bytes], schema: Schema, report: Report) -> Grid:
+    decoder, size = Decoder(schema.encoding, report.lenient), os.fstat(raw.fileno()).st_size
+    layout, parts, first, more = None, [], 1, True
+    with progress("Reading") as done:
+        while more:
+            more = len(chunk := file.read(CHUNK)) == CHUNK
+            text = decoder.lines(chunk, not more)
+            if more and not layout and (not text or is_document(text.lstrip().partition("\n")[0])):
+                text, more = text + decoder.lines(file.read(), True), False
+            # A quoted cell may run over the end of a chunk.
+            inside, limit = '"' in text and text.count('"') % 2, len(text) + LONGEST_LINE
+            while more and inside and len(text) < limit and (line := file.readline()):
+                text += (added := decoder.lines(line, False))
+                inside ^= added.count('"') % 2
+            layout = layout or find_layout(text, schema, report.lenient)
+            if text or not parts:
+                parts.append(layout.cells(text, first, report))
+            first += count_lines(text)
+            done(raw.tell() / size if size else 0)
+    assert layout
+    return layout.grid(parts, report)
+
+
+def _workbook(file: IO[bytes], schema: Schema, report: Report) -> Grid:
+    with _damaged("workbook", calamine.CalamineError):
+        book = calamine.load_workbook(file)
+        sheets = {name: _sheet(book.get_sheet_by_name(name, load_merged_cells=True)) for name in book.sheet_names}
+    if (name := schema.sheet) is None:
+        # A sheet with no two rows of numbers or times is notes.
+        filled = [name for name, rows in sheets.items() if rows]
+        tables = [name for name in filled if sum(map(_has_values, sheets[name][:HEAD])) > 1]
+        if len(tables := tables or filled) != 1:
+            raise BadValue(f"choose a `sheet` from {listed(tables)}" if filled else "it is empty")
+        name = tables[0]
+    elif name not in sheets:
+        if not str(name).isdecimal() or not 1 <= int(name) <= len(sheets):
+            raise BadValue(f"there is no `sheet` {name!r}, only {listed(sheets)}")
+        name = list(sheets)[int(name) - 1]
+    rows = sheets[str(name)]
+    header = find_header(dict(enumerate(rows[:HEAD], 1)), schema.header, "row")
+    cells = pd.DataFrame(rows, pd.RangeIndex(1, len(rows) + 1, name="row"), dtype="str")
+    return Grid(header.rows(cells.iloc[header.first - 1 :], report))
+
+
+def _sheet(sheet: Any) -> list[list[str]]:
+    """The cells as a text file would have them. One that is merged down several rows is in each."""
+
+    def written(cell: Any) -> str:
+        if isinstance(cell, timedelta):
+            return str(pd.Timedelta(cell))
+        return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell).strip()
+
+    rows = [list(map(written, row)) for row in sheet.to_python(False)]
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
+        for row in rows[top + 1 : bottom + 1]:
+            if any(row) and left < len(row):
+                row[left] = rows[top][left]
+    return rows
+
+
+def _has_values(row: list[str]) -> bool:
+    return any(looks(cell) not in ("text", "empty") for cell in row)
+
+
+def _parquet(source: Path | IO[bytes]) -> Grid:
+    """A file, or a folder of them. The names of its subfolders stay text, as job=007 must."""
+
+    with _damaged("Parquet file, or folder of them", pa.ArrowException, OSError):
+        keys = None
+        if isinstance(source, Path):
+            names = {part.name.split("=")[0] for part in source.rglob("*=*") if part.is_dir()}
+            fields = pa.schema(dict.fromkeys(sorted(names), pa.string()))
+            keys = pa.dataset.partitioning(fields, flavor="hive")
+        # Times of the old 96-bit kind would wrap around as nanoseconds.
+        table = pa.parquet.read_table(source, partitioning=keys, coerce_int96_timestamp_unit="us")
+        return frame_grid(table)
+
+
+def _npy(file: IO[bytes]) -> Grid:
+    with _damaged(".npy file", ValueError, EOFError, MemoryError):
+        array = np.lib.format.read_array(file, allow_pickle=False)
+    if array.ndim not in (1, 2):
+        raise BadValue(f"expected shape (steps,) or (steps, streams), got {array.shape}")
+    return frame_grid(pd.DataFrame(array.astype(array.dtype.newbyteorder("="))))
+
+
+def frame_grid(source: Any) -> Grid:
+    """From a frame of pandas, polars or Arrow. An index that says something is kept."""
+    if not isinstance(source, pd.DataFrame | pd.Series):
+        if not hasattr(source, "__arrow_c_stream__"):
+            raise BadType(f"expected a path or a DataFrame, got {type(source).__name__}")
+        # Beside a null, large whole numbers would become floats, and different names the same.
+        source = pa.table(source).flatten().to_pandas(types_mapper=_NULLABLE.get)
+    frame = pd.DataFrame(source)
+    titles = [
+        LEVELS.join(filter(None, map(str, t))) if type(t) is tuple else t for t in frame.columns
+    ]
+    frame = frame.set_axis(
+        [""] * len(titles) if titles == [*range(len(titles))] else titles, axis=1
+    )
+    names = ["" if str(n).startswith("__") else n or "" for n in frame.index.names]
+    if any(names) or frame.index.dtype.kind not in "iu":
+        frame = frame.reset_index(names=names, allow_duplicates=True)
+    frame = frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name="row"))
+    columns = {k: _plain(column) for k, (_, column) in enumerate(frame.items())}
+    cells = pd.DataFrame(columns, frame.index, copy=False).set_axis(frame.columns, axis=1)
+    # With no column of times, rows are steps, so an empty one must not vanish.
+    if any(column.dtype.kind not in "biuf" for column in columns.values()):
+        blank = np.all(
+            [c.isna() | (c == "") if c.dtype == "str" else c.isna() for c in columns.values()], 0
+        )
+        cells = cells[~blank] if blank.any() else cells
+    return Grid(cells)
+
+
+def _plain(column: pd.Series) -> pd.Series:
+    """As numbers or times, or else as trimmed text."""
+    if isinstance(column.dtype, pd.ArrowDtype):
+        cells = pa.array(column).to_pandas(types_mapper=_NULLABLE.get)
+        column = cells.set_axis(column.index)
+    if isinstance(column.dtype, pd.CategoricalDtype) or column.dtype == object:
+        column = column.astype(object)
+        whole = pd.api.types.infer_dtype(column) == "integer"
+        column = column if whole and column.hasnans else column.infer_objects()
+    return column if column.dtype.kind in "biufMm" else column.astype("str").fillna("").str.strip()

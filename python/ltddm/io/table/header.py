@@ -1,0 +1,169 @@
+"""Where the table is among the first rows of a file: its titles, and its first row of data."""
+
+import re
+import warnings
+from collections import Counter
+from dataclasses import dataclass, field
+from statistics import mode
+
+import numpy as np
+import pandas as pd
+
+from ltddm.io.table.grid import LEVELS, NoRows, Report
+from ltddm.io.table.words import START, WHEN, looks, only
+
+HEAD = 400  # the rows that show a file's layout
+Row = list[str]
+
+_UNIT = re.compile(
+    r"(?i)[\[(].*[\])]|[mµun]?s|secs?|seconds|min|h|ts|utc|[ymdhs]+([-/.: ][ymdhs]+)+"
+)
+_TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt):?|\(\d+ rows?( affected)?\)")
+RULE = r"```\w*|[-=+: ]{3,}|"  # around a table that was printed, or pasted from Markdown
+_SPECTRAL = "\\"  # begins the frequencies below a label of Audacity's
+
+
+@dataclass(eq=False)
+class Header:
+    titles: Row  # empty where a column has none
+    first: int  # the number of the first row of data
+    written: Row = field(default_factory=list)  # the row itself, which joined files repeat
+    totals: set[str] = field(default_factory=set)
+
+    def rows(self, cells: pd.DataFrame, report: Report) -> pd.DataFrame:
+        """The rows of data among these, under their titles."""
+        width = len(self.titles)
+        cells = cells.reindex(columns=range(max(width, cells.shape[1])), fill_value="")
+        lead = cells[0]  # few rows pass this quick test, so that clean files pay little
+        marks = [
+            _SPECTRAL,
+            *(mark + title for title in self.written[:1] for mark in ("", "\ufeff")),
+        ]
+        odd = cells[(lead < "0") | lead.isin(marks) | lead.str.startswith(("=", "`"))]
+        blank = again = np.ones(len(odd), bool)
+        for k, title in enumerate(self.written + [""] * (cells.shape[1] - len(self.written))):
+            if len(odd):
+                blank = blank & odd[k].str.fullmatch(RULE).to_numpy()
+                again = again & (odd[k].str.lstrip("\ufeff") == title).to_numpy()
+        if len(dropped := odd.index[blank | again | (odd[0] == _SPECTRAL)]):
+            cells = cells.drop(dropped)
+        label = next(filter(None, cells.iloc[-1]), "") if len(cells) else ""
+        if _TOTAL.fullmatch(label) and label not in self.totals:
+            self.totals.add(label)  # in a live log, a label that comes again is a stream
+            if (cells == label).to_numpy().sum() == 1:
+                _leave_out(cells.index.name, [cells.index[-1]], "as a total")
+                cells = cells.iloc[:-1]
+        if cells.shape[1] > width:  # a stray separator puts other cells in the wrong column
+            spills = (cells.iloc[:, width:] != "").any(axis=1).to_numpy()
+            model = "header" if any(self.titles) else "others"
+            report.fault(lead[cells.index].rename(None), spills, f"has more cells than the {model}")
+            cells = cells[~spills]
+        return cells.iloc[:, :width].set_axis(self.titles, axis=1)
+
+
+def find_header(numbered: dict[int, Row], given: int | None, unit: str) -> Header:
+    """`given` is the number of the row of titles, or 0 for none."""
+    numbered = {n: r for n, r in numbered.items() if not all(re.fullmatch(RULE, c) for c in r)}
+    if not numbered or (given and given not in numbered):
+        raise NoRows(
+            f"`header` is {given}, but that {unit} is empty or not there"
+            if given
+            else "the table is empty"
+        )
+    numbers, ragged = list(numbered), list(numbered.values())
+    rows = [row + [""] * (max(map(len, ragged)) - len(row)) for row in ragged]
+    body = _Body(rows)
+    first = 0 if given is not None else next((k for k, r in enumerate(rows) if body.fits(r)), 0)
+    at = _find(rows, body, first) if given is None else numbers.index(given) if given else None
+    usual = mode(map(len, ragged[first if at is None else at + 1 :] or ragged))
+    if at is None:
+        _leave_out(unit, numbers[:first], "above the table")
+        # A stream and a time may have a state beside them on some lines alone.
+        stated = usual == 2 and any(looks(row[2]) == "state" for row in ragged if len(row) > 2)
+        return Header([""] * (usual + stated), numbers[first])
+    if given is None and first < at:
+        _leave_out(unit, numbers[:at], "above the header")
+    titles, below = _titles(rows[max(at - 2, 0) : at + 1])[: len(ragged[at])], rows[at + 1 :]
+    if titles[0] == "#" and len(titles) == usual + 1:  # as NumPy marks a header
+        titles = titles[1:]
+    elif 1 < len(titles) == usual - 1 and all(row[usual - 1] for row in below[:2]):
+        names = [row[0] for row in below if row != rows[at]]  # R gives its row names no title
+        titles = ["", *titles] if all(map(str.isdecimal, names)) and _rise(names) else titles
+    units = bool(below) and body.is_units(below[0])
+    return Header(titles, numbers[at + units] + 1, ragged[at] if body.labels(rows[at]) else [])
+
+
+def _rise(names: Row) -> bool:
+    return len(set(names)) == len(names) and (len(names) > 1 or names == ["1"])
+
+
+class _Body:
+    """What the columns hold well below any header. Columns of plain text tell nothing."""
+
+    def __init__(self, rows: list[Row]) -> None:
+        self.kinds = {}
+        for k, column in enumerate(zip(*rows[len(rows) // 2 :], strict=True)):
+            census = Counter(kind for kind in map(looks, column) if kind != "empty")
+            kind = max(census, key=lambda kind: (census[kind], kind != "text"), default="text")
+            self.kinds |= {} if kind == "text" else {k: kind}
+
+    def fits(self, row: Row) -> bool:
+        return any(looks(row[k]) == kind for k, kind in self.kinds.items())
+
+    def labels(self, row: Row) -> int:
+        words = {"text", "state"}
+        return len(
+            {cell for k, cell in enumerate(row) if looks(cell) in words - {self.kinds.get(k)}}
+        )
+
+    def names_times(self, row: Row) -> bool:
+        timed = (row[k] for k, kind in self.kinds.items() if kind != "state")
+        return any(
+            looks(cell) in ("text", "state") and only(cell, WHEN | START, WHEN) for cell in timed
+        )
+
+    def is_units(self, row: Row) -> bool:
+        return not self.fits(row) and any(_UNIT.fullmatch(row[k]) for k in self.kinds)
+
+
+def _find(rows: list[Row], body: _Body, first: int) -> int | None:
+    """The header's row, given the first that may be data."""
+    if titled := [
+        k for k, row in enumerate(rows[: max(len(rows) - 1, 1)]) if body.names_times(row)
+    ]:
+        # "Date,2025-03-14" above a table has fewer labels than its header.
+        return max(titled, key=lambda k: (not body.fits(rows[k]), body.labels(rows[k]), -k))
+    cells = [cell for cell in rows[first] if cell]
+    alone = len(rows) == 1 and {looks(cell) for cell in cells} <= {"text", "state"}
+    if alone or not body.kinds or _numbers_columns(rows[first], rows[first + 1 :]):
+        return first
+    # The fullest row above the data is its header. One that leaves columns bare is a title.
+    needed = max(len(cells) - 1, min(len(cells), 2))
+    full = [k for k in range(first) if sum(map(bool, rows[k])) >= needed]
+    full = [k for k in full if not body.is_units(rows[k])] or full
+    return max(full, key=lambda k: (body.labels(rows[k]), k), default=None)
+
+
+def _numbers_columns(row: Row, below: list[Row]) -> bool:
+    """Whether the titles are numbers, as pandas gives to an array, or as channels have."""
+    cells, binary = [cell for cell in row if cell], {"0", "1", ""}
+    if not row[0] and cells == [str(k) for k in range(len(cells))]:
+        return True
+    distinct = len(set(cells)) == len(cells) > 1 and not binary.issuperset(cells)
+    return distinct and bool(below) and all(map(binary.issuperset, below))
+
+
+def _titles(rows: list[Row]) -> Row:
+    """pandas writes a header of two levels as two rows, and its index's name on a third."""
+    *levels, last = rows
+    titles = [re.sub(r"^#\s+", "", cell) for cell in last]
+    if len(levels) == 2 and all(row.count("") < last.count("") for row in levels):
+        pairs = (LEVELS.join(filter(None, pair)) for pair in zip(*levels, strict=True))
+        titles = [title or pair for title, pair in zip(titles, pairs, strict=True)]
+    return titles
+
+
+def _leave_out(unit: object, numbers: list[int], why: str) -> None:
+    if numbers:
+        which = f" {numbers[0]}" if len(numbers) == 1 else f"s {numbers[0]} to {numbers[-1]}"
+        warnings.warn(f"left out {unit}{which} {why}", stacklevel=2)

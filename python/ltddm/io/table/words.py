@@ -1,0 +1,139 @@
+"""The words that people use in titles and cells, and what a cell looks like."""
+
+import re
+import unicodedata
+from functools import lru_cache
+from typing import Literal
+
+Words = frozenset[str]
+Kind = Literal["empty", "state", "number", "date", "clock", "text"]
+
+
+def any_of(words: str) -> Words:
+    return frozenset(words.split())
+
+
+DAY = any_of("date datum fecha")
+TIME = DAY | any_of(
+    "time times timestamp timestamps datetime ts when zeit uhrzeit zeitstempel zeitpunkt heure "
+    "hora tijd"
+)
+# These title the times only where no column has a plainer claim.
+COUNT = any_of("t at epoch step sample samples second seconds sec secs ms day")
+WHEN = TIME | COUNT
+START = any_of("start started starts begin began onset from since on beginn von debut début")
+END = any_of("end ended ends stop stopped finish finished until to off offset ende bis fin")
+DURATION = any_of("duration length dauer durée")
+INTERVAL = any_of("rr nn ibi isi ioi iti interval intervals gap gaps delta interarrival")
+STREAM = any_of(
+    "name event label channel sensor device job task source type category signal tag machine "
+    "service entity id key series host asset unit phase record track pitch equipment neuron "
+    "maschine anlage gerät"
+)
+STATE = any_of("state status value val on active running zustand wert état estado")
+OUTCOME = any_of("state status result outcome conclusion")
+MEASURE = any_of(
+    "value val reading measurement level power watt watts current voltage temperature temp "
+    "pressure amplitude wert leistung"
+)
+REMARK = any_of("note notes comment comments remark remarks description message quality")
+INDEX = any_of("index idx row no nr # id level0 lineid")
+SECONDS = {
+    word: seconds
+    for spellings, seconds in {
+        "us µs micros microseconds": 1e-6,
+        "ms msec millis milliseconds": 1e-3,
+        "s sec secs seconds": 1.0,
+        "min mins minutes": 60.0,
+        "h hr hrs hours": 3600.0,
+        "days": 86400.0,
+    }.items()
+    for word in spellings.split()
+}
+
+MISSING = ["", "-", *"nan na n/a #n/a null none nat <na> unknown unavailable".split()]
+SWITCHES = re.split(
+    "[ /]",
+    "on/off high/low up/down open/closed opened/close start/stop started/stopped begin/end "
+    "running/idle run/ended starting/finished active/inactive ein/aus an/aus marche/arrêt",
+)
+_ANSWERS = re.split("[ /]", "1/0 true/false yes/no y/n wahr/falsch vrai/faux ja/nein")
+IS_ON = {word: k % 2 == 0 for k, word in enumerate(SWITCHES + _ANSWERS)}
+SUCCESSES = any_of("success successful succeeded ok done complete completed passed")
+FAILURES = any_of("fail failed failure error errored crashed killed aborted timeout timed_out")
+
+CURRENCY = r"\s*[$€£¥]\s*"
+_GAPS = " '\u2019\u00a0\u202f"
+THOUSANDS = {".": f"[,{_GAPS}]", ",": f"[.{_GAPS}]"}  # by the decimal mark
+NUMBER = {
+    mark: rf"[-+]?(([1-9]\d?\d?({gap}\d\d\d)+|\d+)([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?"
+    for mark, gap in THOUSANDS.items()
+}
+MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+DATE = (
+    r"(?:[a-z]{3,9},? )??(?:"
+    + "|".join(rf"\d{{1,4}}{mark} ?\d\d?{mark} ?\d{{1,4}}" for mark in ("-", "/", r"\."))
+    + r"|\d{8}(?=T\d|[ _]\d\d:?\d\d)|\d{4}年\d\d?月\d\d?日"
+    + rf"|\d+(?:st|nd|rd|th)?[-/. ]*{MONTH}[-/., ]*\d+"
+    + rf"|{MONTH}[-/. ]+\d\d?(?:[a-z]*[-/., ]+\d+(?![\d:])|(?= \d\d?:)))"
+)
+_HALF = r"\s*([ap]\.?m\.?)?"
+_ZONE = r"( \d{4})?\s*(z|utc|[a-z]{1,4}t)?([-+][\d:]+( [a-z]{1,4}[ct])?)?( \d{4})?"
+_LOOKS: dict[Kind, re.Pattern[str]] = {
+    "clock": re.compile(rf"(\d+ days? )?\d+:\d\d(:\d\d)?([.,]\d+)?{_HALF}(z|[-+][\d:]+)?", re.I),
+    "date": re.compile(rf"\[?{DATE}([-T\s,:_]+(at )?\d[-\d:.,]*{_HALF}{_ZONE})?\]?", re.I),
+    "number": re.compile(f"({CURRENCY})?({'|'.join(NUMBER.values())})({CURRENCY})?"),
+}
+_LONGEST_VALUE = 80
+
+
+@lru_cache(4096)
+def looks(cell: str) -> Kind:
+    if cell.lower() in MISSING:
+        return "empty"
+    cell = unicodedata.normalize("NFKC", cell).replace("\u2212", "-")
+    if cell.isalpha() and cell.lower() in IS_ON:
+        return "state"
+    found = (kind for kind, form in _LOOKS.items() if form.fullmatch(cell))
+    return next(found, "text") if len(cell) < _LONGEST_VALUE else "text"
+
+
+def name(cell: object) -> str:
+    """A stream's name. We write an apostrophe before text that a spreadsheet would run."""
+    text = str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+    return unicodedata.normalize("NFC", re.sub(r"^'(?='*[=+\-@\t\r])", "", text))
+
+
+def folded(cell: object) -> str:
+    """The same for cells that differ only in letter case, or as 1 and 1.0 do."""
+    text = unicodedata.normalize("NFKC", name(cell)).strip().casefold()
+    return re.sub(r"^(-?\d+)[.,]0*(e\+?0+)?$", r"\1", text)
+
+
+def key(title: str) -> str:
+    """The same for titles that differ only in letter case, spaces and punctuation."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", title).casefold()) or title
+
+
+def words(title: str) -> list[str]:
+    """'eventTime_UTC (s)' and 'EVENTTIME utc s' both become ['event', 'time', 'utc', 's']."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", title).lower()
+    spaced = re.sub(r"(?<=\w{3})(timestamp|time|(?<!up)date|id|name)\b", r" \1", spaced)
+    return re.findall(r"[^\W\d_]+|\d+", spaced)
+
+
+def has(title: str, vocabulary: Words) -> bool:
+    return not vocabulary.isdisjoint(words(title))
+
+
+def only(title: str, vocabulary: Words, beside: Words = frozenset()) -> bool:
+    """Whether the title is just such a word, apart from a unit and any words `beside`."""
+    bare = key(re.sub(rf"(?i)[\[(].*[\])]|[ _]({'|'.join(SECONDS)}|utc|local)$", "", title[:80]))
+    extra = f"(?:{'|'.join(beside)}){{0,3}}" if beside else ""
+    sides = (bare.partition(word)[::2] for word in vocabulary if word in bare)
+    return any(all(re.fullmatch(extra, side) for side in pair) for pair in sides)
+
+
+def unit(title: str) -> float | None:
+    """The seconds in the unit that a title names, as in 'duration (min)'."""
+    return next((SECONDS[word] for word in words(title) if word in SECONDS), None)
