@@ -2,8 +2,10 @@
 
 import logging
 import re
+import sys
 from collections.abc import Callable
 from functools import wraps
+from logging.handlers import BufferingHandler
 from pathlib import Path
 from typing import Any
 
@@ -107,14 +109,23 @@ def _flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-class _Note(logging.Handler):
-    """Says on standard error how each table was read."""
+def _telling(command: Command) -> Command:
+    """Say how each table was read, once the command is done, so that a mistake stays one line."""
 
-    def emit(self, record: logging.LogRecord) -> None:
-        click.echo(f"Reading {printable(record.getMessage())}", err=True)
+    @wraps(command)
+    def tell(**arguments: Any) -> Any:
+        logger, notes = logging.getLogger("ltddm.io"), BufferingHandler(sys.maxsize)
+        logger.setLevel(logging.INFO)
+        logger.addHandler(notes)
+        try:
+            result = command(**arguments)
+        finally:
+            logger.removeHandler(notes)
+        for line in dict.fromkeys(note.getMessage() for note in notes.buffer):
+            click.echo(f"Read {printable(line)}.", err=True)
+        return result
 
-
-_UNDERSTOOD, _NOTE = logging.getLogger("ltddm.io"), _Note()
+    return tell
 
 
 def _gathered(specs: dict[str, dict[str, Any]]) -> Callable[[Command], Command]:
@@ -123,8 +134,6 @@ def _gathered(specs: dict[str, dict[str, Any]]) -> Callable[[Command], Command]:
         def gather(**arguments: Any) -> Any:
             values = {name: arguments.pop(name) for name in specs}
             given = {k: v for k, v in values.items() if v is not False and v not in (None, (), {})}
-            _UNDERSTOOD.setLevel(logging.INFO)
-            _UNDERSTOOD.addHandler(_NOTE)
             return command(reading=arguments.pop("reading", {}) | given, **arguments)
 
         for name, spec in reversed(specs.items()):
@@ -135,8 +144,12 @@ def _gathered(specs: dict[str, dict[str, Any]]) -> Callable[[Command], Command]:
 
 
 # Both give the command one argument, `reading`: the options that were set, for `read`.
-reader_options = _gathered(_READER)
 clock_options = _gathered(_CLOCK)
+
+
+def reader_options(command: Command) -> Command:
+    return _gathered(_READER)(_telling(command))
+
 
 format_option = click.option(
     "--format",

@@ -91,11 +91,9 @@ class EventLog:
         """With times in place of steps, if the steps have a length."""
         if not self.in_steps or self.step is None:
             return self
-        on, off, sampled = (
-            None if steps is None else steps * self.step + (self.start or 0)
-            for steps in (self.on, self.off, self.sampled)
-        )
-        return replace(self, on=on, off=off, sampled=sampled, in_steps=False)
+        steps = {name: getattr(self, name) for name in ("on", "off", "sampled")}
+        times = {k: v * self.step + (self.start or 0) for k, v in steps.items() if v is not None}
+        return replace(self, **times, in_steps=False)
 
     def lanes(self) -> Ints:
         """A number for each row's stream within its trial."""

@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 
 from ltddm.errors import BadValue
 from ltddm.forecast.forecaster import State
-from ltddm.io import titles
-from ltddm.io.shapes import ONLY_STREAM
+from ltddm.io.table import words as titles
+from ltddm.io.table.values import ONLY_STREAM
 
 TICK = 0.1  # seconds of silence after which a reader says that it has caught up
 LONGEST_LINE = 1 << 16
@@ -106,7 +106,9 @@ class Parser:
         strictness = 2 if separator else int(len(cells) > 1)
         if strictness < self._strictness:
             raise BadValue("expected a stream and a time, as on the lines before")
-        is_header = any(map(titles.is_time_title, cells)) and not re.search(r"\d", text)
+        is_header = any(
+            titles.only(c, titles.WHEN | titles.START, titles.WHEN) for c in cells
+        ) and not re.search(r"\d", text)
         if is_header and (not self._strictness or cells == self._titles):
             self._titles, self._strictness = cells, strictness
             return None
@@ -168,7 +170,7 @@ def _by_title(fields: dict[str, Any]) -> tuple[Any, Any, Any]:
     says = (t for t in fields if t.lower() == "state" or _is_switch(t, fields[t]))
     state = fields.pop(title) if (title := next(says, None)) else None
     stream = find("stream", titles.STREAM) if len(fields) > 1 else ONLY_STREAM
-    return stream, find("time", titles.TIME), state
+    return stream, find("time", titles.WHEN), state
 
 
 def _is_switch(title: str, cell: Any) -> bool:

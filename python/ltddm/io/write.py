@@ -16,7 +16,7 @@ def printable(text: str) -> str:
 
 
 def as_csv(frame: "pd.DataFrame", separator: str = ",") -> str:
-    from ltddm.io.values import FORMULA
+    from ltddm.io.table.words import FORMULA
 
     def safe(cell: Any) -> Any:
         return f"'{cell}" if isinstance(cell, str) and re.match(FORMULA, cell) else cell

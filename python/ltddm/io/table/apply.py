@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ltddm.data.event_log import FAILED, INSTANT, OFF, ON, EventLog
 from ltddm.data.spans import Ints, ordered
-from ltddm.data.times import Times, elapsed, join, ticks
+from ltddm.data.times import Times, as_times, elapsed, join, ticks
 from ltddm.errors import BadValue
 from ltddm.io.table import dates, values
 from ltddm.io.table.grid import Column, Mask, Report, ask, untitled
@@ -107,7 +107,7 @@ class Rows:
                 pd.Series(self.lane).groupby(self.lane).cumcount() + carry.steps, float
             )
             carry.steps += len(cells)
-        self.off = self._ends(column) if schema.until or schema.duration else None
+        self.off = self._ends() if schema.until or schema.duration else None
         self.states = {t: values.states(cells[t], schema, report) for t in schema.value}
         if report.skipped:
             self.kept &= ~cells.index.isin(report.skipped)
@@ -133,7 +133,7 @@ class Rows:
             if on.dtype != float:
                 raise BadValue(f"`intervals` must be lengths, but {column.name!r} has dates")
             self.report.fault(column, on < 0, "is negative, which no interval is")
-            gaps = pd.Series(np.where(self.kept & (on >= 0), on, 0))
+            gaps: Any = pd.Series(np.where(self.kept & (on >= 0), on, 0))
             before = np.array([self.carry.sums.get(name, 0.0) for name in self.names] + [0.0])
             on = pd.Index(gaps.groupby(self.lane).cumsum() + before[self.stream])
             totals = pd.Series(on).groupby(self.stream).max()
@@ -147,11 +147,11 @@ class Rows:
             ask(column, wraps, "goes back, as if a new day or hour began: the times need dates")
         return on
 
-    def _ends(self, starts: Column) -> Times:
+    def _ends(self) -> Any:
         """A run of unknown length is an instant. One with no end is still ON, if it is the last."""
         schema, cells, on = self.schema, self.cells, self.on
         if schema.duration:
-            off = on + self._lengths(ends := cells[schema.duration[0]])
+            off: Any = on + self._lengths(ends := cells[schema.duration[0]])
         else:
             hours = cells[schema.until[0]].iloc[: values.TRIAL_CAST].astype("str").fillna("")
             same_day = len(schema.time) > len(schema.until) and "date" not in set(map(looks, hours))
@@ -159,7 +159,7 @@ class Rows:
             off = self._times(ends := joined(cells, titles, schema), len(titles), "until")
             off = join([on[:1], off])[len(on[:1]) :]
             if same_day:  # it may be past midnight
-                off = off.where(~(off < on), off + pd.DateOffset(days=1))
+                off = off.where(~(off < on), off + pd.Timedelta(days=1))
         self.report.fault(ends, off < on, "makes a span end before it starts")
         if off.hasnans:
             latest = pd.Index(pd.Series(on).groupby(self.lane).transform("max"))
@@ -239,15 +239,13 @@ class Rows:
         switched[self.stream[self.kept & (state > INSTANT)]] = True
         silent = (state == INSTANT) & switched[self.stream]
         self.report.omit_empty(self.cells[title], silent)
-        return order[((state >= INSTANT) & ~silent)[order]]
+        return np.asarray(order[((state >= INSTANT) & ~silent)[order]])
 
     def _bounds(self, *times: Times) -> Times:
         """The first and the last time of each trial."""
         if self.trial is None:
             kept = [part if self.kept.all() else part[self.kept] for part in times]
-            return pd.Index(
-                [kept[0].min(), pd.Index([part.max() for part in kept]).max()], self.on.dtype
-            )
+            return as_times([kept[0].min(), pd.Index([part.max() for part in kept]).max()])
         rows = pd.Series(join([part[self.kept] for part in times]))
         ends = rows.groupby(np.tile(self.trial[self.kept], len(times))).agg(["min", "max"])
         return pd.Index(ends.reindex(range(len(self.trials))).stack())
@@ -273,7 +271,8 @@ class Rows:
 
     def _spans_of_states(self) -> EventLog:
         """A state holds from its row until the next that differs."""
-        order, names, parts = self._in_order(), [], []
+        names: list[str] = []
+        order, parts = self._in_order(), []
         steady = len(self.states) > 1  # a log of changes alone has no rate of sampling
         for title in sorted(self.states) if self.trials else self.states:
             state = self.states[title]
@@ -331,14 +330,15 @@ class Rows:
 
     def _switches_of_states(self, failed: Mask) -> tuple[list[str], Ints, Ints, NDArray[np.int8]]:
         """Of samples only the changes count, and the first is none: its state began before it."""
-        order, names, parts = self._in_order(), [], []
+        names: list[str] = []
+        order, parts = self._in_order(), []
         for title, state in self.states.items():
             told = self._told(title, state, order)
             said, stream = state[told], self.stream[told]
             labels = [self._label(title, name) for name in self.names]
             first = np.diff(self.lane[told], prepend=-1) != 0
             before = np.roll(is_on := said == ON, 1)
-            for k in np.flatnonzero(first) if self.schema.samples else ():
+            for k in np.flatnonzero(first).tolist() if self.schema.samples else ():
                 before[k] = self.carry.states.get(labels[stream[k]], is_on[k])
             for k in np.flatnonzero(np.roll(first, -1) & (said != INSTANT)).tolist():
                 self.carry.states[labels[stream[k]]] = is_on[k]

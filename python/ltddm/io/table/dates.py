@@ -73,8 +73,12 @@ def parse(
     else:
         stamps, zoned = _spelled(column, schema, report)
         if not schema.zone and np.any(zoned) and (known := ~np.isnat(stamps) & zoned).any():
-            last = column.iloc[[np.where(known, stamps.view(np.int64), -(2**63)).argmax()]]
-            shown = timezone(timedelta(seconds=np.nan_to_num(_offsets(_parts(last)["zone"], {})[0], posinf=0)))
+            last = column.iloc[
+                [int(np.where(known, stamps, np.datetime64("NaT", "ns")).view(np.int64).argmax())]
+            ]
+            shown = timezone(
+                timedelta(seconds=np.nan_to_num(_offsets(_parts(last)["zone"], {})[0], posinf=0))
+            )
     stamps = _with_years(column, stamps, schema, report, carry)
     if schema.zone:
         zone = ZoneInfo(schema.zone)
@@ -168,7 +172,7 @@ def _time_of_day(column: Column, parts: pd.DataFrame, report: Report) -> NDArray
 def seconds(column: Column, report: Report) -> Floats:
     """Times of day, or lengths such as 00:01:30 and pandas' '1 days 00:00:01'."""
     if column.dtype.kind == "m":
-        return column.dt.total_seconds().to_numpy()
+        return np.asarray(column.dt.total_seconds())
     parts = _parts(column)
     days = parts["date"].str.replace(r"^(\d+) days?,?$|^$", r"0\1", regex=True)
     fits = (
@@ -363,4 +367,4 @@ def _from_local(
 
 def descends(times: NDArray[Any]) -> bool:
     """Whether the newest rows come first."""
-    return np.count_nonzero(times[1:] < times[:-1]) > np.count_nonzero(times[1:] > times[:-1])
+    return bool(np.count_nonzero(times[1:] < times[:-1]) > np.count_nonzero(times[1:] > times[:-1]))

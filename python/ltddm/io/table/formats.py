@@ -64,7 +64,8 @@ def _damaged(what: str, *errors: type[Exception]) -> Iterator[None]:
 
 def _text(file: IO[bytes], raw: IO[bytes], schema: Schema, report: Report) -> Grid:
     decoder, size = Decoder(schema.encoding, report.lenient), os.fstat(raw.fileno()).st_size
-    layout, parts, first, more = None, [], 1, True
+    parts: list[pd.DataFrame] = []
+    layout, first, more = None, 1, True
     with progress("Reading") as done:
         while more:
             more = len(chunk := file.read(CHUNK)) == CHUNK
@@ -88,7 +89,10 @@ def _text(file: IO[bytes], raw: IO[bytes], schema: Schema, report: Report) -> Gr
 def _workbook(file: IO[bytes], schema: Schema, report: Report) -> Grid:
     with _damaged("workbook", calamine.CalamineError):
         book = calamine.load_workbook(file)
-        sheets = {name: _sheet(book.get_sheet_by_name(name, load_merged_cells=True)) for name in book.sheet_names}
+        sheets = {
+            name: _sheet(book.get_sheet_by_name(name, load_merged_cells=True))
+            for name in book.sheet_names
+        }
     if (name := schema.sheet) is None:
         # A sheet with no two rows of numbers or times is notes.
         filled = [name for name, rows in sheets.items() if rows]
@@ -157,7 +161,8 @@ def frame_grid(source: Any) -> Grid:
         source = pa.table(source).flatten().to_pandas(types_mapper=_NULLABLE.get)
     frame = pd.DataFrame(source)
     titles = [
-        LEVELS.join(filter(None, map(str, t))) if type(t) is tuple else t for t in frame.columns
+        LEVELS.join(filter(None, map(str, t))) if type(t) is tuple else t
+        for t in frame.columns.to_numpy()
     ]
     frame = frame.set_axis(
         [""] * len(titles) if titles == [*range(len(titles))] else titles, axis=1

@@ -94,7 +94,9 @@ class Report:
 
     def omit(self, rows: pd.Index, absent: Any, why: str, *, asked: bool = False) -> None:
         """Leave out rows that are no events. A live log keeps quiet if an option asked for that."""
-        lines = rows[np.asarray(absent)].difference(list(self.skipped)) if np.any(absent) else []
+        lines: Any = (
+            rows[np.asarray(absent)].difference(list(self.skipped)) if np.any(absent) else []
+        )
         if self.live and not asked:
             self.skipped |= dict.fromkeys(list(lines), f"it is one of the rows {why}")
         elif len(lines) and not self.live:

@@ -101,7 +101,7 @@ class _Body:
     """What the columns hold well below any header. Columns of plain text tell nothing."""
 
     def __init__(self, rows: list[Row]) -> None:
-        self.kinds = {}
+        self.kinds: dict[int, str] = {}
         for k, column in enumerate(zip(*rows[len(rows) // 2 :], strict=True)):
             census = Counter(kind for kind in map(looks, column) if kind != "empty")
             kind = max(census, key=lambda kind: (census[kind], kind != "text"), default="text")

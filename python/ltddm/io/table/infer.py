@@ -275,16 +275,14 @@ class _Sample:
     def _no_time(self) -> BadValue:
         return BadValue(
             f"cannot tell which column has the times: set `time` to one of "
-            f"{listed(self.rows, 12)}, "
+            f"{listed(self.rows.columns, 12)}, "
             "`intervals` if the values are gaps, a `threshold` if each row is a measurement, or a "
             "`pattern` for a log of free text"
         )
 
     def _find_spans(self) -> None:
         roles, free = self.roles, self.spare(*_TIMELIKE)
-        free += self.empty * (
-            len(self.rows) < _FEW
-        )  # a live log's first run may be going on
+        free += self.empty * (len(self.rows) < _FEW)  # a live log's first run may be going on
 
         def titled(vocabulary: Words) -> list[str]:
             exact = [t for t in free if only(t, vocabulary, WHEN)]
@@ -321,7 +319,10 @@ class _Sample:
         start, end = self.numbers("column 1"), self.numbers("column 2")
         lengths = (end - start).dropna()
         brief = len(lengths) == 1 or lengths.median() <= start.max() - start.min()
-        named = self.kinds["column 3"] == "text" and self.rows["column 2"].str.contains(r"[.,2-9]").any()
+        named = (
+            self.kinds["column 3"] == "text"
+            and self.rows["column 2"].str.contains(r"[.,2-9]").any()
+        )
         return bool(named and (lengths >= 0).all() and brief)
 
     def _find_time(self) -> list[str]:
@@ -353,7 +354,9 @@ class _Sample:
             [t for t in counted if only(t, START, WHEN)],
             [t for t in counted if has(t, WHEN - {"at", "day"})],
         )
-        found = self._with_day(next(filter(None, ranks), None) or self._untitled_time(counted))
+        found = self._with_day(
+            next((rank for rank in ranks if rank), []) or self._untitled_time(counted)
+        )
         if self.roles["duration"] and starts and not {*starts} & {*found}:
             found = found + starts if {*found} & {*plain} else starts
         if len(found) > 1 and not self._is_one_time(found):
@@ -496,7 +499,7 @@ class _Sample:
         ]
 
     def _numbered_streams(self) -> list[str]:
-        """Spans have no measurement, so whole numbers that come before them and repeat are names."""
+        """Spans have no measurement, so whole numbers before them that repeat are names."""
         titles = list(self.rows.columns)
         found = [t for t in self.spare("number", "state") if self.may_name(t)]
         if found and (
@@ -582,7 +585,7 @@ class _Sample:
             pair = self.rows[title].nunique() == 2 and not self.said(title) <= _ENDINGS
             if pair and self._repeats(self.rows[title]) < 0.1:
                 raise BadValue(
-                    f"{title!r} alternates as a state does: give the value that is `on`, or {_EVENTS}"
+                    f"{title!r} alternates as a state does: say which is `on`, or {_EVENTS}"
                 )
         empty = [t for t in self.empty if not (untitled(t) or has(t, REMARK | OUTCOME))]
         if empty and not (stream and value):
@@ -603,7 +606,7 @@ class _Sample:
         elif not stream:
             raise BadValue(
                 f"cannot tell the use of {listed(unused)}: name the `stream`, set `prices` for "
- f"closing prices, {advice}"
+                f"closing prices, {advice}"
             )
         elif measures := [t for t in unused if has(t, MEASURE | STATE) or untitled(t)]:
             raise BadValue(f"cannot tell the use of {listed(measures)}: {advice}")
@@ -735,8 +738,8 @@ class _Sample:
 def _some(column: Column, places: Any) -> Column:
     """Arrow would join the chunks of a whole column of text before it took a few cells."""
     if not values.is_text(column) or len(places) == len(column):
-        return column.iloc[places]
-    cells = column.array.__arrow_array__()  # type: ignore[attr-defined]
+        return pd.Series(column.iloc[places])
+    cells = column.array.__arrow_array__()
     return pd.Series([cells[k].as_py() for k in places.tolist()], column.index[places], "str")
 
 

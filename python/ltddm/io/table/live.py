@@ -3,7 +3,6 @@
 import json
 import warnings
 from copy import deepcopy
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -151,10 +150,7 @@ class LineReader:
         assert old and self.schema
         if self._doubt and self._lines > _YOUTH:
             raise self._doubt
-        if (
-            replace(old, decimal=None, date_order=None).__str__()
-            != replace(self.schema, decimal=None, date_order=None).__str__()
-        ):
+        if any(getattr(old, role) != getattr(self.schema, role) for role in ROLES[:-1]):
             warnings.warn(f"from line {first} on, the log is read as {self.schema}", stacklevel=4)
 
     def _apply(

@@ -123,8 +123,8 @@ def _matched(pattern: str, asked: bool, text: str, first: int, report: Report) -
     columns = {
         group: [match[group] or "" for match in found if match] for group in compiled.groupindex
     }
-    cells = pd.DataFrame(columns, numbers[fits], dtype="str").apply(
-        lambda column: column.str.strip()
+    cells = pd.DataFrame(
+        {g: c.str.strip() for g, c in pd.DataFrame(columns, numbers[fits], dtype="str").items()}
     )
     return cells.assign(**_messages(cells["message"])) if pattern == _STAMPED else cells
 
@@ -182,7 +182,7 @@ def _record(line: str, number: int, report: Report) -> Any:
 
 
 def _flat(frame: pd.DataFrame, depth: int = 8) -> pd.DataFrame:
-    columns = {}
+    columns: dict[str, Any] = {}
     for title, column in frame.items():
         if pd.api.types.infer_dtype(column) not in ("string", "boolean"):
             inner = [cell if type(cell) is dict and depth else {} for cell in column]

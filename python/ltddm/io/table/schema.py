@@ -94,9 +94,17 @@ class Schema:
 
     def __str__(self) -> str:
         zone = self.zone or ("UTC" if self.time_format in UNIX else None)
-        spelling = {"format": self.time_format, "order": self.date_order, "zone": zone}
-        spelling |= {"year taken as": self.year and str(self.year), "decimal": self.decimal}
-        notes = [f"{name} {value}" for name, value in spelling.items() if value not in (None, ".")]
+        spelling: dict[str, Any] = {
+            "format": self.time_format,
+            "order": self.date_order,
+            "zone": zone,
+        }
+        spelling |= {"year taken as": self.year, "decimal": self.decimal}
+        notes = [
+            f"{name} {value}"
+            for name, value in spelling.items()
+            if value not in (None, ".", "number")
+        ]
         notes += ["no zone"] * (self.times == LOCAL and not zone) + ["intervals"] * self.intervals
         notes += [f"{self.rate:g} to a second"] if self.rate else []
         time = f"time {listed(self.time)} ({', '.join([str(self.times), *notes])})"

@@ -76,7 +76,7 @@ class Layout:
         cells = pd.concat(parts) if len(parts) > 1 else parts[0]
         if len({tuple(part.columns) for part in parts}) > 1:
             cells = cells.fillna("")
-        cells = cells.rename_axis(parts[0].index.name or "line")
+        cells = cells.rename_axis(str(parts[0].index.name or "line"))
         return Grid(
             self.header.rows(cells, report) if self.header else cells, self.separator, self.known
         )

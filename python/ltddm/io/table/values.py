@@ -155,13 +155,13 @@ def states(column: Column, schema: Schema, report: Report) -> NDArray[np.int8]:
         return np.select([absent, measured > schema.threshold], [UNTOLD, ON], OFF).astype(np.int8)
     codes, words = said(column)
     on, off = ({folded(cell) for cell in side} for side in (schema.on, schema.off))
-    absent, neither = -2, -3
+    empty, neither = -2, -3
 
     def state(word: str) -> int:
         if word in on or word in off:
             return ON if word in on else FAILED if word in FAILURES else OFF
         if word in MISSING:
-            return INSTANT if schema.stream and not (word or on or off) else absent
+            return INSTANT if schema.stream and not (word or on or off) else empty
         if word in FAILURES and (report.lenient or not off):
             return FAILED
         if on or off:
@@ -178,7 +178,7 @@ def states(column: Column, schema: Schema, report: Report) -> NDArray[np.int8]:
         report.omit(column.index, found == neither, why, asked=True)
     else:
         report.fault(column, found == neither, NEITHER)
-    report.omit_empty(column, found == absent)
+    report.omit_empty(column, found == empty)
     return np.maximum(found, UNTOLD)
 
 

@@ -85,6 +85,7 @@ _LOOKS: dict[Kind, re.Pattern[str]] = {
     "number": re.compile(f"({CURRENCY})?({'|'.join(NUMBER.values())})({CURRENCY})?"),
 }
 _LONGEST_VALUE = 80
+FORMULA = r"'*[=+\-@\t\r]"  # a spreadsheet would run such text, so we write an apostrophe before it
 
 
 @lru_cache(4096)
@@ -99,9 +100,9 @@ def looks(cell: str) -> Kind:
 
 
 def name(cell: object) -> str:
-    """A stream's name. We write an apostrophe before text that a spreadsheet would run."""
+    """A cell as the name of a stream."""
     text = str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
-    return unicodedata.normalize("NFC", re.sub(r"^'(?='*[=+\-@\t\r])", "", text))
+    return unicodedata.normalize("NFC", re.sub(f"^'(?={FORMULA})", "", text))
 
 
 def folded(cell: object) -> str:
