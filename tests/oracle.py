@@ -158,12 +158,16 @@ class Network:
     """A copy of a fitted model's network."""
 
     def __init__(self, model):
-        trained = model._trained
-        arrays = trained.network.arrays()
-        n, stimuli, cued = len(model.names_), len(trained.schema.stimuli), model.cues != "none"
+        saved = model.fitted_.core.save()
+        arrays = {name.removeprefix("network."): array for name, array in saved.items()}
+        n, stimuli, cued = (
+            len(model.names_),
+            len(model.fitted_.inputs.stimuli),
+            model.cues != "none",
+        )
         groups = [list(range(n))] if model.cues == "all" else [[i] for i in range(n)]
         rates = iter(arrays["rates"])
-        states, leads = iter(arrays["starts_on"].astype(int)), iter(arrays["head_start"])
+        states, leads = map(int, arrays.get("starts_on", ())), iter(arrays["head_start"])
 
         def take(channels):
             return np.fromiter(rates, float, 2 * channels).reshape(2, channels)

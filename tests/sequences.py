@@ -27,4 +27,9 @@ def onsets(events, stream=0):
 
 def rates(model):
     """In the core's order, with the complements."""
-    return model._trained.network.arrays()["rates"]
+    return model.fitted_.core.save()["network.rates"]
+
+
+def shortest(model):
+    """The fewest steps at which the paper's rule aims a hidden span."""
+    return model.fitted_.core.save()["model.shortest"][0]

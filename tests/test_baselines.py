@@ -41,7 +41,7 @@ def test_streams_match_by_name():
     events = Events.from_array([[1, 0]] * 3, ["a", "b"])
     model = Majority().fit(events)
     assert model.replay(events.select(["b", "a"])) == events
-    with pytest.raises(ValueError, match="expected streams 'a', 'b'"):
+    with pytest.raises(ValueError, match="missing streams 'b'"):
         model.replay(events.select("a"))
     with pytest.raises(ValueError, match="step"):
         model.replay(Events.from_times({"a": [0], "b": [1]}, 0.5))

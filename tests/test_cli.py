@@ -15,7 +15,7 @@ import pytest
 import ltddm
 from ltddm.cli import main
 from ltddm.cli.output import show
-from ltddm.data.reading import read_prediction
+from ltddm.io import read_predicted
 
 PUMP, FAN = "007", "=1+1, 冷 fan"
 
@@ -79,7 +79,7 @@ def test_score_takes_whatever_predict_wrote(run, months):
     files = list(Path().glob("piped.*"))
     assert len(files) == 6
     for file in files:
-        pd.testing.assert_frame_equal(read_prediction(file), expected)
+        pd.testing.assert_frame_equal(read_predicted(file), expected)
 
 
 def test_the_errors_of_score(run):
@@ -89,8 +89,8 @@ def test_the_errors_of_score(run):
         "stream,kind,actual,predicted\n" + "".join(f"events,on,{a},{p}\n" for a, p in rows)
     )
     found = records(run("score truth.csv p.csv --format json"))["events"]
-    assert found["error"] == pytest.approx((3 + 34 / 3) / 2)  # "never" counts as the mean wait
-    assert found["plain_error"] == (4 + 2) / 2
+    assert found["error"] == pytest.approx((1 + 3 + 34 / 3) / 3)  # "never" counts as the mean wait
+    assert found["plain_error"] == pytest.approx(4 / 3)
 
 
 @pytest.mark.parametrize("played", ["played.csv", "played.mid"])

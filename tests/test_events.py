@@ -14,6 +14,7 @@ from hypothesis.extra import numpy as arrays
 
 from ltddm import Events
 from ltddm.data.clock import Clock
+from ltddm.data.events import on_clock
 from ltddm.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -70,7 +71,7 @@ def test_datetimes_come_back_in_their_zone_across_a_change_of_clocks(step):
         "29 12:00:00+01:00",
         "30 12:00:00+02:00",
     ]
-    clock = events[3:]._clock
+    clock = events[3:].clock
     assert Clock.from_json(json.loads(json.dumps(clock.to_json()))) == clock
 
 
@@ -114,7 +115,9 @@ def test_a_coarse_step_says_how_many_it_merges():
 
 def test_moving_to_another_clock_rounds_only_once():
     events = Events.from_times({"a": [0, 4.46]}, 0.1)
-    assert events._on(Clock.starting(0.0, 1.0)).to_frame().start.tolist() == [0, 4]
+    assert on_clock([events], Clock.starting(0.0, 1.0), "the test")[
+        0
+    ].to_frame().start.tolist() == [0, 4]
 
 
 def test_empty_constant_and_single():

@@ -10,7 +10,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ltddm import Events, read
-from ltddm.data.reading import steps_of
 from ltddm.io.music import music_log, write_midi
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -164,7 +163,7 @@ NAMES = st.sampled_from(["C", "C4", "Db4", "C#4", "snare", "drum 3", "G9", "B9"]
 def test_written_midi_reads_back(tmp_path_factory, names, n_steps, seed):
     dense = np.random.default_rng(seed).random((n_steps, len(names))) < 0.4
     events, path = Events.from_array(dense, names), tmp_path_factory.getbasetemp() / "out.mid"
-    write_midi(steps_of(events), path)
+    write_midi(events.to_log(in_steps=True), path)
     assert read(path) == events
 
 
@@ -177,13 +176,13 @@ def test_written_midi_reads_back(tmp_path_factory, names, n_steps, seed):
     ],
 )
 def test_written_midi_keeps_the_clock(tmp_path, events):
-    write_midi(steps_of(events), tmp_path / "out.mid")
+    write_midi(events.to_log(in_steps=True), tmp_path / "out.mid")
     assert read(tmp_path / "out.mid") == events
 
 
 def test_other_programs_hear_the_right_notes(tmp_path):
     spans = {"Bb3": [(0, 0.5)], "pump": [(0.5, 1)], "C": [(1, 1.5)], "snare": [(1.5, 2)]}
-    write_midi(steps_of(Events.from_spans(spans, 0.01)), tmp_path / "out.mid")
+    write_midi(Events.from_spans(spans, 0.01).to_log(in_steps=True), tmp_path / "out.mid")
     file = mido.MidiFile(tmp_path / "out.mid")
     heard = [(m.channel, m.note) for m in file if m.type == "note_on"]
     assert heard == [(0, 58), (0, 62), (0, 60), (9, 38)]
@@ -193,5 +192,5 @@ def test_other_programs_hear_the_right_notes(tmp_path):
 def test_what_midi_cannot_hold_is_refused(tmp_path):
     for events in (Events.from_times({"a": [0, 1e12]}, 1), Events.from_array(np.ones((1, 2000)))):
         with pytest.raises(ValueError, match="limit"):
-            write_midi(steps_of(events), tmp_path / "out.mid")
+            write_midi(events.to_log(in_steps=True), tmp_path / "out.mid")
     assert not list(tmp_path.iterdir())

@@ -8,7 +8,7 @@ import pytest
 
 import oracle
 from ltddm import LTDDM
-from sequences import random_streams, rates
+from sequences import random_streams, rates, shortest
 
 
 def case(seed, solver):
@@ -58,7 +58,7 @@ def test_the_papers_rule_in_every_case():
     for seed in range(36):
         model, _, _, y, s = case(seed, "paper")
         network = oracle.Network(model)
-        network.each("learn_paper", y, s, model.learning_rate, model._trained.shortest, cases)
+        network.each("learn_paper", y, s, model.learning_rate, shortest(model), cases)
         model.partial_fit([y], stimuli=None if s is None else [s])
         np.testing.assert_allclose(rates(model), network.rates, rtol=1e-6, atol=1e-11)
     assert len(cases) == 5 and min(cases.values()) > 100
@@ -71,7 +71,7 @@ def test_fit_repeats_the_papers_rule_over_epochs_and_trials(seed):
     once, thrice = (LTDDM(3, solver="paper", epochs=n, seed=seed).fit(trials) for n in (1, 3))
     network = oracle.Network(once)
     for y in trials * 2:
-        network.each("learn_paper", y, None, 0.1, once._trained.shortest, Counter())
+        network.each("learn_paper", y, None, 0.1, shortest(once), Counter())
     np.testing.assert_allclose(rates(thrice), network.rates, rtol=1e-6, atol=1e-11)
 
 

@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ltddm.data.reading import events_of
+from ltddm import Events
 from ltddm.io.prices import to_log
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 
 def to_events(*arguments):
-    return events_of(to_log(*arguments))
+    return Events.from_log(to_log(*arguments))
 
 
 @pytest.fixture

@@ -310,8 +310,8 @@ def test_a_span_with_no_end_is_still_on(read):
 
 def test_a_stream_has_no_state_before_its_first_row(read):
     events = read("time,name,state\n10,a,on\n14,b,off\n17,a,off\n19,b,on\n")
-    assert events._untold().tolist() == [0, 4]
-    assert events[1:].select("b")._untold().tolist() == [3]
+    assert events.untold().tolist() == [0, 4]
+    assert events[1:].select("b").untold().tolist() == [3]
 
 
 def test_sheets(tmp_path):

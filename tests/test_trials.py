@@ -50,8 +50,8 @@ def test_fit_pools_its_errors_and_takes_probes(cli, table, tmp_path):
         done = cli("fit", *arguments, "--stimulus", "tone", "-o", "rat.ltddm", "--format", "json")
         return {name: json.loads(done.stdout)[0][name] for name in ("kind", "spans", "error")}
 
-    assert onset_row(table, "--trial", "trial") == {"kind": "on", "spans": 12, "error": 0}
+    assert onset_row(table, "--trial", "trial") == {"kind": "on", "spans": 3, "error": 0}
     for k, trial in enumerate(ltddm.read_trials(table)):
         trial.to_frame().to_csv(tmp_path / f"{k}.csv", index=False)
     files = [f"{k}.csv" for k in range(16)]
-    assert onset_row(*files, "--start", 0, "--step", 0.1) == {"kind": "on", "spans": 12, "error": 0}
+    assert onset_row(*files, "--start", 0, "--step", 0.1) == {"kind": "on", "spans": 3, "error": 0}

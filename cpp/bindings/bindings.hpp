@@ -62,6 +62,12 @@ inline Fields to_fields(const Arrays& arrays) {
   return fields;
 }
 
+template <class Work>
+auto without_gil(Work work) {
+  py::gil_scoped_release released;
+  return work();
+}
+
 // For work that runs without the GIL: takes it twenty times a second, to honour Ctrl-C and to
 // call `progress` unless that is None.
 inline Control python_control(int threads, py::handle progress) {
@@ -75,7 +81,7 @@ inline Control python_control(int threads, py::handle progress) {
           }};
 }
 
-void bind_network(py::module_& module);
+void bind_model(py::module_& module);
 void bind_metrics(py::module_& module);
 
 }  // namespace ltddm::bindings

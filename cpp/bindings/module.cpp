@@ -8,7 +8,7 @@ PYBIND11_MODULE(_core, module) {
       pybind11::set_error(pybind11::module_::import("ltddm.errors").attr("BadValue"), error.what());
     }
   });
-  ltddm::bindings::bind_network(module);
+  ltddm::bindings::bind_model(module);
   ltddm::bindings::bind_metrics(module);
   auto forecast = module.def_submodule("forecast");
   ltddm::forecast::bind(forecast);

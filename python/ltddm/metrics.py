@@ -1,19 +1,22 @@
-"""The squared timing error, and scores by step."""
+"""How good a prediction is: the timing error of each span, the STE, and scores by step."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike, NDArray
 
 from ltddm import _core
-from ltddm.data.events import Events, as_events
-from ltddm.data.spans import Runs
+from ltddm.data.clock import Clock
+from ltddm.data.events import Events, as_events, as_pandas, on_clock
+from ltddm.data.spans import Spans
 from ltddm.data.times import as_times
+from ltddm.data.trials import Data, Trials, as_trials, is_trials
 from ltddm.errors import BadValue, listed
-from ltddm.network.schema import Data, Trials, begins_anywhere, by_name, is_trials
 
-PREDICTION_COLUMNS = {"stream", "kind", "actual", "predicted"}
+Floats = NDArray[np.float64]
+Pairs = list[tuple[Spans, Spans]]  # each trial's truth and prediction, on one clock
 
 
 @dataclass(frozen=True)
@@ -31,21 +34,43 @@ class Score:
     by_stream: pd.DataFrame = field(repr=False, compare=False)
 
 
-def ste(truth: Data | Trials, prediction: Data | Trials) -> float:
-    """The squared timing error in steps², summed over streams.
+def timing_errors(
+    group: ArrayLike, waited: ArrayLike, predicted: ArrayLike
+) -> tuple[Floats, Floats]:
+    """For each span, how far its predicted length is from its real one, and a plain timer's too.
 
-    It is half the squared distance from each ON step of either to the nearest of the other.
+    Spans are judged in groups, numbered from 0, such as those of one stream and state. The plain
+    timer waits for the median span of the group. Each error is capped at the larger of its span
+    and the group's mean span, so that one prediction of "never" does not hide all the others.
     """
-    return float(sum(_core.ste(*pair).sum() for pair in _aligned(truth, prediction)[1]))
+    lengths = (np.asarray(values, float) for values in (waited, predicted))
+    return _core.timing_errors(np.asarray(group, np.int64), *lengths)
+
+
+def ste(truth: Data | Trials, prediction: Data | Trials) -> float:
+    """The squared timing error of a `prediction` in steps², summed over streams.
+
+    It is half the squared distance from each ON step of it or of the `truth` to the nearest ON
+    step of the other.
+
+    >>> ltddm.ste([0, 1, 0, 0], [0, 0, 0, 1])
+    4.0
+    """
+    return float(_core.ste(*_stacked(_aligned(truth, prediction)[1])).sum())
 
 
 def score(truth: Data | Trials, prediction: Data | Trials) -> Score:
-    """Score ON steps against the truth; or onsets, if the prediction is a table from `predict`."""
+    """Score the ON steps of a `prediction` against the `truth`.
+
+    Of a table from `predict` or `learn_many`, the onsets are scored.
+
+    >>> ltddm.score([0, 1, 1, 0], [0, 1, 0, 0])
+    Score(ste=0.5, precision=1.0, recall=0.5, f1=0.6666666666666666, accuracy=0.75)
+    """
     names, pairs = _aligned(truth, prediction)
-    steps = sum(runs.n_steps for runs, _ in pairs)
-    error, both, true, predicted = np.sum(
-        [[_core.ste(a, b), _core.overlap(a, b), _on_steps(a), _on_steps(b)] for a, b in pairs], 0
-    )
+    ours, theirs, n_steps = block = _stacked(pairs)
+    by_trial = [_core.ste(*block), _core.overlap(*block), ours.steps_on(), theirs.steps_on()]
+    error, both, true, predicted = np.reshape(by_trial, (4, -1, len(names))).sum(axis=1)
     silent = np.where(true + predicted == 0, np.nan, 0)
     table = pd.DataFrame(
         {
@@ -53,7 +78,7 @@ def score(truth: Data | Trials, prediction: Data | Trials) -> Score:
             "precision": both / np.maximum(predicted, 1) + silent,
             "recall": both / np.maximum(true, 1) + silent,
             "f1": 2 * both / np.maximum(true + predicted, 1) + silent,
-            "accuracy": 1 - (true + predicted - 2 * both) / max(steps, 1),
+            "accuracy": 1 - (true + predicted - 2 * both) / max(sum(n_steps), 1),
         },
         pd.Index(names, name="stream"),
     )
@@ -63,98 +88,112 @@ def score(truth: Data | Trials, prediction: Data | Trials) -> Score:
     )
 
 
-def is_prediction_table(data: object) -> bool:
-    return isinstance(data, pd.DataFrame) and set(data.columns) >= PREDICTION_COLUMNS
+def as_predictions(data: object) -> pd.DataFrame | None:
+    """A table from `predict` as it is, one from `learn_many` in that form, and else None."""
+    table = as_pandas(data)
+    if not isinstance(table, pd.DataFrame) or not {"stream", "predicted"} <= set(table):
+        return None
+    if {"kind", "actual"} <= set(table):
+        return table
+    if "time" not in table:
+        return None
+    ends = table["state"].isin(["off", "failed"]) if "state" in table else False
+    return table.assign(kind=np.where(ends, "off", "on"), actual=table["time"])
 
 
-def onsets(truth: Events, table: pd.DataFrame) -> tuple[Runs, Runs]:
+def onsets(truths: list[Events], table: pd.DataFrame) -> Pairs:
     """The onsets that a table from `predict` could have foreseen, and those that it predicts."""
+    names, clock = truths[0].streams, truths[0].clock.at(0)
+    truths = on_clock(truths, clock, "the first trial")
     rows = table[table["kind"] == "on"]
-    names = pd.Index(rows["stream"].astype(str))
-    stream = np.asarray(pd.Index(truth._names).get_indexer(names), np.int64)
+    if len(truths) > 1:
+        rows = rows[rows["trial"].isin(range(len(truths)))]
+    trial = rows["trial"].to_numpy(np.int64) if len(truths) > 1 else np.zeros(len(rows), np.int64)
+    given = pd.Index(rows["stream"].astype(str))
+    stream = pd.Index(names).get_indexer(given)
     if (stream < 0).any():
-        unknown = names[stream < 0].unique()
-        raise BadValue(f"unknown streams {listed(unknown)}: the truth has {listed(truth._names)}")
-    runs, n_streams = truth._runs, len(truth._names)
-    actual, predicted = (_steps(truth, rows[name]) for name in ("actual", "predicted"))
+        unknown = listed(given[stream < 0].unique())
+        raise BadValue(f"unknown streams {unknown}: the truth has {listed(names)}")
+
+    # From here on, each stream of each trial is a lane, and steps count from the trial's first.
+    first, n_steps, known_start, ended = np.array(
+        [(one.clock.first, one.n_steps, one.known_start, one.ended) for one in truths]
+    ).T
+    spans, lane = Spans.stacked([one.spans for one in truths]), trial * len(names) + stream
+    farthest = (first + 2 * n_steps + 2).max()
+    actual, predicted = (
+        _steps(clock, rows[name], farthest) - first[trial] for name in ("actual", "predicted")
+    )
 
     # No span leads up to a stream's first onset if the data begins with it, or just anywhere.
-    earliest = np.full(n_streams, np.inf)
-    np.minimum.at(earliest, stream, np.where(actual >= 0, actual, np.inf))
-    leads = np.diff(runs.stream, prepend=-1) > 0
-    unforeseen = (
-        leads & (runs.on < earliest[runs.stream]) & ((runs.on == 0) | (not truth._known_start))
-    )
+    earliest = np.full(spans.n_streams, np.inf)
+    np.minimum.at(earliest, lane, np.where(actual >= 0, actual, np.inf))
+    leads = (np.diff(spans.stream, prepend=-1) > 0) & (spans.on < earliest[spans.stream])
+    foreseen = ~(leads & ((spans.on == 0) | (known_start[spans.stream // len(names)] == 0)))
 
     # A log ends with its last event, which may be predicted a little late.
-    limit = np.full(len(rows), float(truth.n_steps))
-    if truth._ended:
-        interval = truth.n_steps / np.bincount(runs.stream, minlength=n_streams).clip(1)
-        limit += np.where(actual < truth.n_steps, interval[stream], 0)
-    kept = (predicted >= 0) & (predicted < limit)
+    length = n_steps[trial]
+    interval = length / spans.counts().clip(1)[lane]
+    kept = (predicted >= 0) & (predicted < length + interval * ended[trial] * (actual < length))
     at = predicted[kept].astype(np.int64)
-    n_steps = int(at.max(initial=truth.n_steps - 1)) + 1
-    on = runs.on[~unforeseen]
-    return (
-        Runs.merged(n_steps, n_streams, runs.stream[~unforeseen], on, on + 1),
-        Runs.merged(n_steps, n_streams, stream[kept], at, at + 1),
+    np.maximum.at(n_steps, trial[kept], at + 1)
+    true, told = (
+        Spans.merged(int(n_steps.max()), spans.n_streams, lanes, on, on + 1).split(n_steps.tolist())
+        for lanes, on in ((spans.stream[foreseen], spans.on[foreseen]), (lane[kept], at))
     )
+    return list(zip(true, told, strict=True))
 
 
-def _steps(truth: Events, times: pd.Series) -> Any:
-    """The step of each time, or infinity for one that is missing or far off the clock."""
+def _steps(clock: Clock, times: pd.Series, farthest: int) -> Floats:
+    """The step of each time, or infinity for one that is missing or past the farthest step."""
     steps = np.full(len(times), np.inf)
     usable = (times.notna() & ~times.isin([np.inf, -np.inf])).to_numpy(copy=True)
     if usable.any():
         given = as_times(times[usable], f"the {times.name} times")
-        truth._clock.steps(given[given == given.min()][:1])  # refuses times of another sort
-        horizon = truth._clock.times(np.array([2.0 * truth.n_steps + 2]))[0]
-        near = ~(given > horizon)
+        clock.steps(given[given == given.min()][:1])  # refuses times of another sort
+        near = ~(given > clock.time_at(farthest))
         usable[usable] = near
-        steps[usable] = truth._clock.steps(given[near])
+        steps[usable] = clock.steps(given[near])
     return steps
 
 
-def _aligned(truth: Any, prediction: Any) -> tuple[tuple[str, ...], list[tuple[Runs, Runs]]]:
-    """The streams' names, and each trial's truth and prediction on one clock."""
-    if not is_trials(truth):
-        truth, prediction = [truth], [prediction]
-    elif is_prediction_table(prediction) and "trial" in prediction:
-        groups = dict(list(prediction.groupby("trial")))
-        prediction = [groups.get(trial, prediction[:0]) for trial in range(len(truth))]
-    elif not is_trials(prediction) or len(prediction) != len(truth):
-        raise BadValue(f"the truth is a list of {len(truth)} trials, so the prediction must be too")
-    truths = [as_events(one) for one in truth]
-    names, named = truths[0]._names, truths[0]._named
+def _aligned(truth: Any, prediction: Any) -> tuple[tuple[str, ...], Pairs]:
+    """The streams' names, and each trial's truth and prediction."""
+    truths, table = as_trials(truth), as_predictions(prediction)
+    names, named = truths[0].streams, truths[0].named
+    truths = [one.matching(names, named, "the first trial") for one in truths]
+    if table is not None and (len(truths) == 1 or "trial" in table):
+        return names, onsets(truths, table)
+    given = prediction if is_trials(prediction) else [prediction]
+    if len(given) != len(truths):
+        raise BadValue(f"the truth has {len(truths)} trials, so the prediction must have too")
     pairs = []
-    for one, given in zip(truths, prediction, strict=True):
-        one = by_name(one, names, named, "streams", "the first trial")
-        if is_prediction_table(given):
-            pairs.append(onsets(one, given))
+    for one, other in zip(truths, given, strict=True):
+        if (table := as_predictions(other)) is not None:
+            pairs += onsets([one], table)
         else:
-            pairs.append(
-                _on_one_clock(one, by_name(as_events(given), names, named, "streams", "the truth"))
-            )
+            pairs.append(_on_one_clock(one, as_events(other).matching(names, named, "the truth")))
     return names, pairs
 
 
-def _on_one_clock(truth: Events, prediction: Events) -> tuple[Runs, Runs]:
+def _on_one_clock(truth: Events, prediction: Events) -> tuple[Spans, Spans]:
     """Over the truth's steps, and beyond them where only its first or last event bounds it."""
-    clock, other = truth._clock, prediction._clock
+    clock, other = truth.clock, prediction.clock
     if clock.timed and other.timed:
-        if other != clock:
-            prediction = prediction._on(clock)
+        (prediction,) = on_clock([prediction], clock, "the truth")
     elif clock.timed or other.timed or 0 in (clock.first, other.first):
         if truth.n_steps != prediction.n_steps:
             raise BadValue(
                 f"the truth has {truth.n_steps:,} steps, and the prediction {prediction.n_steps:,}"
             )
-        prediction = replace(prediction, _clock=clock)
-    shift = prediction._clock.first - clock.first
-    first = min(shift, 0) if begins_anywhere(truth) else 0
-    last = max(shift + prediction.n_steps, truth.n_steps) if truth._ended else truth.n_steps
-    return truth._window(first, last)._runs, prediction._window(first - shift, last - shift)._runs
+        prediction = replace(prediction, clock=clock)
+    shift = prediction.clock.first - clock.first
+    first = min(shift, 0) if truth.begins_anywhere else 0
+    last = max(shift + prediction.n_steps, truth.n_steps) if truth.ended else truth.n_steps
+    return truth.window(first, last).spans, prediction.window(first - shift, last - shift).spans
 
 
-def _on_steps(runs: Runs) -> Any:
-    return np.bincount(runs.stream, runs.off - runs.on, runs.n_streams)
+def _stacked(pairs: Pairs) -> tuple[Spans, Spans, list[int]]:
+    """The truth and the prediction as a block each, and the length of each trial."""
+    true, told = zip(*pairs, strict=True)
+    return Spans.stacked(true), Spans.stacked(told), [spans.n_steps for spans in true]

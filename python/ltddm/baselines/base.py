@@ -1,6 +1,7 @@
+"""What the baselines share."""
+
 import time
 from abc import ABC, abstractmethod
-from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -8,8 +9,8 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from ltddm.data.events import Events, as_events
-from ltddm.data.spans import Runs
-from ltddm.errors import BadValue, listed
+from ltddm.data.spans import Spans
+from ltddm.errors import BadValue
 
 
 class Epoch(NamedTuple):
@@ -48,21 +49,16 @@ class Baseline(ABC):
         """The model's output at each step of `events`, starting afresh."""
         if not hasattr(self, "names_"):
             raise BadValue(f"this {type(self).__name__} has not been fitted: call fit first")
-        events = as_events(events)
-        if not events._named and len(events.names) == len(self.names_):
-            events = replace(events, _names=tuple(self.names_))
-        if set(events.names) != set(self.names_):
-            raise BadValue(f"expected streams {listed(self.names_)}, got {listed(events.names)}")
+        events = as_events(events).matching(tuple(self.names_), True, "the model")
         if events.step != self._step:
             raise BadValue(f"expected a step of {self._step}, got {events.step}")
-        events = events.select(self.names_)
         if not events.n_steps:
             return events
-        return Events(events._names, self._outputs(events), events._clock, _named=events._named)
+        return Events(events.streams, self._outputs(events), events.clock, named=events.named)
 
     @abstractmethod
     def _learn(self, events: Events) -> list[Epoch]:
         """Train, and give the rows of the history."""
 
     @abstractmethod
-    def _outputs(self, events: Events) -> Runs: ...
+    def _outputs(self, events: Events) -> Spans: ...

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ltddm.baselines.base import Baseline, Epoch, clocks
 from ltddm.data.events import Events
-from ltddm.data.spans import Runs
+from ltddm.data.spans import Spans
 from ltddm.errors import BadValue
 from ltddm.extras import require
 from ltddm.metrics import ste
@@ -91,8 +91,8 @@ class _Network(Baseline):
             variable.assign(value)
         return model
 
-    def _outputs(self, events: Events) -> Runs:
-        return Runs.from_dense(self._model.predict_on_batch(_inputs(events)[None])[0] > 0.5)
+    def _outputs(self, events: Events) -> Spans:
+        return Spans.from_dense(self._model.predict_on_batch(_inputs(events)[None])[0] > 0.5)
 
 
 @dataclass
@@ -139,7 +139,7 @@ def _check_count(name: str, value: int) -> int:
 def _inputs(events: Events) -> NDArray[np.float32]:
     """At each step, the step before."""
     _check_size(events)
-    return events._runs.window(-1, events.n_steps - 1).to_dense().astype(np.float32)
+    return events.spans.window(-1, events.n_steps - 1).to_dense().astype(np.float32)
 
 
 def _batches(steps: NDArray[Any]) -> NDArray[np.float32]:

@@ -1,4 +1,4 @@
-"""Baselines that know nothing of timing. They work on runs, so a clock of any length will do."""
+"""Baselines that know nothing of timing. They work on spans, so a clock of any length will do."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from ltddm.baselines.base import Baseline, Epoch
 from ltddm.data.events import Events
-from ltddm.data.spans import Runs
+from ltddm.data.spans import Spans
 
 
 @dataclass
@@ -16,8 +16,9 @@ class Reactive(Baseline):
     def _learn(self, events: Events) -> list[Epoch]:
         return []
 
-    def _outputs(self, events: Events) -> Runs:
-        return events._runs.window(-1, events.n_steps - 1)
+    def _outputs(self, events: Events) -> Spans:
+        # A log that ends with its last event needs one more step, to hold that event's echo.
+        return events.spans.window(-1, events.n_steps - 1 + events.ended)
 
 
 @dataclass
@@ -25,11 +26,9 @@ class Majority(Baseline):
     """Holds each stream in the state that it had for most of the training data."""
 
     def _learn(self, events: Events) -> list[Epoch]:
-        runs = events._runs
-        steps_on = np.bincount(runs.stream, runs.off - runs.on, runs.n_streams)
-        self._always = np.flatnonzero(steps_on > runs.n_steps / 2)
+        self._always = np.flatnonzero(events.spans.steps_on() > events.n_steps / 2)
         return []
 
-    def _outputs(self, events: Events) -> Runs:
+    def _outputs(self, events: Events) -> Spans:
         on = np.zeros_like(self._always)
-        return Runs(events.n_steps, len(events.names), self._always, on, on + events.n_steps)
+        return Spans(events.n_steps, len(events.names), self._always, on, on + events.n_steps)

@@ -1,4 +1,4 @@
-"""The network on the user's files: fit, predict, generate and score."""
+"""The network on the user's files: fit, predict, generate, score and surprises."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,12 +16,12 @@ from ltddm.cli.options import (
     whole_or_text,
 )
 from ltddm.cli.output import check_outputs, note, show, style_of
-from ltddm.errors import BadValue, listed
+from ltddm.errors import BadValue
 from ltddm.io.write import printable
 
 if TYPE_CHECKING:
     from ltddm.data.events import Events
-    from ltddm.network.estimators import LTDDM, TDDM
+    from ltddm.network.estimators import NetworkModel
 
 Reading = dict[str, Any]
 
@@ -74,8 +74,9 @@ def fit(
 ) -> None:
     """Learn when the events in FILE happen, and save the model.
 
-    Prints the mean timing error on that same data, beside a plain timer's. Several files are
-    trials, which each start afresh.
+    Prints the mean timing error on the last fifth of the data, when that is held back, beside a
+    plain timer's. The saved model has learned it all. Several files are trials, which each start
+    afresh.
 
     \b
     Examples:
@@ -84,7 +85,8 @@ def fit(
       ltddm fit rat.csv --trial trial --stimulus tone -o rat.ltddm
       ltddm fit song.mid --hidden 12 -o song.ltddm --plot song.png
     """
-    from ltddm.cli.scoring import pooled
+    from ltddm.cli.models import read_training
+    from ltddm.cli.scoring import held_back
     from ltddm.network.estimators import LTDDM
 
     check_outputs(files, output, plot=plot)
@@ -93,21 +95,20 @@ def fit(
     if settings["learning_rate"] is not None and settings["solver"] != "paper":
         raise BadValue("--learning-rate needs --solver paper")
     model = LTDDM(**{name: value for name, value in settings.items() if value is not None})
-    parts = _read_trials(files, trial, reading)
-    trials, stimuli = zip(*(_split(events, stimulus) for events in parts), strict=True)
-    if not any(len(events._runs.on) for events in trials):
+    trials, stimuli = read_training(files, trial, stimulus, reading)
+    if not any(len(events.spans.on) for events in trials):
         raise BadValue("no stream is ever ON, so there is nothing to learn")
-    data: Any = list(trials) if len(trials) > 1 else trials[0]
-    given: Any = list(stimuli) if len(trials) > 1 and stimulus else stimuli[0]
+    first, cues = trials[0], stimuli[0] if stimuli else None
+    data, given = (trials, stimuli or None) if len(trials) > 1 else (first, cues)
     model.fit(data, stimuli=given).save(output)
     note(f"Learned {_summary(*trials)}, with {_count(model.n_hidden_, 'hidden unit')}.")
-    note(f"Saved {output}. These errors are on the training data: test on a later file.")
-    show(pooled(model.evaluate(data, stimuli=given)), style)
+    note(f"Saved {output}. These errors are on the last fifth of the data, when it is held back.")
+    show(held_back(model, data, given), style)
     if explain:
         click.echo("\n" + "\n".join(map(printable, model.describe().split("\n"))))
     if plot:
-        hidden = model.trace(trials[0], stimuli=stimuli[0]) if model.n_hidden_ else None
-        _draw(plot, trials[0], model.predict(trials[0], stimuli=stimuli[0]), hidden)
+        hidden = model.trace(first, stimuli=cues) if model.n_hidden_ else None
+        _draw(plot, first, model.predict(first, stimuli=cues), hidden)
 
 
 @click.command(cls=Grouped, short_help="Predict each switch in a file from what came before it.")
@@ -133,20 +134,22 @@ def predict(
     """Predict each switch in FILE from what came before it.
 
     A row has the stream, the kind of switch, and its actual and predicted times. Each stream's
-    last row is a forecast. A file that begins after the training data goes on from it.
+    last row is a forecast. FILE is read as the training file was, and if it begins after that
+    data, it goes on from there.
 
     \b
     Examples:
       ltddm predict pumps.ltddm february.csv -o predicted.csv
       ltddm predict pumps.ltddm march.csv --prime february.csv --plot march.png
-      ltddm predict fridge.ltddm today.xlsx --value watts --threshold 30 --format json
+      ltddm predict fridge.ltddm today.xlsx --format json
     """
+    from ltddm.cli.models import Files, load_network
+
     check_outputs([model_file, file, prime], output, plot=plot)
     style_of(output, style)
-    model = _load(model_file)
-    earlier = _earlier(model, prime, reading, allow_silent)
-    events, stimuli = _read_for(model, file, reading, allow_silent)
-    table = model.predict(events, stimuli=stimuli, prime=earlier)
+    files = Files(load_network(model_file), reading, allow_silent)
+    earlier, (events, stimuli) = files.prime(prime), files.data(file)
+    table = files.model.predict(events, stimuli=stimuli, prime=earlier)
     show(table, style, output)
     if output:
         note(f"Wrote {_count(len(table), 'prediction')} to {output}.")
@@ -183,7 +186,7 @@ def generate(
 ) -> None:
     """Let the model play by itself, from the start of its training data.
 
-    A row has a stream, and the start and end of one of its ON runs.
+    A row has a stream, and the start and end of one of its ON spans.
 
     \b
     Examples:
@@ -191,7 +194,8 @@ def generate(
       ltddm generate pumps.ltddm --prime february.csv --length 24h --plot tomorrow.png
       ltddm generate rat.ltddm --stimuli tones.csv --noise 0.15 --seed 1 --format csv
     """
-    from ltddm.data.reading import read, steps_of
+    from ltddm.cli.models import Files, load_network
+    from ltddm.data.reading import read
     from ltddm.io import music
 
     check_outputs([model_file, stimuli, prime], output, plot=plot)
@@ -201,14 +205,14 @@ def generate(
     style_of(None if midi else output, style)
     if reading and not (prime or stimuli):
         raise BadValue(f"`{next(iter(reading))}` needs a file to read: --prime or --stimuli")
-    model = _load(model_file)
-    if bool(names := model._fitted.schema.stimuli) != bool(stimuli):
+    model = load_network(model_file)
+    if bool(names := model.fitted_.inputs.stimuli) != bool(stimuli):
         raise BadValue("--stimuli is for a model that was fitted with some, which needs it")
     given = read(stimuli, **reading).select(names) if stimuli else None
-    earlier = _earlier(model, prime, reading, allow_silent)
+    earlier = Files(model, reading, allow_silent).prime(prime)
     played = model.generate(_steps(model, steps, length), noise, seed, stimuli=given, prime=earlier)
     if midi:
-        music.write_midi(steps_of(played), midi)
+        music.write_midi(played.to_log(in_steps=True), midi)
     else:
         show(played.to_frame(), style, output)
     if output:
@@ -231,7 +235,7 @@ def score(
 
     PREDICTION is what predict or generate wrote, or any file of events. Of predict's table the
     onsets are scored: error is their mean timing error, and plain_error is that of a timer which
-    waits for the median of the earlier waits. The other scores count steps, so --step sets how
+    waits for the median of those waits. The other scores count steps, so --step sets how
     strict they are. Options for reading apply to TRUTH.
 
     \b
@@ -241,95 +245,90 @@ def score(
       ltddm score song.mid played.mid --plot both.png
     """
     from ltddm.cli.scoring import matched, scores
-    from ltddm.data.reading import read, read_prediction
+    from ltddm.data.event_log import EventLog
+    from ltddm.data.events import Events
+    from ltddm.data.reading import read
+    from ltddm.io import read_predicted
 
     check_outputs([truth_file, prediction_file], plot=plot)
-    spelling = {"date_order": reading.get("date_order")}
+    truth = read(truth_file, **reading)
+    told = read_predicted(prediction_file, date_order=reading.get("date_order"))
     truth, prediction = matched(
-        read(truth_file, **reading), read_prediction(prediction_file, **spelling)
+        truth, Events.from_log(told) if isinstance(told, EventLog) else told
     )
     table = scores(truth, prediction)
     note(f"Scored {_summary(truth)}.")
-    if truth._clock.timed and "step" not in reading and table["f1"].iloc[-1] < 0.1:
+    if truth.clock.timed and "step" not in reading and table["f1"].iloc[-1] < 0.1:
         note("F1 counts only the exact step: set --step to the precision that matters.")
     show(table, style)
     if plot:
         _draw(plot, truth, prediction)
 
 
-def _load(path: Path) -> "TDDM | LTDDM":
-    from ltddm.loading import load
-    from ltddm.network.estimators import LTDDM, TDDM
+@click.command(cls=Grouped, short_help="List what was early, late or missing, worst first.")
+@_model_argument
+@click.argument("file", type=INPUT)
+@click.option("-o", "--output", type=OUTPUT, help="Write the table to a file, by its extension.")
+@click.option(
+    "--coverage",
+    default=0.99,
+    type=click.FloatRange(0, 1),
+    help="List what falls outside a band of this probability: 0.99 by default, and 0 for all.",
+)
+@_prime_option
+@_silent_option
+@_plot_option
+@format_option
+@clock_options
+@reader_options
+def surprises(
+    model_file: Path,
+    file: Path,
+    output: Path | None,
+    coverage: float,
+    prime: Path | None,
+    allow_silent: bool,
+    plot: Path | None,
+    style: str | None,
+    reading: Reading,
+) -> None:
+    """List the switches in FILE that were early, late or missing, worst first.
 
-    if not isinstance(model := load(path), TDDM | LTDDM):
-        raise BadValue(f"{path} holds a forecaster, not a model that fit saved")
-    return model
+    A row has the time of the switch and the time that was expected. For one that has still not
+    come, its time is the end of the file. The surprise is in nats. The quantile is near 0 for what
+    was early, and near 1 for what was late.
 
+    \b
+    Examples:
+      ltddm surprises pumps.ltddm february.csv
+      ltddm surprises pumps.ltddm february.csv --coverage 0.999 --plot february.png
+    """
+    from ltddm.cli import scoring
+    from ltddm.cli.models import Files, load_network
+    from ltddm.plots.raster import plot_surprises
 
-def _read_trials(files: tuple[Path, ...], trial: str | None, reading: Reading) -> "list[Events]":
-    """A stream that a trial lacks is silent in it, as food is in a probe."""
-    from ltddm.data.reading import read, read_trials
-
-    if trial:
-        trials = [events for file in files for events in read_trials(file, trial, **reading)]
-    else:
-        trials = [read(file, **reading) for file in files]
-    if not all(events._named for events in trials):
-        return trials
-    names = list(dict.fromkeys(name for events in trials for name in events.names))
-    if lacking := sum(len(events.names) < len(names) for events in trials):
-        note(f"{lacking} of {len(trials)} trials lack a stream, which is taken as silent there.")
-    return [events.select(names, silent=True) for events in trials]
-
-
-def _split(events: "Events", stimuli: tuple[str, ...]) -> "tuple[Events, Events | None]":
-    if not stimuli:
-        return events, None
-    given, rest = events.select(stimuli), [name for name in events.names if name not in stimuli]
-    if not rest:
-        raise BadValue("every stream is a stimulus, so there is none to predict")
-    return events.select(rest), given
-
-
-def _read_for(
-    model: "TDDM | LTDDM", path: Path, reading: Reading, allow_silent: bool
-) -> "tuple[Events, Events | None]":
-    from ltddm.data.reading import read
-
-    events, schema = read(path, **reading), model._fitted.schema
-    names = (*schema.streams, *schema.stimuli)
-    if schema.named and events._named and set(events.names) < set(names):
-        if not allow_silent:
-            lacking = listed(sorted(set(names) - set(events.names)))
-            raise BadValue(f"{path} lacks {lacking}: if that means no events, use --allow-silent")
-        events = events.select(names, silent=True)
-    return _split(events, schema.stimuli)
-
-
-def _earlier(
-    model: "TDDM | LTDDM", path: Path | None, reading: Reading, allow_silent: bool
-) -> "Events | None":
-    if path is None:
-        return None
-    if model._fitted.schema.stimuli:
-        raise BadValue("--prime does not go with stimuli: put both stretches in one file")
-    whole = {name: value for name, value in reading.items() if name not in ("start", "end")}
-    return _read_for(model, path, whole, allow_silent)[0]
+    check_outputs([model_file, file, prime], output, plot=plot)
+    style_of(output, style)
+    files = Files(load_network(model_file), reading, allow_silent)
+    earlier, (events, stimuli) = files.prime(prime), files.data(file)
+    table = scoring.surprises(files.model, events, coverage, stimuli=stimuli, prime=earlier)
+    note(f"Found {_count(len(table), 'surprise')} among {_summary(events)}.")
+    show(table, style, output)
+    if plot:
+        plot_surprises(events, table, plot)
 
 
-def _steps(model: "TDDM | LTDDM", steps: int | None, length: float | str | None) -> int:
-    from ltddm.data.times import as_step
-
-    trained = model._fitted
+def _steps(model: "NetworkModel", steps: int | None, length: float | str | None) -> int:
+    inputs, core = model.fitted_.inputs, model.fitted_.core
     if steps is not None and length is not None:
         raise BadValue("give --steps or --length, not both")
     if length is not None:
-        return round(float(as_step(length, trained.schema.clock.dated, "--length") / model.step_))
+        return round(inputs.clock.count(length, "--length"))
     if steps is not None:
         return steps
-    if trained.position.end is None:
+    if core.end is None:
         raise BadValue("this model learned from trials: give --steps or --length")
-    return trained.position.end - trained.opening.first
+    return core.end - core.first
 
 
 def _draw(path: Path, truth: "Events", prediction: Any = None, hidden: Any = None) -> None:
@@ -346,12 +345,12 @@ def _summary(*trials: "Events") -> str:
     from ltddm.data.times import spoken
 
     first = trials[0]
-    step = f" of {spoken(first.step)}" if first._clock.timed else ""
+    step = f" of {spoken(first.step)}" if first.clock.timed else ""
     return (
-        f"{_count(sum(len(trial._runs.on) for trial in trials), 'event')} "
+        f"{_count(sum(len(trial.spans.on) for trial in trials), 'event')} "
         f"in {_count(len(first.names), 'stream')}, "
         f"over {_count(sum(map(len, trials)), 'step')}{step}"
     )
 
 
-COMMANDS: list[click.Command] = [fit, predict, generate, score]
+COMMANDS: list[click.Command] = [fit, predict, generate, score, surprises]

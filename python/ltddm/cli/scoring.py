@@ -1,7 +1,8 @@
-"""The tables of errors that `fit` and `score` print."""
+"""The tables that `fit`, `score` and `surprises` print."""
 
 import warnings
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,33 +11,45 @@ from ltddm.data.clock import Clock
 from ltddm.data.events import Events
 from ltddm.data.times import as_times
 from ltddm.errors import BadValue, listed
-from ltddm.metrics import score
+from ltddm.metrics import score, timing_errors
+from ltddm.network.estimators import NetworkModel
+from ltddm.network.tables import ratio
 
-ALL = "(all)"
 Prediction = Events | pd.DataFrame
 
+ALL = "(all)"
+HELD_BACK = 0.2  # the share of the events, or of the trials, on which `fit` tests
+UNUSUAL_NATS = 5  # over its stream's median, for a switch inside its band to be a surprise
+SKIPPED = 0.9  # a switch that is later by this share of its wait means that one is missing
 
-def pooled(evaluation: pd.DataFrame) -> pd.DataFrame:
-    """The table of `evaluate`, over all trials together."""
-    if "trial" not in evaluation:
-        return evaluation
+
+def held_back(model: NetworkModel, data: Any, stimuli: Any) -> pd.DataFrame:
+    """The errors on the last of the data, of a model like this one that has learned the rest."""
+    if isinstance(data, list):
+        cut = int(len(data) * (1 - HELD_BACK))
+    else:
+        # The cut is just after an onset, so that the wait for the next one is tested.
+        cut = int(np.quantile(data.spans.on, 1 - HELD_BACK, method="lower")) + 1
+    earlier, later = (None, None) if stimuli is None else (stimuli[:cut], stimuli[cut:])
+    table = model.clone().fit(data[:cut], stimuli=earlier).evaluate(data[cut:], stimuli=later)
+    if "trial" not in table:
+        return table
     errors = ["error", "plain_error"]
-    totals = evaluation.assign(**{name: evaluation[name] * evaluation.spans for name in errors})
+    totals = table.assign(**{name: table[name] * table.spans for name in errors})
     table = totals.groupby(["stream", "kind"], sort=False)[["spans", *errors]].sum().reset_index()
     table[errors] = table[errors].div(table.spans, axis=0)
-    ratio = (table.error / table.plain_error).where(table.error != table.plain_error, 1.0)
-    return table.assign(ratio=ratio)
+    return table.assign(ratio=ratio(table.error, table.plain_error))
 
 
 def matched(truth: Events, prediction: Prediction) -> tuple[Events, Prediction]:
     """Restore what a table of spans cannot hold: its silent streams, and that times are steps."""
     if isinstance(prediction, Events):
-        if prediction._clock.timed and not truth._clock.timed:
-            truth = replace(truth, _clock=Clock.starting(0, 1))
+        if prediction.clock.timed and not truth.clock.timed:
+            truth = replace(truth, clock=Clock.starting(0, 1))
         if set(prediction.names) < set(truth.names):
             silent = sorted(set(truth.names) - set(prediction.names))
             warnings.warn(f"the prediction has no events in {listed(silent)}", stacklevel=2)
-            prediction = prediction._with_streams(truth._names)
+            prediction = prediction.select(truth.names, silent=True)
         return truth, prediction
     names = tuple(prediction.stream.unique())
     if unknown := set(prediction.stream[prediction.actual.notna()]) - set(truth.names):
@@ -45,7 +58,7 @@ def matched(truth: Events, prediction: Prediction) -> tuple[Events, Prediction]:
         )
     if others := [name for name in truth.names if name not in names]:
         warnings.warn(f"left out {listed(others)}, for which nothing is predicted", stacklevel=2)
-    return truth._with_streams(names), prediction
+    return truth.select(names, silent=True), prediction
 
 
 def scores(truth: Events, prediction: Prediction) -> pd.DataFrame:
@@ -54,37 +67,58 @@ def scores(truth: Events, prediction: Prediction) -> pd.DataFrame:
     table = result.by_stream.reset_index()
     table.loc[len(table)] = [ALL, *(getattr(result, name) for name in result.by_stream.columns)]
     if isinstance(prediction, pd.DataFrame):
-        errors = _errors(truth, prediction)
-        by_stream = errors.groupby("stream").mean().reindex(truth.names)
-        for place, name in enumerate(by_stream.columns, 1):
-            means = pd.Series([*by_stream[name], errors[name].mean()], dtype=float)
-            table.insert(place, name, pd.to_timedelta(means, "s") if truth._clock.dated else means)
+        errors = _onset_errors(truth, prediction)
+        means = errors.groupby(level=0).mean().reindex(range(len(truth.names)))
+        for place, name in enumerate(errors.columns, 1):
+            steps = np.append(means[name], errors[name].mean())
+            table.insert(place, name, truth.clock.lengths(steps))
     return table
 
 
-def _errors(truth: Events, table: pd.DataFrame) -> pd.DataFrame:
-    """How far off each onset is, beside a timer that waits for the median of the earlier waits."""
+def _onset_errors(truth: Events, table: pd.DataFrame) -> pd.DataFrame:
+    """In steps, for each onset whose wait is known, and indexed by the number of its stream."""
     rows = table[table.actual.notna()].sort_values("actual", kind="stable")
-    steps = truth._clock.steps(as_times(rows.actual, "the actual times"))
+    steps = truth.clock.steps(as_times(rows.actual, "the actual times"))
     inside = (steps >= 0) & (steps <= truth.n_steps)
     if len(rows) and not inside.any():
         raise BadValue(
             f"the prediction is for {rows.actual.min()} to {rows.actual.max()}, but the truth "
             f"runs from {truth.start} to {truth.end}"
         )
-    lengths = {"wait": rows.groupby("stream").actual.diff(), "miss": rows.predicted - rows.actual}
-    if truth._clock.dated and len(rows):
-        lengths = {name: length.dt.total_seconds() for name, length in lengths.items()}
-    rows = rows.assign(**lengths)[inside & (rows.kind == "on")].astype(
-        dict.fromkeys(lengths, float)
-    )
-    waits = rows.groupby("stream").wait
-    timer = waits.transform(lambda wait: wait.expanding().median().shift())
-    # As in `evaluate`: without a cap, one prediction of "never" would hide all the others.
-    cap = np.fmax(rows.wait, waits.transform("mean"))
-    errors = {
-        "stream": rows.stream,
-        "error": np.fmin(rows.miss.abs(), cap),
-        "plain_error": np.minimum((rows.wait - timer).abs(), cap),
-    }
-    return pd.DataFrame(errors).dropna()
+    stream = pd.Index(truth.names).get_indexer(pd.Index(rows.stream))
+    at = pd.Series((rows.actual - truth.start) / truth.step if len(rows) else [], dtype=float)
+    waited = at.groupby(stream).diff()
+    if truth.known_start:
+        waited = waited.fillna(at.where(at > 0))
+    judged = inside & (rows.kind == "on").to_numpy() & waited.notna().to_numpy()
+    rows, waited = rows[judged], waited[judged]
+    late = ((rows.predicted - rows.actual) / truth.step) if len(rows) else 0
+    error, plain = timing_errors(stream[judged], waited, waited + late)
+    return pd.DataFrame({"error": error, "plain_error": plain}, stream[judged])
+
+
+def surprises(model: NetworkModel, events: Events, coverage: float, **given: Any) -> pd.DataFrame:
+    """The switches that were early, late or missing, worst first."""
+    keys, tail = ["stream", "kind", "time"], (1 - coverage) / 2
+    expected = model.predict(events, **given).dropna(subset="actual")
+    expected = expected.rename(columns={"actual": "time", "predicted": "expected"})
+    expected["since"] = expected.groupby("stream").time.shift()
+    came = model.surprise(events, **given).merge(expected, "left", keys)
+    usual = came.groupby(["stream", "kind"]).surprise.transform("median")
+    came = came[~came["quantile"].between(tail, 1 - tail) | (came.surprise > usual + UNUSUAL_NATS)]
+    late = came["quantile"] > 0.5
+    skipped = came.time - came.expected >= SKIPPED * (came.expected - came.since)
+    skipped &= late & (came.kind == "on")
+    came = came.assign(what=np.select([skipped, late], ["missing", "late"], "early"))
+
+    awaited = model.surprise(events, unfinished=True, **given)
+    awaited = awaited[awaited["quantile"] > 1 - tail].assign(what="missing")
+    if len(awaited):
+        # What was expected is the forecast that stood just after the stream's last switch.
+        since = expected.groupby("stream").time.last().reindex(awaited.stream).fillna(events.start)
+        moments = since.clip(upper=awaited.time.max()).rename("at").reset_index()
+        stood = model.forecast(events, moments["at"].unique(), **given).merge(moments)
+        stood = stood.rename(columns={"predicted": "expected"})[["stream", "kind", "expected"]]
+        came = pd.concat([came, awaited.merge(stood, "left")])
+    columns = ["stream", "kind", "what", "time", "expected", "surprise", "quantile"]
+    return came.sort_values("surprise", ascending=False, kind="stable")[columns]

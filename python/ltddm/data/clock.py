@@ -1,16 +1,20 @@
 """The clock that turns times into whole steps."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ltddm.data.times import Step, Times, as_step, as_times, check_years, describe
+from ltddm.data.times import Step, Times, as_step, as_times, check_years, describe, spoken
+from ltddm.data.zones import ZoneName, named_zone, zone_name
 from ltddm.errors import BadValue
 
 MAX_STEPS = 10**15  # the core counts steps in doubles, which are exact to 9e15
+LAST_NANOSECOND = 9.2e18  # either side of 1970, that a datetime reaches
+CENTURY = 100 * 365.25 * 86400
+ROUNDING = 1e-6  # of a step: a time this close to a step's is that step's
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,7 @@ class Clock:
     """Step k is at `origin + (first + k) * step`. An array's clock is not timed: it counts steps.
 
     A slice moves `first` and not `origin`, so that it names each step exactly as its parent does.
+    Times come as an Index or as its raw values: floats, or datetime64 values that are in UTC.
     """
 
     origin: Any = 0
@@ -38,24 +43,43 @@ class Clock:
     def sort(self) -> str:
         return describe(pd.Index([self.origin]))
 
+    @property
+    def zone(self) -> ZoneName:
+        """The name of the time zone. One that has none is taken as its offset at the origin."""
+        try:
+            return zone_name(getattr(self.origin, "tz", None))
+        except BadValue:
+            return int(self.origin.utcoffset().total_seconds())
+
+    def at(self, first: int) -> Self:
+        """The same steps, counted from another. At 0 it is the clock of the whole."""
+        return type(self)(self.origin, self.step, first, self.timed)
+
     def shifted(self, steps: int) -> Self:
-        return replace(self, first=self.first + steps)
+        return self.at(self.first + steps)
+
+    def matches(self, other: Self) -> bool:
+        """Whether the two count the same steps from the same origin, whatever their `first`."""
+        return (self.timed, self.step, self.origin) == (other.timed, other.step, other.origin)
 
     def steps(self, times: Times) -> NDArray[np.int64]:
         """The nearest step to each time."""
-        if times.empty:
-            return np.zeros(0, np.int64)
-        if describe(times) != self.sort:
+        if len(times) and describe(times) != self.sort:
             raise BadValue(f"the times are {describe(times)}, but the clock's are {self.sort}")
+        return self.nearest(raw(times))
+
+    def nearest(self, values: NDArray[Any]) -> NDArray[np.int64]:
+        """The nearest step to each raw time."""
+        if not len(values):
+            return np.zeros(0, np.int64)
         if self.dated:
-            ticks = pd.DatetimeIndex(times).as_unit("ns").astype("int64").to_numpy()
-            origin, step = self.origin.value, self.step.value
-            check_years(ticks.astype(float) - origin, step)
+            ticks, origin, step = values.view(np.int64), self.origin.value, self.step.value
+            check_years(np.array([ticks.min(), ticks.max()], float) - origin, step)
             steps = (ticks - origin + step // 2) // step
         else:
             with np.errstate(over="ignore"):
-                steps = np.floor((times.to_numpy() - self.origin) / self.step + 0.5)
-        if (most := float(np.abs(steps).max())) > MAX_STEPS:
+                steps = np.floor((values - self.origin) / self.step + 0.5)
+        if (most := float(max(-steps.min(), steps.max()))) > MAX_STEPS:
             raise BadValue(
                 f"a step of {self.step} makes a clock of {most:.3g} steps, and the limit is "
                 f"{MAX_STEPS:.0e}: use a coarser step"
@@ -65,17 +89,50 @@ class Clock:
     def step_at(self, time: Any, what: str = "time") -> int:
         return int(self.steps(as_times([time], what))[0])
 
+    def reached(self, times: Times) -> NDArray[np.int64]:
+        """The last step at or before each time."""
+        steps = self.steps(times)
+        return np.where((self.times(steps) - times) / self.step > ROUNDING, steps - 1, steps)
+
     def times(self, steps: NDArray[Any]) -> Times:
         """The time of each step. For datetimes, NaN, infinity and the far future are NaT."""
+        return self.index(self.values(steps))
+
+    def values(self, steps: NDArray[Any]) -> NDArray[Any]:
+        """The raw time of each step."""
         steps = steps + self.first
-        if self.dated:
-            known = np.abs(steps * float(self.step.value) + self.origin.value) < 9.2e18
-            ticks = np.where(known, steps, 0).astype(np.int64) * self.step.value + self.origin.value
-            stamps = pd.DatetimeIndex(np.where(known, ticks, pd.NaT.value).view("M8[ns]"))
-            zone = self.origin.tz
-            return stamps if zone is None else stamps.tz_localize("UTC").tz_convert(zone)
-        times: Times = pd.Index(self._numbers(steps) if self.timed else steps)
+        if not self.dated:
+            return np.asarray(self._numbers(steps) if self.timed else steps)
+        known = np.abs(steps * float(self.step.value) + self.origin.value) < LAST_NANOSECOND
+        ticks = np.where(known, steps, 0).astype(np.int64) * self.step.value + self.origin.value
+        return np.where(known, ticks, pd.NaT.value).view("M8[ns]")
+
+    def index(self, values: NDArray[Any]) -> Times:
+        """Raw times as an Index, in this clock's zone."""
+        if self.dated and self.origin.tz is not None:
+            return pd.DatetimeIndex(values, tz="UTC").tz_convert(self.origin.tz)
+        times: Times = pd.Index(values, copy=False)
         return times
+
+    def lengths(self, steps: NDArray[Any]) -> Any:
+        """How long each of these numbers of steps lasts."""
+        if self.dated:
+            return pd.to_timedelta(steps * float(self.step.value), "ns").round("us")
+        return steps * self.step
+
+    def spoken(self, steps: float) -> str:
+        """A number of steps for people, as a length of time if the clock has times."""
+        if not self.timed:
+            return f"{steps:,.0f} step{'' if steps == 1 else 's'}"
+        if not self.dated:
+            return spoken(steps * self.step)
+        seconds = steps * self.step.value / 1e9
+        return spoken(pd.Timedelta(seconds, "s")) if seconds < CENTURY else "over a century"
+
+    def count(self, length: Step, what: str) -> float:
+        """How many steps a length of time is. It is given as a step would be."""
+        steps = float(as_step(length, self.dated, what) / self.step)
+        return float(round(steps)) if abs(steps - round(steps)) < ROUNDING else steps
 
     def _numbers(self, steps: NDArray[Any]) -> Any:
         per_unit = round(1 / self.step) if self.step > 1e-18 else 0
@@ -93,7 +150,7 @@ class Clock:
         fields = {"origin": self.origin, "step": self.step, "first": self.first}
         if self.dated:
             fields |= {"origin": self.origin.isoformat(), "step": self.step.value}
-            fields["zone"] = getattr(self.origin.tz, "key", None)
+            fields["zone"] = self.zone
         return fields | {"timed": self.timed}
 
     @classmethod
@@ -101,5 +158,10 @@ class Clock:
         origin, step = fields["origin"], fields["step"]
         if isinstance(origin, str):
             origin, step = pd.Timestamp(origin).as_unit("ns"), pd.Timedelta(step, "ns")
-            origin = origin.tz_convert(fields["zone"]) if fields["zone"] else origin
+            origin = origin.tz_convert(named_zone(fields["zone"])) if fields["zone"] else origin
         return cls(origin, step, fields["first"], fields["timed"])
+
+
+def raw(times: Times) -> NDArray[Any]:
+    """Times as a plain array, which is far quicker than an Index to slice and join."""
+    return times.to_numpy("M8[ns]" if isinstance(times, pd.DatetimeIndex) else float)

@@ -1,50 +1,66 @@
 """Named binary streams on one clock."""
 
+import html
+import os
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from ltddm import io
 from ltddm.data.clock import Clock
 from ltddm.data.event_log import EventLog
-from ltddm.data.spans import Ints, Runs
+from ltddm.data.placing import Exact, moved, placed
+from ltddm.data.spans import Ints, Spans
 from ltddm.data.times import Step, Time, as_times, join, spoken
 from ltddm.errors import BadType, BadValue, listed
 
 MAX_CELLS = 2 * 10**9
+SHOWN_STREAMS = 20  # in a notebook
+SHOWN_COLUMNS = 48
+BARS = np.array(list("·▁▂▃▄▅▆▇█"))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Events:
-    """Named binary streams on one clock, stored as runs. Immutable.
+    """Named binary streams on one clock, stored as their ON spans. Immutable.
 
     Make them with `from_array`, `from_times`, `from_spans`, `from_frame` or `ltddm.read`.
+
+    >>> Events.from_times({"beat": [0, 0.8, 1.6]}, step=0.1)
+    <Events: 3 events in 'beat', 17 steps of 0.1 from 0.0>
     """
 
-    _names: tuple[str, ...]
-    _runs: Runs
-    _clock: Clock
-    _known_start: bool = True  # whether each stream's first span is complete
-    _ended: bool = False  # whether every stream is known to be OFF at the step after the last
-    _named: bool = True  # unnamed streams match by position
-    _log: EventLog | None = None  # exact times, so that moving to another clock rounds only once
+    streams: tuple[str, ...]
+    spans: Spans
+    clock: Clock
+    known_start: bool = True  # whether each stream's first span is whole
+    ended: bool = False  # whether every stream is known to be OFF at the step after the last
+    named: bool = True  # unnamed streams match by position
+    exact: Exact | None = None  # the times as given, so that another clock rounds them only once
+    schema: Any = None  # how the table that they came from was read
 
     @classmethod
     def from_array(cls, y: ArrayLike, names: Iterable[object] | None = None) -> Self:
-        """From a (steps,) or (steps, streams) array of 0 and 1. A DataFrame brings its names."""
+        """From `y`, a (steps,) or (steps, streams) array of 0 and 1. A frame brings its `names`.
+
+        >>> Events.from_array([[0, 1], [1, 1], [0, 0]], ["pump", "fan"])
+        <Events: 2 events in 'pump', 'fan', 3 steps>
+        """
+        y = as_pandas(y)
         if names is None and isinstance(y, pd.DataFrame):
             names = y.columns
         dense = _binary(y)
         labels = _labels(range(dense.shape[1]) if names is None else names)
         if len(labels) != dense.shape[1]:
             raise BadValue(f"got {len(labels)} names for {dense.shape[1]} streams")
-        return cls(labels, Runs.from_dense(dense), Clock(), _named=names is not None)
+        return cls(labels, Spans.from_dense(dense), Clock(), named=names is not None)
 
     @classmethod
     def from_times(
@@ -55,10 +71,17 @@ class Events:
         start: Time | None = None,
         end: Time | None = None,
     ) -> Self:
-        """From each stream's event times. An event is ON for one step."""
+        """From each stream's event `times`, by its name. An event is ON for one `step`.
+
+        The clock runs from the first event to the last, unless `start` and `end` say otherwise.
+
+        >>> Events.from_times({"tick": [2, 4]}, step=1, start=0, end=6).to_array().T
+        array([[0, 0, 1, 0, 1, 0]], dtype=uint8)
+        """
         names = _labels(_mapping(times, "times"))
-        parts = [as_times(row, f"the times of {name!r}") for name, row in times.items()]
-        return cls._from_log(EventLog(names, _numbered(parts), join(parts)), step, start, end)
+        ons = [as_times(as_pandas(row), f"the times of {name!r}") for name, row in times.items()]
+        log = EventLog(names, _numbered(ons), join(ons), start=start, end=end, step=step)
+        return cls._placed(log)[0]
 
     @classmethod
     def from_spans(
@@ -69,11 +92,17 @@ class Events:
         start: Time | None = None,
         end: Time | None = None,
     ) -> Self:
-        """From each stream's (start, end) pairs: ON from start, up to but not including end."""
+        """From each stream's (start, end) pairs: ON from start, up to but not including end.
+
+        `step`, `start` and `end` set the clock, as in `from_times`.
+
+        >>> Events.from_spans({"pump": [(0, 2), (4, 5)]}, step=1).to_array().T
+        array([[1, 1, 0, 0, 1]], dtype=uint8)
+        """
         names = _labels(_mapping(spans, "spans"))
         ons, offs = [], []
-        for name, pairs in spans.items():
-            what = f"the spans of {name!r}"
+        for name, given in spans.items():
+            what, pairs = f"the spans of {name!r}", as_pandas(given)
             if not isinstance(pairs, np.ndarray | pd.DataFrame):
                 pairs = list(pairs) if isinstance(pairs, Iterable) else [pairs]
             table = pd.DataFrame(pairs if len(pairs) else np.zeros((0, 2)))
@@ -81,100 +110,208 @@ class Events:
                 raise BadValue(f"{what} must be (start, end) pairs")
             ons.append(as_times(table.iloc[:, 0], what))
             offs.append(as_times(table.iloc[:, 1], what))
-        return cls._from_log(
-            EventLog(names, _numbered(ons), join(ons), join(offs)), step, start, end
-        )
-
-    @staticmethod
-    def from_frame(frame: pd.DataFrame, **options: Any) -> "Events":
-        """From a table of any shape that `ltddm.read` takes, with the same options."""
-        from ltddm.data.reading import read_frame
-
-        return read_frame(frame, **options)
+        on, off = join(ons), join(offs)
+        log = EventLog(names, _numbered(ons), on, off, start=start, end=end, step=step)
+        return cls._placed(log)[0]
 
     @classmethod
-    def _from_log(
-        cls, log: EventLog, step: Step | None, start: Time | None, end: Time | None
-    ) -> Self:
-        origin = log.first() if start is None else as_times([start], "start")[0]
-        if origin is None:
-            origin = as_times([0 if end is None or isinstance(end, Real) else end], "end")[0]
-        clock = Clock.starting(origin, log.default_step() if step is None else step)
-        if isinstance(log.on, pd.DatetimeIndex) and log.on.tz and getattr(origin, "tz", None):
-            clock = replace(clock, origin=origin.tz_convert(log.on.tz))
-        on, off = _place(log, clock)
-        if end is not None:
-            if (n_steps := clock.step_at(end, "end")) < 0:
-                raise BadValue(f"end ({end}) is before the start ({origin})")
-        elif log.sampled is not None:
-            n_steps = max(int(clock.steps(log.sampled).max()) + 1, 0)
-        else:
-            n_steps = int(off.max(initial=0))
-        if outside := np.count_nonzero((off <= 0) | (on >= n_steps)):
+    def from_frame(cls, frame: Any, **options: Any) -> Self:
+        """From a pandas, polars or Arrow `frame`, with the shapes and `options` of `ltddm.read`.
+
+        >>> Events.from_frame(pd.DataFrame({"time": [0, 30, 60], "job": "backup"}))
+        <Events: 3 events in 'backup', 61 steps of 1 from 0.0>
+        """
+        if not isinstance(frame := as_pandas(frame), pd.DataFrame | pd.Series):
+            raise BadType(f"expected a DataFrame, got {type(frame).__name__}")
+        return cls.from_log(io.read_log(frame, **options))
+
+    @classmethod
+    def from_log(cls, log: EventLog) -> Self:
+        """A reader's log of one sequence, on the clock that it asks for."""
+        if len(log.trials) > 1:
+            raise BadValue("the data holds several trials: read it with read_trials")
+        return cls.trials_of(log)[0]
+
+    @classmethod
+    def trials_of(cls, log: EventLog) -> list[Self]:
+        """Each trial of a reader's log. They share one clock, and one block of memory."""
+        trials = cls._placed(log)
+        fewer = not log.in_steps and sum(len(trial.spans.on) for trial in trials) < len(log.on)
+        if fewer and (count := len(log.on) - log.n_distinct()):
             warnings.warn(
-                f"{outside} of {len(on)} events lie outside start and end, and are left out",
+                f"{count:,} of {len(log.on):,} events repeat, touch or overlap another of their "
+                "stream, and are joined to it",
                 stacklevel=3,
             )
-        runs = _merge(log, clock, n_steps, on, off)
-        ended = end is None and log.sampled is None and n_steps > 0
-        return cls(log.names, runs, clock, start is not None, ended, _log=log)
+        return trials
+
+    @classmethod
+    def _placed(cls, log: EventLog) -> list[Self]:
+        known_start = log.in_steps or log.start is not None
+        trials = []
+        for spans, clock, exact in placed(log):
+            ended = log.end is None and log.sampled is None and spans.n_steps > 0
+            trials.append(
+                cls(log.names, spans, clock, known_start, ended, log.named, exact, log.schema)
+            )
+        return trials
 
     @property
     def names(self) -> list[str]:
-        return list(self._names)
+        """The streams' names, in order."""
+        return list(self.streams)
 
     @property
     def n_steps(self) -> int:
-        return self._runs.n_steps
+        """The length of the clock."""
+        return self.spans.n_steps
 
     @property
     def start(self) -> Any:
         """The time of step 0."""
-        return self._clock.time_at(0)
+        return self.clock.time_at(0)
 
     @property
     def end(self) -> Any:
         """The time of the step after the last."""
-        return self._clock.time_at(self.n_steps)
+        return self.clock.time_at(self.n_steps)
 
     @property
     def step(self) -> Any:
         """A step's length: a Timedelta for datetimes, and 1 for an array."""
-        return self._clock.step
+        return self.clock.step
+
+    @property
+    def sampled(self) -> bool:
+        """Whether they are samples, which keep their state across a gap, and not a log."""
+        return self.exact is not None and self.exact.last_sample is not None
+
+    @property
+    def begins_anywhere(self) -> bool:
+        """Whether it is a log whose clock starts at its first event, only for want of a start."""
+        return not self.known_start and self.clock.first == 0 and not self.sampled
 
     def to_array(self) -> NDArray[np.uint8]:
-        """A (steps, streams) array of 0 and 1."""
-        if self.n_steps * len(self._names) > MAX_CELLS:
+        """A (steps, streams) array of 0 and 1.
+
+        >>> Events.from_times({"a": [0, 2], "b": [1]}, step=1).to_array().tolist()
+        [[1, 0], [0, 1], [1, 0]]
+        """
+        if self.n_steps * len(self.streams) > MAX_CELLS:
             raise BadValue(
-                f"{self.n_steps:,} steps of {len(self._names):,} streams pass the limit of "
+                f"{self.n_steps:,} steps of {len(self.streams):,} streams pass the limit of "
                 f"{MAX_CELLS:,} cells: use to_frame(), a slice or a coarser step"
             )
-        return self._runs.to_dense()
+        return self.spans.to_dense()
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each ON run, in order of time: stream, start, end."""
-        runs = self._runs
-        order = np.argsort(runs.on, kind="stable")
+        """A row for each ON span, in order of time: stream, start, end.
+
+        >>> Events.from_array([0, 1, 1, 0], ["pump"]).to_frame()
+          stream  start  end
+        0   pump      1    3
+        """
+        spans = self.spans
+        order = np.argsort(spans.on, kind="stable")
         return pd.DataFrame(
             {
-                "stream": pd.Index(self._names).take(runs.stream[order]),
-                "start": self._clock.times(runs.on[order]),
-                "end": self._clock.times(runs.off[order]),
+                "stream": pd.Index(self.streams).take(spans.stream[order]),
+                "start": self.clock.times(spans.on[order]),
+                "end": self.clock.times(spans.off[order]),
             }
         )
 
+    def to_log(self, *, in_steps: bool = False) -> EventLog:
+        """The events at their exact times, where those are known, or else `in_steps`.
+
+        A span that is cut by the end of the clock has no `off`, and by its start no `on`.
+        """
+        spans, clock = self.spans, self.clock
+        if in_steps:
+            ends = (spans.on, spans.off, [0, spans.n_steps - 1])
+            on, off, sampled = (pd.Index(steps, float) for steps in ends)
+            log = EventLog(self.streams, spans.stream, on, off, sampled, in_steps=True)
+            return replace(log, start=self.start, step=self.step if clock.timed else None)
+        exact = self.exact_times()
+        if exact.off is None or (self.exact is None and (spans.off - spans.on == 1).all()):
+            return EventLog(self.streams, exact.stream, clock.index(exact.on), schema=self.schema)
+        first, last = exact.steps(clock)
+        on = clock.index(exact.on).where(first >= 0)
+        off = clock.index(exact.off).where(last < spans.n_steps + self.ended)
+        return EventLog(self.streams, exact.stream, on, off, schema=self.schema)
+
     def between(self, start: Time | None = None, end: Time | None = None) -> Self:
-        """The part from one time up to, but not including, another."""
-        first = 0 if start is None else self._clock.step_at(start, "start")
-        last = self.n_steps if end is None else self._clock.step_at(end, "end")
+        """The part from the time `start` up to, but not including, `end`.
+
+        >>> Events.from_times({"tick": [0, 10, 20, 30]}, step=1).between(5, 25)
+        <Events: 2 events in 'tick', 20 steps of 1 from 5.0>
+        """
+        first = 0 if start is None else self.clock.step_at(start, "start")
+        last = self.n_steps if end is None else self.clock.step_at(end, "end")
         return self[max(first, 0) : max(last, 0)]
 
     def select(self, names: Iterable[object], *, silent: bool = False) -> Self:
-        """Only these streams, in this order. With `silent`, one that is not here has no events."""
+        """Only the streams with these `names`, in this order. With `silent`, a new one is empty.
+
+        >>> Events.from_array([[1, 0]], ["a", "b"]).select(["b", "c"], silent=True).names
+        ['b', 'c']
+        """
         labels = _labels([names] if isinstance(names, str) else names)
-        if not silent and (unknown := sorted(set(labels) - set(self._names))):
-            raise BadValue(f"no stream is named {listed(unknown)}; there are {listed(self._names)}")
-        return self._with_streams(labels)
+        if labels == self.streams:
+            return self
+        if not silent and (unknown := sorted(set(labels) - set(self.streams))):
+            raise BadValue(
+                f"no stream is named {listed(unknown)}; there are {listed(self.streams)}"
+            )
+        place = {name: number for number, name in enumerate(labels)}
+        places = np.array([place.get(name, -1) for name in self.streams])
+        return replace(
+            self,
+            streams=labels,
+            spans=self.spans.renumbered(places, len(labels)),
+            exact=self.exact and self.exact.renumbered(places),
+        )
+
+    def join(self, later: "Events") -> "Events":
+        """These events and then the `later` ones, on this clock, with the streams of both.
+
+        Timed events keep their times. Between two logs nothing happens, and between two stretches
+        of samples each stream keeps its state. An array's steps follow straight on.
+
+        >>> january = Events.from_times({"pump": [0, 10]}, step=1)
+        >>> january.join(Events.from_times({"pump": [30], "fan": [32]}, step=1))
+        <Events: 4 events in 'pump', 'fan', 33 steps of 1 from 0.0>
+        """
+        if not isinstance(later, Events) or later.clock.timed != self.clock.timed:
+            raise BadType("join takes Events of the same sort: both with times, or both arrays")
+        if not (self.named and later.named):
+            later = later.matching(self.streams, self.named, "the first stretch")
+        names = tuple(dict.fromkeys(self.streams + later.streams))
+        ours, theirs = (events.select(names, silent=True) for events in (self, later))
+        shift = self.n_steps
+        if self.clock.timed:
+            (theirs,) = on_clock([theirs], self.clock, "the first stretch")
+            if (shift := theirs.clock.first - self.clock.first) < 0:
+                raise BadValue(
+                    f"the later events start ({later.start}) before these ({self.start})"
+                )
+        a, b = ours.spans, theirs.spans
+        held = (a.off == a.n_steps) & theirs.sampled & (shift >= a.n_steps)
+        off = np.where(held, shift + theirs.untold()[a.stream], a.off)
+        n_steps = max(a.n_steps, shift + b.n_steps)
+        columns = np.hstack([[a.stream, a.on, off], [b.stream, b.on + shift, b.off + shift]])
+        spans = Spans.merged(n_steps, len(names), *columns)
+        last = theirs if shift + b.n_steps >= a.n_steps else ours
+        exact: Exact | None
+        if ours.sampled or theirs.sampled:
+            exact = Exact.of(spans, self.clock, sampled=True)
+        else:
+            exact = (
+                ours.exact
+                and theirs.exact
+                and Exact.joined([ours.exact_times(), theirs.exact_times()])
+            )
+        return replace(ours, spans=spans, ended=last.ended, exact=exact)
 
     def __getitem__(self, steps: slice) -> Self:
         if not isinstance(steps, slice) or steps.step not in (None, 1):
@@ -182,7 +319,7 @@ class Events:
         if not all(end is None or isinstance(end, Integral) for end in (steps.start, steps.stop)):
             raise BadType("a slice counts whole steps: for times, use between()")
         first, last, _ = steps.indices(self.n_steps)
-        return self._window(first, max(first, last))
+        return self.window(first, max(first, last))
 
     def __len__(self) -> int:
         return self.n_steps
@@ -191,85 +328,134 @@ class Events:
         if not isinstance(other, Events):
             return NotImplemented
         ours, theirs = (
-            (e._names, e.n_steps, e._clock.sort, e.start, e.step) for e in (self, other)
+            (e.streams, e.n_steps, e.clock.sort, e.start, e.step) for e in (self, other)
         )
         return ours == theirs and all(
-            np.array_equal(getattr(self._runs, part), getattr(other._runs, part))
+            np.array_equal(getattr(self.spans, part), getattr(other.spans, part))
             for part in ("stream", "on", "off")
         )
 
     def __hash__(self) -> int:
-        return hash((self._names, self.n_steps))
+        return hash((self.streams, self.n_steps))
 
     def __repr__(self) -> str:
-        clock = f" of {spoken(self.step)} from {self.start}" if self._clock.timed else ""
+        clock = f" of {spoken(self.step)} from {self.start}" if self.clock.timed else ""
         return (
-            f"<Events: {len(self._runs.on):,} events in {listed(self._names)}, "
+            f"<Events: {len(self.spans.on):,} events in {listed(self.streams)}, "
             f"{self.n_steps:,} steps{clock}>"
         )
 
-    def _window(self, first: int, last: int) -> Self:
+    def _repr_html_(self) -> str:
+        """For notebooks: each stream's count, its share of the time, and when its events come."""
+        spans, shown = self.spans, min(len(self.streams), SHOWN_STREAMS)
+        length = max(spans.n_steps, 1)
+        extent = [(0, shown), (0, length)]
+        seen = spans.stream < shown
+        counts = np.histogram2d(spans.stream[seen], spans.on[seen], (shown, SHOWN_COLUMNS), extent)[
+            0
+        ]
+        heights = np.ceil(counts / counts.max(1, keepdims=True).clip(1) * (len(BARS) - 1))
+        table = {
+            "events": spans.counts()[:shown],
+            "ON": [f"{steps / length:.1%}" for steps in spans.steps_on()[:shown]],
+            "over time": ["".join(row) for row in BARS[heights.astype(int)]],
+        }
+        rows = pd.DataFrame(table, self.names[:shown]).to_html(border=0)
+        return f'<div style="font-family: monospace">{html.escape(repr(self)[1:-1])}{rows}</div>'
+
+    def window(self, first: int, last: int) -> Self:
         """Like a slice, but it may reach outside the clock, where every stream is OFF."""
         if (first, last) == (0, self.n_steps):
             return self
         return replace(
             self,
-            _runs=self._runs.window(first, last),
-            _clock=self._clock.shifted(first),
-            _ended=self._ended and last == self.n_steps,
+            spans=self.spans.window(first, last),
+            clock=self.clock.shifted(first),
+            ended=self.ended and last == self.n_steps,
+            exact=self.exact and replace(self.exact, loose=True),
         )
 
-    def _with_streams(self, names: tuple[str, ...]) -> Self:
-        """These streams, in this order. One that is not here is OFF throughout."""
-        if names == self._names:
+    def matching(
+        self, names: tuple[str, ...], named: bool, owner: str, what: str = "streams"
+    ) -> Self:
+        """With the streams that an `owner` has: by name, or by position if a side has no names."""
+        if self.streams == names:
             return self
-        places = np.asarray(pd.Index(names).get_indexer(pd.Index(self._names)), np.int64)
-        log = self._log
-        if log is not None:
-            kept = places[log.stream] >= 0
-            off = None if log.off is None else log.off[kept]
-            log = replace(
-                log, names=names, stream=places[log.stream[kept]], on=log.on[kept], off=off
+        if not (named and self.named):
+            if len(self.streams) != len(names):
+                raise BadValue(
+                    f"expected {len(names)} {what}, as {owner} has, got {len(self.streams)}"
+                )
+            return replace(self, streams=names)
+        if unknown := sorted(set(self.streams) - set(names)):
+            raise BadValue(f"unknown {what} {listed(unknown)}: {owner} has {listed(names)}")
+        if missing := sorted(set(names) - set(self.streams)):
+            raise BadValue(
+                f"missing {what} {listed(missing)}, which {owner} has: if they were silent, add "
+                "them with select(names, silent=True)"
             )
-        return replace(
-            self, _names=names, _runs=self._runs.renumbered(places, len(names)), _log=log
-        )
+        return self.select(names)
 
-    def _untold(self) -> Ints:
+    def untold(self) -> Ints:
         """For each stream, the steps before its first sample, which are OFF for want of a state."""
-        steps = np.zeros(len(self._names), np.int64)
-        if self._log is not None and self._log.since is not None:
-            since = self._log.since.reindex(self.names)
-            steps[since.notna()] = self._clock.steps(pd.Index(since.dropna()))
+        steps = np.zeros(len(self.streams), np.int64)
+        if self.exact is not None and self.exact.since is not None:
+            stream, since = self.exact.since
+            steps[stream] = self.clock.nearest(since)
         return steps.clip(0, self.n_steps)
 
-    def _to_log(self) -> EventLog:
-        """Each run as a span, at the times of its steps."""
-        on, off = (as_times(self._clock.times(steps)) for steps in (self._runs.on, self._runs.off))
-        return EventLog(self._names, self._runs.stream, on, off)
-
-    def _on(self, clock: Clock) -> Self:
-        """The same stretch of time, on the steps of another clock."""
-        first = clock.step_at(self.start)
-        clock = clock.shifted(first)
-        if self.step == clock.step and self.start == clock.time_at(0):
-            return replace(self, _clock=clock)
-        log = self._log or self._to_log()
-        on, off = _place(log, clock)
-        was_on, was_off = _place(log, self._clock)
-        inside = (was_off > 0) & (was_on < self.n_steps)  # a slice shares its parent's whole log
-        on, off = np.where(inside, on.clip(0), 0), np.where(inside, off.clip(1), 0)
-        if self._ended:
-            n_steps = int(off.max(initial=1))
-        elif log.sampled is not None and self._clock.steps(log.sampled).max() == self.n_steps - 1:
-            n_steps = int(clock.steps(log.sampled).max()) + 1
-        else:
-            n_steps = max(clock.step_at(self.end), int(on.max(initial=-1)) + 1)
-        return replace(self, _runs=_merge(log, clock, n_steps, on, off), _clock=clock)
+    def exact_times(self) -> Exact:
+        """The exact times of just these events, or else the times of their steps."""
+        if self.exact is None:
+            return Exact.of(self.spans, self.clock)
+        return self.exact.within(self.clock, self.n_steps)
 
 
-def as_events(data: Events | ArrayLike) -> Events:
-    return data if isinstance(data, Events) else Events.from_array(data)
+def on_clock(trials: list[Events], clock: Clock, owner: str) -> list[Events]:
+    """The same stretches of time, on the steps of an `owner`'s clock. Arrays stay as they are."""
+    trials, clock = list(trials), clock.at(0)
+    moving = [k for k, one in enumerate(trials) if one.clock.timed and not one.clock.matches(clock)]
+    if not moving:
+        return trials
+    for sort in {trials[k].clock.sort for k in moving} - {clock.sort}:
+        raise BadValue(f"{owner} has {clock.sort}, but these times are {sort}")
+    parts = [(e.spans, e.clock, e.exact_times(), e.ended) for e in (trials[k] for k in moving)]
+    for k, (spans, own) in zip(moving, moved(parts, clock), strict=True):
+        trials[k] = replace(trials[k], spans=spans, clock=own)
+    return trials
+
+
+def as_pandas(data: Any) -> Any:
+    """A polars or Arrow table or column as pandas has it, and anything else as it is."""
+    return data.to_pandas() if hasattr(data, "to_pandas") else data
+
+
+def as_events(data: Any) -> Events:
+    """From Events, a reader's log, a table of events, or an array of 0 and 1."""
+    if isinstance(data, Events):
+        return data
+    if isinstance(data, EventLog):
+        return Events.from_log(data)
+    return (
+        Events.from_frame(data) if _is_table(data := as_pandas(data)) else Events.from_array(data)
+    )
+
+
+def as_log(data: Any) -> EventLog:
+    """The exact times of the events in a file, or in anything that `as_events` takes."""
+    if isinstance(data, EventLog):
+        return data
+    if isinstance(data, str | os.PathLike) or _is_table(data := as_pandas(data)):
+        return io.read_switches(data)
+    return as_events(data).to_log()
+
+
+def _is_table(data: object) -> bool:
+    """Whether it is a frame with names or times in it, and so not one of 0 and 1."""
+    if not isinstance(data, pd.DataFrame):
+        return False
+    kinds = {pd.api.types.infer_dtype(column) for _, column in data.items()}
+    return not kinds.isdisjoint({"string", "categorical", "datetime64", "datetime", "date"})
 
 
 def _binary(y: ArrayLike) -> NDArray[np.bool_]:
@@ -316,27 +502,3 @@ def _labels(names: Iterable[object]) -> tuple[str, ...]:
 
 def _numbered(parts: list[pd.Index]) -> Ints:
     return np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-
-
-def _place(log: EventLog, clock: Clock) -> tuple[Ints, Ints]:
-    """Each event's first step and the step after its last. Even the briefest gets one step."""
-    on = clock.steps(log.on)
-    if log.off is None:
-        return on, on + 1
-    off = np.full_like(on, np.iinfo(np.int64).max // 2)
-    off[log.off.notna()] = clock.steps(log.off.dropna())
-    return on, np.maximum(off, on + 1)
-
-
-def _merge(log: EventLog, clock: Clock, n_steps: int, on: Ints, off: Ints) -> Runs:
-    runs = Runs.merged(n_steps, len(log.names), log.stream, on, off)
-    inside = np.flatnonzero((off > 0) & (on < n_steps))
-    if len(runs.on) < len(inside):  # some may be duplicates, or overlap on any clock
-        distinct = log.n_distinct(inside)
-        if merged := distinct - len(runs.on):
-            warnings.warn(
-                f"a step of {spoken(clock.step)} merges {merged} of {distinct} events into their "
-                "neighbours: use a finer step to keep them apart",
-                stacklevel=4,
-            )
-    return runs

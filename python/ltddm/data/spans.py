@@ -1,5 +1,6 @@
-"""Binary streams stored as runs of ON steps."""
+"""Binary streams stored as their spans of ON steps."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Self
@@ -12,7 +13,7 @@ Ints = NDArray[np.int64]
 
 
 @dataclass(frozen=True, eq=False)
-class Runs:
+class Spans:
     """Stream `stream[i]` is ON from step `on[i]` up to `off[i]`. Sorted, and no two touch."""
 
     n_steps: int
@@ -40,6 +41,39 @@ class Runs:
         stream, on, off = stream[order], on[order], off[order]
         begins, reach = chain(stream, on, off)
         return cls(n_steps, n_streams, stream[begins], on[begins], reach[np.roll(begins, -1)])
+
+    @classmethod
+    def stacked(cls, trials: Sequence[Self]) -> Self:
+        """Trials as one block, in which each stream of each trial is a stream of its own."""
+        if len(trials) == 1:
+            return trials[0]
+        each = trials[0].n_streams
+        before = np.repeat(each * np.arange(len(trials)), [len(trial.on) for trial in trials])
+        return cls(
+            max(trial.n_steps for trial in trials),
+            each * len(trials),
+            np.concatenate([trial.stream for trial in trials]) + before,
+            np.concatenate([trial.on for trial in trials]),
+            np.concatenate([trial.off for trial in trials]),
+        )
+
+    def split(self, n_steps: Sequence[int]) -> list[Self]:
+        """The trials of a block, given the length of each. They share its memory."""
+        each = self.n_streams // len(n_steps)
+        bounds = np.searchsorted(self.stream, each * np.arange(len(n_steps) + 1)).tolist()
+        stream = self.stream % each if len(n_steps) > 1 else self.stream
+        return [
+            type(self)(length, each, stream[a:b], self.on[a:b], self.off[a:b])
+            for length, (a, b) in zip(n_steps, pairwise(bounds), strict=True)
+        ]
+
+    def counts(self) -> Ints:
+        """The number of spans in each stream."""
+        return np.bincount(self.stream, minlength=self.n_streams)
+
+    def steps_on(self) -> NDArray[Any]:
+        """The number of steps for which each stream is ON."""
+        return np.bincount(self.stream, self.off - self.on, self.n_streams)
 
     def to_dense(self) -> NDArray[np.uint8]:
         change = np.zeros((self.n_steps + 1, self.n_streams), np.int8)

@@ -9,7 +9,6 @@ from typing import Any
 import pandas as pd
 
 from ltddm.data.events import Events
-from ltddm.data.reading import events_of
 from ltddm.datasets import store
 from ltddm.errors import BadValue
 from ltddm.extras import require
@@ -68,7 +67,7 @@ def stock(
             f"the prices cover only {dates[max(begin, days)]:%F} to {dates[stop - 1]:%F}",
             stacklevel=2,
         )
-    return events_of(prices.to_log(closes.iloc[max(begin - days, 0) : stop], reading))
+    return Events.from_log(prices.to_log(closes.iloc[max(begin - days, 0) : stop], reading))
 
 
 def _find(wanted: list[str] | None, first: pd.Timestamp, last: pd.Timestamp) -> pd.DataFrame:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ltddm.data.clock import Clock
 from ltddm.data.events import Events
-from ltddm.data.spans import Runs
+from ltddm.data.spans import Spans
 from ltddm.datasets import store
 from ltddm.errors import BadType, BadValue
 from ltddm.extras import require
@@ -63,7 +63,7 @@ def heartbeat(
     first, last = math.floor(round(start * rate, 6)), math.ceil(round(end * rate, 6))
     stream = np.repeat(np.arange(len(RECORDS)), [len(steps) for steps in beats])
     on = np.concatenate(beats) - first
-    runs = Runs.merged(last - first, len(RECORDS), stream, on, on + 1)
+    runs = Spans.merged(last - first, len(RECORDS), stream, on, on + 1)
     return Events(RECORDS, runs, replace(Clock(), first=first))
 
 

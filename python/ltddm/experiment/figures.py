@@ -89,7 +89,7 @@ def rasters(task: Task, of_task: list[Run], data: str) -> Any:
     panels = [panel for panel in PANELS if panel in outputs][:6] or [(runs.REACTIVE, "replay")]
     whole = task.part(data)
     names = whole.names[:MOST_STREAMS]
-    starts = [on for on, _ in whole.select(names)._runs.by_stream() if len(on) > MOST_SPANS]
+    starts = [on for on, _ in whole.select(names).spans.by_stream() if len(on) > MOST_SPANS]
     enough = len(starts) > len(names) / 2
     n_steps = int(np.median([on[MOST_SPANS] for on in starts])) if enough else whole.n_steps
     shape = (2, 3) if len(panels) == 6 else (len(panels), 1)
@@ -98,13 +98,13 @@ def rasters(task: Task, of_task: list[Run], data: str) -> Any:
     for axes, (model, protocol) in zip(grid.flat, panels, strict=True):
         output = outputs[model, protocol]
         if protocol == "predict":
-            output = Events(whole._names, onsets(whole, output)[1], whole._clock)
+            output = Events(whole.streams, onsets([whole], output)[0][1], whole.clock)
         truth, output = (events.select(names)[:n_steps] for events in (whole, output))
         style.overlay(axes, truth, output, COLORS[model])
         style.title(axes, f"{model}: {protocol}")
         axes.label_outer()
     for axes in grid[-1]:
-        axes.set_xlabel("time" if whole._clock.timed else "step")
+        axes.set_xlabel("time" if whole.clock.timed else "step")
     return figure
 
 

@@ -60,8 +60,8 @@ def title(axes: Any, text: str) -> None:
 def overlay(axes: Any, truth: Events, output: Events, color: str) -> None:
     """The output as thin bars, over the truth as pale wide ones."""
     names = tuple(map(printable, truth.names))
-    raster(axes, replace(truth, _names=names), color=SHADE, height=0.8)
-    raster(axes, replace(output, _names=names), color=color, height=0.36)
+    raster(axes, replace(truth, streams=names), color=SHADE, height=0.8)
+    raster(axes, replace(output, streams=names), color=color, height=0.36)
 
 
 def hidden_states(axes: Any, trace: pd.DataFrame) -> None:

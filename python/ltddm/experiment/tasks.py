@@ -51,7 +51,7 @@ class Task:
 def own(name: str, events: Events, hidden: int = HIDDEN) -> Task:
     """The user's data: the last quarter is held back."""
     n_before = 3 * events.n_steps // 4
-    if not len(events[:n_before]._runs.on):
+    if not len(events[:n_before].spans.on):
         raise BadValue(f"{name} has no events to learn from before its held-back last quarter")
     about = "The models learn the first three quarters, and the last quarter is held back."
     return Task(name, "", about, events, n_before, n_before, hidden)

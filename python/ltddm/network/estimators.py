@@ -1,34 +1,47 @@
-"""TDDM and LTDDM."""
+"""TDDM and LTDDM.
 
+In the examples, `ticks` is `Events.from_times({"tick": [0, 10, 20, 30]}, step=1)`, and `model` is
+`TDDM().fit(ticks)`.
+"""
+
+import html
 import threading
-from collections.abc import Callable
-from typing import Any, Literal, Self, TypeVar, overload
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Literal, Self, overload
 
 import numpy as np
 import pandas as pd
 
 from ltddm import _core
 from ltddm.data.clock import MAX_STEPS
-from ltddm.data.events import Events, as_events
-from ltddm.errors import BadValue
+from ltddm.data.events import Events
+from ltddm.data.times import Step
+from ltddm.data.trials import Data, Trials, is_trials
+from ltddm.errors import BadType, BadValue
 from ltddm.model import Model
-from ltddm.network import rates, running, tables, training
-from ltddm.network.running import Run
-from ltddm.network.schema import Data, Trials, is_trials, paired
-from ltddm.network.settings import Settings, entropy, share, whole
-from ltddm.network.trained import Trained
+from ltddm.network import rates, settings, tables
+from ltddm.network.fitted import Call, Fitted
+from ltddm.network.inputs import Block, Inputs
 from ltddm.runtime import progress, threads
 from ltddm.storage import Arrays, Header
 
-T = TypeVar("T")
+Given = Data | Trials
+
+MAX_FUTURES = 10**6
 
 
 class NotFittedError(BadValue, AttributeError):
     """The model has not been fitted."""
 
 
-class _Model(Model):
-    """What TDDM and LTDDM share, which is everything but their settings."""
+class NetworkModel(Model):
+    """What TDDM and LTDDM share, which is everything but their settings.
+
+    Each verb takes `events`: Events, a table, an array of 0 and 1, or a list of such trials, which
+    each start afresh. `stimuli` are the external streams, if the model was fitted with some. A
+    `prime` is earlier data to run through first, without learning.
+    """
 
     cues: str
     solver: str
@@ -40,66 +53,178 @@ class _Model(Model):
     n_jobs: int
 
     def __init__(self, **params: Any) -> None:
-        self._trained: Trained | None = None
+        self._fitted: Fitted | None = None
         self._learning = threading.Lock()
         super().__init__(**params)
 
-    def _check(self, **params: Any) -> None:
-        Settings(**params)
+    def fit(self, events: Given, y: None = None, *, stimuli: Given | None = None) -> Self:
+        """Learn from the start, on a sequence or on a list of trials. `y` is for scikit-learn.
 
-    def fit(self, events: Data | Trials, *, stimuli: Data | Trials | None = None) -> Self:
-        """Learn from the start, on a sequence or on a list of trials."""
-        settings, pairs = Settings(**self.get_params()), paired(events, stimuli)
-        with self._learning:
-            self._trained = training.fit(settings, pairs)
+        >>> ltddm.TDDM().fit(ticks).names_
+        ['tick']
+        """
+        wanted, data = settings.checked(**self.get_params()), _block(events, y, stimuli)
+        with self._learning, self._control("Fitting") as control:
+            self._fitted = Fitted.fit(wanted, data, control)
         return self
 
-    def partial_fit(self, events: Data | Trials, *, stimuli: Data | Trials | None = None) -> Self:
-        """One online pass over a chunk that continues the sequence, or over a list of trials."""
-        settings, pairs = Settings(**self.get_params()), paired(events, stimuli)
-        with self._learning:
-            self._trained = training.partial_fit(settings, self._trained, pairs, is_trials(events))
+    def partial_fit(self, events: Given, y: None = None, *, stimuli: Given | None = None) -> Self:
+        """One online pass over a chunk that continues the sequence, or over a list of trials.
+
+        >>> model.partial_fit(Events.from_times({"tick": [40, 50]}, step=1))
+        TDDM()
+        """
+        wanted, data = settings.checked(**self.get_params()), _block(events, y, stimuli)
+        with self._learning, self._control("Learning") as control:
+            fitted = self._fitted or Fitted.blank(wanted, data)
+            self._fitted = fitted.learned(wanted, data, control)
         return self
+
+    def after(self, events: Data, *, stimuli: Data | None = None) -> Self:
+        """A copy that has run through `events` without learning, as if every call had that prime.
+
+        >>> model.after(Events.from_times({"tick": [43]}, step=1)).generate(20).to_frame()
+          stream  start   end
+        0   tick   53.0  54.0
+        1   tick   63.0  64.0
+        """
+        if is_trials(events):
+            raise BadValue("trials each start afresh, so nothing comes after a list of them")
+        copy = self.clone()
+        with self._control("Running") as control:
+            copy._fitted = self.fitted_.after(Block.of(events, stimuli), control)
+        return copy
 
     def predict(
-        self,
-        events: Data | Trials,
-        *,
-        stimuli: Data | Trials | None = None,
-        prime: Data | None = None,
+        self, events: Given, *, stimuli: Given | None = None, prime: Data | None = None
     ) -> pd.DataFrame:
         """A row for each span: stream, kind (the switch that ends it), actual and predicted.
 
         Each stream's last row is its open span, with no `actual`. Never is `inf`, or `NaT`.
+
+        >>> model.predict(ticks).tail(3)
+          stream kind  actual  predicted
+        5   tick   on    30.0       30.0
+        6   tick  off    31.0       31.0
+        7   tick   on     NaN       40.0
         """
-        return _stacked(self._run(tables.predictions, events, stimuli, prime))
+        with self._call(events, stimuli, prime) as call:
+            return tables.predictions(call)
 
     def evaluate(
-        self,
-        events: Data | Trials,
-        *,
-        stimuli: Data | Trials | None = None,
-        prime: Data | None = None,
+        self, events: Given, *, stimuli: Given | None = None, prime: Data | None = None
     ) -> pd.DataFrame:
         """The mean absolute error of `predict` by stream and kind, beside a plain timer's.
 
-        The plain timer waits for the median training span. Each error is capped at the larger of
-        its span and the mean span.
+        The plain timer waits for the median of these very spans. Each error is capped at the larger
+        of its span and the mean span.
+
+        >>> model.evaluate(Events.from_times({"tick": [0, 10, 24, 34]}, step=1)).round(2)
+          stream kind  spans  error  plain_error  ratio
+        0   tick   on      3   1.33         1.33    1.0
+        1   tick  off      4   0.00         0.00    1.0
         """
-        return _stacked(self._run(tables.evaluation, events, stimuli, prime))
+        with self._call(events, stimuli, prime) as call:
+            return tables.evaluation(call)
+
+    def forecast(
+        self,
+        events: Given,
+        at: Any = None,
+        within: Step | None = None,
+        horizon: Step | None = None,
+        coverage: float = 0.9,
+        *,
+        stimuli: Given | None = None,
+        prime: Data | None = None,
+    ) -> pd.DataFrame:
+        """When each stream will next switch, as seen from `at` and from the events up to then.
+
+        Args:
+            at: One time or many, which may be later than the last event. By default it is the
+                last step of the data.
+            within: The length of time that `chance` covers. Without it, `chance` is NaN.
+            horizon: A switch more than this long after `at` is never, which is `inf` or `NaT`.
+            coverage: The probability of the band from `earliest` to `latest`.
+
+        Returns:
+            A row for each moment, stream and kind of switch. `predicted` is the median time, and
+            `next` is the probability that this is the next switch of any stream.
+
+        >>> model.forecast(ticks, at=34, within=3)[["at", "stream", "kind", "predicted"]]
+             at stream kind  predicted
+        0  34.0   tick   on       40.0
+        """
+        if settings.share(coverage, "coverage") == 1:
+            raise BadValue("coverage must be below 1, such as 0.9")
+        with self._call(events, stimuli, prime) as call:
+            return tables.forecasts(call, at, within, horizon, float(coverage))
+
+    def log_likelihood(
+        self, events: Given, *, stimuli: Given | None = None, prime: Data | None = None
+    ) -> float:
+        """The log probability in nats of all that follows the first step, summed over trials.
+
+        >>> late = Events.from_times({"tick": [0, 10, 20, 35]}, step=1)
+        >>> model.log_likelihood(late) < model.log_likelihood(ticks) < 0
+        True
+        """
+        with self._call(events, stimuli, prime) as call:
+            return call.core.log_likelihood(**call.arguments())[0]
+
+    def score(
+        self,
+        events: Given,
+        y: None = None,
+        *,
+        stimuli: Given | None = None,
+        prime: Data | None = None,
+    ) -> float:
+        """`log_likelihood` for each event that it covers. Higher is better.
+
+        It is what scikit-learn's cross-validation compares, and `y` is for that.
+
+        >>> model.score(ticks) == model.log_likelihood(ticks) / 3
+        True
+        """
+        _refuse_target(events, y)
+        with self._call(events, stimuli, prime) as call:
+            total, count = call.core.log_likelihood(**call.arguments())
+        return total / max(count, 1)
+
+    def surprise(
+        self,
+        events: Given,
+        *,
+        stimuli: Given | None = None,
+        prime: Data | None = None,
+        unfinished: bool = False,
+    ) -> pd.DataFrame:
+        """A row for each switch: stream, kind, time, its surprise in nats, and its quantile.
+
+        The quantile is where the switch fell in its forecast: near 0 is early, and near 1 is late.
+        With `unfinished`, the rows are instead those of the switches that are still awaited.
+
+        >>> rows = model.surprise(Events.from_times({"tick": [0, 10, 20, 24]}, step=1))
+        >>> rows.nlargest(1, "surprise")[["stream", "kind", "time"]]
+          stream kind  time
+        2   tick   on  24.0
+        """
+        with self._call(events, stimuli, prime) as call:
+            return tables.surprises(call, unfinished=unfinished)
 
     def trace(
-        self,
-        events: Data | Trials,
-        *,
-        stimuli: Data | Trials | None = None,
-        prime: Data | None = None,
+        self, events: Given, *, stimuli: Given | None = None, prime: Data | None = None
     ) -> pd.DataFrame:
         """Every unit's state and evidence under `replay`: unit, layer, time, state, evidence.
 
         On a long clock it has only the steps between which evidence is a straight line.
+
+        >>> model.trace(ticks).columns.tolist()
+        ['unit', 'layer', 'time', 'state', 'evidence']
         """
-        return _stacked(self._run(tables.trace, events, stimuli, prime))
+        with self._call(events, stimuli, prime) as call:
+            return tables.trace(call)
 
     @overload
     def replay(self, events: list[Any], *, stimuli: Trials | None = None) -> list[Events]: ...
@@ -108,8 +233,13 @@ class _Model(Model):
         self, events: Data, *, stimuli: Data | None = None, prime: Data | None = None
     ) -> Events: ...
     def replay(self, events: Any, *, stimuli: Any = None, prime: Any = None) -> Any:
-        """The outputs, when they take their cues from the data but switch by themselves."""
-        return self._run(lambda run: run.as_events(run.replay()[0]), events, stimuli, prime)
+        """The outputs, when they take their cues from the data but switch by themselves.
+
+        >>> model.replay(ticks) == ticks
+        True
+        """
+        with self._call(events, stimuli, prime) as call:
+            return call.events(call.core.replay(**call.arguments()))
 
     @overload
     def generate(
@@ -138,83 +268,149 @@ class _Model(Model):
 
         `noise` is the coefficient of variation of each span's threshold: 0.15 is usual for
         animals. A list of stimuli gives a list of trials.
+
+        >>> model.generate(25).to_frame()["start"].tolist()
+        [0.0, 10.0, 20.0]
         """
-        trained = self._fitted
-        n_steps, noise = whole(n_steps, "n_steps", 0, MAX_STEPS), share(noise, "noise", zero=True)
-        trials = stimuli if is_trials(stimuli) else [stimuli]
-        seeds = np.random.SeedSequence(entropy(seed)).generate_state(len(trials), np.uint64)
-        played = []
-        with progress("Generating") as report:
-            control = _core.Control(threads(self.n_jobs), report)
-            for given, own_seed in zip(trials, seeds, strict=True):
-                run = running.generation(trained, n_steps, _given(given), _given(prime), control)
-                played.append(running.generate(run, noise, int(own_seed)))
-        return played if is_trials(stimuli) else played[0]
+        noise = settings.share(noise, "noise", zero=True)
+        with self._play(n_steps, 1, stimuli, prime) as call:
+            seeds = settings.seeds(seed, len(call.block.trials))
+            return call.events(call.core.generate(noise=noise, seeds=seeds, **call.arguments()))
+
+    def simulate(
+        self,
+        n_steps: int,
+        n: int = 1,
+        seed: int | None = None,
+        prime: Data | None = None,
+        *,
+        stimuli: Given | None = None,
+    ) -> list[Events]:
+        """A list of `n` sequences of `n_steps`, drawn from the fitted law. A `seed` repeats them.
+
+        They begin as the training data did, or after `prime`. A list of stimuli gives `n` for each.
+
+        >>> [future.start for future in model.simulate(50, n=2, seed=1, prime=ticks)]
+        [31.0, 31.0]
+        """
+        with self._play(n_steps, settings.whole(n, "n", 1, MAX_FUTURES), stimuli, prime) as call:
+            seeds = settings.seeds(seed, len(call.block.trials))
+            return call.trials(call.core.simulate(seeds=seeds, **call.arguments()))
 
     def describe(self) -> str:
-        """In words, the cues and hidden units that drive each stream."""
-        return rates.account(self._fitted)
+        """In words, the cues and hidden units that drive each stream.
+
+        >>> print(ltddm.TDDM(cues="none").fit(ticks).describe())
+        Each stimulus is shown with the time that it would take, alone, to cause the switch.
+        tick
+          turns on   bias (9)
+          turns off  bias (1)
+        """
+        return rates.account(self.fitted_)
+
+    @property
+    def fitted_(self) -> Fitted:
+        """All that was learned, for the other parts of ltddm. Its form may change."""
+        if self._fitted is None:
+            raise NotFittedError(f"this {type(self).__name__} is not fitted: call fit first")
+        return self._fitted
 
     @property
     def rates_(self) -> pd.DataFrame:
         """A copy of the drift rates for each step. Assign an edited one to set them by hand."""
-        return rates.table(self._fitted)
+        return rates.table(self.fitted_)
 
     @rates_.setter
     def rates_(self, table: pd.DataFrame) -> None:
         with self._learning:
-            self._trained = rates.assigned(self._fitted, table)
+            self._fitted = rates.assigned(self.fitted_, table)
+
+    @property
+    def noise_(self) -> pd.DataFrame:
+        """The fitted Weber fraction, with a row for each stream and a column for each kind."""
+        fractions = np.reshape(self.fitted_.core.weber_fractions(), (-1, 2))
+        streams, kinds = pd.Index(self.names_, name="stream"), tables.KINDS.rename("kind")
+        return pd.DataFrame(fractions, streams, kinds)
 
     @property
     def n_hidden_(self) -> int:
         """The number of hidden units, over all streams."""
-        return int(self._fitted.hidden.sum())
+        return sum(self.fitted_.core.hidden)
 
     @property
     def history_(self) -> pd.DataFrame:
         """The mean timing error in steps on the training data of `fit`, by epoch or recruit."""
-        trained = self._fitted
-        name, first = ("epoch", 1) if trained.solver == "paper" else ("recruit", 0)
-        index = pd.RangeIndex(first, first + len(trained.history), name=name)
-        return pd.DataFrame({"error": trained.history}, index)
+        core = self.fitted_.core
+        name, first = ("epoch", 1) if core.solver.name == "paper" else ("recruit", 0)
+        errors = np.array(core.history)
+        return pd.DataFrame({"error": errors}, pd.RangeIndex(first, first + len(errors), name=name))
 
     @property
     def names_(self) -> list[str]:
         """The streams' names."""
-        return list(self._fitted.schema.streams)
+        return list(self.fitted_.inputs.streams)
 
     @property
     def step_(self) -> Any:
         """The length of a step."""
-        return self._fitted.schema.clock.step
+        return self.fitted_.inputs.clock.step
+
+    def get_metadata_routing(self) -> Any:
+        """Lets scikit-learn, where its routing is on, split `stimuli` along with the trials."""
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        request = MetadataRequest(owner=type(self).__name__)
+        for method in (request.fit, request.partial_fit, request.score):
+            method.add_request(param="stimuli", alias=True)
+        return request
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._fitted is not None
+
+    def _repr_html_(self) -> str:
+        account = "Not fitted yet." if self._fitted is None else self.describe()
+        return (
+            f"<details open><summary><code>{html.escape(repr(self))}</code></summary>"
+            f'<pre style="max-height: 24em; overflow: auto">{html.escape(account)}</pre></details>'
+        )
+
+    def _check(self, **params: Any) -> None:
+        settings.checked(**params)
 
     def _state(self) -> tuple[Header, Arrays]:
-        header, arrays = self._trained.pack() if self._trained else (None, {})
-        return {"trained": header}, arrays
+        if (fitted := self._fitted) is None:
+            return {"inputs": None}, {}
+        return {"inputs": fitted.inputs.to_json()}, fitted.core.save()
 
     def _restore(self, header: Header, arrays: Arrays) -> None:
-        if header["trained"]:
-            self._trained = Trained.unpack(header["trained"], arrays)
+        if header["inputs"] is not None:
+            self._fitted = Fitted(Inputs.from_json(header["inputs"]), _core.Model.load(arrays))
 
-    @property
-    def _fitted(self) -> Trained:
-        if self._trained is None:
-            raise NotFittedError(f"this {type(self).__name__} is not fitted: call fit first")
-        return self._trained
+    @contextmanager
+    def _control(self, description: str) -> Iterator[_core.Control]:
+        with progress(description) as report:
+            yield _core.Control(threads(self.n_jobs), report)
 
-    def _run(self, verb: Callable[[Run], T], events: Any, stimuli: Any, prime: Any) -> T | list[T]:
-        trained, pairs = self._fitted, paired(events, stimuli)
-        with progress("Running") as report:
-            control = _core.Control(threads(self.n_jobs), report)
-            if not is_trials(events):
-                return verb(Run.of(trained, *pairs[0], _given(prime), control))
-            if prime is not None:
-                raise BadValue("trials each start afresh, so a list of them takes no prime")
-            return [verb(Run(trained, trained.schema.trial(*pair), control)) for pair in pairs]
+    @contextmanager
+    def _call(self, events: Any, stimuli: Any, prime: Any) -> Iterator[Call]:
+        with self._control("Running") as control:
+            yield self.fitted_.call(Block.of(events, stimuli), prime, control)
+
+    @contextmanager
+    def _play(self, n_steps: int, copies: int, stimuli: Any, prime: Any) -> Iterator[Call]:
+        fitted, n_steps = self.fitted_, settings.whole(n_steps, "n_steps", 0, MAX_STEPS)
+        with self._control("Generating") as control:
+            yield fitted.play(n_steps, copies, stimuli, prime, control)
 
 
-class TDDM(_Model):
-    """The time-adaptive drift-diffusion model: an LTDDM with no hidden units."""
+class TDDM(NetworkModel):
+    """The time-adaptive drift-diffusion model: an LTDDM with no hidden units.
+
+    Its settings are those of `LTDDM`, but for `hidden`.
+
+    >>> ltddm.TDDM().fit([0, 0, 0, 1] * 5).generate(8).to_array().T
+    array([[0, 0, 0, 1, 0, 0, 0, 1]], dtype=uint8)
+    """
 
     def __init__(
         self,
@@ -231,7 +427,7 @@ class TDDM(_Model):
         super().__init__(**_arguments(locals()))
 
 
-class LTDDM(_Model):
+class LTDDM(NetworkModel):
     """The latent time-adaptive drift-diffusion model.
 
     Args:
@@ -246,6 +442,10 @@ class LTDDM(_Model):
         learn_unfinished: Whether to learn from the span that is open when the data ends. By
             default the likelihood solver does on a single sequence, and not on trials.
         n_jobs: Threads, or -1 for one on each core. Results do not depend on it.
+
+    >>> rhythm = [1, 0, 1, 0, 0, 0, 0] * 6
+    >>> ltddm.LTDDM().fit(rhythm).generate(14).to_array().T
+    array([[1, 0, 1, 0, 0, 0, 0, 1, 0, 1, 0, 0, 0, 0]], dtype=uint8)
     """
 
     hidden: int | Literal["auto"]
@@ -270,12 +470,12 @@ def _arguments(names: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in names.items() if name not in ("self", "__class__")}
 
 
-def _given(data: Data | None) -> Events | None:
-    return None if data is None else as_events(data)
+def _block(events: Any, y: Any, stimuli: Any) -> Block:
+    _refuse_target(events, y)
+    return Block.of(events, stimuli)
 
 
-def _stacked(result: pd.DataFrame | list[pd.DataFrame]) -> pd.DataFrame:
-    if isinstance(result, pd.DataFrame):
-        return result
-    table = pd.concat(result, keys=range(len(result)), names=["trial", None])
-    return table.reset_index("trial").reset_index(drop=True)
+def _refuse_target(events: Any, y: Any) -> None:
+    """scikit-learn may pass a label for each trial. Any other `y` was meant to be used."""
+    if y is not None and (not is_trials(events) or is_trials(y)):
+        raise BadType("a model learns its events and takes no y: pass stimuli by name, as stimuli=")

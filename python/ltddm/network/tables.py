@@ -1,4 +1,4 @@
-"""The results of a run, as tables in the data's own names and times."""
+"""The results of the verbs, as tables in the data's own names and times."""
 
 from typing import Any
 
@@ -6,100 +6,135 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ltddm.data.clock import Clock
-from ltddm.data.spans import Ints, Runs
+from ltddm.data.clock import MAX_STEPS
+from ltddm.data.events import as_pandas
+from ltddm.data.times import Step, Times, as_times
 from ltddm.errors import BadValue
+from ltddm.metrics import timing_errors
+from ltddm.network.fitted import Call
 from ltddm.network.rates import hidden_names
-from ltddm.network.running import Run
+
+Columns = dict[str, NDArray[Any]]
 
 KINDS = pd.Index(["on", "off"])  # the switch that ends an OFF span, and an ON span
-EVERY_STEP_ROWS = 2 * 10**6
-MAX_TRACE_ROWS = 5 * 10**7
+MOST_TEXT_ROWS = 2 * 10**6  # past this, a trace's names are categories, which take far less memory
 
 
-def predictions(run: Run) -> pd.DataFrame:
-    spans, clock = run.predict(), run.trial.events._clock
-    return pd.DataFrame(
-        {
-            "stream": pd.Index(run.trained.schema.streams).take(spans["stream"]),
-            "kind": KINDS.take(spans["on"].astype(int)),
-            "actual": clock.times(spans["actual"]),
-            "predicted": clock.times(spans["predicted"]),
-        }
+def predictions(call: Call) -> pd.DataFrame:
+    rows = call.core.predict(**call.arguments())
+    return _table(call, rows, **_times(call, rows, "actual", "predicted"))
+
+
+def evaluation(call: Call) -> pd.DataFrame:
+    rows = call.core.predict(**call.arguments())
+    judged = ~np.isnan(rows["actual"] - rows["begin"])
+    rows = {name: column[judged] for name, column in rows.items()}
+    # The plain timer and the cap are those of all trials together.
+    problem = 2 * rows["stream"] + rows["on"]
+    errors = timing_errors(problem, *(rows[end] - rows["begin"] for end in ("actual", "predicted")))
+    key = rows["trial"] * 2 * len(call.inputs.streams) + problem
+    _, first, group, count = np.unique(key, True, True, True)
+    error, plain = (np.bincount(group, each) / count for each in errors)
+    return _table(
+        call,
+        {name: column[first] for name, column in rows.items()},
+        spans=count,
+        error=call.clock.lengths(error),
+        plain_error=call.clock.lengths(plain),
+        ratio=ratio(error, plain),
     )
 
 
-def evaluation(run: Run) -> pd.DataFrame:
-    spans = run.predict()
-    # Nothing is known of a gap before the data, so a span that reaches across it is not judged.
-    spans = spans[~np.isnan(spans["actual"]) & ((spans["begin"] >= 0) | (run.gap == 0))]
-    problem, length = 2 * spans["stream"] + spans["on"], spans["actual"] - spans["begin"]
-    present, group, count = np.unique(problem, return_inverse=True, return_counts=True)
-    # Without a cap, one prediction of "never" would hide all the others.
-    cap = np.maximum(length, (np.bincount(group, length) / count)[group])
-    error, plain = (
-        np.bincount(group, np.minimum(np.abs(wait - length), cap)) / count
-        for wait in (spans["predicted"] - spans["begin"], np.round(run.trained.plain)[problem])
-    )
-    clock = run.trial.events._clock
+def ratio(error: Any, plain: Any) -> Any:
+    """An error over a plain timer's. Two that are both zero are as good as each other."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        ratio = np.where(error == plain, 1.0, error / plain)
+        return np.where(error == plain, 1.0, error / plain)
+
+
+def forecasts(
+    call: Call, at: Any, within: Step | None, horizon: Step | None, coverage: float
+) -> pd.DataFrame:
+    clock = call.clock
+    moments = None if at is None else _moments(at, getattr(clock.origin, "tz", None))
+    window, limit = (
+        default if length is None else min(np.floor(clock.count(length, name)), MAX_STEPS)
+        for name, length, default in (("within", within, 0), ("horizon", horizon, MAX_STEPS))
+    )
+    rows = call.core.forecast(
+        at=np.zeros(0, np.int64) if moments is None else clock.reached(moments),
+        within=window,
+        horizon=limit,
+        coverage=coverage,
+        **call.arguments(),
+    )
+    table = _table(
+        call,
+        rows,
+        **_times(call, rows, "predicted", "earliest", "latest"),
+        chance=np.nan if within is None else rows["chance"],
+        next=rows["next"],
+    )
+    stood = clock.times(rows["at"]) if moments is None else moments[rows["moment"]]
+    table.insert(int(call.block.is_list), "at", stood)
+    return table
+
+
+def surprises(call: Call, *, unfinished: bool) -> pd.DataFrame:
+    rows = call.core.surprise(open=unfinished, **call.arguments())
+    numbers = {name: rows[name] for name in ("surprise", "quantile")}
+    return _table(call, rows, **_times(call, rows, "time"), **numbers)
+
+
+def trace(call: Call) -> pd.DataFrame:
+    streams = call.inputs.streams
+    units = [*streams, *hidden_names(call.core, streams)]
+    steps, states, evidence = zip(*call.core.trace(**call.arguments()), strict=True)
+    lengths = [len(own) for own in steps]
+    numbers = np.arange(len(units), dtype=np.min_scalar_type(-len(units)))
+    unit = np.tile(numbers, len(steps)).repeat(np.repeat(lengths, len(units)))
+    columns: dict[str, Any] = {
+        "unit": pd.Categorical.from_codes(unit, pd.Index(units)),
+        "layer": pd.Categorical.from_codes(
+            (unit >= len(streams)).view(np.int8), pd.Index(["output", "hidden"])
+        ),
+    }
+    if len(unit) <= MOST_TEXT_ROWS:
+        columns = {name: labels.categories.take(labels.codes) for name, labels in columns.items()}
+    if call.block.is_list:
+        columns = {
+            "trial": np.arange(len(steps)).repeat(np.multiply(lengths, len(units)))
+        } | columns
+    times = np.split(call.clock.values(_joined(steps)), np.cumsum(lengths)[:-1])
+    columns["time"] = call.clock.index(_joined([np.tile(own, len(units)) for own in times]))
     return pd.DataFrame(
-        {
-            "stream": pd.Index(run.trained.schema.streams).take(present // 2),
-            "kind": KINDS.take(present % 2),
-            "spans": count,
-            "error": durations(error, clock),
-            "plain_error": durations(plain, clock),
-            "ratio": ratio,
-        }
+        columns | {"state": _joined(states), "evidence": _joined(evidence)}, copy=False
     )
 
 
-def trace(run: Run) -> pd.DataFrame:
-    events = run.trial.events
-    streams, hidden = list(run.trained.schema.streams), hidden_names(run.trained)
-    units = len(streams) + len(hidden)
-    if events.n_steps * units <= EVERY_STEP_ROWS:
-        steps = np.arange(events.n_steps)
-    else:
-        steps = _turning_points(run)
-    if len(steps) * units > MAX_TRACE_ROWS:
-        raise BadValue(
-            f"the trace would pass the limit of {MAX_TRACE_ROWS:,} rows: trace a slice of the data"
-        )
-    *layers, evidence = run.replay(steps)
-    states = [
-        np.searchsorted(on, steps, "right") > np.searchsorted(off, steps, "right")
-        for layer in layers
-        if isinstance(layer, Runs)
-        for on, off in layer.by_stream()
-    ]
-    unit = np.repeat(np.arange(units), len(steps))
-    return pd.DataFrame(
-        {
-            "unit": pd.Index(streams + hidden).take(unit),
-            "layer": pd.Index(["output", "hidden"]).take((unit >= len(streams)).astype(int)),
-            "time": events._clock.times(np.tile(steps, units)),
-            "state": np.concatenate(states).astype(np.uint8),
-            "evidence": np.concatenate([np.zeros(0), *evidence]),
-        }
-    )
+def _joined(parts: Any) -> Any:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
-def durations(steps: NDArray[Any], clock: Clock) -> Any:
-    if clock.dated:
-        return pd.to_timedelta(steps * float(clock.step.value), "ns").round("us")
-    return steps * clock.step
+def _moments(at: Any, zone: Any) -> Times:
+    """One time or many. Datetimes without a zone are in that of the data."""
+    at = as_pandas(at)
+    times = as_times(at if pd.api.types.is_list_like(at) else [at], "at")
+    if not len(times):
+        raise BadValue("at must hold at least one time")
+    if zone and isinstance(times, pd.DatetimeIndex):
+        if times.tz is None:
+            return times.tz_localize(zone, np.ones(len(times), bool), "shift_forward")
+        return times.tz_convert(zone)
+    return times
 
 
-def _turning_points(run: Run) -> Ints:
-    """Steps between which all evidence is a straight line."""
-    events, stimuli = run.trial.events, run.trial.stimuli
-    outputs, hidden, _ = run.replay()
-    edges = [edge for runs in (events._runs, outputs, hidden) for edge in (runs.on, runs.off)]
-    if stimuli is not None:
-        shift = stimuli._clock.first - run.trial.first
-        edges += [stimuli._runs.on + shift, stimuli._runs.off + shift]
-    changes = np.concatenate([*edges, [0, events.n_steps]])
-    return np.unique((changes[:, None] + [-1, 0, 1]).clip(0, events.n_steps - 1))
+def _times(call: Call, rows: Columns, *names: str) -> dict[str, Times]:
+    return {name: call.clock.times(rows[name]) for name in names}
+
+
+def _table(call: Call, rows: Columns, **columns: Any) -> pd.DataFrame:
+    """These columns, after those that say which trial, stream and kind of switch a row is of."""
+    labels: dict[str, Any] = {"trial": rows["trial"]} if call.block.is_list else {}
+    labels["stream"] = pd.Index(call.inputs.streams).take(rows["stream"])
+    labels["kind"] = KINDS.take(rows["on"].view(np.int8))
+    return pd.DataFrame(labels | columns, copy=False)

@@ -8,14 +8,18 @@ import numpy as np
 import pandas as pd
 
 from ltddm.data.events import Events, as_events
+from ltddm.data.spans import Spans
+from ltddm.data.trials import Data, is_trials
 from ltddm.errors import BadType
 from ltddm.extras import require
-from ltddm.metrics import is_prediction_table, onsets
-from ltddm.network.schema import Data, by_name, is_trials
+from ltddm.metrics import as_predictions, onsets
 from ltddm.storage import StrPath, replace
 
 TRUTH, PREDICTION, HIDDEN = "#22272e", "#e8590c", "#1c7ed6"
+SURPRISES = {"early": ("<", "#1c7ed6"), "late": (">", "#e8590c"), "missing": ("X", "#c92a2a")}
 MOST_ROWS = 60
+MOST_BARS = 20_000  # past this, bars within a column of the picture are drawn as one
+COLUMNS = 4000
 
 
 def plot(
@@ -27,48 +31,69 @@ def plot(
 ) -> Any:
     """Draw each stream's truth above its prediction, and return the matplotlib figure.
 
-    `prediction` is Events, or a table from `predict`. `hidden` is a table from `trace`, whose
-    hidden units are drawn below. With a `path` the figure is saved there.
+    `prediction` is Events, or a table from `predict` or `learn_many`. `hidden` is a table from
+    `trace`, whose hidden units are drawn below. With a `path` the figure is saved there.
+
+    >>> figure = ltddm.plot(ticks, model.predict(ticks), path="ticks.png")
     """
     if is_trials(truth):
         raise BadType("plot draws one sequence: choose a trial from the list")
     events = as_events(truth)
-    rows = [min(len(events._names), MOST_ROWS)]
     latent = None if hidden is None else _hidden_spans(hidden, events)
-    if latent is not None and len(latent[0]):
-        rows.append(min(len(latent[0]), MOST_ROWS))
+    figure, axes = _figure(events, len(latent[0]) if latent else 0, shown=path is None)
+    if prediction is None:
+        raster(axes[0], events)
+    else:
+        raster(axes[0], events, offset=-0.19, height=0.34, label="truth")
+        if (table := as_predictions(prediction)) is not None:
+            drawn = Events(events.streams, onsets([events], table)[0][1], events.clock)
+            label = "predicted onset"
+        else:
+            drawn = as_events(prediction).matching(events.streams, events.named, "the truth")
+            label = "prediction"
+            if not (drawn.clock.timed and events.clock.timed):
+                drawn = Events(drawn.streams, drawn.spans, events.clock)
+        raster(axes[0], drawn, color=PREDICTION, offset=0.19, height=0.34, label=label)
+    if latent is not None and len(axes) > 1:
+        _bars(axes[1], *latent, color=HIDDEN, offset=0, height=0.6, label="hidden units")
+    if prediction is not None or len(axes) > 1:
+        figure.legend(loc="outside upper right", ncols=3, frameon=False)
+    if path is not None:
+        save(figure, path)
+    return figure
+
+
+def plot_surprises(events: Events, table: pd.DataFrame, path: StrPath) -> None:
+    """Draw the events, with a mark above each row of the table that `ltddm surprises` prints."""
+    figure, (axes,) = _figure(events, 0, shown=False)
+    raster(axes, events, offset=0.14, height=0.44)
+    for what, (marker, color) in SURPRISES.items():
+        rows = table[table["what"] == what]
+        # What is missing is marked where it should have been.
+        at = (
+            rows["expected"].where(rows["expected"] < rows["time"], rows["time"])
+            if what == "missing"
+            else rows["time"]
+        )
+        height = pd.Index(events.names).get_indexer(pd.Index(rows["stream"])) - 0.28
+        axes.scatter(_positions(pd.Index(at)), height, 40, color, marker, label=what, clip_on=False)
+    figure.legend(loc="outside upper right", ncols=len(SURPRISES), frameon=False)
+    save(figure, path)
+
+
+def _figure(events: Events, n_hidden: int, *, shown: bool) -> tuple[Any, Any]:
+    """A figure with axes for the streams, and below them for any hidden units."""
+    rows = [min(count, MOST_ROWS) for count in (len(events.streams), n_hidden) if count]
     size = (11, 1.2 + min(0.34 * rows[0], 12) + min(0.24 * sum(rows[1:]), 8) + 0.2 * len(rows))
-    if path is None:  # pyplot keeps the figure, for show() and for notebooks
+    if shown:  # pyplot keeps the figure, for show() and for notebooks
         figure = require("matplotlib.pyplot", "plot").figure(figsize=size, layout="constrained")
     else:
         figure = require("matplotlib.figure", "plot").Figure(size, layout="constrained")
     ratios = [rows[0], *(0.7 * count for count in rows[1:])]
     axes = figure.subplots(len(rows), sharex=True, squeeze=False, height_ratios=ratios)[:, 0]
-
-    if prediction is None:
-        raster(axes[0], events)
-    else:
-        raster(axes[0], events, offset=-0.19, height=0.34, label="truth")
-        if isinstance(prediction, pd.DataFrame) and is_prediction_table(prediction):
-            drawn = Events(events._names, onsets(events, prediction)[1], events._clock)
-            label = "predicted onset"
-        else:
-            drawn = by_name(
-                as_events(prediction), events._names, events._named, "streams", "the truth"
-            )
-            label = "prediction"
-            if not (drawn._clock.timed and events._clock.timed):
-                drawn = Events(drawn._names, drawn._runs, events._clock)
-        raster(axes[0], drawn, color=PREDICTION, offset=0.19, height=0.34, label=label)
-    if latent is not None and len(rows) > 1:
-        _bars(axes[1], *latent, color=HIDDEN, offset=0, height=0.6, label="hidden units")
-    if prediction is not None or len(rows) > 1:
-        figure.legend(loc="outside upper right", ncols=3, frameon=False)
-    since = f", from {events.start:%Y-%m-%d %H:%M}" if events._clock.dated else ""
-    axes[-1].set_xlabel(f"time{since}" if events._clock.timed else "step")
-    if path is not None:
-        save(figure, path)
-    return figure
+    since = f", from {events.start:%Y-%m-%d %H:%M}" if events.clock.dated else ""
+    axes[-1].set_xlabel(f"time{since}" if events.clock.timed else "step")
+    return figure, axes
 
 
 def raster(
@@ -81,10 +106,10 @@ def raster(
     label: str | None = None,
 ) -> None:
     """Draw a row of bars for each stream, the first at the top."""
-    runs, clock = events._runs, events._clock
+    spans, clock = events.spans, events.clock
     axes.plot([events.start, events.end], [0, 0], alpha=0)  # gives the axis its units and extent
     _bars(
-        axes, events.names, runs.stream, clock.times(runs.on), clock.times(runs.off),
+        axes, events.names, spans.stream, clock.times(spans.on), clock.times(spans.off),
         color=color, offset=offset, height=height, label=label,
     )  # fmt: skip
 
@@ -108,6 +133,8 @@ def _bars(
     label: str | None,
 ) -> None:
     left, right = (_positions(times) for times in (start, end))
+    if len(row) > MOST_BARS:
+        row, left, right = _coarser(row, left, right)
     top, bottom = row + offset - height / 2, row + offset + height / 2
     corners = np.array([[left, top], [right, top], [right, bottom], [left, bottom]], float)
     # An outline keeps a narrow event visible, but in a crowd it would paint the row solid.
@@ -115,7 +142,7 @@ def _bars(
     bars = require("matplotlib.collections", "plot").PolyCollection(
         corners.transpose(2, 0, 1), color=color, linewidth=outline, label=label, snap=False
     )
-    bars.set_rasterized(len(row) > 20_000)
+    bars.set_rasterized(len(row) > MOST_BARS)
     axes.add_collection(bars)
     every = -(-len(names) // MOST_ROWS)
     shown = [name if len(name) <= 32 else f"{name[:31]}…" for name in names[::every]]
@@ -133,6 +160,14 @@ def _bars(
         axes.xaxis.set_major_formatter(
             dates.ConciseDateFormatter(locator, start.tz, show_offset=False)
         )
+
+
+def _coarser(row: Any, left: Any, right: Any) -> tuple[Any, Any, Any]:
+    """The same bars, joined where the picture could not tell them apart."""
+    origin, width = left.min(), (right.max() - left.min()) / COLUMNS
+    on, last = (((edge - origin) / width).astype(np.int64) for edge in (left, right))
+    spans = Spans.merged(COLUMNS + 1, row.max() + 1, row.astype(np.int64), on, last + 1)
+    return spans.stream, origin + spans.on * width, origin + spans.off * width
 
 
 def _positions(times: pd.Index) -> Any:

@@ -5,6 +5,7 @@ This file is frozen. It describes files that exist, so it must not follow change
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 Header = dict[str, Any]
@@ -17,7 +18,43 @@ def upgrade(kind: str, header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
 
 
 def _network(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
-    return header, arrays
+    """Format 1 kept some numbers in its header, and had no law for the thresholds."""
+    if not (trained := header["trained"]):
+        return {"params": header["params"], "inputs": None}, {}
+    inputs, opening, position = trained["schema"], trained["opening"], trained["position"]
+    placed = position["end"] is not None
+    fields = {
+        "model.kind": 0,
+        "model.streams": len(inputs["streams"]),
+        "model.stimuli": len(inputs["stimuli"]),
+        "model.cues": ["all", "own", "none"].index(trained["cues"]),
+        "model.solver": ["likelihood", "paper"].index(trained["solver"]),
+        "model.shortest": trained["shortest"],
+        "model.history.size": len(arrays["training.history"]),
+        "model.history": arrays["training.history"],
+        "model.history.streams.size": 0,
+        "opening.first": opening["first"],
+        "opening.known_start": opening["known"],
+        "opening.on": arrays["opening.on"],
+        "opening.switches": arrays["opening.switch"],
+        "tally.spans": arrays["training.span_counts"],
+        "tally.steps": arrays["training.span_totals"],
+        "position.placed": placed,
+        "network.laws.size": 0,
+        "following.started": placed,
+        "playing.started": placed,
+    }
+    if placed:
+        fields |= {
+            "position.end": position["end"],
+            "position.timed": position["timed"],
+            "position.primed": False,
+            "position.on": arrays["following.streams"],
+        }
+    kept = ("network.", "following.", "playing.")
+    fields |= {name: array for name, array in arrays.items() if name.startswith(kept)}
+    upgraded = {name: np.array(value, float, ndmin=1) for name, value in fields.items()}
+    return {"params": header["params"], "inputs": inputs}, upgraded
 
 
 def _forecaster(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:

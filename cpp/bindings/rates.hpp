@@ -1,0 +1,95 @@
+#pragma once
+
+#include <algorithm>
+#include <limits>
+#include <vector>
+
+#include "bindings.hpp"
+#include "ltddm/model.hpp"
+
+// The network whose drift is a sum of rates, as tables. Units are in one order: the outputs, and
+// then the hidden units of one circuit after another.
+namespace ltddm::bindings {
+
+inline const Network& rate_network(const Model& model) {
+  const Network* network = std::get_if<Network>(&model.network());
+  require(network, "this model's drift is not a sum of rates");
+  return *network;
+}
+
+template <class AnyRates, class Visit>
+void for_each_unit(AnyRates& network, Visit visit) {
+  for (const auto layer : {&Circuit::outputs, &Circuit::hidden}) {
+    for (auto& circuit : network.circuits) {
+      for (auto& unit : circuit.*layer) visit(circuit, unit);
+    }
+  }
+}
+
+// The table has a column for each channel of the circuit with the most hidden units.
+inline std::size_t rate_columns(const Network& network) {
+  return std::ranges::max(network.circuits | std::views::transform(&Circuit::channels));
+}
+
+// Calls visit(rate, cell) with each rate's place in a table that has a row for each unit and state.
+template <class AnyRates, class Visit>
+void for_each_rate(AnyRates& network, Visit visit) {
+  const std::size_t columns = rate_columns(network);
+  std::size_t row = 0;
+  for_each_unit(network, [&](const Circuit& circuit, auto& unit) {
+    const std::size_t complements = circuit.complement(1), unseen = columns - circuit.channels();
+    for (auto& rates : unit.rates) {
+      for (std::size_t c = 0; c < rates.size(); ++c) {
+        visit(rates[c], row * columns + c + (c < complements ? 0 : unseen));
+      }
+      ++row;
+    }
+  });
+}
+
+// Row by row, with NaN where a unit does not see a channel.
+inline Array<double> rate_table(const Model& model) {
+  const Network& network = rate_network(model);
+  std::size_t units = 0;
+  for_each_unit(network, [&](auto&, auto&) { ++units; });
+  std::vector table(2 * units * rate_columns(network), std::numeric_limits<double>::quiet_NaN());
+  for_each_rate(network, [&](double rate, std::size_t cell) { table[cell] = rate; });
+  return release(std::move(table));
+}
+
+inline Model with_rates(const Model& model, const std::vector<double>& table) {
+  Network network = rate_network(model);
+  for_each_rate(network, [&](double& rate, std::size_t cell) {
+    rate = table.at(cell);
+    require(rate >= 0 && rate <= kMostRate, "drift rates must be finite, and not negative");
+  });
+  return model.with_network(std::move(network));
+}
+
+// For each unit: whether it starts ON, and the evidence that it starts with.
+inline std::vector<std::pair<bool, double>> unit_starts(const Model& model) {
+  std::vector<std::pair<bool, double>> starts;
+  for_each_unit(rate_network(model), [&](auto&, const Unit& unit) {
+    starts.emplace_back(unit.starts_on, unit.head_start);
+  });
+  return starts;
+}
+
+// For each stream, while OFF and then while ON. Events of one step have no spread.
+inline std::vector<double> weber_fractions(const Model& model) {
+  std::vector<double> fractions;
+  for (std::size_t i = 0; i < model.tally().spans.size(); ++i) {
+    const ThresholdLaw law = law_of(rate_network(model), i / 2, i % 2);
+    fractions.push_back(law.one_step ? 0 : law.cv);
+  }
+  return fractions;
+}
+
+// The number of hidden units in each circuit.
+inline std::vector<std::size_t> hidden_counts(const Network& network) {
+  std::vector<std::size_t> counts;
+  for (const Circuit& circuit : network.circuits) counts.push_back(circuit.hidden.size());
+  return counts;
+}
+
+}  // namespace ltddm::bindings

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <vector>
+
+#include "ltddm/sequence.hpp"
+
+// Data as a model takes it: placed on the model's clock, where step 0 is its Calendar's origin.
+namespace ltddm {
+
+// Streams over the steps from `first` up to `first + length`. Their changes count from `first`.
+struct Stretch {
+  Step first = 0, length = 0;
+  std::vector<Stream> streams;
+
+  Step end() const { return first + length; }
+};
+
+struct Trial {
+  Stretch data;
+  Stretch stimuli;          // over any steps at all; they are OFF elsewhere
+  bool timed = false;       // an array has no times, so its steps do not compare with a log's
+  bool known_start = true;  // whether each stream's first span is whole
+  bool ended = false;       // a log that ends with its last event has every stream OFF next
+  // For samples, the steps before each stream's first one, through which it keeps the state that
+  // it had in the data before. Empty for a log of events, in whose gaps every stream is OFF.
+  std::vector<Step> untold;
+};
+
+// Either one sequence, which may go on from where a model stands, or any number that start afresh.
+struct Trials {
+  std::vector<Trial> all;
+  bool afresh = false;
+};
+
+}  // namespace ltddm

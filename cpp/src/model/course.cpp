@@ -1,0 +1,108 @@
+#include "course.hpp"
+
+#include <algorithm>
+
+namespace ltddm {
+namespace {
+
+const Position kFresh;
+
+// Builds a stream over the steps from `first` up to `end`, from ON spans in order of their starts.
+// They may touch, overlap, or reach outside those steps.
+class Joiner {
+ public:
+  Joiner(Step first, Step end) : first_(first), length_(end - first) {}
+
+  void add(Step on, Step off) {
+    on = std::max<Step>(on - first_, 0), off = std::min(off - first_, length_);
+    if (on >= off) return;
+    if (changes_.empty() || on > changes_.back()) {
+      changes_.push_back(on), changes_.push_back(off);
+    } else {
+      changes_.back() = std::max(changes_.back(), off);
+    }
+  }
+
+  // All the spans of a stream whose step 0 is `origin`. One that is open lasts until `end`.
+  void add(const Stream& stream, Step origin, Step end) {
+    // Stimuli may be far longer than the steps that are wanted of them.
+    auto k = (std::ranges::upper_bound(stream, first_ - origin) - stream.begin()) / 2 * 2;
+    for (; k < std::ssize(stream) && origin + stream[k] < first_ + length_; k += 2) {
+      add(origin + stream[k], k + 1 < std::ssize(stream) ? origin + stream[k + 1] : end);
+    }
+  }
+
+  Stream finish() {
+    if (!changes_.empty() && changes_.back() == length_) changes_.pop_back();
+    return std::move(changes_);
+  }
+
+ private:
+  Step first_, length_;
+  Stream changes_;
+};
+
+std::vector<Stream> cut(std::span<const Stream> streams, Step origin, Step length, Step first,
+                        Step end) {
+  std::vector<Stream> parts;
+  parts.reserve(streams.size());
+  for (const Stream& stream : streams) {
+    Joiner joiner(first, end);
+    joiner.add(stream, origin, origin + length);
+    parts.push_back(joiner.finish());
+  }
+  return parts;
+}
+
+}  // namespace
+
+std::optional<Step> gap_between(const Position& position, const Trial& trial) {
+  if (!position.end || position.timed != trial.timed || trial.data.first < *position.end) return {};
+  return trial.data.first - *position.end;
+}
+
+Stretch window(const Stretch& stretch, Step first, Step end) {
+  return {first, end - first, cut(stretch.streams, stretch.first, stretch.length, first, end)};
+}
+
+Course::Course(const Position& position, const Trial& trial, bool continues)
+    : trial_(trial),
+      start_(continues || gap_between(position, trial) ? position : kFresh),
+      gap_(gap_between(position, trial).value_or(0)) {}
+
+Sequence Course::sequence(Step extra, std::span<const char> lasting) const {
+  const Stretch& data = trial_.data;
+  const Step end = data.end() + extra;
+  require(end - first() <= kMaxSteps, "the data lies too many steps from the model's position");
+  Sequence sequence{end - first(),
+                    {},
+                    window(trial_.stimuli, first(), end).streams,
+                    trial_.known_start,
+                    start_.end.value_or(data.first)};
+  sequence.streams.reserve(data.streams.size());
+  for (std::size_t s = 0; s < data.streams.size(); ++s) {
+    const bool lasts = !lasting.empty() && lasting[s];
+    Joiner joiner(first(), end);
+    if (start_.end && start_.on[s]) {
+      if (!trial_.untold.empty()) joiner.add(first(), data.first + trial_.untold[s]);
+      if (lasts && data.length == 0) joiner.add(first(), end);
+    }
+    joiner.add(data.streams[s], data.first, lasts ? end : data.end());
+    sequence.streams.push_back(joiner.finish());
+  }
+  return sequence;
+}
+
+Sequence part_of(const Sequence& sequence, Step first, Step end) {
+  return {end - first, cut(sequence.streams, 0, sequence.length, first, end),
+          cut(sequence.stimuli, 0, sequence.length, first, end), sequence.known_start,
+          sequence.first + first};
+}
+
+std::vector<char> last_states(const Sequence& sequence) {
+  std::vector<char> on(sequence.streams.size());
+  std::ranges::transform(sequence.streams, on.begin(), ends_on);
+  return on;
+}
+
+}  // namespace ltddm

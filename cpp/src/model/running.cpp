@@ -1,0 +1,266 @@
+// The verbs of a Model. Each finds where a trial takes up, runs the network from there, and gives
+// the result in the model's own steps, without the gap.
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <set>
+
+#include "base/parallel.hpp"
+#include "course.hpp"
+#include "networks.hpp"
+
+namespace ltddm {
+namespace {
+
+constexpr double kUnknown = std::numeric_limits<double>::quiet_NaN();
+constexpr std::span<const Step> kNoProbes;
+constexpr double kMostGenerated = 1e8, kEveryStepRows = 2e6, kMostTraceRows = 5e7;
+
+// Gives work(course, trial, control) for each trial, on the control's threads.
+template <class Work>
+auto each_course(const Position& position, const Trials& trials, const Control& control,
+                 Work work) {
+  const Position fresh;
+  const Position& from = trials.afresh ? fresh : position;
+  std::vector<std::invoke_result_t<Work, Course&, Trial&, Control&>> results(trials.all.size());
+  parallel_for(trials.all.size(), control, [&](std::size_t i, const Control& inner) {
+    const Trial& trial = trials.all[i];
+    require(!from.end || trial.data.streams.size() == from.on.size(),
+            "the data and the model differ in their numbers of streams");
+    results[i] = work(Course(from, trial, from.primed), trial, inner);
+  });
+  return results;
+}
+
+// The steps from `first` on that are at or beside a change of anything. Between them, all evidence
+// is a straight line.
+std::vector<Step> turning_points(const Sequence& sequence, const Playback& played, Step first) {
+  std::vector<Step> changes{first, sequence.length};
+  for (const auto* streams :
+       {&sequence.streams, &sequence.stimuli, &played.outputs, &played.hidden}) {
+    for (const Stream& stream : *streams)
+      changes.insert(changes.end(), stream.begin(), stream.end());
+  }
+  std::ranges::sort(changes);
+  std::vector<Step> steps;
+  for (const Step change : changes) {
+    const Step from = std::max(change - 1, steps.empty() ? first : steps.back() + 1);
+    for (Step step = from; step <= std::min(change + 1, sequence.length - 1); ++step) {
+      steps.push_back(step);
+    }
+  }
+  return steps;
+}
+
+// Whether a log ends with the end of an event that lasted. That switch is one step past its data.
+bool ends_with_a_switch(const Trial& trial, const Tally& tally) {
+  for (std::size_t s = 0; trial.ended && s < trial.data.streams.size(); ++s) {
+    if (ends_on(trial.data.streams[s]) && !tally.is_instant(s)) return true;
+  }
+  return false;
+}
+
+// The onsets of a sequence. At step 0, those are of the streams that were OFF `before` it.
+std::size_t onsets(const Sequence& sequence, std::span<const char> before) {
+  std::size_t count = 0;
+  for (std::size_t s = 0; s < sequence.streams.size(); ++s) {
+    const bool given = starts_on(sequence.streams[s]) && (before.empty() || before[s]);
+    count += (sequence.streams[s].size() + 1) / 2 - given;
+  }
+  return count;
+}
+
+}  // namespace
+
+Model Model::after(const Trial& trial, const Control& control) const {
+  const Course course(position_, trial, position_.primed);
+  Model model = *this;
+  Position& end = model.position_ = course.start();
+  if (trial.data.length > 0) {
+    const Sequence sequence = course.sequence();
+    kinds::predict(*network_, sequence, end.following, stage(control, 0, 0.5));
+    kinds::replay(*network_, sequence, end.playing, kNoProbes, stage(control, 0.5, 1));
+    end.end = trial.data.end(), end.timed = trial.timed, end.on = last_states(sequence);
+  }
+  end.primed = true;
+  return model;
+}
+
+Model::Rows<Span> Model::predict(const Trials& trials, const Control& control) const {
+  return each_course(position_, trials, control, [&](const Course& course, auto&, auto& inner) {
+    AnyState state = course.start().following;
+    std::vector<Span> spans = kinds::predict(*network_, course.closed(), state, inner);
+    const auto gap = static_cast<double>(course.gap()), first = static_cast<double>(course.first());
+    std::erase_if(spans, [&](const Span& span) { return span.actual < gap; });
+    for (Span& span : spans) {
+      span.begin = gap > 0 && span.begin < gap ? kUnknown : span.begin + first;
+      span.actual += first, span.predicted += first;
+    }
+    return spans;
+  });
+}
+
+std::vector<Stretch> Model::replay(const Trials& trials, const Control& control) const {
+  return each_course(position_, trials, control, [&](auto&& course, auto& trial, auto& inner) {
+    AnyState state = course.start().playing;
+    const Sequence sequence = course.sequence();
+    const Stretch outputs{course.first(), sequence.length,
+                          kinds::replay(*network_, sequence, state, kNoProbes, inner).outputs};
+    return window(outputs, trial.data.first, trial.data.end());
+  });
+}
+
+std::vector<Trace> Model::trace(const Trials& trials, const Control& control) const {
+  return each_course(position_, trials, control, [&](auto&& course, auto& trial, auto& inner) {
+    const Sequence sequence = course.sequence();
+    AnyState state = course.start().playing;
+    Playback played = kinds::replay(*network_, sequence, state, kNoProbes, stage(inner, 0, 0.3));
+    const std::size_t units = played.outputs.size() + played.hidden.size();
+
+    Trace trace;
+    if (static_cast<double>(trial.data.length) * static_cast<double>(units) <= kEveryStepRows) {
+      for (Step step = course.gap(); step < sequence.length; ++step) trace.steps.push_back(step);
+    } else {
+      trace.steps = turning_points(sequence, played, course.gap());
+    }
+    const std::size_t rows = trace.steps.size() * units;
+    require(static_cast<double>(rows) <= kMostTraceRows,
+            "the trace would pass the limit of 50,000,000 rows: trace a slice of the data");
+
+    state = course.start().playing;
+    played = kinds::replay(*network_, sequence, state, trace.steps, stage(inner, 0.3, 1));
+    trace.states.reserve(rows), trace.evidence.reserve(rows);
+    for (std::vector<double>& unit : played.evidence) {
+      trace.evidence.insert(trace.evidence.end(), unit.begin(), unit.end());
+      std::vector<double>().swap(unit);
+    }
+    for (const auto* layer : {&played.outputs, &played.hidden}) {
+      for (const Stream& unit : *layer) {
+        std::size_t passed = 0;
+        for (const Step step : trace.steps) {
+          while (passed < unit.size() && unit[passed] <= step) ++passed;
+          trace.states.push_back(passed % 2);
+        }
+      }
+    }
+    for (Step& step : trace.steps) step += course.first();
+    return trace;
+  });
+}
+
+std::vector<Judgement> Model::assess(const Trials& trials, const Control& control) const {
+  return each_course(position_, trials, control, [&](auto&& course, auto& trial, auto& inner) {
+    AnyState state = course.start().following;
+    std::vector<char> before = course.start().on;
+    Sequence sequence = course.sequence(ends_with_a_switch(trial, tally_));
+    std::set<std::int64_t> across_gap;  // the streams whose present span began before the data
+    Step skipped = 0;
+    if (course.gap() > 0) {
+      skipped = std::min(course.gap() + 1, sequence.length);
+      const Sequence given = part_of(sequence, 0, skipped);
+      for (const Span& span : kinds::predict(*network_, given, state, stage(inner, 0, 0))) {
+        const bool began_before = span.begin < static_cast<double>(course.gap());
+        if (std::isnan(span.actual) && began_before) across_gap.insert(span.stream);
+      }
+      before = last_states(given);
+      sequence = part_of(sequence, skipped, sequence.length);
+    }
+    Judgement judgement{kinds::assess(*network_, sequence, state, inner), onsets(sequence, before)};
+    std::vector<Surprise> kept;
+    for (const Surprise& row : judgement.switches) {
+      if (!across_gap.erase(row.stream)) kept.push_back(row);
+    }
+    judgement.switches = std::move(kept);
+    for (auto* rows : {&judgement.switches, &judgement.open}) {
+      for (Surprise& row : *rows) row.step += static_cast<double>(course.first() + skipped);
+    }
+    return judgement;
+  });
+}
+
+Model::Rows<Answer> Model::forecast(const Trials& trials, const Questions& questions,
+                                    const Control& control) const {
+  return each_course(position_, trials, control, [&](auto&& course, auto& trial, auto& inner) {
+    const Step end = trial.data.end();
+    std::vector<Step> asked = questions.at;
+    if (asked.empty()) asked = {end - 1 + ends_with_a_switch(trial, tally_)};
+    Questions own = questions;
+    own.at = asked;
+    std::ranges::sort(own.at);
+    own.at.erase(std::ranges::unique(own.at).begin(), own.at.end());
+    require(own.at.front() >= course.first(), "`at` is before the start of the data");
+
+    // Past the data nothing happens. What was ON stays so, unless it is known to have ended.
+    std::vector<char> lasting(streams_);
+    for (std::size_t s = 0; s < streams_; ++s) lasting[s] = !trial.ended && !tally_.is_instant(s);
+    const Sequence sequence = course.sequence(std::max<Step>(own.at.back() + 1 - end, 0), lasting);
+    for (Step& moment : own.at) moment -= course.first();
+    AnyState state = course.start().following;
+    std::vector<Outlook> found = kinds::forecast_switches(*network_, sequence, state, own, inner);
+
+    std::ranges::stable_sort(found, {}, &Outlook::moment);
+
+    const auto first = static_cast<double>(course.first());
+    std::vector<Answer> rows;
+    for (std::int64_t place = 0; const Step at : asked) {
+      const auto moment = std::ranges::lower_bound(own.at, at - course.first()) - own.at.begin();
+      for (Outlook row : std::ranges::equal_range(found, moment, {}, &Outlook::moment)) {
+        row.moment = place, row.predicted += first, row.earliest += first, row.latest += first;
+        rows.push_back({row, at});
+      }
+      ++place;
+    }
+    return rows;
+  });
+}
+
+template <class Play>
+std::vector<Stretch> Model::play(const Trials& trials, const Control& control, Play verb) const {
+  double events = 0;  // in each step
+  for (std::size_t s = 0; s < streams_; ++s) {
+    events += 1 / (tally_.mean_span(s, false) + tally_.mean_span(s, true));
+  }
+  double steps = 0;
+  for (const Trial& trial : trials.all) steps += static_cast<double>(trial.data.length);
+  require(events * steps <= kMostGenerated,
+          "that would pass the limit of 100,000,000 events: generate fewer steps");
+
+  const bool primed = position_.primed && position_.end;
+  std::vector<Stretch> played(trials.all.size());
+  parallel_for(trials.all.size(), control, [&](std::size_t i, const Control& inner) {
+    const Stretch& data = trials.all[i].data;
+    // A stream whose first span began at an unknown step first switches when it did in training.
+    Sequence sequence{data.length, std::vector<Stream>(streams_),
+                      window(trials.all[i].stimuli, data.first, data.end()).streams,
+                      opening_.known_start, data.first};
+    for (std::size_t s = 0; s < streams_ && data.length > 0; ++s) {
+      if (primed ? position_.on[s] : opening_.on[s]) sequence.streams[s].push_back(0);
+      if (!primed && opening_.switches[s] < static_cast<double>(data.length)) {
+        sequence.streams[s].push_back(static_cast<Step>(opening_.switches[s]));
+      }
+    }
+    AnyState state = primed ? position_.following : AnyState{};
+    played[i] = {data.first, data.length, verb(sequence, state, i, inner).outputs};
+  });
+  return played;
+}
+
+std::vector<Stretch> Model::generate(const Trials& trials, double noise,
+                                     std::span<const std::uint64_t> seeds,
+                                     const Control& control) const {
+  require(seeds.size() == trials.all.size(), "each trial needs a seed");
+  return play(trials, control, [&](auto& start, auto& state, auto i, auto& inner) {
+    return kinds::generate(*network_, start, state, Noise{noise, seeds[i]}, inner);
+  });
+}
+
+std::vector<Stretch> Model::simulate(const Trials& trials, std::span<const std::uint64_t> seeds,
+                                     const Control& control) const {
+  require(seeds.size() == trials.all.size(), "each trial needs a seed");
+  return play(trials, control, [&](auto& start, auto& state, auto i, auto& inner) {
+    return kinds::simulate(*network_, start, state, seeds[i], inner);
+  });
+}
+
+}  // namespace ltddm
