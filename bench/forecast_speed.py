@@ -26,6 +26,8 @@ def against_river():
     """Time for each event on `sinus`. River's features are made before its clock starts."""
     events = read(folder() / "forecast" / "sinus.csv")
     pairs = list(zip(events["stream"].tolist(), events["time"].tolist(), strict=True))
+    stamps = pd.to_datetime(events["time"], unit="s", origin="2024-01-01").dt.round("us")
+    dated = list(zip(events["stream"].tolist(), stamps.dt.to_pydatetime(), strict=True))
     samples = [
         [
             (dict(enumerate(x)), y)
@@ -41,7 +43,7 @@ def against_river():
                 model.predict_one(features)
                 model.learn_one(features, gap)
 
-    def one_by_one():
+    def one_by_one(pairs=pairs):
         forecaster = ltddm.Forecaster()
         for stream, moment in pairs:
             forecaster.learn_one(stream, moment)
@@ -50,12 +52,13 @@ def against_river():
     def batch():
         ltddm.Forecaster().learn_many(events["stream"], events["time"])
 
-    times = best(river, one_by_one, batch, clock=time.process_time)
-    peer, single, many = (seconds / len(events) for seconds in times)
+    times = best(river, one_by_one, lambda: one_by_one(dated), batch, clock=time.process_time)
+    peer, single, with_dates, many = (seconds / len(events) for seconds in times)
     return {
         "River k-NN, us an event": 1e6 * peer,
         "learn_many, us an event": 1e6 * many,
         "learn_one and predict_one, us an event": 1e6 * single,
+        "with datetimes, us an event": 1e6 * with_dates,
         "learn_many, times River's speed": peer / many,
         "learn_one and predict_one, times River's speed": peer / single,
     }

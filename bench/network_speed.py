@@ -1,30 +1,30 @@
 """The network's speed beside its peers, and how it scales. bench/speed.py runs these."""
 
-import json
-import os
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 import ltddm
 from ltddm import LTDDM, TDDM, Events, datasets
-from timing import best, gain, megabytes
+from report import Figure, Race
+from tasks import SEQUENCES, spans
+from timing import apart, best, gain, megabytes
 
-
-class Race(NamedTuple):
-    work: str
-    peer: str
-    peer_seconds: float
-    our_seconds: float
+WINDOW = 32  # the steps that the feed-forward baseline sees, and so the ridge regression too
+PENALTY = 1e-3
+# Version 0.1.0 knew the song at about 0.04 of the ridge's speed, and the goal is three times that.
+SONG_GOAL = 0.12
+LINEAR = 15  # ten times the work may cost this many times as much, since it outgrows the caches
 
 
 def paper_epoch(events: Events) -> float:
@@ -44,31 +44,67 @@ def lstm_epoch(events: Events, epochs: int, piece: int) -> float:
 def epochs() -> Iterator[Race]:
     slow, fast, stock = datasets.heartbeat(), datasets.heartbeat(rate=128), datasets.stock()
     whole = 10**9
-    for task, events, peer, count, piece in (
-        ("heartbeat at 12.8 Hz", slow, "10 units", 100, whole),
+    for task, events, peer, count, piece, *goals in (
+        ("heartbeat at 12.8 Hz", slow, "10 units", 100, whole, 30, 50),
         ("heartbeat at 128 Hz", fast, "10 units", 8, whole),
         ("heartbeat at 128 Hz", fast, "on a batch of 8 pieces", 10, 2048),
         ("stock", stock, "100 units", 30, whole),
     ):
         # In turns, since a machine's pace drifts.
         turns = [(lstm_epoch(events, count, piece), paper_epoch(events)) for _ in range(2)]
-        yield Race(f"an epoch of the paper's LTDDM, {task}", f"LSTM, {peer}", *np.min(turns, 0))
+        work = f"an epoch of the paper's rule, {task}"
+        yield Race(work, f"LSTM, {peer}", *np.min(turns, 0), *goals)
+
+
+def windows(steps: NDArray[np.float32]) -> NDArray[np.float32]:
+    """For each step, all the streams over the steps before it."""
+    padded = np.vstack([np.zeros((WINDOW, steps.shape[1]), np.float32), steps[:-1]])
+    return sliding_window_view(padded.ravel(), WINDOW * steps.shape[1])[:: steps.shape[1]].copy()
+
+
+def ridge(steps: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """Weights and intercepts, by the dual form, since there are fewer steps than features."""
+    from scipy.linalg.lapack import sposv
+
+    seen = windows(steps)
+    kernel = seen @ seen.T + 1
+    kernel.flat[:: len(kernel) + 1] += PENALTY
+    dual = sposv(kernel.T, steps, overwrite_a=True)[1]
+    return seen.T @ dual, dual.sum(axis=0)
+
+
+def until_exact(history: pd.DataFrame) -> float:
+    """A Keras model is charged its fastest pace, up to the score before its first exact one."""
+    if not (exact := history["ste"] == 0).any():
+        raise RuntimeError("a peer did not learn the song")
+    pace = (history["seconds"].diff() / history["epoch"].diff()).min()
+    return float(pace * history["epoch"].shift(fill_value=0)[exact.idxmax()])
 
 
 def song() -> Iterator[Race]:
-    """The LSTM is scored every tenth epoch, and is charged only up to the score before its first
-    exact one. Our time is the median over seeds."""
-    from ltddm.baselines import LSTM
+    """Our time is the median over seeds."""
+    from scipy import linalg  # noqa: F401, so that its threads are limited too
+    from threadpoolctl import threadpool_limits
 
-    events = datasets.music()
-    history = LSTM(128, epochs=1000).fit(events).history_
-    exact = history.index[history["ste"] == 0]
+    from ltddm.baselines import LSTM, FeedForward
+
+    events, work = datasets.music(), "knowing the paper's song exactly"
+    steps = events.to_array().astype(np.float32)
     models = [LTDDM(12, seed=seed) for seed in range(15)]
-    ours = float(np.median(best(*(partial(model.fit, events) for model in models), rounds=3)))
-    if exact.empty or any(model.generate(len(events)) != events for model in models):
-        raise RuntimeError("a model did not learn the song")
-    seconds = float(history["seconds"][exact[0] - 1])
-    yield Race("knowing the paper's song exactly", "LSTM, 128 units", seconds, ours)
+    with threadpool_limits(1):  # threads only slow so small a problem
+        fits = [partial(model.fit, events) for model in models]
+        *times, solved = best(*fits, lambda: [ridge(steps) for _ in range(10)])
+    ours, (weights, intercepts) = float(np.median(times)), ridge(steps)
+    if any(model.generate(len(events)) != events for model in models):
+        raise RuntimeError("ltddm did not learn the song")
+    if not np.array_equal(windows(steps) @ weights + intercepts > 0.5, steps):
+        raise RuntimeError("the ridge regression did not learn the song")
+    yield Race(work, "ridge regression", solved / 10, ours, SONG_GOAL, 1)
+    for name, peer in {
+        "feed-forward, 128 units": FeedForward(128, WINDOW, epochs=1000),
+        "LSTM, 128 units": LSTM(128, epochs=1000),
+    }.items():
+        yield Race(work, name, until_exact(peer.fit(events).history_), ours)
 
 
 def ste() -> Iterator[Race]:
@@ -93,87 +129,107 @@ def noisy(streams: int, each: int) -> Events:
     return Events.from_times(dict(enumerate(times)), step=1)
 
 
-def threads() -> dict[str, float]:
+def cued(streams: int, each: int = 200) -> Events:
+    """Noisy streams in pairs, of which the second follows the first, so there are cues to find."""
+    random = np.random.default_rng(0)
+    firsts = random.integers(200, 600, (streams // 2, each)).cumsum(axis=1)
+    seconds = firsts + random.integers(40, 50, firsts.shape)
+    return Events.from_times(dict(enumerate([*firsts, *seconds])), step=1)
+
+
+def groove(copies: int) -> list[Events]:
+    """The training split, with each copy at a tempo of its own so that none repeats another."""
+    trials = []
+    for trial in SEQUENCES["groove"].train:
+        stream, on, _ = spans(trial)
+        for tempo in 1 + np.arange(copies) / 100:
+            times = {name: on[stream == k] * tempo for k, name in enumerate(trial.names)}
+            trials.append(Events.from_times(times, step=1))
+    return trials
+
+
+def threads() -> Iterator[Figure]:
     """By the wall clock, so it needs two idle cores."""
-    jobs: dict[str, tuple[dict[str, Any], Events]] = {
-        'streams, `LTDDM(cues="own")`': ({"cues": "own"}, noisy(40, 300)),
-        "streams, the paper's rule": ({"cues": "own", "solver": "paper"}, noisy(40, 300)),
-        "candidates, `LTDDM(hidden=20)`": ({"hidden": 20}, noisy(10, 400)),
-    }
-    ratios = {}
-    for name, (settings, events) in jobs.items():
+    for name, settings, events, *goals in (
+        ("the default `fit` of groove", {}, groove(1), 1.6),
+        ("the paper's rule", {"cues": "own", "solver": "paper"}, noisy(40, 300)),
+        ("`LTDDM(hidden=20)`", {"hidden": 20}, noisy(10, 400)),
+    ):
         fits = (partial(LTDDM(**settings, n_jobs=n).fit, events) for n in (1, 2))
-        ratios[f"two threads over {name}, times one's speed"] = gain(*fits)
-    return ratios
+        yield Figure(f"two threads for {name}, times one's speed", gain(*fits, rounds=5), *goals)
 
 
-def fit_and_predict(model: LTDDM | TDDM, events: Events) -> Callable[[], object]:
-    return lambda: model.fit(events).predict(events)
-
-
-def cost(model: LTDDM | TDDM, events: Events) -> dict[str, float]:
-    fit_and_predict(model, events[:100])()
+def cost(work: Callable[[], object], rounds: int = 3) -> pd.Series:
+    """CPU seconds, and megabytes of memory. Call it in a process of its own."""
+    LTDDM().fit(noisy(2, 20)).predict(noisy(2, 20))  # so that imports do not count
     before = megabytes("VmRSS")
     Path("/proc/self/clear_refs").write_text("5")  # restarts the count of the peak
-    seconds = best(fit_and_predict(model, events), rounds=3, clock=time.process_time)[0]
-    return {"seconds": seconds, "added": megabytes("VmHWM") - before, "peak": megabytes("VmHWM")}
+    seconds, peak = best(work, rounds=rounds, clock=time.process_time)[0], megabytes("VmHWM")
+    return pd.Series({"time": seconds, "memory": peak - before, "peak memory": peak})
 
 
-def size_cost(streams: int, each: int) -> dict[str, float]:
-    return cost(TDDM(cues="own"), noisy(streams, each))
+def fit_cost(make: Callable[[int], Any], size: int, rounds: int) -> pd.Series:
+    events = make(size)
+    return cost(lambda: LTDDM().fit(events), rounds)
 
 
-def clock_cost(hidden: bool, solver: Any, fineness: int) -> dict[str, float]:
-    spans = datasets.heartbeat(seconds=600).to_frame().groupby("stream")[["start", "end"]]
-    events = Events.from_spans(dict(iter(spans)), step=1 / fineness)
-    return cost((LTDDM if hidden else TDDM)(solver=solver), events)
+def size_cost(streams: int, each: int) -> pd.Series:
+    events = noisy(streams, each)
+    return cost(lambda: TDDM(cues="own").fit(events).predict(events))
 
 
-def kernel_seconds() -> dict[str, float]:
-    hearts = datasets.heartbeat()
-    return {
-        "the paper's rule": paper_epoch(hearts),
-        "the default solver": best(partial(LTDDM(10).fit, hearts))[0],
-    }
+def clock_cost(model: Any, solver: str, fineness: int) -> pd.Series:
+    beats = datasets.heartbeat(seconds=600).to_frame().groupby("stream")[["start", "end"]]
+    events = Events.from_spans(dict(iter(beats)), step=1 / fineness)
+    return cost(lambda: model(solver=solver).fit(events).predict(events))
 
 
-def apart(function: Callable[..., object], *arguments: object, **environment: str) -> pd.Series:
-    """Call a function in a process of its own."""
-    command = [sys.executable, __file__, function.__name__, json.dumps(arguments)]
-    return pd.Series(json.loads(subprocess.check_output(command, env=os.environ | environment)))
+def streams() -> Iterator[Figure]:
+    ratio = apart(fit_cost, cued, 600, 2) / apart(fit_cost, cued, 60, 5)
+    name = "10x the streams (60 to 600) for the default `fit`"
+    yield Figure(f"{name}, times the time", ratio["time"], 15, 10, at_most=True)
+    yield Figure(f"{name}, times the memory", ratio["memory"])
+    for count in (1000, 2000):
+        seconds = apart(fit_cost, cued, count, 1)["time"]
+        yield Figure(f"the default `fit` of {count:,} streams, CPU seconds", seconds)
 
 
-def growth() -> dict[str, float]:
-    ratios = {}
-    for name, small, large in (
-        ("events", (20, 10_000), (20, 100_000)),
-        ("streams", (2_000, 100), (20_000, 100)),
+def growth() -> Iterator[Figure]:
+    own = '`TDDM(cues="own")`'
+    for name, measure, small, large in (
+        ("groove for the default `fit`", fit_cost, (groove, 1, 2), (groove, 10, 1)),
+        (f"the events for {own}", size_cost, (20, 10_000), (20, 100_000)),
+        (f"the streams for {own}", size_cost, (2_000, 100), (20_000, 100)),
     ):
-        ratio = apart(size_cost, *large) / apart(size_cost, *small)
-        ratios[f'10x the {name} for `TDDM(cues="own")`, times the time'] = ratio["seconds"]
-        ratios[f'10x the {name} for `TDDM(cues="own")`, times the memory'] = ratio["added"]
-    return ratios
+        ratio = apart(measure, *large) / apart(measure, *small)
+        for what in ("time", "memory"):
+            yield Figure(f"10x {name}, times the {what}", ratio[what], LINEAR, 10, at_most=True)
 
 
-def fine_clock() -> dict[str, float]:
-    ratios = {}
-    for hidden in (False, True):
+def fine_clock() -> Iterator[Figure]:
+    for model in (TDDM, LTDDM):
         for solver in ("likelihood", "paper"):
-            ratio = apart(clock_cost, hidden, solver, 1000) / apart(clock_cost, hidden, solver, 1)
-            name = f'a clock 1,000 times finer for `{"L" * hidden}TDDM(solver="{solver}")`'
-            ratios[f"{name}, times the time"] = ratio["seconds"]
-            ratios[f"{name}, times the peak memory"] = ratio["peak"]
-    return ratios
+            ratio = apart(clock_cost, model, solver, 1000) / apart(clock_cost, model, solver, 1)
+            name = f'a clock 1,000 times finer for `{model.__name__}(solver="{solver}")`'
+            for what in ("time", "peak memory"):
+                yield Figure(f"{name}, times the {what}", ratio[what])
 
 
-def simd() -> dict[str, float]:
+def kernel_seconds() -> list[float]:
+    hearts = datasets.heartbeat()
+    fits = (partial(LTDDM().fit, groove(1)), partial(LTDDM(10).fit, hearts))
+    return [*best(*fits, rounds=2, clock=time.process_time), paper_epoch(hearts)]
+
+
+def simd() -> Iterator[Figure]:
     turns = [[apart(kernel_seconds, LTDDM_SIMD=s) for s in ("portable", "")] for _ in range(2)]
-    portable, widest = (pd.DataFrame(side).min() for side in zip(*turns, strict=True))
-    ratio = portable / widest
-    return {f"SIMD for {name}, times the portable speed": value for name, value in ratio.items()}
+    default, hidden, paper = np.divide(*np.min(turns, axis=0))
+    yield Figure("SIMD for the default `fit` of groove, times the portable speed", default, 2)
+    yield Figure("SIMD for `LTDDM(hidden=10)`, times the portable speed", hidden)
+    yield Figure("SIMD for the paper's rule, times the portable speed", paper)
 
 
-def start_up() -> dict[str, float]:
+def start_up() -> Iterator[Figure]:
     commands = {
         "Python alone": ["-c", "pass"],
         "`import ltddm`": ["-c", "import ltddm"],
@@ -182,8 +238,5 @@ def start_up() -> dict[str, float]:
         "`from ltddm import LTDDM`": ["-c", "from ltddm import LTDDM"],
     }
     runs = (partial(subprocess.check_output, [sys.executable, *c]) for c in commands.values())
-    return {f"{name}, ms": 1000 * t for name, t in zip(commands, best(*runs), strict=True)}
-
-
-if __name__ == "__main__":
-    print(json.dumps(globals()[sys.argv[1]](*json.loads(sys.argv[2]))))
+    for name, seconds in zip(commands, best(*runs), strict=True):
+        yield Figure(f"{name}, ms", 1000 * seconds)

@@ -1,104 +1,151 @@
 """Measures every speed in one run, and writes the tables and the plot of docs/speed.md.
 
-It takes under ten minutes on an idle Linux machine, and finds its data by LTDDM_DATA.
+Name any parts to run only those, which prints their rows and leaves the page alone. It needs
+Linux and two idle cores, and finds its data by LTDDM_DATA.
 """
 
+import argparse
 import os
 import platform
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import date
 from importlib.metadata import version
 from pathlib import Path
-
-from matplotlib.figure import Figure
-from rich.console import Console
-from rich.markdown import Markdown
+from typing import NamedTuple
 
 import forecast_speed
 import network_speed
-from ltddm.plots.raster import PREDICTION, save
-from network_speed import Race
+import unseen
+from report import PROGRESS, Figure, Race, show, table, times
+from tasks import EXTRA
+from timing import apart
 
 DOCS = Path(__file__).parents[1] / "docs"
-PROGRESS = Console(stderr=True)
+MARKER = "<!-- written by bench/speed.py -->"
+PEERS = ("tensorflow", "keras", "lightgbm", "river", "numpy")
 
 
-def forecaster() -> Iterator[Race]:
+class Section(NamedTuple):
+    title: str
+    text: str
+
+
+Result = Race | Figure | Section
+
+
+def sequences() -> Iterator[Result]:
+    results = unseen.Bench().sequences()
+    for name, row in results.iterrows():
+        seconds, accurate = (row["peer seconds"], row["seconds"]), row["likelihood"] >= row["goal"]
+        yield Race(f"`fit` on {name}", "recurrent point process", *seconds, 30, 100, accurate)
+    yield Section("Unseen sequences", unseen.sequences_table(results))
+
+
+def from_now() -> Iterator[Result]:
+    results = unseen.Bench().from_now()
+    seconds = (unseen.geometric(results[side]) for side in ("peer seconds", "seconds"))
+    accurate = all(goal.reached for goal in unseen.from_now_goals(results))
+    work = "`fit` and all questions from now, geometric mean of eight tasks"
+    yield Race(work, "LightGBM", *seconds, 3, 10, accurate)
+    yield Section("From now", unseen.from_now_table(results))
+    extra = unseen.from_now_table(unseen.Bench().from_now(EXTRA))
+    yield Section("From now, on recordings that no constant was chosen on", extra)
+
+
+def river() -> Iterator[Race]:
     micro = forecast_speed.against_river()
-    for work in ("learn_many", "learn_one and predict_one"):
-        peer, ours = (micro[f"{name}, us an event"] / 1e6 for name in ("River k-NN", work))
-        yield Race(f"the forecaster's {work}, for each event", "River k-NN", peer, ours)
+    for name, work, *goals in (
+        ("with datetimes", "`learn_one` and `predict_one`, with datetimes", 5, 10),
+        ("learn_one and predict_one", "`learn_one` and `predict_one`, with numbers"),
+        ("learn_many", "`learn_many`, one batch against the peer's loop", 30, 60),
+    ):
+        seconds = (micro[f"{side}, us an event"] / 1e6 for side in ("River k-NN", name))
+        yield Race(f"{work}, for each event", "River k-NN", *seconds, *goals)
 
 
-def duration(seconds: float) -> str:
-    size, unit = next(p for p in ((1, "s"), (1e-3, "ms"), (0, "µs")) if seconds >= p[0])
-    return f"{seconds / (size or 1e-6):.3g} {unit}"
+def forecaster() -> Iterator[Figure]:
+    for part in (forecast_speed.threads, forecast_speed.growth, forecast_speed.nsrdb):
+        yield from (Figure(f"the forecaster: {what}", value) for what, value in part().items())
 
 
-def number(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+PARTS: dict[str, Callable[[], Iterable[Result]]] = {
+    "sequences": sequences,
+    "from-now": from_now,
+    "song": network_speed.song,
+    "epochs": network_speed.epochs,
+    "river": river,
+    "ste": network_speed.ste,
+    "streams": network_speed.streams,
+    "simd": network_speed.simd,
+    "threads": network_speed.threads,
+    "growth": network_speed.growth,
+    "fine-clock": network_speed.fine_clock,
+    "forecaster": forecaster,
+    "start-up": network_speed.start_up,
+}
 
 
-def table(header: list[str], rows: list[list[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
+def measure(part: str) -> list[Result]:
+    PROGRESS.quiet = True  # the process that waits for this one shows the progress
+    return list(PARTS[part]())
 
 
 def machine() -> str:
     cpu = Path("/proc/cpuinfo").read_text()
     name = re.findall(r"model name\s*: (.*)", cpu) or [platform.machine()]
     simd = "AVX-512" if "avx512f" in cpu else "AVX2" if "avx2" in cpu else "no AVX"
-    peers = ", ".join(f"{p} {version(p)}" for p in ("tensorflow", "keras", "river", "numpy"))
+    peers = ", ".join(f"{peer} {version(peer)}" for peer in PEERS)
     return f"Measured on {date.today()}: {os.cpu_count()} cores of {name[0]} ({simd}); {peers}."
 
 
 def plot(races: list[Race]) -> None:
-    figure = Figure((9, 0.9 + 0.48 * len(races)), layout="constrained")
+    import matplotlib.figure
+
+    from ltddm.plots.raster import PREDICTION, save
+
+    figure = matplotlib.figure.Figure((10, 0.9 + 0.42 * len(races)), layout="constrained")
     axes = figure.subplots()
-    ratios = [race.peer_seconds / race.our_seconds for race in races]
-    labels = [f"{race.work}\nagainst {race.peer}" for race in races]
-    bars = axes.barh(labels, [ratio - 1 for ratio in ratios], 0.6, 1, color=PREDICTION, log=True)
-    axes.bar_label(bars, [f"{ratio:,.0f}x" for ratio in ratios], padding=4)
-    axes.set(xlim=(1, 3 * max(ratios)), xlabel="times as fast as the peer")
-    axes.xaxis.set_major_formatter("{x:,.0f}")
-    axes.invert_yaxis()
+    ratios = [race.ratio for race in races]
+    labels = [f"{race.work}\nagainst {race.peer}".replace("`", "") for race in races]
+    colours = [PREDICTION if ratio >= 1 else "grey" for ratio in ratios]
+    bars = axes.barh(labels, [ratio - 1 for ratio in ratios], 0.6, 1, color=colours, log=True)
+    axes.bar_label(bars, [times(ratio) for ratio in ratios], padding=4, fontsize=9)
+    least = min(ratios) / 10 if min(ratios) < 1 else 1  # a loss needs room for its label
+    axes.set(xlim=(least, 4 * max(ratios)), xlabel="times as fast as the peer")
+    axes.axvline(1, color="black", linewidth=0.8)
+    axes.xaxis.set_major_formatter("{x:,g}")
+    axes.set_ylim(len(races) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0, labelsize=9)
-    axes.spines[["top", "right"]].set_visible(False)
+    axes.spines[["top", "right", "left"]].set_visible(False)
     save(figure, DOCS / "images" / "speed.png")
 
 
+def set_out(results: list[Result]) -> str:
+    races, figures = ([r.cells() for r in results if type(r) is kind] for kind in (Race, Figure))
+    sections = [Section("Beside the peers", table(races))] if races else []
+    sections += [result for result in results if isinstance(result, Section)]
+    sections += [Section("By itself", table(figures))] if figures else []
+    return "\n\n".join(f"## {title}\n\n{text}" for title, text in sections)
+
+
 def main() -> None:
-    sections = {}
-    # These come first, while no peer has left threads or memory in this process.
-    for name, parts in {
-        "The network": ("threads", "growth", "fine_clock", "simd", "start_up"),
-        "The forecaster": ("threads", "growth", "nsrdb"),
-    }.items():
-        module = network_speed if name == "The network" else forecast_speed
-        rows = []
-        for part in parts:
-            with PROGRESS.status(f"{name}: {part}"):
-                rows += [[what, number(value)] for what, value in getattr(module, part)().items()]
-        sections[name] = table(["measure", "result"], rows)
-
-    races: list[Race] = []
-    for race in (forecaster, network_speed.ste, network_speed.epochs, network_speed.song):
-        with PROGRESS.status(f"Beside the peers: {race.__name__}"):
-            races[:0] = race()
-    plot(races)
-    rows = [
-        [work, peer, duration(theirs), duration(ours), f"**{theirs / ours:,.0f}x**"]
-        for work, peer, theirs, ours in races
-    ]
-    sections = {
-        "Beside the peers": table(["work", "peer", "peer's time", "ltddm", "ratio"], rows)
-    } | sections
-
-    text = "\n\n".join([machine(), *(f"## {name}\n\n{body}" for name, body in sections.items())])
-    Console(width=150).print(Markdown(text))
-    page, marker = DOCS / "speed.md", "<!-- written by bench/speed.py -->"
-    before, _, after = page.read_text().split(marker)
-    page.write_text(f"{before}{marker}\n{text}\n{marker}{after}")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"any of: {', '.join(PARTS)}")
+    parts = parser.parse_args().parts
+    if unknown := set(parts) - set(PARTS):
+        parser.error(f"there is no part named {', '.join(sorted(unknown))}")
+    results = []
+    for part in parts or PARTS:
+        with PROGRESS.status(f"Measuring {part}"):
+            measured = apart(measure, part)
+        show(set_out(measured))  # at once, so that a later failure loses nothing
+        results += measured
+    if not parts:
+        plot([result for result in results if isinstance(result, Race)])
+        before, _, after = (DOCS / "speed.md").read_text().split(MARKER)
+        text = f"{machine()}\n\n{set_out(results)}"
+        (DOCS / "speed.md").write_text(f"{before}{MARKER}\n{text}\n{MARKER}{after}")
 
 
 if __name__ == "__main__":

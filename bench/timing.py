@@ -1,8 +1,13 @@
 """How the benchmarks take a time, and read memory."""
 
+import multiprocessing
+import os
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
@@ -28,3 +33,10 @@ def megabytes(field: str) -> float:
     """Linux's own count of this process's memory: VmRSS now, or VmHWM at its peak."""
     lines = Path("/proc/self/status").read_text().splitlines()
     return next(int(line.split()[1]) for line in lines if line.startswith(field)) * 1024 / 1e6
+
+
+def apart(function: Callable[..., Any], *arguments: object, **environment: str) -> Any:
+    """Call a function in a fresh process, where no other work has left threads or memory."""
+    fresh = multiprocessing.get_context("spawn")
+    with patch.dict(os.environ, environment), ProcessPoolExecutor(1, fresh) as process:
+        return process.submit(function, *arguments).result()

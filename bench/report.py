@@ -1,0 +1,94 @@
+"""What the benchmarks measure, and how it is set out as Markdown."""
+
+import math
+from typing import NamedTuple
+
+import pandas as pd
+from rich.console import Console
+from rich.markdown import Markdown
+
+PROGRESS = Console(stderr=True)
+
+
+class Figure(NamedTuple):
+    measure: str
+    value: float
+    must: float | None = None
+    aim: float | None = None
+    at_most: bool = False  # whether less is better
+
+    def meets(self, goal: float | None) -> bool:
+        return goal is not None and (self.value <= goal if self.at_most else self.value >= goal)
+
+    @property
+    def reached(self) -> bool:
+        return self.meets(self.must)
+
+    def verdict(self) -> str:
+        if self.must is None:
+            return ""
+        return "aim met" if self.meets(self.aim) else "reached" if self.reached else "**missed**"
+
+    def goals(self, unit: str = "") -> dict[str, str]:
+        must, aim = (
+            "" if goal is None else f"{'at most ' * self.at_most}{goal:g}{unit}"
+            for goal in (self.must, self.aim)
+        )
+        return {"must reach": must, "aim": aim, "verdict": self.verdict()}
+
+    def cells(self) -> dict[str, str]:
+        return {"measure": self.measure, "result": number(self.value)} | self.goals()
+
+
+class Race(NamedTuple):
+    work: str
+    peer: str
+    peer_seconds: float
+    our_seconds: float
+    must: float | None = None
+    aim: float | None = None
+    accurate: bool = True  # speed counts only at the accuracy that the work asks for
+
+    @property
+    def ratio(self) -> float:
+        return self.peer_seconds / self.our_seconds
+
+    def cells(self) -> dict[str, str]:
+        goals = Figure(self.work, self.ratio, self.must, self.aim).goals("x")
+        if not self.accurate:
+            goals["verdict"] = "**not accurate enough**"
+        return {
+            "work": self.work,
+            "peer": self.peer,
+            "peer's time": duration(self.peer_seconds),
+            "ltddm": duration(self.our_seconds),
+            "ratio": times(self.ratio),
+        } | goals
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def times(ratio: float) -> str:
+    return "" if math.isnan(ratio) else f"{number(ratio)}x{' (a loss)' * bool(ratio < 1)}"
+
+
+def duration(seconds: float) -> str:
+    if math.isnan(seconds):
+        return ""
+    size, unit = next(p for p in ((1, "s"), (1e-3, "ms"), (0, "µs")) if seconds >= p[0])
+    return f"{number(seconds / (size or 1e-6))} {unit}"
+
+
+def table(rows: list[dict[str, str]]) -> str:
+    """A column with nothing in it is left out."""
+    cells = pd.DataFrame(rows).replace("nan", "").fillna("")
+    cells = cells.loc[:, (cells != "").any()]
+    lines = [cells.columns, ["---"] * cells.shape[1], *cells.to_numpy()]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def show(markdown: str) -> None:
+    console = Console()
+    console.print(Markdown(markdown)) if console.is_terminal else print(markdown, end="\n\n")
