@@ -1,10 +1,12 @@
 """The network's speed beside its peers, and how it scales. bench/speed.py runs these."""
 
+import ctypes
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -13,6 +15,8 @@ import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
+from scipy.linalg.lapack import sposv
+from threadpoolctl import threadpool_limits
 
 import ltddm
 from ltddm import LTDDM, TDDM, Events, datasets
@@ -22,8 +26,8 @@ from timing import apart, best, gain, megabytes
 
 WINDOW = 32  # the steps that the feed-forward baseline sees, and so the ridge regression too
 PENALTY = 1e-3
-# Version 0.1.0 knew the song at about 0.04 of the ridge's speed, and the goal is three times that.
-SONG_GOAL = 0.12
+# Version 0.1.0 knew the song in 11 ms and the ridge in 0.22 ms; the goal is three times as fast.
+SONG_GOAL = 0.06
 LINEAR = 15  # ten times the work may cost this many times as much, since it outgrows the caches
 
 
@@ -64,8 +68,6 @@ def windows(steps: NDArray[np.float32]) -> NDArray[np.float32]:
 
 def ridge(steps: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """Weights and intercepts, by the dual form, since there are fewer steps than features."""
-    from scipy.linalg.lapack import sposv
-
     seen = windows(steps)
     kernel = seen @ seen.T + 1
     kernel.flat[:: len(kernel) + 1] += PENALTY
@@ -83,9 +85,6 @@ def until_exact(history: pd.DataFrame) -> float:
 
 def song() -> Iterator[Race]:
     """Our time is the median over seeds."""
-    from scipy import linalg  # noqa: F401, so that its threads are limited too
-    from threadpoolctl import threadpool_limits
-
     from ltddm.baselines import LSTM, FeedForward
 
     events, work = datasets.music(), "knowing the paper's song exactly"
@@ -93,13 +92,13 @@ def song() -> Iterator[Race]:
     models = [LTDDM(12, seed=seed) for seed in range(15)]
     with threadpool_limits(1):  # threads only slow so small a problem
         fits = [partial(model.fit, events) for model in models]
-        *times, solved = best(*fits, lambda: [ridge(steps) for _ in range(10)])
+        times, (solved,) = best(*fits), best(partial(ridge, steps), rounds=300)
     ours, (weights, intercepts) = float(np.median(times)), ridge(steps)
     if any(model.generate(len(events)) != events for model in models):
         raise RuntimeError("ltddm did not learn the song")
     if not np.array_equal(windows(steps) @ weights + intercepts > 0.5, steps):
         raise RuntimeError("the ridge regression did not learn the song")
-    yield Race(work, "ridge regression", solved / 10, ours, SONG_GOAL, 1)
+    yield Race(work, "ridge regression", solved, ours, SONG_GOAL, 1)
     for name, peer in {
         "feed-forward, 128 units": FeedForward(128, WINDOW, epochs=1000),
         "LSTM, 128 units": LSTM(128, epochs=1000),
@@ -162,6 +161,7 @@ def threads() -> Iterator[Figure]:
 def cost(work: Callable[[], object], rounds: int = 3) -> pd.Series:
     """CPU seconds, and megabytes of memory. Call it in a process of its own."""
     LTDDM().fit(noisy(2, 20)).predict(noisy(2, 20))  # so that imports do not count
+    ctypes.CDLL(None).malloc_trim(0)  # or memory that making the data freed would hide some use
     before = megabytes("VmRSS")
     Path("/proc/self/clear_refs").write_text("5")  # restarts the count of the peak
     seconds, peak = best(work, rounds=rounds, clock=time.process_time)[0], megabytes("VmHWM")
@@ -227,6 +227,24 @@ def simd() -> Iterator[Figure]:
     yield Figure("SIMD for the default `fit` of groove, times the portable speed", default, 2)
     yield Figure("SIMD for `LTDDM(hidden=10)`, times the portable speed", hidden)
     yield Figure("SIMD for the paper's rule, times the portable speed", paper)
+
+
+def verbs() -> Iterator[Figure]:
+    """The other calls, where they are asked to do very little or very much."""
+    past, million = cued(4), cued(10, 100_000)
+    short = [past[start : start + 2000] for start in range(0, 50_000, 500)]
+    model, (_, on, _) = LTDDM().fit(past), spans(past)
+    predicting = best(partial(model.predict, short), clock=time.process_time)[0] / len(short)
+    yield Figure("`predict`, µs for each short trial", 1e6 * predicting)
+    edges = np.unique(on)[-200:]
+    model, singles = LTDDM().fit(past[: edges[0]]), (past[a:b] for a, b in pairwise(edges))
+    learning = np.median([best(partial(model.partial_fit, one), rounds=1) for one in singles])
+    yield Figure("`partial_fit`, µs for one event", 1e6 * learning)
+    model = LTDDM().fit(million[:100_000])
+    for verb in (model.predict, model.trace):
+        spent, name = cost(partial(verb, million), 1), f"`{verb.__name__}` of a million events"
+        yield Figure(f"{name}, CPU seconds", spent["time"])
+        yield Figure(f"{name}, MB", spent["memory"])
 
 
 def start_up() -> Iterator[Figure]:

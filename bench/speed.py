@@ -81,6 +81,7 @@ PARTS: dict[str, Callable[[], Iterable[Result]]] = {
     "threads": network_speed.threads,
     "growth": network_speed.growth,
     "fine-clock": network_speed.fine_clock,
+    "verbs": network_speed.verbs,
     "forecaster": forecaster,
     "start-up": network_speed.start_up,
 }
@@ -111,7 +112,7 @@ def plot(races: list[Race]) -> None:
     colours = [PREDICTION if ratio >= 1 else "grey" for ratio in ratios]
     bars = axes.barh(labels, [ratio - 1 for ratio in ratios], 0.6, 1, color=colours, log=True)
     axes.bar_label(bars, [times(ratio) for ratio in ratios], padding=4, fontsize=9)
-    least = min(ratios) / 10 if min(ratios) < 1 else 1  # a loss needs room for its label
+    least = min(ratios) / 20 if min(ratios) < 1 else 1  # a loss needs room for its label
     axes.set(xlim=(least, 4 * max(ratios)), xlabel="times as fast as the peer")
     axes.axvline(1, color="black", linewidth=0.8)
     axes.xaxis.set_major_formatter("{x:,g}")
