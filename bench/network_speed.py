@@ -231,7 +231,7 @@ def simd() -> Iterator[Figure]:
 
 def verbs() -> Iterator[Figure]:
     """The other calls, where they are asked to do very little or very much."""
-    past, million = cued(4), cued(10, 100_000)
+    past, million = cued(2), cued(2, 500_000)
     short = [past[start : start + 2000] for start in range(0, 50_000, 500)]
     model, (_, on, _) = LTDDM().fit(past), spans(past)
     predicting = best(partial(model.predict, short), clock=time.process_time)[0] / len(short)
