@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -31,9 +33,11 @@ class Random {
 
   // Below `count`, with each doubling about as likely as the next.
   std::size_t log_below(std::size_t count) {
-    const double top = static_cast<double>(count) + 1;
-    const double drawn = maths::exp((1 - uniform()) * maths::log(top));
-    return drawn < 2 ? 0 : drawn < top ? static_cast<std::size_t>(drawn) - 1 : count - 1;
+    // The bits of a double are close to its logarithm, so draw those evenly.
+    const auto one = std::bit_cast<std::uint64_t>(1.0);
+    const auto top = std::bit_cast<std::uint64_t>(static_cast<double>(count) + 1);
+    const auto drawn = static_cast<std::size_t>(std::bit_cast<double>(one + below(top - one)));
+    return std::min(drawn, count) - 1;
   }
 
   // With mean 1, by the method of Michael, Schucany and Haas.

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <memory>
 #include <new>
+#include <span>
 #include <vector>
 
 #ifdef __x86_64__
@@ -36,9 +37,21 @@ struct Aligned : std::allocator<T> {
   struct rebind {
     using other = Aligned<U>;
   };
-  static constexpr std::align_val_t kLine{kWidest * sizeof(double)};
-  T* allocate(std::size_t n) { return static_cast<T*>(::operator new(n * sizeof(T), kLine)); }
-  void deallocate(T* memory, std::size_t) { ::operator delete(memory, kLine); }
+  static constexpr std::size_t kLine = kWidest * sizeof(double);
+
+  // The aligned `operator new` misses the allocator's caches, and is several times as slow. So this
+  // asks for a line too many, and notes in the byte before the array how many it skipped.
+  T* allocate(std::size_t n) {
+    auto* block = static_cast<unsigned char*>(::operator new(n * sizeof(T) + kLine));
+    const std::size_t skipped = kLine - reinterpret_cast<std::uintptr_t>(block) % kLine;
+    block[skipped - 1] = static_cast<unsigned char>(skipped);
+    return reinterpret_cast<T*>(block + skipped);
+  }
+
+  void deallocate(T* memory, std::size_t) {
+    auto* start = reinterpret_cast<unsigned char*>(memory);
+    ::operator delete(start - start[-1]);
+  }
 };
 
 // No register of a Buffer straddles two cache lines.
@@ -68,6 +81,29 @@ template <class V>
 [[gnu::always_inline]] inline V ceil(const V& x) {
   const V nearest = (x + 0x1p52) - 0x1p52;
   return nearest < x ? nearest + 1 : nearest;
+}
+
+template <class V>
+[[gnu::always_inline]] inline V min(const V& a, const V& b) {
+  return a < b ? a : b;
+}
+
+template <class V>
+[[gnu::always_inline]] inline V max(const V& a, const V& b) {
+  return a > b ? a : b;
+}
+
+template <class V>
+[[gnu::always_inline]] inline V sqrt(V x) {
+  for (std::size_t lane = 0; lane < sizeof(V) / sizeof(double); ++lane)
+    x[lane] = __builtin_sqrt(x[lane]);
+  return x;
+}
+
+// The start of a buffer, as `count` registers.
+template <int W>
+std::span<Lanes<W>> as_lanes(Buffer& buffer, std::size_t count) {
+  return {reinterpret_cast<Lanes<W>*>(buffer.data()), count};
 }
 
 // A bit for each lane in which a >= b.

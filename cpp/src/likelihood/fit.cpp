@@ -17,6 +17,9 @@ constexpr std::size_t kAutoBudget = 24;  // hidden units, when the settings give
 constexpr int kPatience = 3;             // rounds in a row that bring no recruit
 constexpr Step kCycles = 4;              // two to settle, and two to show every span
 constexpr double kRecruiting = 0.9;      // its share of the progress that is reported
+constexpr Effort kQuick{384, 4}, kThorough{2048, 8};
+constexpr std::size_t kChangesForEachUnit = 32;  // past this, an exact fit is unlikely
+constexpr double kQuickShare = 0.2;              // of the time that both searches take
 
 // Recruitment holds every problem in memory, and plays many candidates over each, so on long data
 // it sees only the start. These limit the switches in that sample.
@@ -91,9 +94,21 @@ class Trainer {
     return std::move(later.exact && set_head_starts(later.circuit, cycles) ? later : all);
   }
 
-  // Recruits until every span is exact, or the budget is spent.
+  // On short or repeating data a quick search nearly always makes every span exact. A thorough one
+  // needs fewer units, and gets closer where no exact fit is to be had.
   Trained memorize(std::span<const Sequence> data, const Stops& stops,
                    const Control& control) const {
+    if (!period_ && whole_.changes.size() > kChangesForEachUnit * budget_) {
+      return recruit(data, stops, kThorough, control);
+    }
+    Trained quick = recruit(data, stops, kQuick, stage(control, 0, kQuickShare));
+    if (quick.exact || budget_ == 0) return quick;
+    return recruit(data, stops, kThorough, stage(control, kQuickShare, 1));
+  }
+
+  // Recruits until every span is exact, or the budget is spent.
+  Trained recruit(std::span<const Sequence> data, const Stops& stops, Effort effort,
+                  const Control& control) const {
     const Timeline timeline(shape_, data);
     Channels channels(shape_, timeline, settings_.learn_unfinished, stops);
     const auto round = [&] {
@@ -109,7 +124,7 @@ class Trainer {
                       training_error(recruiter.circuit(), data, round()));
       }
       if (channels.hidden.size() >= budget_ || recruiter.exact()) break;
-      idle = recruiter.recruit(round()) ? 0 : idle + 1;
+      idle = recruiter.recruit(effort, round()) ? 0 : idle + 1;
     }
     const Control rest = stage(control, kRecruiting, 1);
     if (period_ || timeline.last_step() == whole_.last_step()) {

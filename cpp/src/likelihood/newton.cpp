@@ -6,29 +6,17 @@
 namespace ltddm::likelihood {
 
 void Cholesky::factor(const Symmetric& matrix, std::span<const std::size_t> rising) {
+  constexpr double kDependent = 1e-15;  // what rounding may leave of a diagonal that should be zero
   lower_.resize(rising.size());
   for (std::size_t i = 0; i < rising.size(); ++i) {
     for (std::size_t j = 0; j <= i; ++j) {
       const double cell = matrix(rising[i], rising[j]);
       double rest = cell;
       for (std::size_t k = 0; k < j; ++k) rest -= lower_(i, k) * lower_(j, k);
-      lower_(i, j) = j < i ? rest * lower_(j, j) : rest > 1e-15 * cell ? 1 / std::sqrt(rest) : 0;
+      lower_(i, j) = j < i                      ? rest * lower_(j, j)
+                     : rest > kDependent * cell ? 1 / std::sqrt(rest)
+                                                : 0;
     }
-  }
-}
-
-void Cholesky::forward(std::span<double> values) const {
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    double rest = values[i];
-    for (std::size_t k = 0; k < i; ++k) rest -= lower_(i, k) * values[k];
-    values[i] = rest * lower_(i, i);
-  }
-}
-
-void Cholesky::backward(std::span<double> values) const {
-  for (std::size_t i = values.size(); i-- > 0;) {
-    const double value = values[i] *= lower_(i, i);
-    for (std::size_t k = 0; k < i; ++k) values[k] -= lower_(i, k) * value;
   }
 }
 
@@ -52,8 +40,8 @@ std::span<const double> BoundedNewton::step(const Symmetric& hessian,
       move_.push_back(-slope);
     }
     cholesky_.factor(hessian, free_);
-    cholesky_.forward(move_);
-    cholesky_.backward(move_);
+    cholesky_.forward(std::span(move_));
+    cholesky_.backward(std::span(move_));
 
     double share = 1;
     std::size_t blocked = free_.size();

@@ -22,8 +22,25 @@ class Symmetric {
 class Cholesky {
  public:
   void factor(const Symmetric& matrix, std::span<const std::size_t> rising);
-  void forward(std::span<double> values) const;   // by L⁻¹
-  void backward(std::span<double> values) const;  // by L⁻ᵀ
+
+  // Multiplies doubles, or lanes of them, by L⁻¹.
+  template <class V>
+  void forward(std::span<V> values) const {
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      V rest = values[i];
+      for (std::size_t k = 0; k < i; ++k) rest -= lower_(i, k) * values[k];
+      values[i] = rest * lower_(i, i);
+    }
+  }
+
+  // The same by L⁻ᵀ.
+  template <class V>
+  void backward(std::span<V> values) const {
+    for (std::size_t i = values.size(); i-- > 0;) {
+      const V value = values[i] *= lower_(i, i);
+      for (std::size_t k = 0; k < i; ++k) values[k] -= lower_(i, k) * value;
+    }
+  }
 
  private:
   Symmetric lower_;  // with the diagonal inverted

@@ -42,16 +42,20 @@ std::optional<Period> find_period(const Sequence& sequence) {
   const auto same = [&](std::size_t a, std::size_t b) {
     return tokens[last - a].what == tokens[last - b].what && gap(last - a) == gap(last - b);
   };
-  // Knuth, Morris and Pratt's borders, from the end, give the period of every suffix.
+  // A border is a start of a text that is also its end, and a text's period is its length less its
+  // longest border. Knuth, Morris and Pratt's table of them, made from the last token backwards,
+  // thus gives the period of what follows each token.
   std::vector<std::size_t> border(last);
   for (std::size_t i = 1, k = 0; i < last; ++i) {
     while (k > 0 && !same(i, k)) k = border[k - 1];
     border[i] = k += same(i, k);
   }
+  // `lead` tokens come before the repeats begin. The rest has a period of `cycle` tokens.
   for (std::size_t lead = 0; 4 * lead <= last; ++lead) {
     const std::size_t rest = last - lead, cycle = rest - border[rest - 1];
     if (cycle == rest || (lead > 0 && (lead > cycle || rest < 3 * cycle))) continue;
     const Period period{tokens[lead].step, tokens[last].step - tokens[last - cycle].step};
+    // The cycle has been broken if the sequence goes on past the step of its next change.
     const bool overdue = sequence.length - tokens[last].step > gap(last - cycle + 1);
     if (!overdue && sequence.length >= 2 * period.length && rest + 2 >= 2 * cycle) return period;
   }

@@ -15,9 +15,11 @@ Problem::Problem(std::size_t output_index, bool state, std::vector<Row> spans)
     steps += is_finished[r] * static_cast<double>(rows[r].length());
     finished += is_finished[r];
   }
-  // To tell one step from the next, β must grow with the span, so the ridge must shrink.
-  const double coarseness = std::min(100 * finished / std::max(steps, 1.0), 1.0);
-  const double ridge = std::max(1e-6 * coarseness * coarseness, 1e-14);
+  // Exact data would drive β to infinity, so a small ridge holds it. To tell one step from the
+  // next, β must grow with the span, so past kUsualSpan steps the ridge shrinks.
+  constexpr double kRidge = 1e-6, kLeastRidge = 1e-14, kUsualSpan = 100;
+  const double coarseness = std::min(kUsualSpan * finished / std::max(steps, 1.0), 1.0);
+  const double ridge = std::max(kRidge * coarseness * coarseness, kLeastRidge);
   threshold = std::make_unique<Column>(
       Column{0, simd::Buffer(is_row.size(), -1), simd::Buffer(is_row.size()), ridge});
 }

@@ -13,13 +13,14 @@ struct Column {
   std::size_t channel = 0;
   simd::Buffer total;  // ON steps in the span
   simd::Buffer last;   // whether it is ON at the switch
-  double ridge = 0;    // zero if the channel is never ON
+  double ridge = 0;    // the penalty on its squared coefficient; zero if it is never ON
 };
 
 // The spans of one output in one state, and the channels that may drive them.
 struct Problem {
   Problem(std::size_t output_index, bool state, std::vector<Row> spans);
 
+  // Sets all of the column but its `channel`.
   void fill(Column& column, const Signal& signal) const;
 
   // Does nothing, and returns null, if the channel is never ON in these spans.

@@ -1,14 +1,30 @@
 #include "proposer.hpp"
 
 #include <limits>
+#include <tuple>
 
 namespace ltddm::likelihood {
-
 namespace {
 
-// After how many spans their lengths come round again, roughly. A multiple must do clearly better.
+// The chances of each choice. They affect only how soon a good candidate turns up.
+constexpr double kAnywhere = 0.25;       // the window takes no notice of the target
+constexpr double kAtTheSpansEdge = 0.4;  // an edge of the window is at that of the target
+constexpr double kBeginsAtAChange = 0.4, kEndsAtAChange = 0.5;  // or else it is inside the target
+constexpr double kInTheFirstCycle = 0.8;  // the window is moved there, in data that repeats
+constexpr double kCountsTime = 0.3;       // the input is the bias
+constexpr double kOneInput = 0.5;         // both states count the same input
+constexpr double kCyclesFromTheStart = 0.7;
+constexpr double kAStepAfter = 0.55, kAStepBefore = 0.1;  // an edge is that far from its change
+
+// How long the unit stays home after the window. A uniform number chooses by these bounds.
+constexpr double kUntilThePeriodEnds = 0.7;  // below this, in data that repeats
+constexpr double kNeverReturns = 0.9, kForEver = 0.75, kUntilTheCycleEnds = 0.45,
+                 kUntilAChange = 0.1;  // above these; otherwise as long as it did at first
+
+// After how many spans their lengths come round again, roughly.
 std::size_t likely_lag(std::span<const Row> rows) {
   constexpr std::size_t kMostLag = 64, kMostPairs = 256;
+  constexpr double kClearlyBetter = 0.7;  // or a multiple of the true lag would win by chance
   std::size_t best = 0;
   double least = std::numeric_limits<double>::infinity();
   for (std::size_t lag = 1; lag <= std::min(rows.size() / 2, kMostLag); ++lag) {
@@ -18,9 +34,15 @@ std::size_t likely_lag(std::span<const Row> rows) {
       sum += static_cast<double>(std::abs(rows[r].length() - rows[r + lag].length()));
     }
     const double mean = sum / static_cast<double>(pairs);
-    if (mean < 0.7 * least) least = mean, best = lag;
+    if (mean < kClearlyBetter * least) least = mean, best = lag;
   }
   return best;
+}
+
+// A switch is first seen as a cue, and its span's accumulators first count, a step after it.
+Step near(Step change, Random& random) {
+  const double drawn = random.uniform();
+  return std::max<Step>(change + (drawn < kAStepAfter) - (drawn > 1 - kAStepBefore), 1);
 }
 
 }  // namespace
@@ -34,12 +56,10 @@ void Proposer::aim_at(std::span<const Row> rows, std::span<const double> losses)
   }
 }
 
-// The unit leaves its starting state at the window's beginning, and returns at its end.
 std::optional<Candidate> Proposer::draw(Random& random) const {
-  const auto drawn = std::ranges::lower_bound(weights_, random.uniform() * weights_.back());
-  const Target& target = targets_[static_cast<std::size_t>(drawn - weights_.begin())];
+  const Target& target = targets_[count_below(weights_, random.uniform() * weights_.back())];
   auto [leaves, returns] = draw_window(target.span, random);
-  if (period_ && random.chance(0.8)) {
+  if (period_ && random.chance(kInTheFirstCycle)) {
     const auto phase = [&](Step step) { return (step - 1) % period_->length + 1; };
     std::tie(leaves, returns) = std::minmax({phase(leaves), phase(returns)});
   }
@@ -48,40 +68,26 @@ std::optional<Candidate> Proposer::draw(Random& random) const {
   returns = std::min(returns, trial.end);
   if (leaves >= returns) return {};
 
-  Candidate made{random.chance(0.5)};
-  const bool home = made.starts_on, away = !home;
-  made.input[home] = input_at(leaves, random);
-  made.input[away] = random.chance(0.5) ? made.input[home] : input_at(returns, random);
-  const Signal& at_home = timeline_.inputs[made.input[home]];
-  made.first = at_home.count(trial.begin, leaves);
-  made.count[away] = timeline_.inputs[made.input[away]].count(leaves, returns);
-
-  const double kind = random.uniform();
-  made.count[home] = made.first;
-  if (period_ && kind < 0.7) {
-    made.count[home] = at_home.count(returns, leaves + period_->length);
-  } else if (kind > 0.9) {
-    made.count[away] = 0;
-  } else if (kind > 0.75) {
-    made.count[home] = Candidate::kAges;
-  } else if (kind > 0.45 && made.input[home] == made.input[away]) {
-    made.count[home] = at_home.count(target.cycle.begin, target.cycle.end) - made.count[away];
-  } else if (kind > 0.1) {
-    made.count[home] = at_home.count(returns, near(change_after(returns, random), random));
-  }
-  if (made.count[home] <= 0) return {};
+  Candidate unit{random.chance(0.5)};
+  const bool home = unit.starts_on, away = !home;
+  unit.input[home] = input_at(leaves, random);
+  unit.input[away] = random.chance(kOneInput) ? unit.input[home] : input_at(returns, random);
+  unit.first = timeline_.inputs[unit.input[home]].count(trial.begin, leaves);
+  unit.count[away] = timeline_.inputs[unit.input[away]].count(leaves, returns);
+  draw_stay(unit, {leaves, returns}, target.cycle, random);
+  if (unit.count[home] <= 0) return {};
 
   // A unit with one input can keep its cycle from the start of the trial.
-  if (made.input[home] == made.input[away] && !made.rests(home) && !made.rests(away) &&
-      random.chance(0.7)) {
-    made.first = (made.first - 1) % (made.count[home] + made.count[away]) + 1;
-    if (made.first > made.count[home]) made.first -= made.count[home], made.starts_on = away;
+  if (unit.input[home] == unit.input[away] && !unit.rests(home) && !unit.rests(away) &&
+      random.chance(kCyclesFromTheStart)) {
+    unit.first = (unit.first - 1) % (unit.count[home] + unit.count[away]) + 1;
+    if (unit.first > unit.count[home]) unit.first -= unit.count[home], unit.starts_on = away;
   }
-  return made;
+  return unit;
 }
 
 Interval Proposer::draw_window(Interval span, Random& random) const {
-  if (random.chance(0.25)) {
+  if (random.chance(kAnywhere)) {
     const Step begin = change_after(trial_at(span.begin).begin, random);
     return {near(begin, random), near(change_after(begin, random), random)};
   }
@@ -89,45 +95,59 @@ Interval Proposer::draw_window(Interval span, Random& random) const {
     return span.begin + 1 +
            static_cast<Step>(random.below(static_cast<std::size_t>(span.length())));
   };
-  const double first = random.uniform(), second = random.uniform();
-  const Step begin = first < 0.4   ? near(span.begin, random)
-                     : first < 0.8 ? near(change_before(span.end, random), random)
-                                   : inside();
-  const Step end = second < 0.4   ? near(span.end, random)
-                   : second < 0.9 ? near(change_after(begin, random), random)
-                                  : inside();
+  const double first = random.uniform() - kAtTheSpansEdge;
+  const double second = random.uniform() - kAtTheSpansEdge;
+  const Step begin = first < 0                  ? near(span.begin, random)
+                     : first < kBeginsAtAChange ? near(change_before(span.end, random), random)
+                                                : inside();
+  const Step end = second < 0                ? near(span.end, random)
+                   : second < kEndsAtAChange ? near(change_after(begin, random), random)
+                                             : inside();
   return {begin, end};
 }
 
-// A switch is first seen as a cue, and its span's accumulators first count, a step after it.
-Step Proposer::near(Step change, Random& random) const {
-  const double drawn = random.uniform();
-  return std::max<Step>(change + (drawn < 0.55 ? 1 : drawn < 0.9 ? 0 : -1), 1);
+void Proposer::draw_stay(Candidate& unit, Interval window, Interval cycle, Random& random) const {
+  const bool home = unit.starts_on, away = !home;
+  const Signal& input = timeline_.inputs[unit.input[home]];
+  const double way = random.uniform();
+  unit.count[home] = unit.first;
+  if (period_ && way < kUntilThePeriodEnds) {
+    unit.count[home] = input.count(window.end, window.begin + period_->length);
+  } else if (way > kNeverReturns) {
+    unit.count[away] = 0;
+  } else if (way > kForEver) {
+    unit.count[home] = Candidate::kAges;
+  } else if (way > kUntilTheCycleEnds && unit.input[home] == unit.input[away]) {
+    unit.count[home] = input.count(cycle.begin, cycle.end) - unit.count[away];
+  } else if (way > kUntilAChange) {
+    unit.count[home] = input.count(window.end, near(change_after(window.end, random), random));
+  }
 }
 
+// Near changes are the likelier.
 Step Proposer::change_after(Step step, Random& random) const {
-  const std::span later(std::ranges::upper_bound(timeline_.changes, step), timeline_.changes.end());
-  return later.empty() ? timeline_.trials.back().end : later[random.log_below(later.size())];
+  const auto later = std::span(timeline_.changes).subspan(count_below(timeline_.changes, step + 1));
+  return later.empty() ? timeline_.last_step() : later[random.log_below(later.size())];
 }
 
 Step Proposer::change_before(Step step, Random& random) const {
-  const std::span earlier(timeline_.changes.begin(),
-                          std::ranges::lower_bound(timeline_.changes, step));
-  return earlier.empty() ? 0 : earlier[earlier.size() - 1 - random.log_below(earlier.size())];
+  const std::size_t earlier = count_below(timeline_.changes, step);
+  return earlier == 0 ? 0 : timeline_.changes[earlier - 1 - random.log_below(earlier)];
 }
 
 // One that is ON then: the bias, or else the first found from a random place.
 std::size_t Proposer::input_at(Step step, Random& random) const {
-  const std::size_t others = timeline_.inputs.size() - 1, start = random.below(others);
-  if (random.chance(0.3)) return 0;
-  for (std::size_t i = start; i < start + others; ++i) {
-    if (timeline_.inputs[1 + i % others].at(step).on()) return 1 + i % others;
+  if (random.chance(kCountsTime)) return 0;
+  const std::size_t others = timeline_.inputs.size() - 1;
+  for (std::size_t tried = 0, input = random.below(others); tried < others; ++tried) {
+    input = input == others ? 1 : input + 1;
+    if (timeline_.inputs[input].at(step).on()) return input;
   }
   return 0;
 }
 
 const Interval& Proposer::trial_at(Step step) const {
-  return *(std::ranges::upper_bound(timeline_.trials, step, {}, &Interval::begin) - 1);
+  return timeline_.trials[count_below(timeline_.trials, step + 1, &Interval::begin) - 1];
 }
 
 }  // namespace ltddm::likelihood

@@ -10,13 +10,18 @@
 namespace ltddm::likelihood {
 
 // Draws candidates that switch near the data's switches, most often around spans that fit badly.
+//
+// A candidate is built around a window of steps. It is "home" until the window begins, "away"
+// during it, and home again afterwards, for a time that is drawn in one of several ways.
 class Proposer {
  public:
   Proposer(const Timeline& timeline, std::optional<Period> period)
       : timeline_(timeline), period_(period) {}
 
+  // Adds the rows of one problem as targets, each as likely as its loss is large.
   void aim_at(std::span<const Row> rows, std::span<const double> losses);
 
+  // Unset if the draw makes no sense.
   std::optional<Candidate> draw(Random& random) const;
 
  private:
@@ -26,7 +31,7 @@ class Proposer {
   };
 
   Interval draw_window(Interval span, Random& random) const;
-  Step near(Step change, Random& random) const;
+  void draw_stay(Candidate& unit, Interval window, Interval cycle, Random& random) const;
   Step change_after(Step step, Random& random) const;
   Step change_before(Step step, Random& random) const;
   std::size_t input_at(Step step, Random& random) const;

@@ -3,11 +3,16 @@
 #include <functional>
 
 #include "base/parallel.hpp"
+#include "screen.hpp"
 
 namespace ltddm::likelihood {
 namespace {
 
-constexpr std::size_t kCandidates = 2048, kBatch = 64, kShortlist = 8;
+constexpr std::size_t kBatch = 64;  // candidates that are drawn from one seed, on one thread
+// Long data gets fewer candidates, so that their number times the rows stays within this.
+constexpr std::size_t kMostScreenedRows = 4'000'000, kFewestDraws = 256;
+// Keeping this many from round to round is as good as drawing twice as many new ones.
+constexpr std::size_t kLeaders = 64;
 
 // A unit that switches far more often than the data would make every run slow.
 std::size_t most_switches(const Timeline& timeline) {
@@ -44,22 +49,23 @@ Circuit Recruiter::circuit() const {
   return made;
 }
 
-bool Recruiter::recruit(const Control& control) {
+bool Recruiter::recruit(Effort effort, const Control& control) {
   std::vector<Open> open;
   for (std::size_t i = 0; i < problems_.size(); ++i) {
     if (!fits_[i].exact()) open.push_back({i, Solver(problems_[i], control).surface(fits_[i])});
   }
   if (open.empty()) return false;
 
-  const std::vector<Screened> best = shortlist(open, stage(control, 0, 0.5));
+  const std::vector<Candidate> best =
+      shortlist(screen(open, effort.draws, stage(control, 0, 0.5)), effort.auditions);
   std::vector<Audition> auditions(best.size());
   parallel_for(best.size(), stage(control, 0.5, 1), [&](std::size_t i, const Control& inner) {
-    auditions[i] = audition(best[i].unit, open, inner);
+    auditions[i] = audition(best[i], open, inner);
   });
   const auto winner = std::ranges::max_element(auditions, {}, &Audition::gain);
   if (winner == auditions.end() || winner->gain <= 0) return false;
 
-  channels_.add(best[static_cast<std::size_t>(winner - auditions.begin())].unit);
+  channels_.add(best[static_cast<std::size_t>(winner - auditions.begin())]);
   for (std::size_t k = 0; k < open.size(); ++k) {
     if (winner->columns[k]) {
       problems_[open[k].problem].columns.push_back(std::move(winner->columns[k]));
@@ -69,50 +75,69 @@ bool Recruiter::recruit(const Control& control) {
   return true;
 }
 
-// The distinct candidates with the highest score statistics.
-std::vector<Recruiter::Screened> Recruiter::shortlist(const std::vector<Open>& open,
-                                                      const Control& control) {
+// Screens the leaders of the last round again, with new draws. It gives the promising ones.
+std::vector<Recruiter::Screened> Recruiter::screen(const std::vector<Open>& open, std::size_t draws,
+                                                   const Control& control) {
   const Timeline& timeline = channels_.timeline;
   Proposer proposer(timeline, period_);
+  std::vector<Screen::Open> targets;
   std::size_t rows = 0;
   for (const auto& [index, surface] : open) {
-    proposer.aim_at(problems_[index].rows, surface.losses());
-    rows += problems_[index].rows.size();
+    const Problem& problem = problems_[index];
+    proposer.aim_at(problem.rows, surface.loss);
+    targets.push_back({&problem, &surface, channels_.stopped(problem)});
+    rows += problem.rows.size();
   }
-  const std::size_t count = std::clamp<std::size_t>(4'000'000 / rows, 256, kCandidates);
-  std::vector<Screened> all(count / kBatch * kBatch);
+  const Screen screen(targets);
+  draws = std::min(draws, std::max(kMostScreenedRows / rows, kFewestDraws));
 
-  parallel_for(count / kBatch, control, [&](std::size_t batch, const Control&) {
-    Random random(seed_, draws_ + batch);
+  const std::size_t batches = (kLeaders + draws) / kBatch;
+  std::vector<Screened> all(batches * kBatch);
+  parallel_for(batches, control, [&](std::size_t batch, const Control&) {
+    Random random(seed_, batches_drawn_ + batch);
+    Screen::Tray tray = screen.tray();
     Signal states;
-    Column column;
-    for (Screened& screened : std::span(all).subspan(batch * kBatch, kBatch)) {
-      const std::optional<Candidate> unit = proposer.draw(random);
+    std::size_t placed = 0;
+    Screened* next = &all[batch * kBatch];  // the first of those on the tray
+    const auto weigh = [&] {
+      screen.weigh(tray);
+      for (std::size_t lane = 0; lane < placed; ++lane) next++->promise = tray.promises[lane];
+      placed = 0;
+    };
+    for (std::size_t i = batch * kBatch; i < (batch + 1) * kBatch; ++i) {
+      std::optional<Candidate> unit =
+          i < leaders_.size() ? leaders_[i].unit : proposer.draw(random);
       if (!unit || !unit->play(timeline, most_switches(timeline), states)) continue;
-      screened.unit = *unit;
-      screened.unit.quieten(timeline, states);
-      if (period_ && !keeps_period(screened.unit, states)) continue;
-      const bool ends = channels_.falls_silent(screened.unit, states);
-      for (const auto& [index, surface] : open) {
-        if (!ends && channels_.stopped(problems_[index])) continue;
-        problems_[index].fill(column, states);
-        screened.gain += std::max(surface.gain(column) - kTieBreak / 4, 0.0);
-      }
+      unit->quieten(timeline, states);
+      if (period_ && !keeps_period(*unit, states)) continue;
+      next[placed].unit = *unit;
+      screen.place(tray, placed, states, channels_.falls_silent(*unit, states));
+      if (++placed == Screen::kLanes) weigh();
     }
+    if (placed > 0) weigh();
   });
-  draws_ += count / kBatch;
+  batches_drawn_ += batches;
+  std::erase_if(all, [](const Screened& screened) { return !(screened.promise > 0); });
+  return all;
+}
 
-  std::erase_if(all, [](const Screened& screened) { return !(screened.gain > 0); });
-  std::ranges::stable_sort(all, std::greater{}, &Screened::gain);
-  std::vector<Screened> best;
+// Keeps the best as the leaders, and gives the first few of those.
+std::vector<Candidate> Recruiter::shortlist(const std::vector<Screened>& screened,
+                                            std::size_t count) {
+  leaders_.clear();
+  for (const Screened& each : screened) {
+    if (leaders_.size() == kLeaders && each.promise <= leaders_.back().promise) continue;
+    const auto place =
+        std::ranges::lower_bound(leaders_, each.promise, std::greater{}, &Screened::promise);
+    // Equal promises all but always come from equal columns.
+    if (place == leaders_.end() || place->promise != each.promise) leaders_.insert(place, each);
+    if (leaders_.size() > kLeaders) leaders_.pop_back();
+  }
+  const std::size_t most = most_switches(whole_) + most_switches(channels_.timeline);
+  std::vector<Candidate> best;
   Signal states;
-  for (const Screened& screened : all) {
-    if (best.size() == kShortlist) break;
-    // Equal gains all but always come from equal columns.
-    if (!best.empty() && best.back().gain == screened.gain) continue;
-    if (screened.unit.play(whole_, most_switches(whole_) + most_switches(timeline), states)) {
-      best.push_back(screened);
-    }
+  for (const Screened& leader : leaders_) {
+    if (best.size() < count && leader.unit.play(whole_, most, states)) best.push_back(leader.unit);
   }
   return best;
 }
@@ -121,30 +146,30 @@ Recruiter::Audition Recruiter::audition(const Candidate& unit, const std::vector
                                         const Control& control) const {
   Signal states;
   unit.play(channels_.timeline, most_switches(channels_.timeline), states);
-  const bool ends = channels_.falls_silent(unit, states);
-  const double penalty = kTieBreak;
+  const bool silent = channels_.falls_silent(unit, states);
   Audition result;
   for (const auto& [index, surface] : open) {
     const Problem& problem = problems_[index];
     const Fit& before = fits_[index];
     Fit& fit = result.fits.emplace_back(before);
     auto& column = result.columns.emplace_back();
-    if (!ends && channels_.stopped(problem)) continue;
+    if (!silent && channels_.stopped(problem)) continue;
     column = std::make_unique<Column>(Column{channels_.size(), {}, {}});
     problem.fill(*column, states);
-    if (surface.gain(*column) <= penalty / 4) continue;
+    if (surface.promise(*column) <= kLeastGain) continue;
     Solver solver(problem, control);
-    fit = solver.extend(before, *column, penalty);
-    if (fit.columns != before.columns) fit = solver.select(std::move(fit), penalty);
-    result.gain += (before.cost(penalty) - fit.cost(penalty));
+    fit = solver.extend(before, *column, kTieBreak);
+    if (fit.columns != before.columns) fit = solver.select(std::move(fit), kTieBreak);
+    result.gain += before.cost(kTieBreak) - fit.cost(kTieBreak);
   }
   return result;
 }
 
-// Its accumulators are empty at a switch, so two like switches a period apart repeat for ever.
+// Whether the unit repeats with the data. Its accumulators are empty at a switch, so it does if it
+// makes two switches of the same kind a period apart, or if it has come to rest.
 bool Recruiter::keeps_period(const Candidate& unit, const Signal& states) const {
   const Step settled = period_->from + 2 * period_->length;
-  const Step last = channels_.timeline.trials.back().end;
+  const Step last = channels_.timeline.last_step();
   std::size_t i = 0;
   while (states.edge(i) < settled) ++i;
   if (states.edge(i) >= last) return unit.rests(i % 2);

@@ -1,11 +1,23 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <vector>
 
 #include "ltddm/sequence.hpp"
 
 namespace ltddm::likelihood {
+
+// How many of the rising items are below a value. Unlike std::lower_bound it has no branch that
+// depends on them, which makes it several times as fast for values that are drawn at random.
+template <class Item, class Key = std::identity>
+std::size_t count_below(const std::vector<Item>& items, auto value, Key key = {}) {
+  std::size_t first = 0;
+  for (std::size_t left = items.size(); left > 1; left -= left / 2) {
+    first += (std::invoke(key, items[first + left / 2 - 1]) < value) * (left / 2);
+  }
+  return first + (!items.empty() && std::invoke(key, items[first]) < value);
+}
 
 // One channel, as units see it: ON after its first edge, up to and including its second, and so on.
 class Signal {
@@ -59,8 +71,7 @@ class Signal {
   };
 
   Cursor at(Step step) const {
-    const auto next = std::ranges::lower_bound(edges_, step, {}, &Cursor::Edge::step);
-    return Cursor(*this, static_cast<std::size_t>(next - edges_.begin()));
+    return Cursor(*this, count_below(edges_, step, &Cursor::Edge::step));
   }
 
   Step count(Step after, Step through) const {

@@ -4,17 +4,22 @@
 #include <vector>
 
 #include "ltddm/control.hpp"
-#include "newton.hpp"
-#include "problem.hpp"
+#include "surface.hpp"
 
-// With a logistic threshold of scale 1/β, u = β(φ - 1) at a switch and v the same a step before,
-// a finished span has likelihood σ(u) - σ(v), and an unfinished one 1 - σ(u). The loss, which is
-// minus the log of that, is convex in β and βw.
+// The rates w of one output in one state, by maximum likelihood.
+//
+// The threshold is taken to be logistic, with mean 1 and scale 1/β. Let φ be the evidence, let
+// u = β(φ - 1) at a span's last step, and let v be the same a step before. A finished span then has
+// the likelihood σ(u) - σ(v), and an unfinished one 1 - σ(u). The loss is minus the log of that. It
+// is convex in β and βw, so Newton's method finds its one minimum.
 namespace ltddm::likelihood {
 
 // A penalty for each channel that only prefers the fewer channels of two fits that are as good.
 inline constexpr double kTieBreak = 0.01;
+// A promise is only a guide, so a column is tried if it promises this share of the penalty.
+inline constexpr double kLeastPromise = 0.25;
 
+// Rates for some of a problem's columns.
 struct Fit {
   std::vector<const Column*> columns;  // the threshold's, then those that have a rate
   std::vector<double> coefficients;    // β, then βw
@@ -25,28 +30,6 @@ struct Fit {
   double rate(std::size_t k) const;
   // The loss, plus a penalty for each channel but the bias.
   double cost(double penalty) const;
-};
-
-// How the loss slopes and bends around a fit.
-class Surface {
- public:
-  // The fall in loss that adding a column promises, from its score statistic.
-  double gain(const Column& column) const;
-
-  std::span<const double> losses() const { return loss_; }
-
- private:
-  friend class Solver;
-
-  // By u and by d = u - v, in each row.
-  simd::Buffer loss_, du_, dd_, duu_, dud_, ddd_;
-  // For each column of the fit, the row's second derivatives times its `total` and `last`.
-  std::vector<simd::Buffer> pull_u_, pull_d_;
-  Symmetric hessian_;
-  Cholesky cholesky_;
-  std::vector<double> coefficients_;
-  std::vector<double> slack_;  // the gradient, times the factor's inverse
-  double total_loss_ = 0, finished_ = 0;
 };
 
 class Solver {

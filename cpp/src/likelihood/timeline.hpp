@@ -14,6 +14,7 @@ struct Interval {
   Step length() const { return end - begin; }
 };
 
+// A whole span of the data. It is unfinished if the trial ends before the switch.
 struct Row : Interval {
   bool finished;
 };

@@ -33,8 +33,8 @@ class Feed {
   }
   std::size_t changes_taken() const { return static_cast<std::size_t>(next_ - first_); }
 
-  // Passes on the streams that switch at this step, while the stimulus is still this step's, and
-  // then makes it the next step's.
+  // Passes on the streams that switch at this step, while `seen` is still this step's, and then
+  // makes it the next step's.
   template <class Switched>
   void take_changes(bool as_cues, Switched switched) {
     for (const Change* change = next_; change->step <= now; ++change) {

@@ -121,6 +121,12 @@ bool improve(ThresholdLaw& law, std::span<const Example> spans, bool exact) {
   return std::abs(law.cv / old_cv - 1) < kSettled && std::abs(law.strays - old_strays) < kSettled;
 }
 
+// Forgets whole batches, so that what is kept depends only on how many spans there have been.
+void forget_oldest(std::vector<Example>& examples) {
+  const std::size_t extra = examples.size() - std::min(examples.size(), ThresholdLaw::kKept);
+  examples.erase(examples.begin(), examples.begin() + extra / kBatch * kBatch);
+}
+
 // Tells a LawFit of every span of a trial.
 class Witness final : public Follower {
  public:
@@ -199,17 +205,19 @@ void LawFit::add(std::size_t index, const Example& example) {
   std::vector<Example>& examples = laws_[index].examples;
   examples.push_back(example);
   if (examples.size() < 2 * kBatch || examples.size() % kBatch == 0) due_[index] = true;
-  if (examples.size() == ThresholdLaw::kKept + kBatch) {
-    examples.erase(examples.begin(), examples.begin() + kBatch);
-  }
+  if (examples.size() == 2 * ThresholdLaw::kKept) forget_oldest(examples);
 }
 
 void LawFit::refit() {
-  for (std::size_t k = 0; k < laws_.size(); ++k) fit_law(laws_[k], laws_[k].examples, k % 2);
+  for (std::size_t k = 0; k < laws_.size(); ++k) {
+    forget_oldest(laws_[k].examples);
+    fit_law(laws_[k], laws_[k].examples, k % 2);
+  }
 }
 
 void LawFit::update() {
   for (std::size_t k = 0; k < laws_.size(); ++k) {
+    forget_oldest(laws_[k].examples);
     const std::span examples = laws_[k].examples;
     const std::size_t waiting = examples.size() < 2 * kBatch ? 0 : examples.size() % kBatch;
     if (due_[k]) fit_law(laws_[k], examples.first(examples.size() - waiting), k % 2);

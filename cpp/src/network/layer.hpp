@@ -14,11 +14,12 @@ namespace ltddm {
 
 inline constexpr double kNever = std::numeric_limits<double>::infinity();
 
-// Running units, laid across SIMD lanes. For each state a unit has its rates, and its marks: the
-// stimulus counts at which its latest span in that state began.
+// Units at work, laid across SIMD lanes. A unit's accumulators are not added up step by step. For
+// each state it has marks, which are the channels' counts when its latest span in that state began,
+// and an accumulator is a channel's count now less its mark.
 class Layer {
  public:
-  // ChannelCounts counts start at zero.
+  // The channels' counts start at zero.
   Layer(std::span<const Unit> units, std::span<const UnitState> states, std::size_t channel_count);
 
   void save(std::span<Unit> units) const;
@@ -28,7 +29,7 @@ class Layer {
   double& mark(std::size_t unit, bool state, std::size_t c) { return marks_[at(unit, state, c)]; }
   bool is_on(std::size_t unit) const { return on[unit] != 0; }
 
-  // Switches a unit `ahead` steps after the stimulus's last, and empties its accumulators.
+  // Switches a unit `ahead` steps after the last that was counted, and empties its accumulators.
   void flip(std::size_t unit, const ChannelCounts& seen, double ahead) {
     const bool state = !is_on(unit);
     on[unit] = state;

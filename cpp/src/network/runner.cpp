@@ -36,14 +36,17 @@ void Runner::run(CircuitState& state) {
   for (std::size_t u = 0; u < outputs.size; ++u) state.outputs[u].whole = whole[u];
 }
 
+// Jumps from one stretch of constant drift to the next. A stretch ends at a change of the data, a
+// crossing, a probe or the alarm.
 template <int W>
 void Runner::loop() {
+  constexpr std::size_t kRecountEvery = 64, kReportEvery = 1024;
   for (std::size_t stretches = 1;; ++stretches) {
     feed.take_changes(data_are_cues, [&](std::size_t output) { switched(output); });
     if (feed.finished()) return;
-    if (stretches % 64 == 0) {
+    if (stretches % kRecountEvery == 0) {
       for (Layer* layer : {&hidden, &outputs}) layer->recount<W>(feed.seen);
-      if (stretches % 1024 == 0) report(stretches);
+      if (stretches % kReportEvery == 0) report(stretches);
     }
 
     const Step next_probe = probes.empty() ? kMaxSteps + 1 : probes.front();
@@ -67,7 +70,7 @@ void Runner::loop() {
 }
 
 // Switches the hidden units that cross at the next step, since outputs see them in that step.
-// Returns for how many steps the stimulus then stays as it is.
+// Returns for how many steps the channels then stay as they are.
 template <int W>
 double Runner::run_hidden(double horizon) {
   const double wait = hidden.first_crossing<W>(1, horizon);
@@ -83,7 +86,9 @@ double Runner::run_hidden(double horizon) {
 // Also refuses a run that, by how it has begun, would all but never end.
 [[gnu::noinline]] void Runner::report(std::size_t stretches) const {
   constexpr double kSample = 2e6, kMostSwitches = 2e8;
-  const double prompted = static_cast<double>(feed.changes_taken() * (8 + 16 * hidden.size));
+  // The data accounts for this many stretches for each of its changes, with room to spare.
+  const std::size_t for_each_change = 8 + 16 * hidden.size;
+  const double prompted = static_cast<double>(feed.changes_taken() * for_each_change);
   const double unprompted = static_cast<double>(stretches) - prompted;
   if (unprompted > kSample && unprompted > kMostSwitches * feed.share_done()) {
     throw BadValue(
@@ -137,8 +142,8 @@ void Follower::switched(std::size_t output) {
 void Follower::keep(std::size_t output, double share) {
   const bool on = outputs.is_on(output);
   for (std::size_t c = 0; c < outputs.channels; ++c) {
-    outputs.mark(output, !on, c) =
-        outputs.mark(output, on, c) - std::ceil(accumulator(output, c) * share);
+    const double mark = outputs.mark(output, on, c), kept = (feed.seen.count[c] - mark) * share;
+    outputs.mark(output, !on, c) = mark - (share == 0 || share == 1 ? kept : std::ceil(kept));
   }
 }
 

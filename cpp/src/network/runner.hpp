@@ -80,6 +80,8 @@ class Follower : public Runner {
  private:
   void crossed(std::size_t output) final;
   void switched(std::size_t output) final;
+  // Notes this share of the output's accumulators as those at its crossing. They take the place of
+  // the marks of its other state, which it does not need.
   void keep(std::size_t output, double share);
 };
 
