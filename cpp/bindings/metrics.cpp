@@ -25,10 +25,12 @@ auto by_stream(Metric metric) {
 
 void bind_metrics(py::module_& module) {
   using namespace py::literals;
-  module.def("ste", by_stream([](Runs a, Runs b, Step length) { return ste(a, b, length); }),
+  module.def("ste", by_stream([](OnSpans a, OnSpans b, Step length) { return ste(a, b, length); }),
              "truth"_a, "prediction"_a, "n_steps"_a);
-  module.def("overlap",
-             by_stream([](Runs a, Runs b, Step) { return static_cast<double>(overlap(a, b)); }),
+  module.def("one_term_ste", by_stream(one_term_ste), "truth"_a, "prediction"_a, "n_steps"_a);
+  module.def("overlap", by_stream([](OnSpans a, OnSpans b, Step) {
+               return static_cast<double>(overlap(a, b));
+             }),
              "truth"_a, "prediction"_a, "n_steps"_a);
   module.def(
       "timing_errors",

@@ -24,7 +24,7 @@ class SpansView {
     }
     streams.resize(spans.attr("n_streams").cast<std::size_t>());
     auto first = stream.begin();
-    for (Step i = 0; Runs& each : streams) {
+    for (Step i = 0; OnSpans& each : streams) {
       const auto last = std::upper_bound(first, stream.end(), i++);
       const auto from = static_cast<std::size_t>(first - stream.begin());
       const auto count = static_cast<std::size_t>(last - first);
@@ -48,7 +48,7 @@ class SpansView {
     return found;
   }
 
-  std::vector<Runs> streams;
+  std::vector<OnSpans> streams;
 
  private:
   Array<Step> on_, off_;

@@ -15,17 +15,17 @@ double squares(Step nearest, Step count) {
 }
 
 // Against silence, each ON step is as far as it can be from a step just outside the clock.
-double against_silence(Runs runs, Step length) {
+double against_silence(OnSpans spans, Step length) {
   double sum = 0;
-  for (std::size_t i = 0; i < runs.on.size(); ++i) {
-    const Step on = runs.on[i], off = runs.off[i], middle = std::clamp(length / 2, on, off);
+  for (std::size_t i = 0; i < spans.on.size(); ++i) {
+    const Step on = spans.on[i], off = spans.off[i], middle = std::clamp(length / 2, on, off);
     sum += squares(length - middle + 1, middle - on) + squares(middle + 1, off - middle);
   }
   return sum;
 }
 
-// Walks the runs of `from` through the gaps between those of `to`.
-double one_way(Runs from, Runs to) {
+// Walks the spans of `from` through the gaps between those of `to`.
+double one_way(OnSpans from, OnSpans to) {
   constexpr Step kFar = 4 * kMaxSteps;
   double sum = 0;
   for (std::size_t i = 0, gap = 0; i < from.on.size();) {
@@ -41,9 +41,9 @@ double one_way(Runs from, Runs to) {
   return sum;
 }
 
-bool instants(Runs runs) {
+bool instants(OnSpans spans) {
   Step longer = 0;
-  for (std::size_t i = 0; i < runs.on.size(); ++i) longer |= runs.off[i] - runs.on[i] - 1;
+  for (std::size_t i = 0; i < spans.on.size(); ++i) longer |= spans.off[i] - spans.on[i] - 1;
   return longer == 0;
 }
 
@@ -106,7 +106,7 @@ double both_ways(std::span<const Step> a, std::span<const Step> b) {
 
 }  // namespace
 
-double ste(Runs truth, Runs prediction, Step length) {
+double ste(OnSpans truth, OnSpans prediction, Step length) {
   if (truth.on.empty() || prediction.on.empty()) {
     return (against_silence(truth, length) + against_silence(prediction, length)) / 2;
   }
@@ -114,7 +114,11 @@ double ste(Runs truth, Runs prediction, Step length) {
   return (one_way(truth, prediction) + one_way(prediction, truth)) / 2;
 }
 
-Step overlap(Runs truth, Runs prediction) {
+double one_term_ste(OnSpans truth, OnSpans prediction, Step length) {
+  return (prediction.on.empty() ? against_silence(truth, length) : one_way(truth, prediction)) / 2;
+}
+
+Step overlap(OnSpans truth, OnSpans prediction) {
   Step both = 0;
   for (std::size_t i = 0, j = 0; i < truth.on.size() && j < prediction.on.size();) {
     const Step off = std::min(truth.off[i], prediction.off[j]);

@@ -133,6 +133,8 @@ void ste_of_known_runs() {
   const Step on[] = {2, 10}, off[] = {5, 11}, other_on[] = {4}, other_off[] = {8};
   CHECK(ste({on, off}, {other_on, other_off}, 12) == (4 + 1 + 9 + 1 + 4 + 9) / 2.0);
   CHECK(ste({other_on, other_off}, {}, 12) == (64 + 49 + 49 + 64) / 2.0);
+  CHECK(one_term_ste({on, off}, {other_on, other_off}, 12) == (4 + 1 + 9) / 2.0);
+  CHECK(one_term_ste({}, {on, off}, 12) == 0);
   CHECK(overlap({on, off}, {other_on, other_off}) == 1);
 }
 

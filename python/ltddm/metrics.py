@@ -47,16 +47,20 @@ def timing_errors(
     return _core.timing_errors(np.asarray(group, np.int64), *lengths)
 
 
-def ste(truth: Data | Trials, prediction: Data | Trials) -> float:
+def ste(truth: Data | Trials, prediction: Data | Trials, *, one_term: bool = False) -> float:
     """The squared timing error of a `prediction` in steps², summed over streams.
 
     It is half the squared distance from each ON step of it or of the `truth` to the nearest ON
-    step of the other.
+    step of the other. With `one_term`, only the ON steps of the truth are charged, as in the
+    paper's loss, so false alarms cost nothing.
 
     >>> ltddm.ste([0, 1, 0, 0], [0, 0, 0, 1])
     4.0
+    >>> ltddm.ste([0, 1, 0, 0], [0, 1, 0, 1], one_term=True)
+    0.0
     """
-    return float(_core.ste(*_stacked(_aligned(truth, prediction)[1])).sum())
+    error = _core.one_term_ste if one_term else _core.ste
+    return float(error(*_stacked(_aligned(truth, prediction)[1])).sum())
 
 
 def score(truth: Data | Trials, prediction: Data | Trials) -> Score:

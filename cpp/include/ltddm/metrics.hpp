@@ -6,15 +6,18 @@
 
 namespace ltddm {
 
-// One stream: ON from on[i] up to off[i]. Runs rise, and do not overlap.
-struct Runs {
+// One stream: ON from on[i] up to off[i]. The spans rise, and do not overlap.
+struct OnSpans {
   std::span<const Step> on, off;
 };
 
 // The squared timing error, on a clock of `length` steps.
-double ste(Runs truth, Runs prediction, Step length);
+double ste(OnSpans truth, OnSpans prediction, Step length);
+
+// Its first term alone, which charges each ON step of the truth but no false alarm.
+double one_term_ste(OnSpans truth, OnSpans prediction, Step length);
 
 // The number of steps at which both are ON.
-Step overlap(Runs truth, Runs prediction);
+Step overlap(OnSpans truth, OnSpans prediction);
 
 }  // namespace ltddm

@@ -31,7 +31,7 @@ Problem early_if_better(Problem problem, const Channels& channels, std::size_t i
   for (Row& row : rows) row.end -= row.finished && row.length() > 1;
   Problem early = channels.problem(index, rows);
   const auto cost = [&](const Problem& of) {
-    Solver solver(of, control);
+    RateSolver solver(of, control);
     return solver.select(solver.start(), penalty).cost(penalty);
   };
   const bool better = cost(early) + static_cast<double>(rows.size()) < cost(problem);
@@ -61,7 +61,7 @@ void fit_cue_rates(const Channels& channels, std::size_t index, std::uint64_t se
   if (ends_with_a_stimulus(problem->rows, stimuli)) {
     problem = early_if_better(std::move(*problem), channels, index, penalty, control);
   }
-  Solver solver(*problem, control);
+  RateSolver solver(*problem, control);
   const Fit timer = solver.start(), fit = solver.polish(solver.select(timer, penalty));
   // With more columns than rows, some fit exactly by chance.
   const std::size_t rows = problem->rows.size(), columns = problem->columns.size();
@@ -85,7 +85,7 @@ void fit_cue_rates(const Channels& channels, std::size_t index, std::uint64_t se
   for (std::vector<Row>& sample : samples) {
     control.report(0);
     const Problem half = channels.problem(index, std::move(sample));
-    Solver on_half(half, control);
+    RateSolver on_half(half, control);
     const Fit part = on_half.select(on_half.start(), 2 * columns <= rows ? kTieBreak : penalty);
     channels.write(half, on_half.polish(part), (1 - share) / static_cast<double>(samples.size()),
                    circuit);

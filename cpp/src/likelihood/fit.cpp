@@ -145,7 +145,7 @@ class Trainer {
     Circuit circuit = channels.circuit();
     parallel_for(channels.problems(), control, [&](std::size_t index, const Control& inner) {
       if (const std::optional<Problem> problem = channels.problem(index)) {
-        Solver solver(*problem, inner);
+        RateSolver solver(*problem, inner);
         channels.write(*problem, solver.polish(solver.select(solver.start(), kTieBreak)), 1,
                        circuit);
       }

@@ -29,7 +29,7 @@ Recruiter::Recruiter(Channels& channels, const Timeline& whole, std::optional<Pe
   }
   fits_.resize(problems_.size());
   parallel_for(problems_.size(), control, [&](std::size_t i, const Control& inner) {
-    Solver solver(problems_[i], inner);
+    RateSolver solver(problems_[i], inner);
     fits_[i] = solver.select(solver.start(), kTieBreak);
   });
 }
@@ -38,7 +38,7 @@ bool Recruiter::exact() const { return std::ranges::all_of(fits_, &Fit::exact); 
 
 void Recruiter::polish(const Control& control) {
   parallel_for(problems_.size(), control, [&](std::size_t i, const Control& inner) {
-    fits_[i] = Solver(problems_[i], inner).polish(fits_[i]);
+    fits_[i] = RateSolver(problems_[i], inner).polish(fits_[i]);
   });
 }
 
@@ -52,7 +52,7 @@ Circuit Recruiter::circuit() const {
 bool Recruiter::recruit(Effort effort, const Control& control) {
   std::vector<Open> open;
   for (std::size_t i = 0; i < problems_.size(); ++i) {
-    if (!fits_[i].exact()) open.push_back({i, Solver(problems_[i], control).surface(fits_[i])});
+    if (!fits_[i].exact()) open.push_back({i, RateSolver(problems_[i], control).surface(fits_[i])});
   }
   if (open.empty()) return false;
 
@@ -157,7 +157,7 @@ Recruiter::Audition Recruiter::audition(const Candidate& unit, const std::vector
     column = std::make_unique<Column>(Column{channels_.size(), {}, {}});
     problem.fill(*column, states);
     if (surface.promise(*column) <= kLeastGain) continue;
-    Solver solver(problem, control);
+    RateSolver solver(problem, control);
     fit = solver.extend(before, *column, kTieBreak);
     if (fit.columns != before.columns) fit = solver.select(std::move(fit), kTieBreak);
     result.gain += before.cost(kTieBreak) - fit.cost(kTieBreak);

@@ -50,7 +50,7 @@ double Fit::cost(double penalty) const {
 
 // Sets the fit's loss and separator, and the derivatives in each row.
 template <int W>
-void Solver::evaluate(Fit& fit) {
+void RateSolver::evaluate(Fit& fit) {
   Surface& s = surface_;
   const std::size_t rows = problem_.is_row.size();
   for (simd::Buffer* buffer : {&s.loss, &s.du, &s.dd, &s.duu, &s.dud, &s.ddd}) {
@@ -101,7 +101,7 @@ void Solver::evaluate(Fit& fit) {
 
 // Sets the gradient and the Hessian, for the fit that was last evaluated.
 template <int W>
-void Solver::differentiate(const Fit& fit) {
+void RateSolver::differentiate(const Fit& fit) {
   Surface& s = surface_;
   const std::size_t size = fit.columns.size(), rows = problem_.is_row.size();
   while (s.pull_u.size() < size) s.pull_u.emplace_back(rows), s.pull_d.emplace_back(rows);
@@ -123,7 +123,7 @@ void Solver::differentiate(const Fit& fit) {
 }
 
 // Newton's method, after which the columns whose rates have reached zero are dropped.
-void Solver::minimize(Fit& fit, bool stop_when_exact) {
+void RateSolver::minimize(Fit& fit, bool stop_when_exact) {
   const double tolerance = stop_when_exact ? kRoughTolerance : kFineTolerance;
   const auto evaluated = [&](Fit& at) { simd::dispatch([&]<int W>() { evaluate<W>(at); }); };
   evaluated(fit);
@@ -152,7 +152,7 @@ void Solver::minimize(Fit& fit, bool stop_when_exact) {
   }
 }
 
-Fit Solver::start() {
+Fit RateSolver::start() {
   const Column& column = *problem_.columns.front();
   const double count = static_cast<double>(problem_.rows.size());
   const double mean = std::accumulate(column.total.begin(), column.total.end(), 0.0) / count;
@@ -166,7 +166,7 @@ Fit Solver::start() {
   return fit;
 }
 
-Fit Solver::extend(const Fit& fit, const Column& column, double penalty) {
+Fit RateSolver::extend(const Fit& fit, const Column& column, double penalty) {
   Fit next = fit;
   next.columns.push_back(&column);
   next.coefficients.push_back(0);
@@ -174,7 +174,7 @@ Fit Solver::extend(const Fit& fit, const Column& column, double penalty) {
   return next.cost(penalty) < fit.cost(penalty) - kRoughTolerance ? next : fit;
 }
 
-Fit Solver::select(Fit fit, double penalty) {
+Fit RateSolver::select(Fit fit, double penalty) {
   while (!fit.exact()) {
     std::vector<const Column*> others;
     for (const auto& column : problem_.columns) {
@@ -191,13 +191,13 @@ Fit Solver::select(Fit fit, double penalty) {
   return fit;
 }
 
-Fit Solver::polish(const Fit& fit) {
+Fit RateSolver::polish(const Fit& fit) {
   Fit next = fit;
   minimize(next, false);
   return fit.exact() && !next.exact() ? fit : next;
 }
 
-const Surface& Solver::surface(const Fit& fit) {
+const Surface& RateSolver::surface(const Fit& fit) {
   Fit at = fit;
   simd::dispatch([&]<int W>() {
     evaluate<W>(at);

@@ -32,9 +32,10 @@ struct Fit {
   double cost(double penalty) const;
 };
 
-class Solver {
+class RateSolver {
  public:
-  Solver(const Problem& problem, const Control& control) : problem_(problem), control_(control) {}
+  RateSolver(const Problem& problem, const Control& control)
+      : problem_(problem), control_(control) {}
 
   // A timer on the problem's first column, which must be ON at every switch.
   Fit start();

@@ -2,34 +2,32 @@
 
 #include <cmath>
 
+#include "ltddm/timing.hpp"
 #include "network/predict.hpp"
 
 namespace ltddm::likelihood {
 
-std::vector<Tally> training_error(const Circuit& circuit, std::span<const Sequence> trials,
-                                  const Control& control) {
-  std::vector<std::vector<Span>> groups(2 * circuit.outputs.size());
+std::vector<ErrorSum> training_error(const Circuit& circuit, std::span<const Sequence> trials,
+                                     const Control& control) {
+  std::vector<std::int64_t> groups;  // one for each output and state
+  std::vector<double> waited, predicted;
   for (const Sequence& trial : trials) {
     CircuitState state = first_state(circuit, trial);
-    const auto outputs = predict(circuit, trial, state, true, control);
-    for (std::size_t output = 0; output < outputs.size(); ++output) {
-      for (const Span& span : outputs[output]) {
-        if (!std::isnan(span.actual)) groups[2 * output + span.on].push_back(span);
+    for (std::int64_t output = 0;
+         const auto& spans : predict(circuit, trial, state, true, control)) {
+      for (const Span& span : spans) {
+        if (std::isnan(span.actual)) continue;
+        groups.push_back(2 * output + span.on);
+        waited.push_back(span.actual - span.begin);
+        predicted.push_back(span.predicted - span.begin);
       }
+      ++output;
     }
   }
-  std::vector<Tally> tallies(circuit.outputs.size());
-  for (std::size_t group = 0; group < groups.size(); ++group) {
-    double mean = 0;
-    for (const Span& span : groups[group])
-      mean += (span.actual - span.begin) / std::ssize(groups[group]);
-    for (const Span& span : groups[group]) {
-      tallies[group / 2].steps += std::min(std::abs(span.predicted - span.actual),
-                                           std::max(span.actual - span.begin, mean));
-      tallies[group / 2].spans += 1;
-    }
-  }
-  return tallies;
+  std::vector<ErrorSum> sums(circuit.outputs.size());
+  const std::vector<double> errors = timing_errors(groups, waited, predicted).error;
+  for (std::size_t i = 0; i < errors.size(); ++i) sums[groups[i] / 2].add(errors[i]);
+  return sums;
 }
 
 }  // namespace ltddm::likelihood

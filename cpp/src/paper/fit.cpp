@@ -83,7 +83,7 @@ void learn(Network& network, const Sequence& sequence, State& state, const Rule&
       network, sequence, state, control,
       [&](std::size_t i, const Sequence& own, CircuitState& at, bool fresh, const Control& inner) {
         const std::vector<Change> changes = schedule(own, at.streams);
-        std::vector<Tally> errors(own.streams.size());
+        std::vector<ErrorSum> errors(own.streams.size());
         LawFit laws(network, i);
         pass(network.circuits[i], at, fresh, own.length, changes, rule, {errors, &laws}, inner);
         laws.update();

@@ -3,16 +3,16 @@
 #include <span>
 
 #include "ltddm/paper.hpp"
+#include "network/error_sums.hpp"
 #include "network/feed.hpp"
 #include "network/law_fit.hpp"
-#include "network/tally.hpp"
 
 namespace ltddm::paper {
 
 // What a pass reports of the spans that it learns from.
 struct Record {
-  std::span<Tally> errors;  // for each output; each error is capped at the length of its span
-  LawFit* laws;             // may be null
+  std::span<ErrorSum> errors;  // for each output; each error is capped at the length of its span
+  LawFit* laws;                // may be null
 };
 
 // One pass of the rule over one circuit.

@@ -5,7 +5,7 @@ import numpy
 import numpy.typing
 import typing
 from . import forecast
-__all__: list[str] = ['Calendar', 'Control', 'Cues', 'Model', 'Settings', 'Solver', 'THRESHOLD', 'Trials', 'forecast', 'overlap', 'ste', 'timing_errors']
+__all__: list[str] = ['Calendar', 'Control', 'Cues', 'Model', 'Settings', 'Solver', 'THRESHOLD', 'Trials', 'forecast', 'one_term_ste', 'overlap', 'ste', 'timing_errors']
 class Cues(enum.Enum):
     all: typing.ClassVar[Cues]
     none: typing.ClassVar[Cues]
@@ -107,6 +107,8 @@ class Model:
     @property
     def timed(self) -> bool:
         ...
+def one_term_ste(truth: typing.Any, prediction: typing.Any, n_steps: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex]) -> numpy.typing.NDArray[numpy.float64]:
+    ...
 def overlap(truth: typing.Any, prediction: typing.Any, n_steps: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex]) -> numpy.typing.NDArray[numpy.float64]:
     ...
 def ste(truth: typing.Any, prediction: typing.Any, n_steps: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex]) -> numpy.typing.NDArray[numpy.float64]:
