@@ -116,18 +116,22 @@ class Circuit:
                 scaled = crossing * (unit.a[0] - 0.5) / crossing[0]
                 unit.w[unit.on] = project(unit.w[unit.on], scaled, rate)
 
-    def learn_paper(self, y, s, rate, shortest, cases):
+    def learn_paper(self, y, s, rate, shortest, cases, clamped=True):
         """One epoch. Counts in `cases` the rows of the hidden-unit table that it meets."""
         self.begin(y)
         inputs = 1 + self.cued * y.shape[1] + s.shape[1]
         seen = inputs + len(self.hidden)
+        fired = {}  # each output's accumulators at its crossing, without clamping
         for t in range(1, len(y)):
             self.step(y[t - 1], s[t])
             last, coming = np.zeros((2, len(self.hidden)))
             for i, unit in enumerate(self.outputs):
+                if not clamped and unit.evidence >= THRESHOLD:
+                    fired.setdefault(i, unit.a)
                 if y[t, i] == unit.on:
                     continue
-                w, a = unit.w[unit.on, :seen], unit.a[:seen]
+                w, a = unit.w[unit.on, :seen], fired.pop(i, unit.a)[:seen]
+                a = a * (unit.a[0] / a[0])
                 excess = w @ a - 1 if abs(w @ a - 1) > 1 - THRESHOLD else 0
                 for h, hidden in enumerate(self.hidden):
                     g, steps_on = excess * w[inputs + h] / (w @ w), a[inputs + h]

@@ -80,3 +80,11 @@ def test_trials_are_pooled():
     assert ltddm.score(trials, model.predict(trials)).recall == pytest.approx(6 / 7)
     played = model.replay(trials)
     assert ltddm.ste(trials, played) == sum(map(ltddm.ste, trials, played)) > 0
+
+
+def test_the_two_one_term_stes_add_up_to_the_whole():
+    truth, prediction = np.random.default_rng(0).random((2, 200, 3)) < 0.2
+    missed, false = (
+        ltddm.ste(*pair, one_term=True) for pair in ((truth, prediction), (prediction, truth))
+    )
+    assert missed + false == ltddm.ste(truth, prediction) and missed != false

@@ -53,13 +53,14 @@ def test_the_three_verbs(seed, solver):
     np.testing.assert_array_equal(generated, network.play(opening, s, own_cues=True)[0])
 
 
-def test_the_papers_rule_in_every_case():
+@pytest.mark.parametrize("clamped", [True, False])
+def test_the_papers_rule_in_every_case(clamped):
     cases = Counter()
     for seed in range(36):
         model, _, _, y, s = case(seed, "paper")
         network = oracle.Network(model)
-        network.each("learn_paper", y, s, model.learning_rate, shortest(model), cases)
-        model.partial_fit([y], stimuli=None if s is None else [s])
+        network.each("learn_paper", y, s, model.learning_rate, shortest(model), cases, clamped)
+        model.set_params(clamped=clamped).partial_fit([y], stimuli=None if s is None else [s])
         np.testing.assert_allclose(rates(model), network.rates, rtol=1e-6, atol=1e-11)
     assert len(cases) == 5 and min(cases.values()) > 100
 

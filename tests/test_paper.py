@@ -38,6 +38,34 @@ def test_figure_2_an_interval_and_a_duration():
     assert errors.iloc[0] > 5 and errors.iloc[-1] < 1e-9
 
 
+def test_without_clamping_an_early_output_is_corrected_by_where_it_fired():
+    """Both rules see a stimulus that came only after the output had crossed its threshold."""
+    y, late = np.arange(42) == 40, np.arange(42) >= 30
+
+    def rate_of_the_stimulus(**settings):
+        model = TDDM(cues="none", solver="paper", learning_rate=1, epochs=1, **settings)
+        model.fit([np.arange(42) == 20], stimuli=[np.arange(42) >= 15])
+        before = model.rates_.loc[("0", "off"), "stimulus 0"]
+        return (
+            model.partial_fit([y], stimuli=[late]).rates_.loc[("0", "off"), "stimulus 0"] / before
+        )
+
+    assert rate_of_the_stimulus(clamped=False) == 1 > rate_of_the_stimulus()
+    with pytest.raises(ValueError, match="would ignore clamped"):
+        TDDM(clamped=False).fit(y)
+
+
+def test_each_stream_has_a_learning_curve():
+    y = np.c_[rhythm([(30, 10)], 10), rhythm([(3, 1)], 100)]
+    model = TDDM(cues="none", solver="paper", epochs=20).fit(y)
+    curves = model.stream_history_
+    assert list(curves) == model.names_ and curves.index.equals(model.history_.index)
+    alone = TDDM(cues="none", solver="paper", epochs=20).fit(y[:, 0]).history_["error"]
+    assert curves["0"].to_numpy() == pytest.approx(alone.to_numpy(), rel=0.2)
+    pooled = np.average(curves, axis=1, weights=[19, 199])  # their finished spans
+    assert pooled == pytest.approx(model.history_["error"].to_numpy())
+
+
 def test_heartbeats_under_replay(data):
     hearts = ltddm.datasets.heartbeat()
     for seed in range(3):

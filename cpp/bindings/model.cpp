@@ -82,9 +82,9 @@ void bind_inputs(py::module_& module) {
            "threads"_a, "progress"_a, py::keep_alive<1, 3>());
   py::class_<Settings>(module, "Settings")
       .def(py::init<Cues, Solver, std::optional<std::size_t>, double, std::size_t,
-                    std::optional<double>, std::optional<bool>, std::uint64_t>(),
+                    std::optional<double>, std::optional<bool>, std::uint64_t, bool>(),
            "cues"_a, "solver"_a, "hidden"_a, "learning_rate"_a, "epochs"_a, "initial_rate"_a,
-           "learn_unfinished"_a, "seed"_a);
+           "learn_unfinished"_a, "seed"_a, "clamped"_a);
   py::class_<Calendar>(module, "Calendar")
       .def(py::init())
       .def(py::init([](const Array<double>& changes, const Array<double>& offsets, double origin,

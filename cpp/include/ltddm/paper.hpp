@@ -14,6 +14,7 @@ struct Rule {
   double learning_rate = 0.1;
   double shortest = 1;            // no correction aims a hidden span at fewer steps
   bool learn_unfinished = false;  // slow an output that is past its threshold when a trial ends
+  bool clamped = true;            // whether outputs are kept from firing before the data does
 };
 
 // Of the whole, finished spans; with none, the mean length of a trial. At least 1.

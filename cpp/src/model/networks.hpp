@@ -22,13 +22,14 @@ inline void save_state(auto& io, const Network& network, State& state) {
 struct Lesson {
   Solver solver;
   double learning_rate, shortest;
-  bool learn_unfinished;
+  bool learn_unfinished, clamped;
 };
 
 inline void learn_online(Network& network, const Sequence& sequence, State& state,
                          const Lesson& lesson, const Control& control) {
   if (lesson.solver == Solver::paper) {
-    const paper::Rule rule{lesson.learning_rate, lesson.shortest, lesson.learn_unfinished};
+    const paper::Rule rule{lesson.learning_rate, lesson.shortest, lesson.learn_unfinished,
+                           lesson.clamped};
     paper::learn(network, sequence, state, rule, control);
   } else {
     const likelihood::Rule rule{lesson.learning_rate, lesson.learn_unfinished};

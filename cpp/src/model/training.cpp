@@ -116,7 +116,7 @@ void Model::fit_rates(const Settings& settings, std::span<const Sequence> sequen
   const bool unfinished =
       settings.learn_unfinished.value_or(solver_ == Solver::likelihood && sequences.size() == 1);
   if (solver_ == Solver::paper) {
-    const paper::Rule rule{settings.learning_rate, shortest_, unfinished};
+    const paper::Rule rule{settings.learning_rate, shortest_, unfinished, settings.clamped};
     history_ = paper::fit(network, sequences, settings.epochs, rule, control);
   } else {
     const likelihood::Settings wanted{settings.hidden, unfinished, settings.seed};
@@ -129,7 +129,8 @@ Model Model::learned(const Settings& settings, const Trials& trials, const Contr
           "cues or solver has changed since the model was fitted: call fit again");
   // Only a trial's last span is unfinished: a chunk's goes on in the next.
   const kinds::Lesson lesson{solver_, settings.learning_rate, shortest_,
-                             trials.afresh && settings.learn_unfinished.value_or(false)};
+                             trials.afresh && settings.learn_unfinished.value_or(false),
+                             settings.clamped};
   Model model = with_network(*network_);
   for (double done = 0; const Trial& trial : trials.all) {
     const auto count = static_cast<double>(trials.all.size());

@@ -42,7 +42,9 @@ template <int W>
 void Runner::loop() {
   constexpr std::size_t kRecountEvery = 64, kReportEvery = 1024;
   for (std::size_t stretches = 1;; ++stretches) {
-    feed.take_changes(data_are_cues, [&](std::size_t output) { switched(output); });
+    bool any = false;
+    feed.take_changes(data_are_cues, [&](std::size_t output) { switched(output), any = true; });
+    if (any) data_switched();
     if (feed.finished()) return;
     if (stretches % kRecountEvery == 0) {
       for (Layer* layer : {&hidden, &outputs}) layer->recount<W>(feed.seen);

@@ -25,6 +25,7 @@ class Runner {
  protected:
   virtual void crossed(std::size_t output) = 0;
   virtual void switched(std::size_t output) = 0;
+  virtual void data_switched() {}  // after all the calls of `switched` at one step
   virtual void hidden_switched(std::size_t /*unit*/) {}
   virtual void woke() {}  // the run has reached `alarm`
   virtual void finish() {}

@@ -4,6 +4,7 @@
 #include "base/random.hpp"
 #include "network/circuits.hpp"
 #include "pass.hpp"
+#include "unclamped.hpp"
 
 namespace ltddm::paper {
 namespace {
@@ -25,7 +26,8 @@ Rounds train(Circuit& circuit, std::span<const Sequence> trials, std::size_t epo
       const Control part = stage(control, done / passes, (done + 1) / passes);
       part.report(0);
       CircuitState state = first_state(circuit, trials[t]);
-      pass(circuit, state, true, trials[t].length, changes[t], rule, record, part);
+      rule.clamped ? pass(circuit, state, true, trials[t].length, changes[t], rule, record, part)
+                   : unclamped_pass(circuit, state, true, trials[t], rule, record, part);
     }
   }
   return errors;
@@ -82,10 +84,13 @@ void learn(Network& network, const Sequence& sequence, State& state, const Rule&
   for_each_circuit(
       network, sequence, state, control,
       [&](std::size_t i, const Sequence& own, CircuitState& at, bool fresh, const Control& inner) {
-        const std::vector<Change> changes = schedule(own, at.streams);
+        Circuit& circuit = network.circuits[i];
         std::vector<ErrorSum> errors(own.streams.size());
         LawFit laws(network, i);
-        pass(network.circuits[i], at, fresh, own.length, changes, rule, {errors, &laws}, inner);
+        const Record record{errors, &laws};
+        rule.clamped
+            ? pass(circuit, at, fresh, own.length, schedule(own, at.streams), rule, record, inner)
+            : unclamped_pass(circuit, at, fresh, own, rule, record, inner);
         laws.update();
       });
 }

@@ -105,7 +105,7 @@ class Pass {
     if (unit.whole) {
       const Evidence evidence = weigh<W>(output);
       const double length = feed_.seen.count[0] - mark[0], miss = std::abs(evidence.phi - 1);
-      record_.errors[output].add(length * miss / std::max(evidence.phi, miss));
+      record_.errors[output].add(implied_error(length, evidence.phi));
       if (record_.laws)
         record_.laws->ended(output, unit.on, {length, evidence.phi, drift<W>(output)});
       // Rounding alone is no reason to move a hidden unit.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <span>
 
 #include "ltddm/paper.hpp"
@@ -15,7 +16,13 @@ struct Record {
   LawFit* laws;                // may be null
 };
 
-// One pass of the rule over one circuit.
+// The timing error of a span that had this evidence at its end, had its drift been constant.
+inline double implied_error(double length, double evidence) {
+  const double miss = std::abs(evidence - 1);
+  return length * miss / std::max(evidence, miss);
+}
+
+// One pass of the rule over one circuit, with its outputs clamped to the data.
 void pass(Circuit& circuit, CircuitState& state, bool fresh, Step length,
           std::span<const Change> changes, const Rule& rule, Record record, const Control& control);
 

@@ -23,7 +23,7 @@ class Control:
     def __init__(self, threads: typing.SupportsInt | typing.SupportsIndex, progress: typing.Any) -> None:
         ...
 class Settings:
-    def __init__(self, cues: Cues, solver: Solver, hidden: typing.SupportsInt | typing.SupportsIndex | None, learning_rate: typing.SupportsFloat | typing.SupportsIndex, epochs: typing.SupportsInt | typing.SupportsIndex, initial_rate: typing.SupportsFloat | typing.SupportsIndex | None, learn_unfinished: bool | None, seed: typing.SupportsInt | typing.SupportsIndex) -> None:
+    def __init__(self, cues: Cues, solver: Solver, hidden: typing.SupportsInt | typing.SupportsIndex | None, learning_rate: typing.SupportsFloat | typing.SupportsIndex, epochs: typing.SupportsInt | typing.SupportsIndex, initial_rate: typing.SupportsFloat | typing.SupportsIndex | None, learn_unfinished: bool | None, seed: typing.SupportsInt | typing.SupportsIndex, clamped: bool) -> None:
         ...
 class Calendar:
     @typing.overload

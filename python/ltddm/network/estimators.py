@@ -50,6 +50,7 @@ class NetworkModel(Model):
     seed: int | None
     initial_rate: float | None
     learn_unfinished: bool | None
+    clamped: bool | None
     n_jobs: int
 
     def __init__(self, **params: Any) -> None:
@@ -340,10 +341,23 @@ class NetworkModel(Model):
     @property
     def history_(self) -> pd.DataFrame:
         """The mean timing error in steps on the training data of `fit`, by epoch or recruit."""
-        core = self.fitted_.core
-        name, first = ("epoch", 1) if core.solver.name == "paper" else ("recruit", 0)
-        errors = np.array(core.history)
-        return pd.DataFrame({"error": errors}, pd.RangeIndex(first, first + len(errors), name=name))
+        return self._by_round({"error": self.fitted_.core.history})
+
+    @property
+    def stream_history_(self) -> pd.DataFrame:
+        """`history_` with a column for each stream, from which to draw its learning curve.
+
+        >>> model = ltddm.TDDM(solver="paper", epochs=3).fit([[0, 1], [0, 0], [1, 0], [0, 1]] * 9)
+        >>> model.stream_history_.shape
+        (3, 2)
+        """
+        errors = self.fitted_.core.stream_history
+        return self._by_round(dict(zip(self.names_, errors, strict=False)))
+
+    def _by_round(self, errors: dict[str, list[float]]) -> pd.DataFrame:
+        name, first = ("epoch", 1) if self.fitted_.core.solver.name == "paper" else ("recruit", 0)
+        table = pd.DataFrame(errors, dtype=float)
+        return table.set_axis(pd.RangeIndex(first, first + len(table), name=name))
 
     @property
     def names_(self) -> list[str]:
@@ -422,6 +436,7 @@ class TDDM(NetworkModel):
         seed: int | None = 0,
         initial_rate: float | None = None,
         learn_unfinished: bool | None = None,
+        clamped: bool | None = None,
         n_jobs: int = 1,
     ) -> None:
         super().__init__(**_arguments(locals()))
@@ -441,6 +456,8 @@ class LTDDM(NetworkModel):
         initial_rate: For the paper's rule, the upper bound of the starting rates.
         learn_unfinished: Whether to learn from the span that is open when the data ends. By
             default the likelihood solver does on a single sequence, and not on trials.
+        clamped: For the paper's rule, False lets an output fire before the data does, and scales
+            its correction by λ. By default outputs are clamped, as in the paper's experiment.
         n_jobs: Threads, or -1 for one on each core. Results do not depend on it.
 
     >>> rhythm = [1, 0, 1, 0, 0, 0, 0] * 6
@@ -461,6 +478,7 @@ class LTDDM(NetworkModel):
         seed: int | None = 0,
         initial_rate: float | None = None,
         learn_unfinished: bool | None = None,
+        clamped: bool | None = None,
         n_jobs: int = 1,
     ) -> None:
         super().__init__(**_arguments(locals()))

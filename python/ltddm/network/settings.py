@@ -51,13 +51,15 @@ def checked(
     seed: Any,
     initial_rate: Any,
     learn_unfinished: Any,
+    clamped: Any,
     n_jobs: Any,
     hidden: Any = 0,
 ) -> _core.Settings:
     """The settings as the core takes them. Raises an InputError for one that cannot be used."""
     threads(n_jobs)
-    if not isinstance(learn_unfinished, bool | np.bool_ | None):
-        raise BadType(f"learn_unfinished must be True, False or None, not {learn_unfinished!r}")
+    for name, value in (("learn_unfinished", learn_unfinished), ("clamped", clamped)):
+        if not isinstance(value, bool | np.bool_ | None):
+            raise BadType(f"{name} must be True, False or None, not {value!r}")
     automatic = isinstance(hidden, str) and hidden == "auto"
     settings = _core.Settings(
         cues=_chosen(cues, "cues", _core.Cues),
@@ -68,8 +70,9 @@ def checked(
         initial_rate=None if initial_rate is None else share(initial_rate, "initial_rate"),
         learn_unfinished=None if learn_unfinished is None else bool(learn_unfinished),
         seed=entropy(seed),
+        clamped=clamped is None or bool(clamped),
     )
-    for name, value in (("epochs", epochs), ("initial_rate", initial_rate)):
+    for name, value in (("epochs", epochs), ("initial_rate", initial_rate), ("clamped", clamped)):
         if solver != "paper" and value is not None:
             raise BadValue(
                 f"solver='likelihood' would ignore {name}: leave it out, or use solver='paper'"
