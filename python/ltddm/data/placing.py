@@ -17,6 +17,7 @@ from ltddm.data.times import as_times, spoken
 from ltddm.errors import BadValue
 
 FOR_EVER = 2**62  # the step at which a span with no end does end
+THE_ONLY: Any = slice(1)  # as each row's trial: the value of the only one, which then broadcasts
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +81,7 @@ class Exact:
 def placed(log: EventLog) -> list[tuple[Spans, Clock, Exact | None]]:
     """Each trial of a log, on the clock that the log asks for."""
     count = max(len(log.trials), 1)
-    trial = np.zeros_like(log.stream) if log.trial is None else log.trial
+    trial: Any = log.trial if count > 1 else THE_ONLY
     if log.in_steps:
         start = 0 if log.start is None else log.start
         clock = Clock(first=int(start)) if log.step is None else Clock.starting(start, log.step)
@@ -89,7 +90,7 @@ def placed(log: EventLog) -> list[tuple[Spans, Clock, Exact | None]]:
         block = Spans.merged(int(lengths.max()), count * len(log.names), log.lanes(), on, off)
         return [(spans, clock, None) for spans in block.split(lengths.tolist())]
 
-    clock = _clock(log, trial)
+    clock = _clock(log)
     sampled = None if log.sampled is None else clock.steps(log.sampled)
     clock.steps(log.on[:1])  # refuses times of another sort than `start`
     kind = raw(pd.Index([clock.origin])).dtype  # a log with no events has no sort of its own
@@ -142,14 +143,14 @@ def moved(parts: list[tuple[Spans, Clock, Exact, bool]], clock: Clock) -> list[t
     return list(zip(spans, map(clock.at, first.tolist()), strict=True))
 
 
-def _clock(log: EventLog, trial: Ints) -> Clock:
+def _clock(log: EventLog) -> Clock:
     """It starts at `start`, or else with the first trial."""
     if log.start is not None:
         origin = as_times([log.start], "start")[0]
     elif log.sampled is not None:
         origin = log.sampled[0]
     elif len(log.on):
-        origin = (log.on if log.trial is None else log.on[trial == 0]).min()
+        origin = (log.on if log.trial is None else log.on[log.trial == 0]).min()
     else:
         origin = as_times([0 if isinstance(log.end, Real | None) else log.end], "end")[0]
     if (zone := getattr(log.on, "tz", None)) and getattr(origin, "tz", None):
@@ -159,6 +160,8 @@ def _clock(log: EventLog, trial: Ints) -> Clock:
 
 def _greatest(trial: Ints, values: Ints, least: Ints) -> Ints:
     """Each trial's greatest value, or its `least` if that is greater."""
+    if len(least) == 1:
+        return np.array([values.max(initial=least[0])])
     found = least.copy()
     np.maximum.at(found, trial, values)
     return found
