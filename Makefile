@@ -7,7 +7,7 @@ CPP := $(shell find cpp tests -name '*.[ch]pp')
 export PATH := $(BIN):$(PATH)
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell getconf _NPROCESSORS_ONLN)
 
-.PHONY: demo test test-cpp test-python test-install lint bench
+.PHONY: demo test test-cpp test-python test-install lint stubs bench
 
 demo: .venv/demo
 	$(BIN)/ltddm demo
@@ -28,11 +28,20 @@ test-python: .venv/all .venv/group-test
 test-install: .venv/group-test
 	bash tests/install/run
 
-lint: .venv/all .venv/group-lint
+lint: build/stubs
+	diff -ru build/stubs/ltddm/_core python/ltddm/_core  # if they differ, run `make stubs`
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/clang-format --dry-run --Werror $(CPP)
+
+stubs: build/stubs
+	cp build/stubs/ltddm/_core/*.pyi python/ltddm/_core/
+
+build/stubs: .venv/all .venv/group-lint
+	rm -rf $@
+	$(BIN)/pybind11-stubgen ltddm._core --exit-code -o $@
 
 bench: .venv/all .venv/group-bench
 	$(BIN)/python bench/speed.py

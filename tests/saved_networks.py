@@ -39,7 +39,11 @@ TRIALS = [Y[k : k + 50] for k in range(0, CUT, 50)]
 KINDS = {
     "auto": (lambda: LTDDM().fit(LOG[:CUT]), LOG, None),
     "hidden": (lambda: LTDDM(3, cues="own").fit(Y[:CUT], stimuli=CUES[:CUT]), Y, CUES),
-    "paper": (lambda: LTDDM(2, solver="paper", epochs=5).fit(Y[:99]).partial_fit(Y[99:CUT]), Y, None),
+    "paper": (
+        lambda: LTDDM(2, solver="paper", epochs=5).fit(Y[:99]).partial_fit(Y[99:CUT]),
+        Y,
+        None,
+    ),
     "trials": (lambda: TDDM().fit(TRIALS), Y, None),
     "online": (lambda: TDDM(cues="none").partial_fit(LOG[:CUT]), LOG, None),
 }
@@ -63,7 +67,9 @@ def digests(kind, model):
         "rates": model.rates_.reset_index(),
         "history": model.history_.reset_index(),
     }
-    texts = {name: t.to_csv(float_format=float.hex, lineterminator="\n") for name, t in answers.items()}
+    texts = {
+        name: t.to_csv(float_format=float.hex, lineterminator="\n") for name, t in answers.items()
+    }
     return {name: hashlib.sha256(text.encode()).hexdigest()[:16] for name, text in texts.items()}
 
 

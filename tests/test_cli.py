@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import json
 import subprocess
 import sys
@@ -24,7 +25,7 @@ PUMP, FAN = "007", "=1+1, 冷 fan"
 def run(tmp_path, monkeypatch, capsys):
     def run(line, *more, status=0):
         monkeypatch.setattr(sys, "argv", ["ltddm", *line.split(), *more])
-        with warnings.catch_warnings(), pytest.raises(SystemExit) as stop:
+        with warnings.catch_warnings(action="default"), pytest.raises(SystemExit) as stop:
             main()
         said = capsys.readouterr()
         assert (stop.value.code or 0) == status, said.err
@@ -203,3 +204,80 @@ def test_a_table_for_people(capsys):
         "冷       12.5 min  0.333",
         r"\x1b[2J",
     ]
+
+
+def test_evaluate_and_score_give_the_same_errors(run, months):
+    run("predict model feb.csv -o p.csv")
+    found = records(run("score feb.csv p.csv --format json"))
+    table = ltddm.load("model").evaluate(ltddm.read("feb.csv")).query("kind == 'on'")
+    for row, name in itertools.product(table.itertuples(), ("error", "plain_error")):
+        assert found[row.stream][name] == pytest.approx(getattr(row, name).total_seconds())
+
+
+def test_fit_reports_its_error_on_data_that_was_held_back(run):
+    times = np.cumsum([10] * 41 + [13] * 10)
+    Path("a.csv").write_text("time\n" + "\n".join(map(str, times)))
+    onsets = json.loads(run("fit a.csv -o model --hidden 0 --format json").out)[0]
+    assert (onsets["kind"], onsets["spans"], onsets["error"]) == ("on", 10, 3)
+    assert ltddm.load("model").generate(10**3).spans.on[1] > 10  # it has learned them too
+
+
+def test_predict_reads_a_file_as_fit_read_its_own(run):
+    rows = [f"{t},{100 * (t % 10 < 3) + t % 2}" for t in range(200)]
+    Path("a.csv").write_text("\n".join(["time,watts", *rows[:100]]))
+    Path("b.csv").write_text("\n".join(["time,watts", *rows[100:]]))
+    run("fit a.csv --value watts --threshold 30 -o model")
+    table = pd.read_csv(io.StringIO(run("predict model b.csv --format csv").out)).dropna()
+    assert len(table) == 20 and table["actual"].equals(table["predicted"])
+
+
+def test_predict_and_surprises_name_the_trials_of_a_file(run):
+    rows = [f"c{k},open,0\nc{k},fix,{20 + k % 3 + 40 * (k == 31)}" for k in range(40)]
+    Path("a.csv").write_text("\n".join(["case,activity,time", *rows[:30]]))
+    Path("b.csv").write_text("\n".join(["case,activity,time", *rows[30:]]))
+    run("fit a.csv --trial case --start 0 --hidden 0 -o model")
+    assert json.loads(run("predict model b.csv --format json").out)[0]["trial"] == "c30"
+    worst = json.loads(run("surprises model b.csv --format json").out)[0]
+    assert (worst["trial"], worst["stream"], worst["time"]) == ("c31", "fix", 61)
+
+
+@pytest.mark.parametrize("settings", ["", "--hidden 0"])
+def test_surprises_are_what_was_early_late_or_missing(run, settings):
+    rng = np.random.default_rng(0)
+    a, b = (rng.integers(gap - 2, gap + 3, count) for gap, count in ((100, 300), (70, 400)))
+    a[[220, 240, 260]] = 55, 150, 200
+    rows = pd.concat(pd.DataFrame({"time": t.cumsum(), "job": n}) for n, t in (("a", a), ("b", b)))
+    rows[rows.time < 20000].to_csv("past.csv", index=False)
+    rows[rows.time >= 20000].to_csv("later.csv", index=False)
+    run(f"fit past.csv -o model {settings}")
+    found = json.loads(run("surprises model later.csv --format json --plot s.png").out)
+    times = a.cumsum()
+    assert {(row["stream"], row["what"], row["time"]) for row in found[:4]} == {
+        ("a", "early", times[220]),
+        ("a", "late", times[240]),
+        ("a", "missing", times[260]),
+        ("b", "missing", times[-1]),
+    }
+    stopped = next(row for row in found if row["stream"] == "b")
+    assert stopped["expected"] == pytest.approx(b.sum() + 70, abs=3)
+    assert np.all(np.diff([row["surprise"] for row in found]) <= 0) and Path("s.png").exists()
+
+
+def test_surprises_of_a_file_that_has_none(run):
+    Path("a.csv").write_text("time\n" + "\n".join(map(str, range(0, 500, 10))))
+    run("fit a.csv -o model")
+    assert json.loads(run("surprises model a.csv --format json --plot s.png").out) == []
+
+
+def test_a_fault_of_ours_is_not_called_the_users_mistake(run, monkeypatch):
+    Path("a.csv").write_text("time\n1\n5\n9\n")
+    monkeypatch.setattr(ltddm.LTDDM, "fit", lambda *_, **__: int("a bug"))
+    said = run("fit a.csv -o model", status=70).err
+    assert "Traceback" in said and "a fault in ltddm" in said
+
+
+def test_a_closed_pipe_ends_quietly_and_not_as_overdue(run, months):
+    command = [sys.executable, "-m", "ltddm", "predict", "model", "feb.csv"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert b"Error" not in process.stderr.read() and process.wait() == 141

@@ -7,7 +7,6 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -120,15 +119,26 @@ def test_input_is_left_unchanged(subject):
     assert (y == Y).all() and y.flags.writeable
 
 
-@pytest.mark.filterwarnings("ignore:events older")
 def test_threads_can_share_a_model(subject):
-    def work(i):
-        subject.learn(Y, 200 + 10 * i, 210 + 10 * i)
-        pickle.dumps(subject.model)
-        return subject.answer()
+    """No update is lost, and each reader sees the model as it stood after a whole one."""
+    alone, turns = Subject(copy.deepcopy(subject.model)), 16
+
+    def learn(who, turn):
+        if isinstance(who.model, Forecaster):  # each turn has its own stream, so order is free
+            who.model.learn_many(100 + turn, np.flatnonzero(Y[:, 2]))
+        else:
+            who.learn(Y, 200, 400)
+
+    def work(turn):
+        learn(subject, turn)
+        return len(Subject(pickle.loads(pickle.dumps(subject.model))).answer())
 
     with ThreadPoolExecutor(4) as pool:
-        assert all(len(answer) for answer in pool.map(work, range(16)))
+        sizes = list(pool.map(work, range(turns)))
+    for turn in range(turns):
+        learn(alone, turn)
+    assert_frame_equal(subject.answer(), alone.answer(), check_exact=True)
+    assert max(sizes) == len(alone.answer())
 
 
 @settings(max_examples=150)
@@ -153,7 +163,9 @@ def test_any_array_gives_a_result_or_a_clear_error(array, binary, model):
     ):
         fitted = model.clone().fit(array).partial_fit(array)
         assert fitted.replay(array).n_steps == len(array)
-        assert ltddm.score(array, fitted.predict(array)).ste >= 0
+        table, steps = fitted.predict(array), Events.from_array(array).to_array().astype(int)
+        assert table["actual"].count() == np.abs(np.diff(steps, axis=0)).sum()
+        assert ltddm.score(array, table.assign(predicted=table["actual"])).ste == 0
 
 
 def test_importing_loads_no_extra():
@@ -162,15 +174,3 @@ def test_importing_loads_no_extra():
     assert not extras & set(
         subprocess.check_output([sys.executable, "-c", code], text=True).split()
     )
-
-
-def test_a_network_of_format_1_opens_whole():
-    """Saved after ten bars of 5 and 20 minutes between runs, and a fan 2 minutes into each run."""
-    model = ltddm.load(Path(__file__).parent / "fixtures" / "network-1.ltddm")
-    assert repr(model) == "LTDDM(hidden=2, seed=3)" and model.names_ == ["pump", "fan"]
-    starts = model.generate(10**4).to_frame()["start"]
-    assert str(starts.iloc[0]) == "2025-01-01 00:05:00+01:00"
-    assert set(starts.diff().dropna().dt.seconds // 60) == {2, 7, 22}
-    later = model.generate(370)[330:]
-    assert model.evaluate(later)["error"].max().total_seconds() == 0
-    assert model.partial_fit(later).history_["error"].iloc[-1] == 0

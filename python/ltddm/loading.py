@@ -1,23 +1,24 @@
 """Opens a saved model of any kind."""
 
-from importlib import import_module
 from typing import Any
 
 from ltddm import storage
 from ltddm.errors import BadValue
+from ltddm.forecast.forecaster import Forecaster
+from ltddm.network.estimators import LTDDM, TDDM
 
-_MODULES = {
-    "TDDM": ".network.estimators",
-    "LTDDM": ".network.estimators",
-    "Forecaster": ".forecast.forecaster",
-}
+_KINDS: dict[str, Any] = {"TDDM": TDDM, "LTDDM": LTDDM, "Forecaster": Forecaster}
 
 
 def load(path: storage.StrPath) -> Any:
-    """Read a TDDM, LTDDM or Forecaster that `save` wrote. No code in the file is run."""
+    """Read the TDDM, LTDDM or Forecaster that `save` wrote to `path`. No code in it is run.
+
+    >>> ltddm.TDDM(cues="own").fit([0, 0, 1] * 5).save("rhythm.ltddm")
+    >>> ltddm.load("rhythm.ltddm")
+    TDDM(cues='own')
+    """
     saved = storage.read(path)
     try:
-        module = import_module(_MODULES[saved.kind], __package__)
-        return getattr(module, saved.kind)._from_archive(saved)
+        return _KINDS[saved.kind]._from_archive(saved)
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise BadValue(f"{path} is damaged: it does not hold a valid model ({error})") from error

@@ -1,20 +1,40 @@
 """Saved networks on the command line, and files read as those networks need them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ltddm import io
 from ltddm.cli.output import note
 from ltddm.data.events import Events
 from ltddm.data.reading import read, read_trials
+from ltddm.data.trials import as_trials
 from ltddm.errors import BadValue, listed
 from ltddm.loading import load
 from ltddm.network.estimators import NetworkModel
 
 Reading = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Data:
+    """A file's events as a model's verbs take them: one sequence, or a list if it has trials."""
+
+    events: Any
+    stimuli: Any
+    prime: Events | None = None
+    labels: tuple[str, ...] = ()  # of the trials
+
+    def labelled(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A verb's table, with the file's own names for its trials."""
+        return table.assign(trial=np.take(self.labels, table.trial)) if self.labels else table
+
+    def drawn(self, table: pd.DataFrame) -> tuple[Events, pd.DataFrame]:
+        """The first trial and its rows, for a plot."""
+        return (self.events[0], table[table.trial == 0]) if self.labels else (self.events, table)
 
 
 def load_network(path: Path) -> NetworkModel:
@@ -25,8 +45,8 @@ def load_network(path: Path) -> NetworkModel:
 
 def read_training(
     files: tuple[Path, ...], trial: str | None, stimuli: tuple[str, ...], reading: Reading
-) -> tuple[list[Events], list[Events]]:
-    """Each trial's streams, and its stimuli if there are any."""
+) -> Data:
+    """Each file is a trial, or holds some in the column `trial`."""
     if trial:
         trials = [events for file in files for events in read_trials(file, trial, **reading)]
     else:
@@ -39,42 +59,34 @@ def read_training(
                 f"{lacking} of {len(trials)} trials lack a stream, which is taken as silent there."
             )
             trials = [events.select(names, silent=True) for events in trials]
-    parts = [_split(events, stimuli) for events in trials]
-    return [events for events, _ in parts], [given for _, given in parts if given is not None]
+    data = _split(trials, stimuli, ())
+    if not any(len(events.spans.on) for events in as_trials(data.events)):
+        raise BadValue("no stream is ever ON, so there is nothing to learn")
+    return data
 
 
-@dataclass(frozen=True)
-class Files:
-    """Reads files as the model's training data was read, but for the options that are given."""
+def read_for(
+    model: NetworkModel, path: Path, reading: Reading, allow_silent: bool, prime: Path | None = None
+) -> Data:
+    """Read a file as the model's training data was read, but for the options that are given."""
+    inputs, earlier = model.fitted_.inputs, read_prime(model, prime, reading, allow_silent)
+    schema = None if inputs.schema is None else io.Schema.from_json(inputs.schema)
+    log = io.read_log(path, schema=schema, **reading)
+    trials, names = Events.trials_of(log), (*inputs.streams, *inputs.stimuli)
+    if inputs.named and log.named and set(log.names) < set(names):
+        if not allow_silent:
+            lacking = listed(sorted(set(names) - set(log.names)))
+            raise BadValue(f"{path} lacks {lacking}: if that means no events, use --allow-silent")
+        trials = [events.select(names, silent=True) for events in trials]
+    return replace(_split(trials, inputs.stimuli, log.trials), prime=earlier)
 
-    model: NetworkModel
-    reading: Reading
-    allow_silent: bool
 
-    def read(self, path: Path, **changes: Any) -> Events:
-        saved = self.model.fitted_.inputs.schema
-        schema = None if saved is None else io.Schema.from_json(saved)
-        return Events.from_log(io.read_log(path, schema=schema, **self.reading | changes))
-
-    def data(self, path: Path, **changes: Any) -> tuple[Events, Events | None]:
-        """The model's streams, and its stimuli."""
-        events, inputs = self.read(path, **changes), self.model.fitted_.inputs
-        names = (*inputs.streams, *inputs.stimuli)
-        if inputs.named and events.named and set(events.names) < set(names):
-            if not self.allow_silent:
-                lacking = listed(sorted(set(names) - set(events.names)))
-                raise BadValue(
-                    f"{path} lacks {lacking}: if that means no events, use --allow-silent"
-                )
-            events = events.select(names, silent=True)
-        return _split(events, inputs.stimuli)
-
-    def prime(self, path: Path | None) -> Events | None:
-        if path is None:
-            return None
-        if self.model.fitted_.inputs.stimuli:
-            raise BadValue("--prime does not go with stimuli: put both stretches in one file")
-        return self.data(path, start=None, end=None)[0]
+def read_prime(model: NetworkModel, path: Path | None, reading: Reading, allow_silent: bool) -> Any:
+    if path is None:
+        return None
+    if model.fitted_.inputs.stimuli:
+        raise BadValue("--prime does not go with stimuli: put both stretches in one file")
+    return read_for(model, path, reading | {"start": None, "end": None}, allow_silent).events
 
 
 def forecast_file(model_file: Path, file: Path, reading: Reading, **question: Any) -> pd.DataFrame:
@@ -83,14 +95,17 @@ def forecast_file(model_file: Path, file: Path, reading: Reading, **question: An
     A live log is often short, so a stream that it lacks has had no events.
     """
     model = load_network(model_file)
-    events, stimuli = Files(model, reading, allow_silent=True).data(file)
-    return model.forecast(events, stimuli=stimuli, **question)
+    data = read_for(model, file, reading, allow_silent=True)
+    return data.labelled(model.forecast(data.events, stimuli=data.stimuli, **question))
 
 
-def _split(events: Events, stimuli: tuple[str, ...]) -> tuple[Events, Events | None]:
-    if not stimuli:
-        return events, None
-    given, rest = events.select(stimuli), [name for name in events.names if name not in stimuli]
-    if not rest:
-        raise BadValue("every stream is a stimulus, so there is none to predict")
-    return events.select(rest), given
+def _split(trials: list[Events], stimuli: tuple[str, ...], labels: tuple[str, ...]) -> Data:
+    given = None
+    if stimuli:
+        given = [events.select(stimuli) for events in trials]
+        if not (rest := [name for name in trials[0].streams if name not in stimuli]):
+            raise BadValue("every stream is a stimulus, so there is none to predict")
+        trials = [events.select(rest) for events in trials]
+    if len(trials) == 1:
+        return Data(trials[0], given and given[0])
+    return Data(trials, given, labels=labels or tuple(map(str, range(len(trials)))))

@@ -87,6 +87,7 @@ def fit(
     """
     from ltddm.cli.models import read_training
     from ltddm.cli.scoring import held_back
+    from ltddm.data.trials import as_trials
     from ltddm.network.estimators import LTDDM
 
     check_outputs(files, output, plot=plot)
@@ -95,18 +96,16 @@ def fit(
     if settings["learning_rate"] is not None and settings["solver"] != "paper":
         raise BadValue("--learning-rate needs --solver paper")
     model = LTDDM(**{name: value for name, value in settings.items() if value is not None})
-    trials, stimuli = read_training(files, trial, stimulus, reading)
-    if not any(len(events.spans.on) for events in trials):
-        raise BadValue("no stream is ever ON, so there is nothing to learn")
-    first, cues = trials[0], stimuli[0] if stimuli else None
-    data, given = (trials, stimuli or None) if len(trials) > 1 else (first, cues)
-    model.fit(data, stimuli=given).save(output)
+    data = read_training(files, trial, stimulus, reading)
+    model.fit(data.events, stimuli=data.stimuli).save(output)
+    trials = as_trials(data.events)
     note(f"Learned {_summary(*trials)}, with {_count(model.n_hidden_, 'hidden unit')}.")
     note(f"Saved {output}. These errors are on the last fifth of the data, when it is held back.")
-    show(held_back(model, data, given), style)
+    show(held_back(model, data.events, data.stimuli), style)
     if explain:
         click.echo("\n" + "\n".join(map(printable, model.describe().split("\n"))))
     if plot:
+        first, cues = trials[0], data.stimuli and as_trials(data.stimuli)[0]
         hidden = model.trace(first, stimuli=cues) if model.n_hidden_ else None
         _draw(plot, first, model.predict(first, stimuli=cues), hidden)
 
@@ -143,18 +142,18 @@ def predict(
       ltddm predict pumps.ltddm march.csv --prime february.csv --plot march.png
       ltddm predict fridge.ltddm today.xlsx --format json
     """
-    from ltddm.cli.models import Files, load_network
+    from ltddm.cli.models import load_network, read_for
 
     check_outputs([model_file, file, prime], output, plot=plot)
     style_of(output, style)
-    files = Files(load_network(model_file), reading, allow_silent)
-    earlier, (events, stimuli) = files.prime(prime), files.data(file)
-    table = files.model.predict(events, stimuli=stimuli, prime=earlier)
-    show(table, style, output)
+    model = load_network(model_file)
+    data = read_for(model, file, reading, allow_silent, prime)
+    table = model.predict(data.events, stimuli=data.stimuli, prime=data.prime)
+    show(data.labelled(table), style, output)
     if output:
         note(f"Wrote {_count(len(table), 'prediction')} to {output}.")
     if plot:
-        _draw(plot, events, table)
+        _draw(plot, *data.drawn(table))
 
 
 @click.command(cls=Grouped, short_help="Let a model play by itself.")
@@ -194,7 +193,7 @@ def generate(
       ltddm generate pumps.ltddm --prime february.csv --length 24h --plot tomorrow.png
       ltddm generate rat.ltddm --stimuli tones.csv --noise 0.15 --seed 1 --format csv
     """
-    from ltddm.cli.models import Files, load_network
+    from ltddm.cli.models import load_network, read_prime
     from ltddm.data.reading import read
     from ltddm.io import music
 
@@ -209,7 +208,7 @@ def generate(
     if bool(names := model.fitted_.inputs.stimuli) != bool(stimuli):
         raise BadValue("--stimuli is for a model that was fitted with some, which needs it")
     given = read(stimuli, **reading).select(names) if stimuli else None
-    earlier = Files(model, reading, allow_silent).prime(prime)
+    earlier = read_prime(model, prime, reading, allow_silent)
     played = model.generate(_steps(model, steps, length), noise, seed, stimuli=given, prime=earlier)
     if midi:
         music.write_midi(played.to_log(in_steps=True), midi)
@@ -304,18 +303,18 @@ def surprises(
       ltddm surprises pumps.ltddm february.csv --coverage 0.999 --plot february.png
     """
     from ltddm.cli import scoring
-    from ltddm.cli.models import Files, load_network
+    from ltddm.cli.models import load_network, read_for
     from ltddm.plots.raster import plot_surprises
 
     check_outputs([model_file, file, prime], output, plot=plot)
     style_of(output, style)
-    files = Files(load_network(model_file), reading, allow_silent)
-    earlier, (events, stimuli) = files.prime(prime), files.data(file)
-    table = scoring.surprises(files.model, events, coverage, stimuli=stimuli, prime=earlier)
-    note(f"Found {_count(len(table), 'surprise')} among {_summary(events)}.")
-    show(table, style, output)
+    model = load_network(model_file)
+    data = read_for(model, file, reading, allow_silent, prime)
+    table = scoring.surprises(model, data.events, coverage, stimuli=data.stimuli, prime=data.prime)
+    note(f"Found {_count(len(table), 'surprise')}.")
+    show(data.labelled(table), style, output)
     if plot:
-        plot_surprises(events, table, plot)
+        plot_surprises(*data.drawn(table), plot)
 
 
 def _steps(model: "NetworkModel", steps: int | None, length: float | str | None) -> int:

@@ -97,28 +97,29 @@ def _onset_errors(truth: Events, table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"error": error, "plain_error": plain}, stream[judged])
 
 
-def surprises(model: NetworkModel, events: Events, coverage: float, **given: Any) -> pd.DataFrame:
+def surprises(model: NetworkModel, events: Any, coverage: float, **given: Any) -> pd.DataFrame:
     """The switches that were early, late or missing, worst first."""
-    keys, tail = ["stream", "kind", "time"], (1 - coverage) / 2
-    expected = model.predict(events, **given).dropna(subset="actual")
-    expected = expected.rename(columns={"actual": "time", "predicted": "expected"})
-    expected["since"] = expected.groupby("stream").time.shift()
-    came = model.surprise(events, **given).merge(expected, "left", keys)
+    tail, lane = (1 - coverage) / 2, ["trial", "stream"] if isinstance(events, list) else ["stream"]
+    told = model.predict(events, **given).dropna(subset="actual")
+    told = told.rename(columns={"actual": "time", "predicted": "expected"})
+    told["since"] = told.groupby(lane).time.shift()
+
+    came = model.surprise(events, **given).merge(told, "left", [*lane, "kind", "time"])
     usual = came.groupby(["stream", "kind"]).surprise.transform("median")
     came = came[~came["quantile"].between(tail, 1 - tail) | (came.surprise > usual + UNUSUAL_NATS)]
     late = came["quantile"] > 0.5
     skipped = came.time - came.expected >= SKIPPED * (came.expected - came.since)
-    skipped &= late & (came.kind == "on")
-    came = came.assign(what=np.select([skipped, late], ["missing", "late"], "early"))
+    what = np.select([late & skipped & (came.kind == "on"), late], ["missing", "late"], "early")
 
     awaited = model.surprise(events, unfinished=True, **given)
     awaited = awaited[awaited["quantile"] > 1 - tail].assign(what="missing")
-    if len(awaited):
-        # What was expected is the forecast that stood just after the stream's last switch.
-        since = expected.groupby("stream").time.last().reindex(awaited.stream).fillna(events.start)
-        moments = since.clip(upper=awaited.time.max()).rename("at").reset_index()
+    if len(awaited) and isinstance(events, Events):
+        # What was expected is the forecast that stood at the stream's last switch.
+        since = told.groupby("stream").time.last().reindex(awaited.stream).fillna(events.start)
+        moments = since.rename("at").reset_index()
         stood = model.forecast(events, moments["at"].unique(), **given).merge(moments)
-        stood = stood.rename(columns={"predicted": "expected"})[["stream", "kind", "expected"]]
-        came = pd.concat([came, awaited.merge(stood, "left")])
-    columns = ["stream", "kind", "what", "time", "expected", "surprise", "quantile"]
-    return came.sort_values("surprise", ascending=False, kind="stable")[columns]
+        stood = stood.rename(columns={"predicted": "expected"})
+        awaited = awaited.merge(stood[["stream", "kind", "expected"]], "left")
+    rows = pd.concat([came.assign(what=what), awaited])
+    columns = [*lane, "kind", "what", "time", "expected", "surprise", "quantile"]
+    return rows.sort_values("surprise", ascending=False, kind="stable")[columns]

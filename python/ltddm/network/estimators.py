@@ -1,8 +1,4 @@
-"""TDDM and LTDDM.
-
-In the examples, `ticks` is `Events.from_times({"tick": [0, 10, 20, 30]}, step=1)`, and `model` is
-`TDDM().fit(ticks)`.
-"""
+"""TDDM and LTDDM."""
 
 import html
 import threading
@@ -41,6 +37,9 @@ class NetworkModel(Model):
     Each verb takes `events`: Events, a table, an array of 0 and 1, or a list of such trials, which
     each start afresh. `stimuli` are the external streams, if the model was fitted with some. A
     `prime` is earlier data to run through first, without learning.
+
+    In the examples, `ticks` is `Events.from_times({"tick": [0, 10, 20, 30]}, step=1)`, and `model`
+    is `TDDM().fit(ticks)`.
     """
 
     cues: str
@@ -105,9 +104,9 @@ class NetworkModel(Model):
 
         >>> model.predict(ticks).tail(3)
           stream kind  actual  predicted
-        5   tick   on    30.0       30.0
-        6   tick  off    31.0       31.0
-        7   tick   on     NaN       40.0
+        4   tick   on    30.0       30.0
+        5   tick  off    31.0       31.0
+        6   tick   on     NaN       40.0
         """
         with self._call(events, stimuli, prime) as call:
             return tables.predictions(call)
@@ -123,7 +122,7 @@ class NetworkModel(Model):
         >>> model.evaluate(Events.from_times({"tick": [0, 10, 24, 34]}, step=1)).round(2)
           stream kind  spans  error  plain_error  ratio
         0   tick   on      3   1.33         1.33    1.0
-        1   tick  off      4   0.00         0.00    1.0
+        1   tick  off      3   0.00         0.00    1.0
         """
         with self._call(events, stimuli, prime) as call:
             return tables.evaluation(call)

@@ -1,0 +1,15 @@
+from . import datasets as datasets
+from .data.events import Events as Events
+from .data.reading import read as read
+from .data.reading import read_trials as read_trials
+from .forecast.forecaster import Forecast as Forecast
+from .forecast.forecaster import Forecaster as Forecaster
+from .loading import load as load
+from .metrics import Score as Score
+from .metrics import score as score
+from .metrics import ste as ste
+from .network.estimators import LTDDM as LTDDM
+from .network.estimators import TDDM as TDDM
+from .plots.raster import plot as plot
+
+__version__: str
