@@ -219,7 +219,7 @@ def test_fit_reports_its_error_on_data_that_was_held_back(run):
     Path("a.csv").write_text("time\n" + "\n".join(map(str, times)))
     onsets = json.loads(run("fit a.csv -o model --hidden 0 --format json").out)[0]
     assert (onsets["kind"], onsets["spans"], onsets["error"]) == ("on", 10, 3)
-    assert ltddm.load("model").generate(10**3).spans.on[1] > 10  # it has learned them too
+    assert ltddm.load("model").rates_.equals(ltddm.TDDM().fit(ltddm.read("a.csv")).rates_)
 
 
 def test_predict_reads_a_file_as_fit_read_its_own(run):
@@ -235,7 +235,7 @@ def test_predict_and_surprises_name_the_trials_of_a_file(run):
     rows = [f"c{k},open,0\nc{k},fix,{20 + k % 3 + 40 * (k == 31)}" for k in range(40)]
     Path("a.csv").write_text("\n".join(["case,activity,time", *rows[:30]]))
     Path("b.csv").write_text("\n".join(["case,activity,time", *rows[30:]]))
-    run("fit a.csv --trial case --start 0 --hidden 0 -o model")
+    run("fit a.csv --trial case --stream activity --hidden 0 -o model")
     assert json.loads(run("predict model b.csv --format json").out)[0]["trial"] == "c30"
     worst = json.loads(run("surprises model b.csv --format json").out)[0]
     assert (worst["trial"], worst["stream"], worst["time"]) == ("c31", "fix", 61)

@@ -119,7 +119,7 @@ def test_the_worst_surprise_is_the_event_that_moved(model):
         assert table["time"].tolist() == later[1:].tolist()
         worst = table.loc[table["surprise"].idxmax()]
         assert worst["time"] == later[50] and worst["quantile"] == pytest.approx(
-            shift > 0, abs=0.02
+            float(shift > 0), abs=0.02
         )
 
 

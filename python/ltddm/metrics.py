@@ -101,6 +101,7 @@ def as_predictions(data: object) -> pd.DataFrame | None:
         return table
     if "time" not in table:
         return None
+    table = table.dropna(subset="predicted")  # while a stream warms up
     ends = table["state"].isin(["off", "failed"]) if "state" in table else False
     return table.assign(kind=np.where(ends, "off", "on"), actual=table["time"])
 

@@ -189,7 +189,7 @@ class Events:
     @property
     def begins_anywhere(self) -> bool:
         """Whether it is a log whose clock starts at its first event, only for want of a start."""
-        return not self.known_start and self.clock.first == 0 and not self.sampled
+        return self.exact is not None and self.exact.start is not None
 
     def to_array(self) -> NDArray[np.uint8]:
         """A (steps, streams) array of 0 and 1.
@@ -367,12 +367,15 @@ class Events:
         """Like a slice, but it may reach outside the clock, where every stream is OFF."""
         if (first, last) == (0, self.n_steps):
             return self
+        exact = self.exact and replace(
+            self.exact, loose=True, start=None if first else self.exact.start
+        )
         return replace(
             self,
             spans=self.spans.window(first, last),
             clock=self.clock.shifted(first),
             ended=self.ended and last == self.n_steps,
-            exact=self.exact and replace(self.exact, loose=True),
+            exact=exact,
         )
 
     def matching(

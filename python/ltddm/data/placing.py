@@ -27,6 +27,7 @@ class Exact:
     stream: Ints
     on: NDArray[Any]
     off: NDArray[Any] | None = None
+    start: Any = None  # the first event's time, if the clock starts there for want of a start
     last_sample: Any = None
     since: tuple[Ints, NDArray[Any]] | None = None  # streams, and the first sample time of each
     loose: bool = False  # whether some may lie outside the clock, as a slice has all its parent's
@@ -38,7 +39,7 @@ class Exact:
             clock.values(np.asarray(steps, float))
             for steps in (spans.on, spans.off, [spans.n_steps - 1])
         )
-        return cls(spans.stream, on, off, last[0] if sampled else None)
+        return cls(spans.stream, on, off, last_sample=last[0] if sampled else None)
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
@@ -47,7 +48,7 @@ class Exact:
         if any(part.off is not None for part in parts):
             off = np.concatenate([part.on if part.off is None else part.off for part in parts])
         stream = np.concatenate([part.stream for part in parts])
-        return cls(stream, np.concatenate([part.on for part in parts]), off)
+        return cls(stream, np.concatenate([part.on for part in parts]), off, parts[0].start)
 
     def steps(self, clock: Clock) -> tuple[Ints, Ints]:
         """Each event's first step and the step after its last. Even the briefest gets one step."""
@@ -93,23 +94,21 @@ def placed(log: EventLog) -> list[tuple[Spans, Clock, Exact | None]]:
     clock = _clock(log)
     sampled = None if log.sampled is None else clock.steps(log.sampled)
     clock.steps(log.on[:1])  # refuses times of another sort than `start`
-    kind = raw(pd.Index([clock.origin])).dtype  # a log with no events has no sort of its own
+    origin = raw(pd.Index([clock.origin]))
+    kind = origin.dtype  # a log with no events has no sort of its own
     ends = None if log.off is None else raw(log.off).astype(kind, copy=False)
     whole = Exact(log.stream, raw(log.on).astype(kind, copy=False), ends)
     on, off = whole.steps(clock)
-    first = np.zeros(count, np.int64)
-    if log.start is None and count > 1:
-        first = -_greatest(trial, -on, first - FOR_EVER) if sampled is None else sampled[::2]
+    starts = raw(log.bounds()[0]) if log.start is None and count > 1 else origin.repeat(count)
+    first = clock.nearest(starts)
     if log.end is not None:
         end = np.full(count, clock.step_at(log.end, "end"))
         if (end < first).any():
             raise BadValue(f"end ({log.end}) is before the start ({clock.time_at(first.max())})")
+    elif sampled is not None:
+        end = np.maximum(sampled[1::2] + 1, first)
     else:
-        end = (
-            _greatest(trial, off, first)
-            if sampled is None
-            else np.maximum(sampled[1::2] + 1, first)
-        )
+        end = _greatest(trial, off, first)
     if outside := np.count_nonzero((off <= first[trial]) | (on >= end[trial])):
         warnings.warn(
             f"{outside} of {len(on)} events lie outside start and end, and are left out",
@@ -117,6 +116,8 @@ def placed(log: EventLog) -> list[tuple[Spans, Clock, Exact | None]]:
         )
     spans = _merged(log, trial, on, off, first, end, clock)
     exact = _by_trial(log, trial, replace(whole, loose=bool(outside)))
+    if log.start is None and sampled is None:
+        exact = [replace(part, start=start) for part, start in zip(exact, starts, strict=True)]
     return list(zip(spans, map(clock.at, first.tolist()), exact, strict=True))
 
 
@@ -125,6 +126,9 @@ def moved(parts: list[tuple[Spans, Clock, Exact, bool]], clock: Clock) -> list[t
     spans, clocks, exacts, ended = zip(*parts, strict=True)
     lasts = [[0, part.n_steps - 1, part.n_steps] for part in spans]
     times = np.array([own.values(np.array(x)) for own, x in zip(clocks, lasts, strict=True)])
+    times[:, 0] = [
+        t if x.start is None else x.start for t, x in zip(times[:, 0], exacts, strict=True)
+    ]
     first, end = clock.nearest(times[:, 0]), clock.nearest(times[:, 2])
     same_step = all(own.step == clock.step for own in clocks)
     if not (same_step and (clock.values(first) == times[:, 0]).all()):
