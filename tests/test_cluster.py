@@ -64,6 +64,34 @@ def test_a_network_is_fitted_for_each_stream(synchronous, cues):
         assert fitted[name].rates_.equals(expected.rates_)
 
 
+@pytest.mark.parametrize("by", ["stream", "site"])
+def test_networks_by_key_forecast_as_in_one_process(synchronous, by):
+    events = table(4, 60).query("state == 'on'").drop(columns="state")
+    if by == "site":
+        events["site"] = events["stream"].isin(["s0", "s3"]).map({True: "north", False: "south"})
+    model, parts = ltddm.LTDDM(cues="own" if by == "stream" else "all"), dd.from_pandas(events, 3)
+    found = cluster.forecast(cluster.fit(model, parts, by, step=1), parts, by, within="30s", step=1)
+    assert found[by].unique().tolist() == sorted(set(events[by]))
+    for key, rows in events.groupby(by):
+        own = ltddm.Events.from_frame(rows[["stream", "time"]], step=1)
+        expected = model.clone().fit(own).forecast(own, within="30s")
+        ours = found.loc[found[by] == key, expected.columns].reset_index(drop=True)
+        pd.testing.assert_frame_equal(ours, expected, check_exact=True)
+
+
+@pytest.mark.parametrize("kind", ["text", "timestamp[us, tz=Europe/Paris][pyarrow]"])
+def test_a_backtest_of_any_type_of_time_can_be_written(synchronous, tmp_path, kind):
+    events = table(2, 20)
+    times = (
+        events["time"].map(pd.Timestamp.isoformat)
+        if kind == "text"
+        else events["time"].astype(kind)
+    )
+    cluster.backtest(dd.from_pandas(events.assign(time=times), 5)).to_parquet(tmp_path / "rows")
+    found = pd.read_parquet(tmp_path / "rows").sort_index()
+    assert found["predicted"].tolist() == alone(events)[1]["predicted"].tolist()
+
+
 def test_what_cannot_be_split_is_refused():
     events = table(1, 5)
     with pytest.raises(ValueError, match="cues='own'"):

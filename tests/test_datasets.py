@@ -208,10 +208,12 @@ def test_missing_tickers_are_named_and_asked_for_again(yahoo):
     assert yahoo.asked == {"MSFT"}
 
 
-def test_prices_that_stop_early_are_reported(yahoo):
+def test_prices_that_stop_early_are_reported_and_asked_for_again(yahoo):
     yahoo.last = "2013-06-28"
     with pytest.warns(UserWarning, match="cover only 2013-04-01 to 2013-06-28"):
         datasets.stock(tickers="AAPL")
+    yahoo.last = "2014-03-31"
+    assert len(datasets.stock(tickers="AAPL")) == len(pd.bdate_range("2013-04-01", yahoo.last))
 
 
 def test_no_prices_is_an_error(monkeypatch):

@@ -1,3 +1,4 @@
+import contextlib
 import io
 import json
 import os
@@ -173,12 +174,25 @@ def test_a_watch_fed_its_log_again_ends_as_if_it_had_never_stopped(tmp_path):
         assert reports == expected
 
 
+@pytest.fixture(autouse=True)
+def close_watchers():
+    with Watching.started:
+        yield
+
+
 class Watching:
+    started = contextlib.ExitStack()
+
     def __init__(self, *arguments):
         command = [sys.executable, "-m", "ltddm", "watch", *map(str, arguments)]
         self.process = subprocess.Popen(command, stdin=-1, stdout=-1, stderr=-1, text=True)
         self.reports = queue.Queue()
         threading.Thread(target=lambda: [*map(self.reports.put, self.process.stdout)]).start()
+        self.started.callback(self.close)
+
+    def close(self):
+        self.process.kill()
+        self.process.__exit__(None, None, None)
 
     def write(self, text):
         self.process.stdin.write(text)

@@ -1,8 +1,10 @@
-"""Backtest or fit on Dask, for archives too large for one machine.
+"""Backtest, fit or forecast on Dask, for archives too large for one machine.
 
-Streams are independent, so each goes whole to one partition. The work runs on the caller's client.
+Each stream, or each group of them such as a site, goes whole to one partition. The work runs on
+the caller's client.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ from ltddm.forecast.forecaster import Forecaster
 from ltddm.storage import Archive
 
 _PLACE = ["_partition", "_row"]
+_QUESTION = ("at", "within", "horizon", "coverage")
 
 
 def backtest(events: Any, forecaster: Forecaster | None = None) -> Any:
@@ -23,35 +26,56 @@ def backtest(events: Any, forecaster: Forecaster | None = None) -> Any:
     `events` has the columns stream and time, and perhaps state. `forecaster` lends its settings.
     """
     blank = (forecaster or Forecaster()).clone()
-    parts = _by_stream(events, ["stream", "time"])
-    return parts.map_partitions(_backtest, blank, meta=_backtest(parts._meta, blank))
+    parts = _grouped(events, "stream", "time")
+    sample = events._meta
+    if sample["time"].dtype.kind not in "iuf":  # only a real time shows the type of the results
+        sample = events.head(1) if len(events.partitions[0]) else events.head(1, npartitions=-1)
+    meta = _teach(blank.clone(), _numbered(sample))[:0]
+    return parts.map_partitions(_backtest, blank, meta, meta=meta)
 
 
-def fit(model: Any, events: Any, **options: Any) -> Any:
-    """Learn with the settings of `model`, which is left as it is.
+def fit(model: Any, events: Any, by: str = "stream", **options: Any) -> Any:
+    """Learn from the Dask DataFrame `events` with the settings of `model`, which is left as it is.
 
     A Forecaster gives one that holds every stream. A TDDM or LTDDM gives a dict with a model for
-    each stream, fitted on `Events.from_frame(its rows, **options)`.
+    each value of the column `by`, fitted on `Events.from_frame(its rows, **options)`.
     """
     if isinstance(model, Forecaster):
-        if options:
-            raise BadType(f"a Forecaster takes exact times, and no {min(options)!r}")
-        parts = _gather(_by_stream(events, ["stream", "time"]), _learn, model.clone())
+        if unused := [*options, *["by"] * (by != "stream")]:
+            raise BadType(f"a Forecaster takes exact times by stream, and no {min(unused)!r}")
+        parts = _gather(_grouped(events, "stream", "time"), _learn, model.clone())
         return _merged(parts) if parts else model.clone()
-    if getattr(model, "cues", None) not in ("own", "none"):
+    if not hasattr(model, "cues") or (by == "stream" and model.cues == "all"):
         raise BadValue(
-            "only a Forecaster, or a network with cues='own' or 'none', splits by stream"
+            "only a Forecaster, or a network with cues='own' or 'none', splits by stream: for "
+            "another network, name a column such as a site with by="
         )
-    parts = _gather(_by_stream(events, ["stream"]), _fit_each, model.clone(), options)
+    parts = _gather(_grouped(events, by), _fit_each, model.clone(), by, options)
     return dict(sorted(pair for part in parts for pair in part))
 
 
-def _by_stream(events: Any, needed: list[str]) -> Any:
+def forecast(
+    models: Mapping[Any, Any], events: Any, by: str = "stream", **options: Any
+) -> pd.DataFrame:
+    """One table of each network's `forecast` on its own rows of `events`, in the order of `by`.
+
+    `models` is the dict that `fit` gave. The `options` are those of `forecast`, such as `at` and
+    `within`, and those for reading. A stream that has no rows has had no events.
+    """
+    shared = require("dask", "dask").delayed(models, traverse=False)
+    parts = _gather(_grouped(events, by), _forecast_each, shared, by, options)
+    if not (tables := dict(sorted(pair for part in parts for pair in part))):
+        raise BadValue("events has no rows")
+    table: pd.DataFrame = pd.concat(tables, names=[by, None])
+    return (table if by in table else table.reset_index(by)).reset_index(drop=True)
+
+
+def _grouped(events: Any, by: str, *others: str) -> Any:
     if not isinstance(events, require("dask.dataframe", "dask").DataFrame):
         raise BadType(f"events must be a Dask DataFrame, not {type(events).__name__}")
-    if missing := [name for name in needed if name not in events.columns]:
+    if missing := [name for name in (by, *others) if name not in events.columns]:
         raise BadValue(f"events has no column {missing[0]!r}, only {list(events.columns)}")
-    return events.map_partitions(_numbered, meta=_numbered(events._meta)).shuffle("stream")
+    return events.map_partitions(_numbered, meta=_numbered(events._meta)).shuffle(by)
 
 
 def _numbered(rows: pd.DataFrame, partition_info: Any = None) -> pd.DataFrame:
@@ -76,8 +100,8 @@ def _teach(forecaster: Forecaster, rows: pd.DataFrame) -> pd.DataFrame:
     return table.set_axis(rows.index).astype({"stream": rows["stream"].dtype})
 
 
-def _backtest(rows: pd.DataFrame, blank: Forecaster) -> pd.DataFrame:
-    return _teach(blank.clone(), rows)
+def _backtest(rows: pd.DataFrame, blank: Forecaster, meta: pd.DataFrame) -> pd.DataFrame:
+    return _teach(blank.clone(), rows).astype(meta.dtypes) if len(rows) else meta
 
 
 def _learn(rows: pd.DataFrame, blank: Forecaster) -> Archive | None:
@@ -92,8 +116,25 @@ def _merged(parts: list[Archive]) -> Forecaster:
     return Forecaster._from_archive(Archive("Forecaster", header, arrays))
 
 
-def _fit_each(rows: pd.DataFrame, blank: Any, options: dict[str, Any]) -> list[tuple[Any, Any]]:
+def _groups(rows: pd.DataFrame, by: str, options: dict[str, Any]) -> list[tuple[Any, Events]]:
+    """Each key with its events. Unless it names the stream, the key is no part of them."""
+    unread = [] if by == "stream" else [by]
     return [
-        (name, blank.clone().fit(Events.from_frame(own.reset_index(drop=True), **options)))
-        for name, own in _in_order(rows).groupby("stream")
+        (key, Events.from_frame(own.drop(columns=unread).reset_index(drop=True), **options))
+        for key, own in _in_order(rows).groupby(by)
     ]
+
+
+def _fit_each(rows: pd.DataFrame, blank: Any, by: str, options: dict[str, Any]) -> list[Any]:
+    return [(key, blank.clone().fit(events)) for key, events in _groups(rows, by, options)]
+
+
+def _forecast_each(rows: pd.DataFrame, models: Any, by: str, options: dict[str, Any]) -> list[Any]:
+    reading, tables = dict(options), []
+    question = {name: reading.pop(name) for name in _QUESTION if name in reading}
+    for key, events in _groups(rows, by, reading):
+        if key not in models:
+            raise BadValue(f"there is no model for the {by} {key!r}")
+        names = dict.fromkeys([*models[key].names_, *events.names])
+        tables.append((key, models[key].forecast(events.select(names, silent=True), **question)))
+    return tables

@@ -1,5 +1,6 @@
 """The network on the user's files: fit, predict, generate, score and surprises."""
 
+from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +9,7 @@ import click
 from ltddm.cli.options import (
     INPUT,
     OUTPUT,
+    Command,
     Grouped,
     clock_options,
     format_option,
@@ -20,6 +22,7 @@ from ltddm.errors import BadValue
 from ltddm.io.write import printable
 
 if TYPE_CHECKING:
+    from ltddm.cli.models import Data
     from ltddm.data.events import Events
     from ltddm.network.estimators import NetworkModel
 
@@ -31,6 +34,45 @@ _prime_option = click.option("--prime", type=INPUT, help="Go on from the end of 
 _silent_option = click.option(
     "--allow-silent", is_flag=True, help="A stream that a file lacks had no events."
 )
+
+
+def _on_a_file(command: Command) -> Command:
+    """Gives a command a saved model and a file's data, and writes out the table that it returns."""
+
+    @_model_argument
+    @click.argument("file", type=INPUT)
+    @click.option(
+        "-o", "--output", type=OUTPUT, help="Write the table to a file, by its extension."
+    )
+    @_prime_option
+    @_silent_option
+    @_plot_option
+    @format_option
+    @clock_options
+    @reader_options
+    @wraps(command)
+    def run(
+        model_file: Path,
+        file: Path,
+        output: Path | None,
+        prime: Path | None,
+        allow_silent: bool,
+        style: str | None,
+        reading: Reading,
+        **options: Any,
+    ) -> None:
+        from ltddm.cli.models import load_network, read_for
+
+        check_outputs([model_file, file, prime], output, plot=options["plot"])
+        style_of(output, style)
+        model = load_network(model_file)
+        data = read_for(model, file, reading, allow_silent, prime)
+        table = command(model, data, **options)
+        show(data.labelled(table), style, output)
+        if output:
+            note(f"Wrote {_count(len(table), 'row')} to {output}.")
+
+    return run
 
 
 @click.command(cls=Grouped, short_help="Learn a model from a file of events.")
@@ -111,25 +153,8 @@ def fit(
 
 
 @click.command(cls=Grouped, short_help="Predict each switch in a file from what came before it.")
-@_model_argument
-@click.argument("file", type=INPUT)
-@click.option("-o", "--output", type=OUTPUT, help="Write the table to a file, by its extension.")
-@_prime_option
-@_silent_option
-@_plot_option
-@format_option
-@clock_options
-@reader_options
-def predict(
-    model_file: Path,
-    file: Path,
-    output: Path | None,
-    prime: Path | None,
-    allow_silent: bool,
-    plot: Path | None,
-    style: str | None,
-    reading: Reading,
-) -> None:
+@_on_a_file
+def predict(model: "NetworkModel", data: "Data", plot: Path | None) -> Any:
     """Predict each switch in FILE from what came before it.
 
     A row has the stream, the kind of switch, and its actual and predicted times. Each stream's
@@ -142,18 +167,10 @@ def predict(
       ltddm predict pumps.ltddm march.csv --prime february.csv --plot march.png
       ltddm predict fridge.ltddm today.xlsx --format json
     """
-    from ltddm.cli.models import load_network, read_for
-
-    check_outputs([model_file, file, prime], output, plot=plot)
-    style_of(output, style)
-    model = load_network(model_file)
-    data = read_for(model, file, reading, allow_silent, prime)
     table = model.predict(data.events, stimuli=data.stimuli, prime=data.prime)
-    show(data.labelled(table), style, output)
-    if output:
-        note(f"Wrote {_count(len(table), 'prediction')} to {output}.")
     if plot:
         _draw(plot, *data.drawn(table))
+    return table
 
 
 @click.command(cls=Grouped, short_help="Let a model play by itself.")
@@ -265,32 +282,15 @@ def score(
 
 
 @click.command(cls=Grouped, short_help="List what was early, late or missing, worst first.")
-@_model_argument
-@click.argument("file", type=INPUT)
-@click.option("-o", "--output", type=OUTPUT, help="Write the table to a file, by its extension.")
+@_on_a_file
 @click.option(
     "--coverage",
     default=0.99,
     type=click.FloatRange(0, 1),
+    metavar="SHARE",
     help="List what falls outside a band of this probability: 0.99 by default, and 0 for all.",
 )
-@_prime_option
-@_silent_option
-@_plot_option
-@format_option
-@clock_options
-@reader_options
-def surprises(
-    model_file: Path,
-    file: Path,
-    output: Path | None,
-    coverage: float,
-    prime: Path | None,
-    allow_silent: bool,
-    plot: Path | None,
-    style: str | None,
-    reading: Reading,
-) -> None:
+def surprises(model: "NetworkModel", data: "Data", coverage: float, plot: Path | None) -> Any:
     """List the switches in FILE that were early, late or missing, worst first.
 
     A row has the time of the switch and the time that was expected. For one that has still not
@@ -303,18 +303,13 @@ def surprises(
       ltddm surprises pumps.ltddm february.csv --coverage 0.999 --plot february.png
     """
     from ltddm.cli import scoring
-    from ltddm.cli.models import load_network, read_for
     from ltddm.plots.raster import plot_surprises
 
-    check_outputs([model_file, file, prime], output, plot=plot)
-    style_of(output, style)
-    model = load_network(model_file)
-    data = read_for(model, file, reading, allow_silent, prime)
     table = scoring.surprises(model, data.events, coverage, stimuli=data.stimuli, prime=data.prime)
     note(f"Found {_count(len(table), 'surprise')}.")
-    show(data.labelled(table), style, output)
     if plot:
         plot_surprises(*data.drawn(table), plot)
+    return table
 
 
 def _steps(model: "NetworkModel", steps: int | None, length: float | str | None) -> int:

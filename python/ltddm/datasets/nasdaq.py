@@ -80,10 +80,16 @@ def _find(wanted: list[str] | None, first: pd.Timestamp, last: pd.Timestamp) -> 
     wanted = wanted or TICKERS.split()
     name = f"prices/{first:%F}_{last:%F}.csv"
     closes = _read(store.cache() / name) if (store.cache() / name).is_file() else pd.DataFrame()
-    # Yahoo answers a delisting and an outage alike, so what is missing is asked for again.
-    if missing := [ticker for ticker in wanted if ticker not in closes]:
+
+    # Yahoo answers a delisting and an outage alike, and may cut a reply short. So a ticker that
+    # lacks either end of the period is asked for again.
+    def is_whole(ticker: str) -> bool:
+        days = closes[ticker].dropna().index
+        return bool(days.min() <= first - LEAD + WEEK and days.max() >= last - WEEK)
+
+    if missing := [ticker for ticker in wanted if ticker not in closes or not is_whole(ticker)]:
         if not (found := _download(missing, first - LEAD, last)).empty:
-            closes = found if closes.empty else closes.join(found, how="outer")
+            closes = found if closes.empty else found.combine_first(closes)
             store.keep(name, closes.to_csv(index_label="date").encode())
         if closes.columns.intersection(wanted).empty:
             raise store.DataUnavailableError(
