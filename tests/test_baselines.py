@@ -81,3 +81,8 @@ def test_long_data_is_cut_into_pieces_and_time_is_kept(monkeypatch):
 def test_misuse(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_reactive_echoes_the_last_event_of_a_log():
+    beats = Events.from_times({"beat": np.arange(10) * 500}, step=1)
+    assert ltddm.ste(beats, Reactive().fit(beats).replay(beats)) == 10

@@ -120,6 +120,16 @@ void chunks_are_tallied_as_their_whole_is() {
         Model::blank(kTddm, one(rhythm(0, 1))).learned(kTddm, one(rhythm(0, 44))).save());
 }
 
+void a_first_switch_is_found_wherever_the_chunks_are_cut() {
+  const auto unknown = [](Trial trial) { return trial.known_start = false, one(trial); };
+  for (Step cut = 8; cut < 13; ++cut) {
+    const Model model = Model::blank(kTddm, unknown(rhythm(7, cut)))
+                            .learned(kTddm, unknown(rhythm(7, cut)))
+                            .learned(kTddm, unknown(rhythm(cut, 30)));
+    CHECK(model.opening().switches[0] == 3);
+  }
+}
+
 void every_saved_field_is_needed() {
   const Fields saved = Model::fit(kTddm, one(rhythm(0, 43))).save();
   CHECK(Model::load(saved).save() == saved);
@@ -149,6 +159,7 @@ int main() {
   a_primed_model_plays_on_and_the_first_is_unchanged();
   answers_come_in_the_order_of_their_questions();
   chunks_are_tallied_as_their_whole_is();
+  a_first_switch_is_found_wherever_the_chunks_are_cut();
   every_saved_field_is_needed();
   timing_errors_are_capped_within_their_group();
 }

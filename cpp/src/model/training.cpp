@@ -146,7 +146,7 @@ Model Model::learned(const Settings& settings, const Trials& trials, const Contr
     kinds::run(*model.network_, state, [&](auto& network, auto& at) {
       kinds::learn_online(network, sequence, at, lesson, own);
     });
-    model.note_opening(sequence, sequence.first - opening_.first);
+    model.note_opening(sequence, start.end ? std::max<Step>(*start.end - opening_.first, 0) : 0);
     model.count(sequence, start.on);
     if (trials.afresh) continue;
     const bool timed = start.end ? start.timed : trial.timed;
@@ -162,13 +162,17 @@ Model Model::with_network(AnyNetwork network) const {
   return model;
 }
 
-// Notes the first switch of each stream that has shown none yet.
+// Notes the first switch of each stream that has shown none yet. The sequence begins `offset`
+// steps after the opening.
 void Model::note_opening(const Sequence& sequence, Step offset) {
   if (opening_.known_start) return;
   for (std::size_t s = 0; s < streams_; ++s) {
+    if (opening_.switches[s] != kNoSwitch) continue;
     const Stream& stream = sequence.streams[s];
-    const auto next = std::ranges::upper_bound(stream, -offset);
-    if (opening_.switches[s] == kNoSwitch && next != stream.end()) {
+    const auto next = std::ranges::upper_bound(stream, 0);
+    if (offset > 0 && starts_on(stream) != opening_.on[s]) {
+      opening_.switches[s] = static_cast<double>(offset);
+    } else if (next != stream.end()) {
       opening_.switches[s] = static_cast<double>(*next + offset);
     }
   }
