@@ -7,7 +7,7 @@ CPP := $(shell find cpp tests -name '*.[ch]pp')
 export PATH := $(BIN):$(PATH)
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell getconf _NPROCESSORS_ONLN)
 
-.PHONY: demo test test-cpp test-python test-install lint stubs bench
+.PHONY: demo test test-cpp test-python test-install test-platforms lint stubs bench
 
 demo: .venv/demo
 	$(BIN)/ltddm demo
@@ -27,6 +27,9 @@ test-python: .venv/all .venv/group-test
 
 test-install: .venv/group-test
 	bash tests/install/run
+
+test-platforms: .venv/group-test
+	bash tests/platforms/run
 
 lint: build/stubs
 	diff -ru build/stubs/ltddm/_core python/ltddm/_core  # if they differ, run `make stubs`

@@ -10,6 +10,7 @@
 #include "ltddm/paper.hpp"
 #include "ltddm/run.hpp"
 #include "network/inverse_gaussian.hpp"
+#include "rhythms.hpp"
 
 using namespace ltddm;
 
@@ -45,17 +46,7 @@ Network fitted(const Sequence& sequence, Cues cues, std::size_t hidden) {
 Network random_network(Cues cues, std::uint64_t seed, double most_rate) {
   Random random(seed, 1);
   Network network(cues, 2, 1);
-  for (Circuit& circuit : network.circuits) {
-    circuit.reset(1);
-    for (auto* layer : {&circuit.hidden, &circuit.outputs}) {
-      for (Unit& unit : *layer) {
-        unit.head_start = random.uniform() - 0.3;
-        for (auto& rates : unit.rates) {
-          for (double& rate : rates) rate = random.chance(0.4) ? 0 : most_rate * random.uniform();
-        }
-      }
-    }
-  }
+  scramble(network, 1, most_rate, random);
   for (int k = 0; k < 4; ++k) {
     network.laws.push_back({0.8 + 0.4 * random.uniform(),
                             0.02 + random.uniform() / 2,

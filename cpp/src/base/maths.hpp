@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <iterator>
 #include <type_traits>
 
 #include "base/simd.hpp"
@@ -81,9 +82,12 @@ inline double mills_ratio(double x) {
       0.4136447155608589,      -0.7859110755457569,    1.241547061579042,
       -1.6678665951889675,     1.9280810471531318};
   const double inverse = 1 / (x + 5), t = (x - 5) * inverse;
-  double sum = 0;
-  for (const double term : kTerms) sum = sum * t + term;
-  return sum * inverse;
+  double odd = 0, even = 0;  // the two halves of the sum, so that neither waits for the other
+  for (std::size_t k = 0; k < std::size(kTerms); k += 2) {
+    odd = odd * (t * t) + kTerms[k];
+    even = even * (t * t) + kTerms[k + 1];
+  }
+  return (odd * t + even) * inverse;
 }
 
 }  // namespace ltddm::maths
