@@ -194,3 +194,89 @@ def test_what_midi_cannot_hold_is_refused(tmp_path):
         with pytest.raises(ValueError, match="limit"):
             write_midi(events.to_log(in_steps=True), tmp_path / "out.mid")
     assert not list(tmp_path.iterdir())
+
+
+def pitches(path):
+    return [name for name, *_ in rows(read(path, onsets=True))]
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("^F F F f | F4 |]\n\nCollected in a village.", "F#4 F#4 F#4 F#5 F4"),
+        ("[^FA] F =F [FA] | F4 |]", "F#4 A4 F#4 F4 F4 A4 F4"),
+        ("_B [GB] z2 | C4 |]", "A#4 G4 A#4 C4"),
+        ("C2 ^F2- | F2 F2 |]", "C4 F#4 F4"),
+        ('"Am"HC !trill!D JE F | G4 |] % a b c', "C4 D4 E4 F4 G4"),
+        ("%%propagate-accidentals octave\n^F f F2 | C4 |]", "F#4 F5 F#4 C4"),
+        ("C D E F |\nw:a b c d\nK:G\nF4 | G4 |]", "C4 D4 E4 F4 F#4 G4"),
+    ],
+)
+def test_abc_is_read_as_its_standard_says(save, body, expected):
+    assert pitches(save("a.abc", HEAD + body + "\n")) == expected.split()
+
+
+def test_an_invisible_rest_takes_time(save):
+    assert rows(read(save("a.abc", HEAD + "C x2 D |]\n"))) == [("C4", 0, 8), ("D4", 24, 32)]
+
+
+@pytest.mark.parametrize(
+    ("body", "name"),
+    [
+        ("C4 | [K:G] F4 |]", "inline change"),
+        ("C4 | [L:1/8] F4 |]", "inline change"),
+        ("C4 | Z2 | F4 |]", "several bars"),
+        ("C4 & E4 |]", "overlay"),
+        ("^/F4 |]", "microtone"),
+        ("K:D =c\nC4 |]", "own accidentals"),
+        ("V:1\nC4 |\nV:2\nE4 |\nV:1\nD4 |\nV:2\nF4 |", "take turns"),
+        ("V:S\nC4 |\nV:A\nE4 |", "has a name"),
+    ],
+)
+def test_abc_that_would_be_misread_is_refused_by_name(save, body, name):
+    with pytest.raises(ValueError, match=f"{name}.*not supported"):
+        read(save("a.abc", HEAD + body + "\n"))
+
+
+def musicxml(notes, instruments=""):
+    return (
+        f'<score-partwise><part-list><score-part id="P"><part-name/>{instruments}</score-part>'
+        '</part-list><part id="P"><measure number="1"><attributes><divisions>1</divisions>'
+        f"</attributes>{notes}</measure></part></score-partwise>"
+    )
+
+
+def test_musicxml_is_read_as_it_sounds(save):
+    note = "<note>{}<pitch><step>{}</step><octave>4</octave></pitch><duration>1</duration></note>"
+    tempo = (
+        "<direction><direction-type><metronome><beat-unit>quarter</beat-unit><per-minute>c. 60"
+        '</per-minute></metronome></direction-type><sound tempo="60"/></direction>'
+    )
+    notes = note.format("", "C") + note.format("<cue/>", "D") + note.format("", "E")
+    log = music_log(save("a.musicxml", musicxml(tempo + notes)))
+    assert (log.names, log.on.tolist()) == (("C4", "E4"), [0, 2])
+
+    kit = '<midi-instrument id="{0}"><midi-unpitched>{0}</midi-unpitched></midi-instrument>'
+    hit = '<note><unpitched/><duration>1</duration><instrument id="{}"/></note>'
+    text = musicxml(hit.format(37) + hit.format(39), kit.format(37) + kit.format(39))
+    assert pitches(save("kit.musicxml", text)) == ["bass drum", "snare"]
+
+
+def raw_midi(path, track, before=b""):
+    """A quarter note is 96 ticks, or 60 in hexadecimal, and 8 steps."""
+    track = bytes.fromhex(track + " 00 ff2f00")
+    header = b"MThd" + bytes.fromhex("00000006 0000 0001 0060")
+    path.write_bytes(header + before + b"MTrk" + len(track).to_bytes(4) + track)
+    return path
+
+
+def test_a_note_that_never_ends_swallows_no_other(tmp_path):
+    path = raw_midi(tmp_path / "a.mid", "00 903c40 60 3c40 30 3c00 30 3c40 30 3c00")
+    assert rows(read(path)) == [("C4", 0, 12), ("C4", 16, 20)]
+    path = raw_midi(tmp_path / "a.mid", "00 903c40 60 b07b00 60 903e40 60 803e00")
+    assert rows(read(path)) == [("C4", 0, 8), ("D4", 16, 24)]
+
+
+def test_unknown_chunks_and_meta_events_are_skipped(tmp_path):
+    path = raw_midi(tmp_path / "a.mid", "60 ff080141 00 903c40 60 803c00", b"XFIH\0\0\0\2ab")
+    assert rows(read(path)) == [("C4", 8, 16)]

@@ -108,3 +108,45 @@ def test_real_records(data):
     assert np.allclose(peaks, beats.between(0, 60).to_frame().start, atol=0.02)
     assert len(read_log(data / "nsrdb_60s/16773.hea", threshold=0.5).on) == 157
     assert len(read_log(data / "nsrdb/16773.hea", end=60).on) == 75
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "latin-1"])
+def test_microvolts_may_be_written_with_a_mu(tmp_path, encoding):
+    record = write_record(tmp_path, "uV", 1000)
+    record.write_text(record.read_text().replace("uV", "µV"), encoding)
+    assert list(read_log(record, threshold=0.5).on) == [1, 3]
+
+
+def test_every_sample_of_a_frame_counts(tmp_path):
+    signal = np.zeros(400, "<i2")
+    signal[[101, 103, 302]] = 200
+    signal.tofile(tmp_path / "f.dat")
+    (tmp_path / "f.hea").write_text("f 1 25 100\nf.dat 16x4 200 16 0 0 0 0 ECG\n")
+    assert list(read_log(tmp_path / "f.hea", threshold=0.5).on) == [1.01, 1.03, 3.02]
+    assert list(read_log(tmp_path / "f.hea", threshold=0.5, start=1.02, end=3).on) == [1.03]
+
+
+def test_segments_must_share_their_units(tmp_path):
+    def segments(*units):
+        for name, unit in zip("ab", units, strict=True):
+            np.array([0, 200, 0, 0], "<i2").tofile(tmp_path / f"{name}.dat")
+            line = f"{name}.dat 16 200/{unit} 16 0 0 0 0 ECG"
+            (tmp_path / f"{name}.hea").write_text(f"{name} 1 4 4\n{line}\n")
+        (tmp_path / "m.hea").write_text("m/2 1 4 8\na 4\nb 4\n")
+        return tmp_path / "m.hea"
+
+    assert list(read_log(segments("mV", "mV"), threshold=0.5).on) == [0.25, 1.25]
+    with pytest.raises(ValueError, match="differ in units"):
+        read(segments("mV", "uV"), threshold=0.5)
+
+
+def test_a_comment_at_the_first_sample_is_passed_over(record):
+    notes = {"aux_note": ["## by a nurse", ""], "write_dir": record.parent}
+    wfdb.wrann("r", "atr", np.array([0, 100]), ['"', "N"], **notes)
+    assert list(read_log(record).on) == [1]
+
+
+def test_a_bad_date_in_the_header_is_named(record):
+    record.write_text(record.read_text().replace("1000\n", "1000 10:00:00 2006\n", 1))
+    with pytest.raises(ValueError, match="2006"):
+        read(record)

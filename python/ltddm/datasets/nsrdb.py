@@ -14,7 +14,7 @@ from ltddm.data.spans import Spans
 from ltddm.datasets import store
 from ltddm.errors import BadType, BadValue
 from ltddm.extras import require
-from ltddm.io.wfdb import wfdb_log
+from ltddm.io.wfdb import read_wfdb
 from ltddm.runtime import progress
 
 URL = "https://physionet.org/files/nsrdb/1.0.0"
@@ -53,9 +53,9 @@ def heartbeat(
     with progress("Reading heartbeats") as report:
         for record in RECORDS:
             if reading == "peaks":
-                log = wfdb_log(_signal(record, end), threshold=THRESHOLD, start=start, end=end)
+                log = read_wfdb(_signal(record, end), threshold=THRESHOLD, start=start, end=end)
             else:
-                log = wfdb_log(_annotations(record), start=start, end=end)
+                log = read_wfdb(_annotations(record), start=start, end=end)
             if log.sampled is None or log.sampled[1] + 1 / HERTZ < end:
                 raise BadValue(f"this copy of record {record} ends before {end} s")
             beats.append(np.floor(np.round(log.on.to_numpy() * rate, 6)).astype(np.int64))

@@ -43,7 +43,7 @@ def read_music(
     """
     if grid is not None:
         if step is not None:
-            raise BadValue("give either grid, for note values, or step, for seconds")
+            raise BadValue("give either `grid`, for note values, or `step`, for seconds")
         if isinstance(grid, bool) or not isinstance(grid, Integral) or not 1 <= grid <= MAX_GRID:
             raise BadValue(f"grid must be a whole number from 1 to {MAX_GRID}, not {grid!r}")
     notes = _notes(Path(path), tune, fold)

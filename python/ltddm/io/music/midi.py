@@ -1,10 +1,11 @@
-"""MIDI files, through mido, which keeps every note at its own tick."""
+"""MIDI files, with every note at its own tick."""
 
 import io
 import json
 import os
-from collections import defaultdict, deque
-from itertools import product
+import struct
+from collections import Counter, defaultdict
+from itertools import pairwise, product
 from pathlib import Path
 from typing import Any
 
@@ -34,46 +35,34 @@ CHANNELS = [channel for channel in range(16) if channel != DRUM_CHANNEL]
 TICKS = 480  # in a quarter note
 MAX_TICKS = 2**28 - 1  # the longest wait that the format can hold
 LEGEND = "ltddm 1 "  # begins the text that holds what MIDI cannot: the names and the clock
+NOTE_OFF, NOTE_ON, CONTROL, SYSTEM, META = 0x80, 0x90, 0xB0, 0xF0, 0xFF
+TEXT, SET_TEMPO = b"\x01", b"\x51"  # types of meta event
+ALL_NOTES_OFF = (120, 123, 124, 125, 126, 127)  # the controllers that silence a channel
 
 Voice = tuple[int, int]  # channel and note number
+Track = list[tuple[int, int, bytes]]  # each message's tick, status and data
 
 
 def read_notes(path: Path, tune: int | None) -> Notes:
-    mido = require("mido", "music")
-    content = path.read_bytes()
     try:
-        file = mido.MidiFile(file=io.BytesIO(content), clip=True)
-        voices, written = _legend(file)
-    except Exception as error:  # mido raises every kind
-        cause = str(error) or "it is cut short"
+        (kind, per_quarter), tracks = _chunks(path.read_bytes())
+        voices, written = _legend(tracks[0])
+    except (ValueError, LookupError, TypeError, StopIteration, struct.error) as error:
+        cause = error if isinstance(error, ValueError) else "it is cut short"
         raise BadValue(f"{path} is damaged, or is not MIDI: {cause}") from error
-    if file.ticks_per_beat <= 0:
+    if per_quarter <= 0:
         raise BadValue(f"{path} counts time in SMPTE frames: export it with beats")
-    tunes = [[track] for track in file.tracks] if file.type == 2 else [file.tracks]
-    tracks = tunes[choose(path, list(range(1, len(tunes) + 1)), tune)]
-
+    tunes = [[track] for track in tracks] if kind == 2 else [tracks]
     rows, tempos, length = [], {}, 0.0
-    for track in tracks:
-        tick, now = 0, 0.0
-        sounding: dict[Voice, deque[float]] = defaultdict(deque)
-        spans = []
-        for message in track:
-            tick += message.time
-            now = tick / file.ticks_per_beat
-            if message.type == "set_tempo":
-                tempos[now] = message.tempo / 1e6
-            elif message.type in ("note_on", "note_off"):
-                voice = message.channel, message.note
-                if message.type == "note_on" and message.velocity:
-                    sounding[voice].append(now)
-                elif sounding[voice]:
-                    spans.append((voice, sounding[voice].popleft(), now))
-        spans += [(voice, on, now) for voice, ons in sounding.items() for on in ons]
-        for voice, on, off in spans:
+    for track in tunes[choose(path, list(range(1, len(tunes) + 1)), tune)]:
+        for voice, on, off in _spans(track):
             drum = voice[0] == DRUM_CHANNEL
             name = voices.get(voice, NAMES[voice[1] + DRUM * drum])
-            rows.append((name, on, off, drum and voice not in voices))
-        length = max(length, now)
+            rows.append((name, on / per_quarter, off / per_quarter, drum and voice not in voices))
+        for tick, status, data in track:
+            if (status, data[:1]) == (META, SET_TEMPO):
+                tempos[tick / per_quarter] = int.from_bytes(data[1:]) / 1e6
+            length = max(length, tick / per_quarter)
 
     table, named = tabulate(rows), tuple(voices.values())
     names = named + in_order(set(table.stream).difference(named))
@@ -82,10 +71,74 @@ def read_notes(path: Path, tune: int | None) -> Notes:
     return Notes(names, table, length, tempos, not on_grid.all(), written)
 
 
-def _legend(file: Any) -> tuple[dict[Voice, str], Written | None]:
-    for message in file.tracks[0] if file.tracks else []:
-        if message.type == "text" and message.text.startswith(LEGEND):
-            legend = json.loads(message.text.removeprefix(LEGEND))
+def _chunks(content: bytes) -> tuple[tuple[int, int], list[Track]]:
+    """The file's type and ticks to a quarter note, and its tracks. Other chunks are skipped."""
+    name, size, kind, count, per_quarter = struct.unpack_from(">4sLHHh", content)
+    if name != b"MThd":
+        raise BadValue("it has no MThd header")
+    tracks: list[Track] = []
+    at = 8 + size
+    while len(tracks) < count:
+        name, size = struct.unpack_from(">4sL", content, at)
+        (chunk,), at = struct.unpack_from(f"{size}s", content, at + 8), at + 8 + size
+        tracks += [_messages(io.BytesIO(chunk), size)] if name == b"MTrk" else []
+    return (kind, per_quarter), tracks
+
+
+def _messages(file: io.BytesIO, size: int) -> Track:
+    """mido cannot do this for us, since it drops the wait before a meta event that is new to it."""
+
+    def number() -> int:
+        value = 0
+        for byte in (file.read(1)[0] for _ in range(4)):
+            value = value << 7 | byte & 0x7F
+            if byte < 0x80:
+                return value
+        raise BadValue("a number in it is too long")
+
+    track, tick, running = [], 0, 0
+    while file.tell() < size:
+        tick += number()
+        if (status := file.read(1)[0]) >= SYSTEM:
+            data = file.read(status == META) + file.read(number())
+        else:
+            if status < NOTE_OFF:  # the status of the message before runs on
+                file.seek(-1, os.SEEK_CUR)
+            status = running = running if status < NOTE_OFF else status
+            data = bytes(
+                min(file.read(1)[0], 127) for _ in range(1 if 0xC0 <= status < 0xE0 else 2)
+            )
+        track.append((tick, status, data))
+    return track
+
+
+def _spans(track: Track) -> list[tuple[Voice, int, int]]:
+    """A note that is never let go ends at the next of its pitch, or when all notes do."""
+    notes: dict[Voice, list[list[int]]] = defaultdict(list)
+    held: Counter[Voice] = Counter()  # notes of one pitch may overlap, and then the last end counts
+    for tick, status, data in track:
+        kind, channel = status & 0xF0, status & 0x0F
+        if kind == NOTE_ON and data[1]:
+            notes[channel, data[0]].append([tick])
+            held[channel, data[0]] += 1
+        elif kind in (NOTE_ON, NOTE_OFF) and held[channel, data[0]]:
+            notes[channel, data[0]][-1][1:] = [tick]
+            held[channel, data[0]] -= 1
+        elif kind == CONTROL and data[0] in ALL_NOTES_OFF:
+            for voice in [voice for voice in +held if voice[0] == channel]:
+                notes[voice][-1].append(tick)
+                del held[voice]
+    return [
+        (voice, note[0], (note + following)[1])
+        for voice, played in notes.items()
+        for note, following in pairwise([*played, [track[-1][0]]])
+    ]
+
+
+def _legend(track: Track) -> tuple[dict[Voice, str], Written | None]:
+    for _, status, data in track:
+        if status == META and data.startswith(mark := TEXT + LEGEND.encode()):
+            legend = json.loads(data.removeprefix(mark))
             voices = {(channel, note): str(name) for name, channel, note in legend["streams"]}
             if not 1 <= legend["ticks"] <= MAX_TICKS or len(set(voices.values())) < len(voices):
                 raise BadValue("its list of streams has been altered")

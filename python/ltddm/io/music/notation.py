@@ -1,13 +1,15 @@
 """Scores in kern, ABC and MusicXML, through music21."""
 
-import re
 import warnings
 import zipfile
+from itertools import product
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 from ltddm.errors import BadValue
 from ltddm.extras import require
+from ltddm.io.music.abc import tune_text
 from ltddm.io.music.notes import DRUM, NAMES, Notes, choose, in_order, tabulate
 
 FORMATS = {
@@ -53,31 +55,50 @@ def read_notes(path: Path, tune: int | None) -> Notes:
 def _parse(music21: Any, path: Path, tune: int | None) -> Any:
     kind = FORMATS[path.suffix.lower()]
     if kind == "abc":
-        text, tune = _abc_tune(path, tune), None
+        text, tune = tune_text(path, tune), None
     try:
-        if kind == "abc":
-            parsed = music21.converter.parseData(text, format=kind)
-        elif zipfile.is_zipfile(path):  # music21 itself would go by the suffix, in lower case
-            text = music21.converter.ArchiveManager(path).getData()
-            parsed = music21.converter.parseData(text, format=kind)
-        else:
+        if kind == "humdrum":
             parsed = music21.converter.parseFile(path, format=kind, forceSource=True)
+        else:
+            if kind == "musicxml":  # music21 itself would go by the suffix, in lower case
+                archive = music21.converter.ArchiveManager(path)
+                text = _as_heard(
+                    archive.getData() if zipfile.is_zipfile(path) else path.read_bytes()
+                )
+            parsed = music21.converter.parseData(text, format=kind)
     except Exception as error:  # music21 raises every kind
         raise BadValue(f"{path} is damaged, or is not {kind}: {error}") from error
     scores = list(parsed.scores) if isinstance(parsed, music21.stream.Opus) else [parsed]
     return scores[choose(path, list(range(1, len(scores) + 1)), tune)]
 
 
-def _abc_tune(path: Path, tune: int | None) -> str:
-    """The text of one tune, since parsing a whole collection takes long."""
-    text = path.read_text("utf-8-sig", errors="replace")  # only titles and lyrics leave ASCII
-    head, *found = re.split(r"^[ \t]*X:[ \t]*(\d+).*", text, flags=re.MULTILINE)
-    place = choose(path, [int(number) for number in found[::2]] or [1], tune)
-    if found:  # of what comes before the first tune, fields and directives hold for all
-        shared = re.findall(r"^(?:[A-Z]:|%).*\n", head, re.MULTILINE)
-        text = "".join(shared) + "X:1" + found[2 * place + 1]
-    # Without two plain bar lines music21 makes no bars, and so loses the repeats.
-    return text.rstrip() + "\n| |\n" if ":|" in text else text
+def _as_heard(content: str | bytes) -> str:
+    """MusicXML rewritten where music21 goes by what is printed, and not by what sounds."""
+    root = ElementTree.fromstring(content)
+    drums = {
+        item.get("id"): item.findtext("midi-unpitched") for item in root.iter("midi-instrument")
+    }
+    for measure in root.iter("measure"):
+        for note in measure.findall("note"):
+            if note.find("cue") is not None and note.find("chord") is not None:
+                measure.remove(note)
+            elif note.find("cue") is not None:
+                for pitch in note.findall("pitch") + note.findall("unpitched"):
+                    pitch.clear()
+                    pitch.tag = "rest"
+            # A note of a kit has an instrument of its own, whose key travels as its octave.
+            for place, own in product(note.findall("unpitched"), note.findall("instrument")):
+                if number := drums.get(own.get("id")):
+                    place.clear()
+                    ElementTree.SubElement(place, "display-step").text = "C"
+                    ElementTree.SubElement(place, "display-octave").text = str(
+                        DRUM + int(number) - 1
+                    )
+        for direction in measure.findall("direction/sound[@tempo]/.."):
+            for mark in direction.findall("direction-type/metronome"):
+                mark.clear()
+                mark.tag = "words"
+    return ElementTree.tostring(root, "unicode")
 
 
 def _played(score: Any, path: Path) -> Any:
@@ -92,5 +113,7 @@ def _played(score: Any, path: Path) -> Any:
 
 
 def _drum(note: Any) -> str:
+    if note.displayOctave >= DRUM:
+        return str(NAMES[note.displayOctave])
     number = getattr(note.getInstrument(), "percMapPitch", None)
     return f"drum at {note.displayName}" if number is None else NAMES[DRUM + number]
