@@ -40,9 +40,11 @@ def test_the_papers_song():
 
 @pytest.mark.parametrize("number", [1, 7, 24])
 def test_songs_equal_music21s_own_reading(number):
-    from music21 import corpus
+    from music21 import converter, corpus
 
-    score = corpus.parse("essenFolksong/ballad10", number=number, forceSource=True).flatten()
+    tunes = corpus.getWork("essenFolksong/ballad10").read_text().split("X:")
+    # Only under this first line does music21 carry an accidental through its bar.
+    score = converter.parseData(f"%abc-2.1\nX:{tunes[number]}", format="abc").flatten()
     expected = np.zeros((round(score.highestTime * 8), 12))
     for note in score.notes:
         end = note.offset + note.quarterLength

@@ -4,16 +4,19 @@ import gzip
 import json
 import re
 import warnings
+from collections import Counter
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ltddm
 from ltddm import Events
-from ltddm.io import read_log
+from ltddm.io import LineReader, Schema, read_log, read_switches
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -139,29 +142,29 @@ def test_npy(tmp_path):
         read(np.array([{}], object))
 
 
-@pytest.mark.parametrize(
-    "spelling",
-    [
-        "%Y-%m-%dT%H:%M:%S.%f",
-        "%Y/%m/%d %H:%M:%S",
-        "%d/%m/%Y %H:%M:%S",
-        "%m/%d/%Y %I:%M:%S %p",
-        "%m/%d/%y, %I:%M:%S\u202f%p",
-        "%d.%m.%y %H:%M:%S",
-        "%d-%b-%Y %H:%M:%S",
-        "%d %B %Y %H:%M:%S",
-        "%A, %B %d, %Y at %I:%M:%S %p",
-        "%a %b %d %H:%M:%S %Y",
-        "%Y-%m-%d %H:%M:%S,000",
-        "%Y年%m月%d日 %H:%M:%S",
-        "%Y%m%d%H%M%S",
-        "%Y%m%d %H:%M:%S",
-        "%Y%m%dT%H%M%S",
-        "%Y-%m-%d_%H-%M-%S",
-        "%Y-%m-%d-%H.%M.%S",
-        "[%d/%b/%Y:%H:%M:%S]",
-    ],
-)
+SPELLINGS = [
+    "%Y-%m-%dT%H:%M:%S.%f",
+    "%Y/%m/%d %H:%M:%S",
+    "%d/%m/%Y %H:%M:%S",
+    "%m/%d/%Y %I:%M:%S %p",
+    "%m/%d/%y, %I:%M:%S\u202f%p",
+    "%d.%m.%y %H:%M:%S",
+    "%d-%b-%Y %H:%M:%S",
+    "%d %B %Y %H:%M:%S",
+    "%A, %B %d, %Y at %I:%M:%S %p",
+    "%a %b %d %H:%M:%S %Y",
+    "%Y-%m-%d %H:%M:%S,000",
+    "%Y年%m月%d日 %H:%M:%S",
+    "%Y%m%d%H%M%S",
+    "%Y%m%d %H:%M:%S",
+    "%Y%m%dT%H%M%S",
+    "%Y-%m-%d_%H-%M-%S",
+    "%Y-%m-%d-%H.%M.%S",
+    "[%d/%b/%Y:%H:%M:%S]",
+]
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
 def test_spellings_of_dates(read, spelling):
     text = "".join(f'a,"{time:{spelling}}"\n' for time in AT)
     assert read("stream,time\n" + text) == Events.from_times({"a": AT})
@@ -191,86 +194,111 @@ def log(header, line, on, off):
     return "\n".join([header, *lines]).lstrip("\n") + "\n"
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        log("entity_id,state,last_changed", "{name},{state},{t:%FT%T}.000", "on", "off"),
-        log("TagName;DateTime;Value;Quality", "{name};{t:%F %T};{state};Good", "1", "0"),
-        log("Datum;Uhrzeit;Anlage;Zustand", "{t:%F;%T};{name};{state}", "EIN", "AUS"),
-        log("Date,Time,Unit,Status", "{t:%F} 00:00:00,{t:%T},{name},{state}", "Running", "Idle"),
-        log("date,time,device,is_on", "45720,{t:%H:%M},{name},{state}", "TRUE", "FALSE"),
-        log("id,logged_at,device,event", "{k},{t},{name},{state}", "start", "stop"),
-        log("sensor,when,action,user", "{name},{t},{state},ann", "Opened", "Closed"),
-        log("year,month,day,hour,minute,name,on", "2025,3,4,9,{t.minute},{name},{state}", 1, 0),
-        log("date time name state", "{t} {name}   {state}", "ON", "OFF"),
-        log("| time | device | state |\n|---|:--|--:|", "| {t} | {name} | {state} |", "on", "off"),
-        log("sep=;\ntime;name;state\n[UTC];;", "{t};{name};{state}", "1,0", "0,0"),
-        log("# Logger 3\n# time,name,state", "{t},{name},{state},", "up", "down"),
-        log(
-            "#datatype,string,long,dateTime,dateTime,dateTime,double,string\n"
-            ",result,table,_start,_stop,_time,_value,host",
-            ",,0,2025-03-01,2025-04-01,{t},{state},{name}",
-            1,
-            0,
-        ),
-    ],
-)
+STATE_LOGS = [
+    log("entity_id,state,last_changed", "{name},{state},{t:%FT%T}.000", "on", "off"),
+    log("TagName;DateTime;Value;Quality", "{name};{t:%F %T};{state};Good", "1", "0"),
+    log("Datum;Uhrzeit;Anlage;Zustand", "{t:%F;%T};{name};{state}", "EIN", "AUS"),
+    log("Date,Time,Unit,Status", "{t:%F} 00:00:00,{t:%T},{name},{state}", "Running", "Idle"),
+    log("date,time,device,is_on", "45720,{t:%H:%M},{name},{state}", "TRUE", "FALSE"),
+    log("id,logged_at,device,event", "{k},{t},{name},{state}", "start", "stop"),
+    log("sensor,when,action,user", "{name},{t},{state},ann", "Opened", "Closed"),
+    log("year,month,day,hour,minute,name,on", "2025,3,4,9,{t.minute},{name},{state}", 1, 0),
+    log("date time name state", "{t} {name}   {state}", "ON", "OFF"),
+    log("| time | device | state |\n|---|:--|--:|", "| {t} | {name} | {state} |", "on", "off"),
+    log("sep=;\ntime;name;state\n[UTC];;", "{t};{name};{state}", "1,0", "0,0"),
+    log("# Logger 3\n# time,name,state", "{t},{name},{state},", "up", "down"),
+    log(
+        "#datatype,string,long,dateTime,dateTime,dateTime,double,string\n"
+        ",result,table,_start,_stop,_time,_value,host",
+        ",,0,2025-03-01,2025-04-01,{t},{state},{name}",
+        1,
+        0,
+    ),
+]
+
+
+@pytest.mark.parametrize("text", STATE_LOGS)
 def test_logs_of_states(read, text):
     spans = [("007", 1, 4), ("NA", 2, 6), ("007", 9, 12)]
     minute = pd.Timedelta(1, "min")
     assert rows(read(text)) == [(s, AT[0] + a * minute, AT[0] + b * minute) for s, a, b in spans]
 
 
-@pytest.mark.parametrize(
-    ("text", "options", "expected"),
-    [
-        ("0.5\n12.25\n", {}, [("events", 0.5), ("events", 12.25)]),
-        ("Beats\n0,5\n12,25\n", {}, [("events", 0.5), ("events", 12.25)]),
-        ("0,5\n12,25\n", {"decimal": ","}, [("events", 0.5), ("events", 12.25)]),
-        ("10:00:00 a  ON\n10:00:09 a  OFF\n", {}, [("a", 36000)]),
-        ("stream,time\nNA,5\nNone,7\n", {}, [("NA", 5), ("None", 7)]),
-        ("machine,time\nNA,5\n", {}, [("NA", 5)]),
-        ("pump,time\n007,5\n012,7\n", {}, [("007", 5), ("012", 7)]),
-        ("stream,time\n2025-03-01,5\n", {}, [("2025-03-01", 5)]),
-        ("pump,on,off\n3,5,9\n4,7,12\n3,20,25\n", {}, [("3", 5), ("4", 7), ("3", 20)]),
-        ("stream,start,end\na,0,1\nb,0,1\nc,1,1\n", {}, [("a", 0), ("b", 0), ("c", 1)]),
-        ("start,stop\n1,0\n0,0\n0,1\n", {}, [("start", 0), ("stop", 2)]),
-        ("time,close,high\n0,1,0\n1,0,1\n", {}, [("close", 0), ("high", 1)]),
-        ("time,signal\n0,5\n1,70\n2,9\n", {"threshold": 30}, [("signal", 1)]),
-        ("time,state,host up\n0,1,\n1,0,\n2,1,Logged\n", {}, [("state", 0), ("state", 2)]),
-        ("VarName;t;VarValue;Validity\nM1;4;1;1\nM1;9;0;1\n", {}, [("M1", 4)]),
-        ('May 2025\ntime\n0,5\n""\n2,25\n', {}, [("events", 0.5), ("events", 2.25)]),
-        ("time\n0\n1\n", {}, [("events", 0), ("events", 1)]),
-        ("time\n7\n", {}, [("events", 7)]),
-        ("b,7\nb,9\na,2\n", {}, [("a", 2), ("b", 7), ("b", 9)]),
-        ('name,t\na,"1,234.5"\nb,7\n', {}, [("b", 7), ("a", 1234.5)]),
-        ("name;t\na;1.234,5\nb;7\n", {}, [("b", 7), ("a", 1234.5)]),
-        ("# time unit\n1.5e+00 3\n2.0e+00 4\n", {}, [("3", 1.5), ("4", 2)]),
-        ("time\n01:02.5\n01:04.0\n", {}, [("events", 62.5), ("events", 64)]),
-        ("time\n0 days 23:00:00\n1 days 00:00:01\n", {}, [("events", 82800), ("events", 86401)]),
-        ("stream,time\n0,1.5\n1,2\n", {}, [("0", 1.5), ("1", 2)]),
-        ("stream,time\non,1\nnull,2\n1.0,3\n", {}, [("on", 1), ("null", 2), ("1.0", 3)]),
-        ('stream,time\n"a,""b""\nc",1\n', {}, [('a,"b"\nc', 1)]),
-        ("job,time,status\na,1,ok\nb,2,failed\n", {}, [("a", 1), ("b", 2)]),
-        ("job,time,ok\na,1,true\na,3,false\n", {"instants": True}, [("a", 1), ("a", 3)]),
-        ("x,y,t\na,b,1\na,c,2\n", {"stream": ["X", 2]}, [("a/b", 1), ("a/c", 2)]),
-        ("job,t,site\na,1,x\nb,2,y\n", {"where": {"site": "y"}}, [("b", 2)]),
-        ("job,t\na,1\nb,2\n", {"where": {"job": "b"}}, [("b", 2)]),
-        ("name,id,t\na,4,1\nb,5,2\n", {"instants": True}, [("a", 1), ("b", 2)]),
-        ("t,mode\n1,heat\n2,fault\n5,heat\n", {"on": "heat"}, [("mode", 1), ("mode", 5)]),
-        ("a,b\n250,125\n500,\n", {"time": ["a", "b"], "rate": 125}, [("b", 1), ("a", 2), ("a", 4)]),
-        ("time,1,2\n0,0,1\n1,1,0\n", {}, [("2", 0), ("1", 1)]),
-        ("3,4\n0,1\n1,0\n", {"separator": ","}, [("4", 0), ("3", 1)]),
-        ("on,off\n0,1\n1,0\n0,0\n", {}, [("off", 0), ("on", 1)]),
-        (",0,1\n0,0,1\n1,1,0\n2,0,0\n", {}, [("1", 0), ("0", 1)]),
-        ("0,1\n1,0\n0,0\n", {}, [("1", 0), ("0", 1)]),
-        ("name,t\nKühler,1\n".encode("cp1252"), {"encoding": "cp1252"}, [("Kühler", 1)]),
-        ("name\tt\nKühler\t1\n".encode("utf-16"), {"encoding": "utf-16"}, [("Kühler", 1)]),
-        ("t\n03/04/2025\n", {"date_order": "dmy"}, [("events", pd.Timestamp("2025-04-03"))]),
-        ("t\n2025-04-03\n", {"date_order": "mdy"}, [("events", pd.Timestamp("2025-04-03"))]),
-        ("t\n45720.5\n", {"time_format": "excel"}, [("events", pd.Timestamp("2025-03-04 12:00"))]),
-    ],
-)
+SMALL = [
+    ("0.5\n12.25\n", {}, [("events", 0.5), ("events", 12.25)]),
+    ("Beats\n0,5\n12,25\n", {}, [("events", 0.5), ("events", 12.25)]),
+    ("0,5\n12,25\n", {"decimal": ","}, [("events", 0.5), ("events", 12.25)]),
+    ("10:00:00 a  ON\n10:00:09 a  OFF\n", {}, [("a", 36000)]),
+    ("stream,time\nNA,5\nNone,7\n", {}, [("NA", 5), ("None", 7)]),
+    ("machine,time\nNA,5\n", {}, [("NA", 5)]),
+    ("pump,time\n007,5\n012,7\n", {}, [("007", 5), ("012", 7)]),
+    ("stream,time\n2025-03-01,5\n", {}, [("2025-03-01", 5)]),
+    ("pump,on,off\n3,5,9\n4,7,12\n3,20,25\n", {}, [("3", 5), ("4", 7), ("3", 20)]),
+    ("stream,start,end\na,0,1\nb,0,1\nc,1,1\n", {}, [("a", 0), ("b", 0), ("c", 1)]),
+    ("start,stop\n1,0\n0,0\n0,1\n", {}, [("start", 0), ("stop", 2)]),
+    ("time,close,high\n0,1,0\n1,0,1\n", {}, [("close", 0), ("high", 1)]),
+    ("time,signal\n0,5\n1,70\n2,9\n", {"threshold": 30}, [("signal", 1)]),
+    ("time,state,host up\n0,1,\n1,0,\n2,1,Logged\n", {}, [("state", 0), ("state", 2)]),
+    ("VarName;t;VarValue;Validity\nM1;4;1;1\nM1;9;0;1\n", {}, [("M1", 4)]),
+    ('May 2025\ntime\n0,5\n""\n2,25\n', {}, [("events", 0.5), ("events", 2.25)]),
+    ("time\n0\n1\n", {}, [("events", 0), ("events", 1)]),
+    ("time\n7\n", {}, [("events", 7)]),
+    ("b,7\nb,9\na,2\n", {}, [("a", 2), ("b", 7), ("b", 9)]),
+    ('name,t\na,"1,234.5"\nb,7\n', {}, [("b", 7), ("a", 1234.5)]),
+    ("name;t\na;1.234,5\nb;7\n", {}, [("b", 7), ("a", 1234.5)]),
+    ("# time unit\n1.5e+00 3\n2.0e+00 4\n", {}, [("3", 1.5), ("4", 2)]),
+    ("time\n01:02.5\n01:04.0\n", {}, [("events", 62.5), ("events", 64)]),
+    ("time\n0 days 23:00:00\n1 days 00:00:01\n", {}, [("events", 82800), ("events", 86401)]),
+    ("stream,time\n0,1.5\n1,2\n", {}, [("0", 1.5), ("1", 2)]),
+    ("stream,time\non,1\nnull,2\n1.0,3\n", {}, [("on", 1), ("null", 2), ("1.0", 3)]),
+    ('stream,time\n"a,""b""\nc",1\n', {}, [('a,"b"\nc', 1)]),
+    ("job,time,status\na,1,ok\nb,2,failed\n", {}, [("a", 1), ("b", 2)]),
+    ("job,time,ok\na,1,true\na,3,false\n", {"instants": True}, [("a", 1), ("a", 3)]),
+    ("x,y,t\na,b,1\na,c,2\n", {"stream": ["X", 2]}, [("a/b", 1), ("a/c", 2)]),
+    ("job,t,site\na,1,x\nb,2,y\n", {"where": {"site": "y"}}, [("b", 2)]),
+    ("job,t\na,1\nb,2\n", {"where": {"job": "b"}}, [("b", 2)]),
+    ("name,id,t\na,4,1\nb,5,2\n", {"instants": True}, [("a", 1), ("b", 2)]),
+    ("t,mode\n1,heat\n2,fault\n5,heat\n", {"on": "heat"}, [("mode", 1), ("mode", 5)]),
+    ("a,b\n250,125\n500,\n", {"time": ["a", "b"], "rate": 125}, [("b", 1), ("a", 2), ("a", 4)]),
+    ("time,1,2\n0,0,1\n1,1,0\n", {}, [("2", 0), ("1", 1)]),
+    ("3,4\n0,1\n1,0\n", {"separator": ","}, [("4", 0), ("3", 1)]),
+    ("on,off\n0,1\n1,0\n0,0\n", {}, [("off", 0), ("on", 1)]),
+    (",0,1\n0,0,1\n1,1,0\n2,0,0\n", {}, [("1", 0), ("0", 1)]),
+    ("0,1\n1,0\n0,0\n", {}, [("1", 0), ("0", 1)]),
+    ("name,t\nKühler,1\n".encode("cp1252"), {"encoding": "cp1252"}, [("Kühler", 1)]),
+    ("name\tt\nKühler\t1\n".encode("utf-16"), {"encoding": "utf-16"}, [("Kühler", 1)]),
+    ("t\n03/04/2025\n", {"date_order": "dmy"}, [("events", pd.Timestamp("2025-04-03"))]),
+    ("t\n2025-04-03\n", {"date_order": "mdy"}, [("events", pd.Timestamp("2025-04-03"))]),
+    ("name\tt\nKühler\t1\n".encode("utf-16"), {}, [("Kühler", 1)]),
+    ("\ufeffname\tt\nKühler\t1\n".encode("utf-16-be"), {"encoding": "cp1252"}, [("Kühler", 1)]),
+    ("onset,duration,trial_type,sample\n2,1,a,500\n6,1,a,1500\n", {}, [("a", 2), ("a", 6)]),
+    ("onset,duration,response_time\n0,1,0.4\n", {}, [("events", 0)]),
+    ("onset,duration,trial\n2,1,1\n7,1,2\n12,1,1\n", {}, [("events", t) for t in (2, 7, 12)]),
+    ("RR (ms)\n800\n790\n850\n", {"intervals": True}, [("events", t) for t in (800, 1590, 2440)]),
+    ("job,gap\na,2\nb,3\na,2\n", {"intervals": True}, [("a", 2), ("b", 3), ("a", 4)]),
+    ('"t","lit"\n"1",5,0\n"2",6,1\n"3",7,0\n', {}, [("lit", 6)]),
+    ('"t" "job"\n"1" 5 "a b"\n"2" 7 "c"\n', {}, [("a b", 5), ("c", 7)]),
+    ('"x"\n"1" 0.5\n"2" 2.5\n"3" 4\n', {}, [("events", t) for t in (0.5, 2.5, 4)]),
+    ("0.5\t1.0\tcall\n\\\t20.0\t40.0\n2.5\t3.0\tcall\n", {}, [("call", 0.5), ("call", 2.5)]),
+    ("0.0 1.5 C\n1.5 3.0 G\n", {"name": "song.lab"}, [("C", 0), ("G", 1.5)]),
+    ("t\n4\n9\n", {"name": "beats.out"}, [("events", 4), ("events", 9)]),
+    ("a,5\nb,6,on\nb,8,off\na,9,\n", {}, [("a", 5), ("b", 6), ("a", 9)]),
+    ("job,t,state\na,1,success\na,4,failed\n", {}, [("a", 1), ("a", 4)]),
+    ("job,t,state\na,1,started\na,2,failed\na,4,started\na,6,done\n", {}, [("a", 1), ("a", 4)]),
+    (
+        '{"n": 2, "runs": [{"name": "a", "at": 3}, {"name": "a", "at": 5}]}',
+        {},
+        [("a", 3), ("a", 5)],
+    ),
+    ('{\n"data": {"runs": [\n{"name": "a",\n"at": 3}]}\n}', {}, [("a", 3)]),
+    ('{"t": [1, 4], "job": ["a", "b"]}', {}, [("a", 1), ("b", 4)]),
+    ('{"t": 3, "job": "a", "tags": [{"k": "v"}]}', {}, [("a", 3)]),
+    ("[1.5, 4]", {"name": "a.json"}, [("events", 1.5), ("events", 4)]),
+    ("t\n45720.5\n", {"time_format": "excel"}, [("events", pd.Timestamp("2025-03-04 12:00"))]),
+]
+
+
+@pytest.mark.parametrize(("text", "options", "expected"), SMALL)
 def test_small_files(read, text, options, expected):
     assert onsets(read(text, **options)) == expected
 
@@ -328,30 +356,32 @@ def test_sheets(tmp_path):
         ltddm.read(path)
 
 
-@pytest.mark.parametrize(
-    ("text", "options", "warning"),
-    [
-        (
-            "s,t\na,n/a\na,1\na,5\n",
-            {},
-            "1 of 3 rows that have no value for 't', the first on line 2",
-        ),
-        ("s,t\na,1\n,2\na,5\n", {}, "1 of 3 rows that have no value for 's', the first on line 3"),
-        ("s,t\na,1\na,1\na,5\n", {}, "1 of 3 events repeat"),
-        ("start,end\n1,3\n2,4\n5,6\n", {}, "1 of 3 events repeat, touch or overlap"),
-        ("s,t\na,1\na,1.2\na,5\n", {"step": 1}, "merges 1 of 3 events"),
-        ("s,t\na,1\na,5\na,9\n", {"end": 8}, "1 of 3 events lie outside"),
-        ("s,t\na,1\na,5\nTotal,6\n", {}, "line 4 as a total"),
-        ("Rows,2\ns,t\na,1\na,5\n", {}, "line 1 above the header"),
-        ("t,state\n1,on\n2,unavailable\n3,off\n5,on\n", {}, "1 of 4 rows"),
-        (
-            "t,code\n1,7\n2,9\n3,8\n5,7\n",
-            {"on": 7, "off": 8},
-            "1 of 4 rows whose 'code' is neither",
-        ),
-        ("t,a,temp\n1,1,20\n3,0,21\n5,1,22\n", {}, "left out 'temp'"),
-    ],
-)
+UNTIDY = [
+    (
+        "s,t\na,n/a\na,1\na,5\n",
+        {},
+        "1 of 3 rows that have no value for 't', the first on line 2",
+    ),
+    ("s,t\na,1\n,2\na,5\n", {}, "1 of 3 rows that have no value for 's', the first on line 3"),
+    ("s,t\na,1\na,1\na,5\n", {}, "1 of 3 events repeat"),
+    ("start,end\n1,3\n2,4\n5,6\n", {}, "1 of 3 events repeat, touch or overlap"),
+    ("s,t\na,1\na,1.2\na,5\n", {"step": 1}, "merges 1 of 3 events"),
+    ("s,t\na,1\na,5\na,9\n", {"end": 8}, "1 of 3 events lie outside"),
+    ("s,t\na,1\na,5\nTotal,6\n", {}, "line 4 as a total"),
+    ("Rows,2\ns,t\na,1\na,5\n", {}, "line 1 above the header"),
+    ("t,state\n1,on\n2,unavailable\n3,off\n5,on\n", {}, "1 of 4 rows"),
+    (
+        "t,code\n1,7\n2,9\n3,8\n5,7\n",
+        {"on": 7, "off": 8},
+        "1 of 4 rows whose 'code' is neither",
+    ),
+    ("start,end\n1,2\n3,\n5,7\n", {}, "1 of 3 rows whose span has no end.*line 3"),
+    ("at 1 a\nhello\nat 5 a\n", {"pattern": r"at (?P<time>\d+) (?P<stream>\w+)"}, "1 of 3 rows"),
+    ("t,a,temp\n1,1,20\n3,0,21\n5,1,22\n", {}, "left out 'temp'"),
+]
+
+
+@pytest.mark.parametrize(("text", "options", "warning"), UNTIDY)
 def test_nothing_is_dropped_silently(read, text, options, warning):
     with pytest.warns(UserWarning, match=warning):
         assert [time for _, time in onsets(read(text, **options))] == [1, 5]
@@ -387,6 +417,26 @@ def test_nothing_is_dropped_silently(read, text, options, warning):
         ("t,pump,state\n1,3,on\n2,4,on\n3,3,off\n4,4,off\n", {}, "set `stream` to it"),
         ("t,host,job\n1,a,x\n2,b,x\n3,a,y\n", {}, "set `stream`"),
         ("a,b\n1,0\n,1\n0,0\n", {}, "line 3.*each row is a step"),
+        (
+            "Id,Time,Job\n1,250313-06:00:00:0,a\n2,250313-07:00:00:0,a\n",
+            {},
+            "'Time'.*`time_format`",
+        ),
+        ("n,timestamp\n1,noon\n2,dusk\n", {}, "'timestamp'.*`time_format`"),
+        ("Date,Time\n03-13,02:00:00\n03-14,02:00:03\n", {}, "'Date' may be a part of the time"),
+        ("day,time\n1,02:00\n2,02:05\n", {}, "'day' may be a part"),
+        ("job,date,hour\na,2025-03-14,5\na,2025-03-15,9\n", {}, "'hour' may be a part"),
+        ("job,date,time\na,2025-03-14,530\na,2025-03-15,915\n", {}, "'time' may be a part"),
+        ("job,time,ms\na,2025-03-14 10:00:00,5\na,2025-03-14 10:00:01,90\n", {}, "'ms' may be"),
+        ("job,time,tz\na,2025-03-14 10:00,+01:00\n", {}, "'tz' may be a part"),
+        ("job,time,duration\na,1,5 min\na,900,2 min\n", {}, "'duration'"),
+        ("job,start,end\na,1,soon\na,9,later\n", {}, "'end'"),
+        ("RR (ms)\n812\n790\n845\n", {}, "`intervals`"),
+        ("812\n790\n845\n", {}, "`intervals`"),
+        ("gap\n4\n-1\n", {"intervals": True}, "line 3.*negative"),
+        ("t\n2025-03-14 10:00 EST\n", {"zone": "Europe/Paris"}, "not in the `zone`"),
+        ('{"a": [{"t": 1}], "b": [{"t": 2}]}', {}, "set `sheet` to one of 'a', 'b'"),
+        ("a 1\n", {"pattern": "(.) (.)"}, "named groups"),
         ("t,t\n1,2\n", {}, "more than one column"),
         ("s,t\na,1\n", {"time": "when"}, "`time` is 'when', but the columns are 's', 't'"),
         ("a,b\n1,2\n", {"start": "a", "end": "b"}, "use `time`"),
@@ -418,6 +468,191 @@ def test_a_log_keeps_exact_times(tmp_path):
     found = read_log(tmp_path / "a.csv")
     assert (found.names, found.stream.tolist()) == (("a", "b"), [1, 0, 1])
     assert found.on.tolist() == [0.123456789, 1000, 0.123456789]
+
+
+HOURS = [pd.Timestamp("2025-03-13 06:00") + pd.Timedelta(hours=k) for k in range(4)]
+PARIS = {"zone": "Europe/Paris"}
+RAW = [  # a line, the options, and its stream
+    ("{t:%F %T},000 backup", {}, "backup"),
+    ("{t:%F %T} INFO backup finished", {}, "backup"),
+    ("[{t:%FT%T}] [WARN] disk is full", {}, "disk is full"),
+    ("{t:%F %T},000 - sync - INFO - all well", {}, "sync - all well"),
+    ("{t:%Y/%m/%d %T} mail sent, at last\nTraceback (most recent call last):", {}, "mail sent, at last"),
+    ("{t:%b %e %T} host CRON[{k}]: (root) CMD (backup)", {"year": 2025}, "CRON"),
+    ("{t:%FT%T}+01:00 host sshd[{k}]: Accepted", PARIS, "sshd"),
+    ("<34>1 {t:%FT%T}+01:00 host su - ID{k} - done", PARIS, "su"),
+    ('::1 - - [{t:%d/%b/%Y:%T} +0100] "GET /a?b={k} HTTP/1.1" 200 12 "-" "curl"', PARIS, "events"),
+    ('::1 - - [{t:%d/%b/%Y:%T} +0100] "GET /a?b={k} HTTP/1.1" 200 -', PARIS | {"stream": "path"}, "/a"),
+    ("{t:%a %b %e %T %Y} +0100", PARIS, "events"),
+    ("{t:%F %T} +0100 CET", PARIS, "events"),
+    ('{{"__REALTIME_TIMESTAMP": "{us}", "_SYSTEMD_UNIT": "a.service", "_PID": "{k}"}}', PARIS, "a.service"),
+    ("job=é{k} at={t:%FT%T}", {"pattern": r"=(?P<stream>[^\W\d]+).*at=(?P<time>\S+)"}, "é"),
+    ("{k},{t:%Y%m%d-%T}:000,a", {"time": 2, "time_format": "%Y%m%d-%H:%M:%S:%f"}, "a"),
+    ("{t:%m-%d,%T},a", {"time": [1, 2], "time_format": "%m-%d %H:%M:%S", "year": 2025}, "a"),
+    ("17,{t:%FT%T}", {}, "17"),
+]  # fmt: skip
+
+
+def raw(line):
+    micros = [int(t.tz_localize("Europe/Paris").timestamp() * 1e6) for t in HOURS]
+    return "".join(line.format(t=t, k=k, us=micros[k]) + "\n" for k, t in enumerate(HOURS))
+
+
+@pytest.mark.filterwarnings("ignore:left out 4 of 8 rows that do not fit the log")
+@pytest.mark.parametrize(("line", "options", "stream"), RAW)
+def test_raw_logs(read, line, options, stream):
+    expected = [(stream, t.tz_localize(options.get("zone"))) for t in HOURS]
+    assert onsets(read(raw(line), "app.log", **options)) == expected
+
+
+def test_a_log_with_no_years_ends_before_tomorrow(tmp_path):
+    days = pd.date_range(end=pd.Timestamp.now().floor("D"), periods=30, freq="20D")
+    days = days[days.strftime("%b %d") != "Feb 29"]
+    (tmp_path / "syslog").write_text("".join(f"{t:%b %e %T} host a: b\n" for t in days))
+    found = read_log(tmp_path / "syslog")
+    assert found.on.tolist() == days.tolist()
+    assert f"year taken as {days[0].year}" in str(found.schema)
+
+
+def test_messages_lose_their_numbers_with_a_warning(read):
+    with pytest.warns(UserWarning, match="differ only in their numbers"):
+        assert read(raw("{t} INFO copied {k}0 rows")).names == ["copied # rows"]
+    assert read(raw("{t} INFO pump {k}")).names == [f"pump {k}" for k in range(4)]
+
+
+AUTUMN = pd.date_range("2025-11-02 03:00Z", periods=24, freq="15min").tz_convert("America/Chicago")
+
+
+@pytest.mark.parametrize("times", [AUTUMN, AUTUMN[::4], AUTUMN[::-1]])
+def test_the_repeated_hour_of_autumn(read, times):
+    text = "".join(f"{name},{t:%FT%T}\n" for name in "ab" for t in times)
+    expected = Events.from_times({"a": times, "b": times})
+    assert read(text, zone="America/Chicago") == expected
+
+
+def test_a_rows_own_offset_outranks_the_zone(read):
+    text = (
+        "t\n2025-03-14 10:00 CET\n2025-03-14 10:00 UTC\n2025-03-14 10:00-02:00\n2025-03-14 15:00\n"
+    )
+    assert [t.hour for _, t in onsets(read(text, **PARIS))] == [10, 11, 13, 15]
+
+
+def test_an_unknown_duration_is_an_instant(read):
+    events = read("onset\tduration\tname\n1\tn/a\ta\n5\tn/a\ta\n9\t2\tb\n")
+    assert rows(events) == [("a", 1, 2), ("a", 5, 6), ("b", 9, 11)]
+
+
+def test_beats_by_their_extension(read):
+    assert onsets(read("0.5 1\n1.0 2\n1.5 1\n", "a.beats")) == [
+        ("events", t) for t in (0.5, 1, 1.5)
+    ]
+
+
+def test_merged_cells_fill_their_rows(tmp_path):
+    frame = pd.DataFrame({"job": list("aab"), "t": [1, 5, 7], "note": list("xyz")})
+    frame.set_index(["job", "t"]).to_excel(tmp_path / "a.xlsx", merge_cells=True)
+    assert onsets(ltddm.read(tmp_path / "a.xlsx")) == [("a", 1), ("a", 5), ("b", 7)]
+
+
+def test_parquet(tmp_path):
+    ids = [2**60, 2**60 + 1, None]
+    table = pa.table({"stream": ids, "time": [1, 5, 7]})
+    pq.write_table(table, tmp_path / "a.parquet")
+    for source in (tmp_path / "a.parquet", table, table.to_pandas(types_mapper=pd.ArrowDtype)):
+        with pytest.warns(UserWarning, match="1 of 3 rows"):
+            assert read_log(source).names == tuple(map(str, ids[:2]))
+
+    jobs = pd.DataFrame({"job": ["007", "8"], "time": [1, 5]})
+    jobs.to_parquet(tmp_path / "folder", partition_cols=["job"])
+    assert onsets(ltddm.read(tmp_path / "folder")) == [("007", 1), ("8", 5)]
+
+    far = pa.table({"time": np.array(["2025-01-01", "9999-12-31"], "M8[us]")})
+    pq.write_table(far, tmp_path / "far.parquet", use_deprecated_int96_timestamps=True)
+    with pytest.raises(ValueError, match=r"row 2.*9999.*outside the years"):
+        ltddm.read(tmp_path / "far.parquet")
+
+
+def test_a_file_is_the_same_in_small_chunks(read, monkeypatch):
+    lines = [f'"pump\n{k % 3}",{k * 2}{"," * (k % 7 == 0)}\n' for k in range(300)]
+    whole = read(text := "stream,time\n" + "".join(lines))
+    monkeypatch.setattr("ltddm.io.table.formats.CHUNK", 500)
+    assert read(text) == whole and len(whole.to_frame()) == 300
+    with pytest.raises(ValueError, match="line 602 of 'time'"):
+        read(text + "a,soon\n")
+
+
+def test_a_schema_reads_the_next_file_the_same_way(tmp_path):
+    def read(text, schema=None, **options):
+        (tmp_path / "a.csv").write_text(text)
+        return read_log(tmp_path / "a.csv", schema=schema, **options)
+
+    january = read("time,job,host\n13/01/2025,a,x\n14/01/2025,b,x\n").schema
+    assert (
+        str(january)
+        == "time 'time' (local dates, order dmy, no zone), stream 'job', each row an event"
+    )
+    assert Schema.from_json(json.loads(json.dumps(january.to_json()))) == january
+    text = "HOST;Time;Job\nx;01/02/2025;a\ny;02/02/2025;a\n"
+    february = read(text, january)
+    assert (february.names, february.on.month.tolist()) == (("a",), [2, 2])
+    assert read(text, january, stream="host", date_order="mdy").on.month.tolist() == [1, 2]
+    assert read("when,name\n01/02/2025,a\n", january).on.month.tolist() == [2]
+    with pytest.raises(ValueError, match="order of day and month"):
+        read("time,job\n02/13/2025,a\n", january)
+    with pytest.raises(ValueError, match="read by 'job', which this one lacks"):
+        read("time,task,host\n01/02/2025,a,x\n01/02/2025,b,x\n", january)
+    watts = read("t,watts\n1,5\n2,50\n3,5\n", threshold=30).schema
+    assert read("t,watts\n1,50\n2,20\n3,50\n", watts).on.tolist() == [1, 3]
+    assert read("t,watts\n1,50\n2,20\n3,50\n", watts, threshold=10).on.tolist() == [1]
+
+
+def written(shape, name):
+    return lambda path: WRITERS[name](pd.DataFrame(SHAPES[shape][0]), path)
+
+
+TEXT_WRITERS = [name for name in WRITERS if not name.endswith((".gz", ".parquet", ".xlsx"))]
+EVERY_TEXT = [
+    *[(written(shape, name), SHAPES[shape][1]) for shape in SHAPES for name in TEXT_WRITERS],
+    *[("stream,time\n" + "".join(f'a,"{t:{form}}"\n' for t in AT), {}) for form in SPELLINGS],
+    *[(text, {}) for text in STATE_LOGS],
+    *[(text, options) for text, options, _ in SMALL + UNTIDY if not {"step", "end"} & {*options}],
+    *[(raw(line), options) for line, options, _ in RAW],
+    ("".join(f"a,{t:%FT%T}\n" for t in AUTUMN), {"zone": "America/Chicago"}),
+]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(("text", "options"), EVERY_TEXT, ids=range(len(EVERY_TEXT)))
+def test_read_forecast_and_watch_see_the_same_events(tmp_path, text, options):
+    path, options = tmp_path / "log", {k: v for k, v in options.items() if k != "name"}
+    if callable(text):
+        text(path)
+    else:
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+
+    def seen(*logs):
+        return [row for log in logs for row in log.switches().itertuples(index=False, name=None)]
+
+    forecast = seen(read_switches(path, **options))
+    reader = LineReader(**options)
+    watch = seen(reader.read(path.read_bytes())[0], reader.close()[0])
+    assert Counter(watch) == Counter(forecast)
+
+    # Of samples, the forecaster is not told the first: that state began before the log did.
+    log = read_log(path, **options)
+    starts = set(zip(np.take(log.names, log.stream), log.on, strict=True))
+    if log.schema.samples:
+        starts -= {(name, 0) for name in log.names} if log.in_steps else set(log.since.items())
+    assert {row[:2] for row in forecast if row[2] != "off"} - ends(log) == starts - ends(log)
+    assert ends(log) <= {row[:2] for row in forecast}
+
+
+def ends(log):
+    """Where the spans of a log end, apart from those that the end of the file cuts off."""
+    if log.off is None:
+        return set()
+    known = log.off <= log.bounds()[1][0]
+    return set(zip(np.take(log.names, log.stream[known]), log.off[known], strict=True))
 
 
 CELLS = [
