@@ -10,9 +10,8 @@ from ltddm.data.event_log import EventLog
 from ltddm.errors import BadType, BadValue, listed
 from ltddm.io.table import apply, dates, values
 from ltddm.io.table.grid import LEVELS, Grid, Report, ask, untitled
-from ltddm.io.table.infer import CLOSES
 from ltddm.io.table.schema import Schema
-from ltddm.io.table.words import key, name
+from ltddm.io.table.words import CLOSES, key, name
 
 Reading = Literal["jump", "up"]
 JUMP = 0.7  # sample standard deviations

@@ -16,11 +16,11 @@ import pyarrow as pa
 import python_calamine as calamine
 
 from ltddm.errors import BadType, BadValue, listed
-from ltddm.io.table.grid import LEVELS, Grid, Report
+from ltddm.io.table.grid import LEVELS, LONGEST_LINE, Grid, Report
 from ltddm.io.table.header import HEAD, find_header
 from ltddm.io.table.logs import is_document
 from ltddm.io.table.schema import Schema
-from ltddm.io.table.text import LONGEST_LINE, Decoder, count_lines, find_layout
+from ltddm.io.table.text import Decoder, count_lines, find_layout
 from ltddm.io.table.words import looks
 from ltddm.runtime import progress
 

@@ -16,6 +16,8 @@ from ltddm.io.table.words import key
 Column = pd.Series  # of trimmed text, or of a type of its own; its index numbers the rows
 Mask = NDArray[np.bool_]
 
+LONGEST_LINE = 1 << 16
+GIVE_ENCODING = "give its `encoding`, such as cp1252 or utf-16 for a file from Windows"
 LEVELS = " | "  # joins the levels of a title, as in "Close | AAPL"
 
 

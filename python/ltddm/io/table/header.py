@@ -2,7 +2,6 @@
 
 import re
 import warnings
-from collections import Counter
 from dataclasses import dataclass, field
 from statistics import mode
 
@@ -102,10 +101,11 @@ class _Body:
 
     def __init__(self, rows: list[Row]) -> None:
         self.kinds: dict[int, str] = {}
-        for k, column in enumerate(zip(*rows[len(rows) // 2 :], strict=True)):
-            census = Counter(kind for kind in map(looks, column) if kind != "empty")
-            kind = max(census, key=lambda kind: (census[kind], kind != "text"), default="text")
-            self.kinds |= {} if kind == "text" else {k: kind}
+        for k, column in enumerate(zip(*rows, strict=True)):
+            kinds = list(map(looks, column))
+            lower = [kind for kind in kinds[len(kinds) // 2 :] if kind != "empty"]
+            if lower and 2 * lower.count("text") <= len(lower):
+                self.kinds[k] = max(sorted({*lower} - {"text"}), key=kinds.count)
 
     def fits(self, row: Row) -> bool:
         return any(looks(row[k]) == kind for k, kind in self.kinds.items())
@@ -128,9 +128,9 @@ class _Body:
 
 def _find(rows: list[Row], body: _Body, first: int) -> int | None:
     """The header's row, given the first that may be data."""
-    if titled := [
-        k for k, row in enumerate(rows[: max(len(rows) - 1, 1)]) if body.names_times(row)
-    ]:
+    titled = [k for k, row in enumerate(rows[: max(len(rows) - 1, 1)]) if body.names_times(row)]
+    # A row that shares a cell with the next, as "a,time" does with "a,5", is junk.
+    if titled := [k for k in titled if k <= first or not {*rows[k]} & {*rows[k + 1]} - {""}]:
         # "Date,2025-03-14" above a table has fewer labels than its header.
         return max(titled, key=lambda k: (not body.fits(rows[k]), body.labels(rows[k]), -k))
     cells = [cell for cell in rows[first] if cell]

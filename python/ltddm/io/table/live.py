@@ -11,12 +11,12 @@ import pandas as pd
 from ltddm.data.event_log import EventLog
 from ltddm.errors import BadValue
 from ltddm.io.table.apply import Carry, Rows
-from ltddm.io.table.grid import Grid, NoRows, Report
+from ltddm.io.table.grid import LONGEST_LINE, Grid, NoRows, Report
 from ltddm.io.table.header import HEAD
 from ltddm.io.table.infer import infer
 from ltddm.io.table.logs import is_document
 from ltddm.io.table.schema import ROLES, Schema
-from ltddm.io.table.text import LONGEST_LINE, Decoder, Layout, count_lines, find_layout
+from ltddm.io.table.text import Decoder, Layout, count_lines, find_layout
 
 Skipped = list[tuple[int, str]]  # the number of each line that could not be read, and the reason
 

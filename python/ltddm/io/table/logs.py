@@ -19,7 +19,6 @@ from ltddm.io.table.words import DATE, MONTH, START, WHEN, has, looks, only
 
 Found = tuple[Callable[[str, int, Report], pd.DataFrame], dict[str, Any]]
 
-GIVE_ENCODING = "give its `encoding`, such as cp1252 or utf-16 for a file from Windows"
 
 _decode = json.JSONDecoder(
     parse_int=str, parse_float=str, parse_constant=str
@@ -31,9 +30,9 @@ _ZONES = "Z|UTC|GMT|MSK|[ECMPAHBIJKN][SD]T|[CEW]ES?T|A[ECWK][SD]T|NZ[SD]T"
 _STAMP = (
     rf"(?i:{DATE}[T _:,]+\d\d?:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[ap]m\b)?)"
     rf"(?: ?(?:{_ZONES})\b)?(?: (?:19|20)\d\d\b(?<!-\d\d \d\d:\d\d:\d\d \d{{4}}))?"
-    r"(?: ?[-+]\d\d:?\d\d\b)?"
+    rf"(?: ?[-+]\d\d:?\d\d\b(?: (?:{_ZONES})\b)?)?"
 )
-_LEVEL = r"[\[<]?\b(?:TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|CRITICAL|FATAL)\b *[\]>:]?"
+_LEVEL = r"[\[<]?\b(?:TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|CRITICAL|FATAL)\b(?: *[\]>:])?"
 _ACCESS = (
     r'^(?:\S+ )?(?P<client>\S+) \S+ \S+ \[(?P<time>[^\]]+)\] "(?P<method>[^\s"]*)'
     r' ?(?P<path>[^\s"?]*).*?" (?P<code>\d+)'
@@ -132,7 +131,7 @@ def _matched(pattern: str, asked: bool, text: str, first: int, report: Report) -
 def _messages(messages: pd.Series, quiet: bool = False) -> pd.DataFrame:
     """A message names its stream, without its level or a last word such as 'failed'."""
     text = messages.astype("str").str.replace(
-        rf"^([-| ]|{_LEVEL})+|( [-|])? {_LEVEL}( [-|])?", "", regex=True
+        rf"^([-| ]|{_LEVEL})+|( [-|])? {_LEVEL}", "", regex=True
     )
     # The numbers in a sentence differ from run to run, but that of "pump 2" is a part of its name.
     masked = text.str.replace(r"([\s=:(\[])[-+]?\d[\w.:/-]*", r"\1#", regex=True)
@@ -189,7 +188,7 @@ def _flat(frame: pd.DataFrame, depth: int = 8) -> pd.DataFrame:
             nested = _flat(pd.DataFrame(inner, frame.index, dtype=object), depth - 1)
             columns |= {f"{title}.{name}": cells for name, cells in nested.items()}
             column = column.map(lambda cell: None if isinstance(cell, dict | list) else cell)
-            if nested.shape[1] and column.isna().all():
+            if column.isna().all():
                 continue
         columns[str(title)] = column.astype("str").fillna("").str.strip()
     return pd.DataFrame(columns, frame.index)

@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from ltddm.errors import BadType, BadValue, listed
+from ltddm.io.table.words import folded
 
 ROLES = ("time", "until", "duration", "stream", "value", "trial", "outcome")
 SHAPE = ("until", "duration", "value", "threshold", "on", "off", "instants", "prices")
@@ -82,6 +83,21 @@ class Schema:
             stale -= {"threshold", "on", "off"}
         stale |= {"time_format", "rate"} if given.keys() & {"time_format", "rate"} else set()
         return replace(self, **{name: getattr(Schema, name) for name in stale} | given)
+
+    def __post_init__(self) -> None:
+        if self.shaped > 1:
+            raise BadValue(
+                "give only one of `instants`, `until`, `duration` and a `value` "
+                "(with its `threshold`, `on` or `off`)"
+            )
+        if both := {*map(folded, self.on)} & {*map(folded, self.off)}:
+            raise BadValue(f"{listed(both)} is given as both `on` and `off`")
+
+    @property
+    def shaped(self) -> int:
+        """In how many ways it says what a row is."""
+        stated = self.value or self.on or self.off or self.threshold is not None
+        return sum(map(bool, (self.instants, stated, self.until, self.duration)))
 
     def to_json(self) -> dict[str, Any]:
         fields = {k: v for k, v in asdict(self).items() if v != getattr(Schema, k)}

@@ -21,12 +21,11 @@ from rich.cells import cell_len
 
 from ltddm.errors import BadValue
 from ltddm.io.table import logs
-from ltddm.io.table.grid import Grid, NoRows, Report
+from ltddm.io.table.grid import GIVE_ENCODING, LONGEST_LINE, Grid, NoRows, Report
 from ltddm.io.table.header import HEAD, Header, Row, find_header
 from ltddm.io.table.schema import Schema
 from ltddm.io.table.words import WHEN, key, looks
 
-LONGEST_LINE = 1 << 16
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 _ONE_COLUMN = "\x1f"
 
@@ -48,7 +47,7 @@ class Decoder:
         try:
             text = self._newlines.decode(self._decoder.decode(chunk, final), final)
         except UnicodeError:
-            raise BadValue(f"this is not {self._name} text: {logs.GIVE_ENCODING}") from None
+            raise BadValue(f"this is not {self._name} text: {GIVE_ENCODING}") from None
         text = self._rest + text
         cut = len(text) if final else text.rfind("\n") + 1
         text, self._rest = text[:cut], text[cut:][:longest]
@@ -89,7 +88,7 @@ def find_layout(text: str, schema: Schema, lenient: bool) -> Layout:
     if not (filled := [s for s in lines if s.strip().strip('"') and not s.startswith("```")]):
         raise NoRows("the file is empty")
     if 2 * sum(line.count("\0") for line in filled) > sum(map(len, filled)) - 2 * len(filled) > 0:
-        raise BadValue(f"this is not text as it stands: {logs.GIVE_ENCODING}")
+        raise BadValue(f"this is not text as it stands: {GIVE_ENCODING}")
     if found := logs.find(filled, schema):
         return Layout(found[0], known=found[1])
     if re.fullmatch(r"-+( +-+)+\s*", "".join(lines[1:2])) and not schema.separator:
@@ -109,7 +108,7 @@ def find_layout(text: str, schema: Schema, lenient: bool) -> Layout:
         splitter.glued = widths[0] < widths[-1]
         rows = splitter.rows(splitter.tidied(head), 1, Report(lenient=True))
     if re.match(r'"[^"]*"\n"1"[,; \t]', head) and not schema.header:  # R's one column, and its rows
-        rows[1] = ["", *rows[1]]
+        rows[1] = ["row", *rows[1]]
     header = find_header(rows, schema.header, "line")
     if lenient and header.titles == ["", ""]:
         header.titles.append("")  # for a state, which later lines may have
@@ -128,12 +127,11 @@ def _cut(line: str, edges: list[int]) -> Row:
 
 def _frame(rows: dict[int, Row], width: int) -> pd.DataFrame:
     """Cells past the usual width are joined in one more column, so that a wild row costs little."""
+    size = width + 2 * any(len(row) > width for row in rows.values())
     cut = [
-        row[: width + 1] + ["".join(row[width + 1 :])] * (len(row) > width + 1)
-        for row in rows.values()
+        [*row[: size - 1], "".join(row[size - 1 :]), *[""] * size][:size] for row in rows.values()
     ]
-    frame = pd.DataFrame(cut, pd.Index(list(rows), int), dtype="str")
-    return frame.reindex(columns=range(max(width, frame.shape[1]))).astype("str").fillna("")
+    return pd.DataFrame(cut, pd.Index(list(rows), int), range(size), "str")
 
 
 @dataclass(eq=False)

@@ -13,20 +13,9 @@ from numpy.typing import NDArray
 from ltddm.data.event_log import FAILED, INSTANT, OFF, ON
 from ltddm.data.spans import Ints
 from ltddm.errors import listed
-from ltddm.io.table.grid import Column, Mask, Report, ask
-from ltddm.io.table.logs import GIVE_ENCODING
+from ltddm.io.table import words as w
+from ltddm.io.table.grid import GIVE_ENCODING, LONGEST_LINE, Column, Mask, Report, ask
 from ltddm.io.table.schema import Schema
-from ltddm.io.table.words import (
-    CURRENCY,
-    FAILURES,
-    IS_ON,
-    MISSING,
-    NUMBER,
-    SUCCESSES,
-    THOUSANDS,
-    folded,
-    name,
-)
 
 Floats = NDArray[np.float64]
 
@@ -42,7 +31,7 @@ def is_text(column: Column) -> bool:
 def missing(column: Column) -> Mask:
     if not is_text(column):
         return column.isna().to_numpy(bool)
-    return np.asarray(pc.is_in(pc.ascii_lower(pa.array(column)), pa.array(MISSING)), bool)
+    return np.asarray(pc.is_in(pc.ascii_lower(pa.array(column)), pa.array(w.MISSING)), bool)
 
 
 def cast(column: Column, to: Any) -> Any:
@@ -57,10 +46,10 @@ def cast(column: Column, to: Any) -> Any:
 def _fits(column: Column) -> tuple[Column, dict[str, Mask]]:
     """The cells with no currency, and which of them are numbers under each decimal mark."""
     if column.str.contains(r"[^ -#%-~]").any():
-        column = column.str.replace(CURRENCY, "", regex=True).str.replace("\u2212", "-")
+        column = column.str.replace(w.CURRENCY, "", regex=True).str.replace("\u2212", "-")
         wide = column.str.contains("[\uff10-\uff19]").any()
         column = column.str.normalize("NFKC") if wide else column
-    return column, {mark: column.str.fullmatch(NUMBER[mark]).to_numpy(bool) for mark in ".,"}
+    return column, {mark: column.str.fullmatch(w.NUMBER[mark]).to_numpy(bool) for mark in ".,"}
 
 
 def find_decimal(column: Column, separator: str | None, before: str | None) -> str | None:
@@ -104,7 +93,7 @@ def numbers(
             )
         values = np.full(len(column), np.nan)
         for each, rows in fits.items():
-            plain = text[rows].str.replace(THOUSANDS[each], "", regex=True).str.replace(",", ".")
+            plain = text[rows].str.replace(w.THOUSANDS[each], "", regex=True).str.replace(",", ".")
             values[rows] = cast(plain, pa.float64())
     report.fault(column, infinite := np.isinf(values), "is not finite")
     return np.where(infinite, np.nan, values) if infinite.any() else np.asarray(values)
@@ -113,12 +102,12 @@ def numbers(
 def said(column: Column) -> tuple[Ints, list[str]]:
     """A code for each cell, and the distinct cells in one spelling."""
     codes, distinct = pd.factorize(column, use_na_sentinel=False)
-    return codes, [folded(cell) for cell in distinct.tolist()]
+    return codes, [w.folded(cell) for cell in distinct.tolist()]
 
 
 def matches(column: Column, wanted: Iterable[Any]) -> Mask:
     codes, words = said(column)
-    return np.isin(words, [folded(cell) for cell in wanted])[codes]
+    return np.isin(words, [w.folded(cell) for cell in wanted])[codes]
 
 
 def labels(
@@ -129,11 +118,13 @@ def labels(
     codes = np.zeros(len(cells), np.int64)
     for position, title in enumerate(titles):
         part, distinct = pd.factorize(cells[title], use_na_sentinel=False)
-        texts = ["" if pd.isna(cell) else name(cell) for cell in distinct.tolist()]
+        texts = ["" if pd.isna(cell) else w.name(cell) for cell in distinct.tolist()]
         if "" in texts:
             report.omit_empty(cells[title], (np.array(texts) == "")[part])
         if report.lenient and any(spoilt := ["\ufffd" in text for text in texts]):
             report.fault(cells[title], np.array(spoilt)[part], f"is not text: {GIVE_ENCODING}")
+        if any(long := [len(text) >= LONGEST_LINE for text in texts]):
+            report.fault(cells[title], np.array(long)[part], "is too long for a name")
         if position:
             part, pairs = pd.factorize(codes * len(texts) + part)
             both = ((names[k // len(texts)], texts[k % len(texts)]) for k in pairs.tolist())
@@ -154,19 +145,21 @@ def states(column: Column, schema: Schema, report: Report) -> NDArray[np.int8]:
         report.omit_empty(column, absent := np.isnan(measured))
         return np.select([absent, measured > schema.threshold], [UNTOLD, ON], OFF).astype(np.int8)
     codes, words = said(column)
-    on, off = ({folded(cell) for cell in side} for side in (schema.on, schema.off))
+    on, off = ({w.folded(cell) for cell in side} for side in (schema.on, schema.off))
     empty, neither = -2, -3
 
     def state(word: str) -> int:
         if word in on or word in off:
-            return ON if word in on else FAILED if word in FAILURES else OFF
-        if word in MISSING:
+            return ON if word in on else FAILED if word in w.FAILURES else OFF
+        if word in w.MISSING:
             return INSTANT if schema.stream and not (word or on or off) else empty
-        if word in FAILURES and (report.lenient or not off):
+        if word in w.FAILURES and (report.lenient or not off):
             return FAILED
         if on or off:
             return neither if on and off else OFF if on else ON
-        return ON if IS_ON.get(word) else OFF if word in IS_ON or word in SUCCESSES else neither
+        return (
+            ON if w.IS_ON.get(word) else OFF if word in w.IS_ON or word in w.SUCCESSES else neither
+        )
 
     found = np.array([state(word) for word in words], np.int8)[codes]
     for side, given in (("on", on), ("off", off)):

@@ -37,7 +37,9 @@ MEASURE = any_of(
     "pressure amplitude wert leistung"
 )
 REMARK = any_of("note notes comment comments remark remarks description message quality")
-INDEX = any_of("index idx row no nr # id level0 lineid")
+INDEX = any_of("index idx row no nr number # id level0 lineid")
+TRIAL = any_of("trial")
+CLOSES = ("adjclose", "adjustedclose", "close", "closelast")  # best first
 SECONDS = {
     word: seconds
     for spellings, seconds in {
@@ -61,6 +63,7 @@ _ANSWERS = re.split("[ /]", "1/0 true/false yes/no y/n wahr/falsch vrai/faux ja/
 IS_ON = {word: k % 2 == 0 for k, word in enumerate(SWITCHES + _ANSWERS)}
 SUCCESSES = any_of("success successful succeeded ok done complete completed passed")
 FAILURES = any_of("fail failed failure error errored crashed killed aborted timeout timed_out")
+ENDINGS = SUCCESSES | FAILURES
 
 CURRENCY = r"\s*[$€£¥]\s*"
 _GAPS = " '\u2019\u00a0\u202f"
@@ -84,6 +87,7 @@ _LOOKS: dict[Kind, re.Pattern[str]] = {
     "date": re.compile(rf"\[?{DATE}([-T\s,:_]+(at )?\d[-\d:.,]*{_HALF}{_ZONE})?\]?", re.I),
     "number": re.compile(f"({CURRENCY})?({'|'.join(NUMBER.values())})({CURRENCY})?"),
 }
+_UNIT = re.compile(rf"(?i)[\[(].*[\])]|[ _]({'|'.join(SECONDS)}|utc|local)$")
 _LONGEST_VALUE = 80
 FORMULA = r"'*[=+\-@\t\r]"  # a spreadsheet would run such text, so we write an apostrophe before it
 
@@ -111,11 +115,13 @@ def folded(cell: object) -> str:
     return re.sub(r"^(-?\d+)[.,]0*(e\+?0+)?$", r"\1", text)
 
 
+@lru_cache(4096)
 def key(title: str) -> str:
     """The same for titles that differ only in letter case, spaces and punctuation."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", title).casefold()) or title
 
 
+@lru_cache(4096)
 def words(title: str) -> list[str]:
     """'eventTime_UTC (s)' and 'EVENTTIME utc s' both become ['event', 'time', 'utc', 's']."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", title).lower()
@@ -129,7 +135,7 @@ def has(title: str, vocabulary: Words) -> bool:
 
 def only(title: str, vocabulary: Words, beside: Words = frozenset()) -> bool:
     """Whether the title is just such a word, apart from a unit and any words `beside`."""
-    bare = key(re.sub(rf"(?i)[\[(].*[\])]|[ _]({'|'.join(SECONDS)}|utc|local)$", "", title[:80]))
+    bare = key(_UNIT.sub("", title[:_LONGEST_VALUE]))
     extra = f"(?:{'|'.join(beside)}){{0,3}}" if beside else ""
     sides = (bare.partition(word)[::2] for word in vocabulary if word in bare)
     return any(all(re.fullmatch(extra, side) for side in pair) for pair in sides)

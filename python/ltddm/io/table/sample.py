@@ -1,0 +1,145 @@
+"""What a sample of its rows shows of each column."""
+
+import math
+import re
+from collections import Counter
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ltddm.data.spans import Ints
+from ltddm.io.table import values
+from ltddm.io.table import words as w
+from ltddm.io.table.grid import Column, untitled
+
+SAMPLE = 300  # rows from the top, and as many again from all over
+FEW = 3  # fewer rows than this show nothing by being alike
+
+
+class Sample:
+    """One column. Its `form` is how most cells look, so a bad cell does not change its role."""
+
+    def __init__(self, column: Column, places: Ints) -> None:
+        self.whole, self.title, self.places = column, str(column.name), places
+        self.cells = _text(column, places)
+        self.untitled = untitled(self.title)
+        told = [cell for cell in self.cells if w.looks(cell) != "empty"]
+        if not told and len(places) < len(column):  # the sample may have missed a few values
+            told = _text(column, np.flatnonzero(~values.missing(column))[:SAMPLE])
+        self.said = set(map(w.folded, set(told)))
+        census = Counter(map(w.looks, told))
+        self.form = max(census, key=lambda kind: (census[kind], kind != "text"), default="empty")
+        self.kind = self.form
+        if self.names_streams or (not told and self.only(w.STREAM, w.STREAM)):
+            self.kind = "text" if any(self.cells) else "empty"  # as NA is
+        elif self.form == "number" and self.only(w.DAY):
+            self.kind = "date"
+        elif (
+            self.form == "number"
+            and sum(x in (0, 1) for x in self.numbers) > 0.9 * census["number"]
+        ):
+            self.kind = "state"
+
+    def only(self, vocabulary: w.Words, beside: w.Words = frozenset()) -> bool:
+        return w.only(self.title, vocabulary, beside)
+
+    def has(self, vocabulary: w.Words) -> bool:
+        return w.has(self.title, vocabulary)
+
+    def share(self, pattern: str) -> float:
+        """The share of the cells in which this pattern is found."""
+        return sum(bool(re.search(pattern, cell)) for cell in self.cells) / len(self.cells)
+
+    @cached_property
+    def series(self) -> Column:
+        return pd.Series(self.cells, self.whole.index[self.places], "str", self.title)
+
+    @cached_property
+    def readings(self) -> list[float]:
+        """Each cell as a number, roughly, or else NaN."""
+        plain = (cell.replace(",", ".") for cell in self.cells)
+        return [
+            float(c) if re.fullmatch(r"[-+]?\d*\.?\d+([eE][-+]?\d\d?)?", c) else math.nan
+            for c in plain
+        ]
+
+    @cached_property
+    def numbers(self) -> list[float]:
+        return [x for x in self.readings if math.isfinite(x)]
+
+    @cached_property
+    def varies(self) -> bool:
+        return len(set(self.cells)) > 1 or self.whole.nunique() > 1
+
+    @property
+    def names_streams(self) -> bool:
+        return self.only(w.any_of("stream streams"), w.any_of("name id"))
+
+    @property
+    def unique(self) -> bool:
+        return len(set(self.cells)) == len(self.cells)
+
+    @property
+    def ordered(self) -> bool:
+        rising = sorted(self.numbers)
+        return self.numbers in (rising, rising[::-1]) and len(set(rising)) > min(len(rising) - 1, 1)
+
+    @property
+    def fractional(self) -> bool:
+        return self.kind == "number" and any(x % 1 for x in self.numbers)
+
+    @property
+    def unix(self) -> bool:
+        return self.kind == "number" and min(self.numbers, default=0) >= 1e9
+
+    @property
+    def may_name(self) -> bool:
+        return not self.fractional and 1 < len(set(self.cells)) < 0.7 * len(self.cells)
+
+    @property
+    def counts_rows(self) -> bool:
+        orders = self.places, len(self.whole) - 1 - self.places
+        return any(self.readings == (order + k).tolist() for order in orders for k in (0, 1))
+
+    @property
+    def endings(self) -> bool:
+        """Whether it says only how runs ended."""
+        return bool(self.said) and self.said <= w.ENDINGS
+
+    @property
+    def switches(self) -> bool:
+        """Whether it says ON or OFF, even if it says other things too."""
+        if self.kind != "text" or self.endings:
+            return self.kind == "state"
+        if self.has(w.STATE):
+            return bool(self.said & {*w.IS_ON}) or (
+                self.has(w.any_of("state")) and not self.said & w.ENDINGS
+            )
+        return self.said >= {"on", "off"} or set() < self.said <= {*w.SWITCHES, *w.ENDINGS}
+
+
+def sample(cells: pd.DataFrame) -> list[Sample]:
+    spread = np.linspace(0, len(cells) - 1, SAMPLE).astype(int)
+    places = np.union1d(np.arange(min(SAMPLE, len(cells))), spread)
+    return [Sample(cells[title], places) for title in cells.columns]
+
+
+def repeats(told: list[object], streams: list[Sample]) -> float:
+    """The share of the first rows that say what their stream's last said. None tells nothing."""
+    last: dict[object, object] = {}
+    same = []
+    for row, said in enumerate(told[:SAMPLE]):
+        if said is not None:
+            stream = tuple(column.cells[row] for column in streams)
+            same += [last[stream] == said] if stream in last else []
+            last[stream] = said
+    return sum(same) / len(same) if len(same) >= FEW else math.nan
+
+
+def _text(column: Column, places: Ints) -> list[str]:
+    if values.is_text(column):  # `take` would first join the chunks of the whole column
+        cells = pa.array(column)
+        return [cells[k].as_py() or "" for k in places.tolist()]
+    return ["" if pd.isna(cell) else str(cell) for cell in column.iloc[places].tolist()]
