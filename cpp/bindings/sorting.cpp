@@ -5,20 +5,37 @@
 namespace ltddm::bindings {
 namespace {
 
+// An array for results, which is cut to their number once that is known.
+template <class T>
+struct Room {
+  Array<T> array;
+
+  explicit Room(const Array<std::int64_t>& lanes) : array(lanes.size()) {}
+  std::span<T> all() { return {array.mutable_data(), static_cast<std::size_t>(array.size())}; }
+  Array<T> first(std::size_t count) {
+    array.resize({count});
+    return array;
+  }
+};
+
 template <class Time>
 void bind_for_times(py::module_& module) {
   module.def(
       "ordered",
       [](const Array<std::int64_t>& lanes, const Array<Time>& times) {
-        return release(sorting::order(view(lanes), view(times)));
+        Room<std::int64_t> rows(lanes);
+        sorting::order(view(lanes), view(times), rows.all());
+        return rows.array;
       },
       py::arg("lanes"), py::arg("times"));
   module.def(
       "merged",
       [](const Array<std::int64_t>& lanes, const Array<Time>& on, const Array<Time>& off) {
-        auto spans = sorting::merge(view(lanes), view(on), view(off));
-        return std::tuple(release(std::move(spans.lanes)), release(std::move(spans.on)),
-                          release(std::move(spans.off)));
+        Room<std::int64_t> whose(lanes);
+        Room<Time> starts(lanes), ends(lanes);
+        const auto count = sorting::merge(view(lanes), view(on), view(off),
+                                          {whose.all(), starts.all(), ends.all()});
+        return std::tuple(whose.first(count), starts.first(count), ends.first(count));
       },
       py::arg("lanes"), py::arg("on"), py::arg("off"));
 }
@@ -31,7 +48,8 @@ void bind_sorting(py::module_& module) {
   module.def(
       "gaps",
       [](const Array<std::int64_t>& lanes, const Array<double>& times, double shortest) {
-        return release(sorting::gaps(view(lanes), view(times), shortest));
+        Room<double> waits(lanes);
+        return waits.first(sorting::gaps(view(lanes), view(times), shortest, waits.all()));
       },
       py::arg("lanes"), py::arg("times"), py::arg("shortest"));
 }

@@ -1,8 +1,11 @@
 #include "ltddm/sorting.hpp"
 
 #include <algorithm>
-#include <memory>
+#include <limits>
 #include <numeric>
+#include <tuple>
+#include <utility>
+#include <vector>
 
 #include "ltddm/error.hpp"
 
@@ -12,96 +15,93 @@ namespace {
 // With more lanes than this for each row, most are empty, and a table of them all is a waste.
 constexpr std::size_t kSparse = 8;
 
-template <class Time, class Rest>
-struct Row {
-  Time time;
-  [[no_unique_address]] Rest rest;
-};
-struct Nothing {};
-
-// Calls `visit(lane, rows)` for each lane in turn. A row has its time, and what `rest(i)` gives.
-template <class Time, class Rest, class Visit>
-void each_lane(Lanes lanes, std::span<const Time> times, Rest rest, Visit visit) {
+// Where each lane begins once rows are dealt, or nothing if dealing alone would not sort them.
+template <class Time>
+std::vector<std::size_t> places(Lanes lanes, std::span<const Time> times) {
   require(lanes.size() == times.size(), "each row needs a lane and a time");
-  if (lanes.empty()) return;
+  if (lanes.empty()) return {};
   const auto [lowest, highest] = std::ranges::minmax(lanes);
   require(lowest >= 0, "lanes count from 0");
-  std::vector<std::int64_t> used, ranks;
-  if (static_cast<std::size_t>(highest) / kSparse > lanes.size()) {
-    used.assign(lanes.begin(), lanes.end());
-    std::ranges::sort(used);
-    for (const auto lane : lanes)
-      ranks.push_back(std::ranges::lower_bound(used, lane) - used.begin());
-    lanes = ranks;
+  if (static_cast<std::size_t>(highest) / kSparse > lanes.size()) return {};
+  std::vector<std::size_t> counts(highest + 1);
+  std::vector<Time> latest(highest + 1, std::numeric_limits<Time>::lowest());
+  for (std::size_t i = 0; i < lanes.size(); ++i) {
+    if (times[i] < std::exchange(latest[lanes[i]], times[i])) return {};
+    ++counts[lanes[i]];
   }
+  std::exclusive_scan(counts.begin(), counts.end(), counts.begin(), std::size_t{0});
+  return counts;
+}
 
-  // Before the rows are dealt, `ends` holds where each lane begins.
-  std::vector<std::size_t> ends(used.empty() ? highest + 1 : used.size());
-  for (const auto lane : lanes) ++ends[lane];
-  std::exclusive_scan(ends.begin(), ends.end(), ends.begin(), std::size_t{0});
-  using Item = Row<Time, decltype(rest(0))>;
-  const auto items = std::make_unique_for_overwrite<Item[]>(lanes.size());
-  for (std::size_t i = 0; i < lanes.size(); ++i) items[ends[lanes[i]]++] = {times[i], rest(i)};
-
-  for (std::size_t lane = 0, begin = 0; lane < ends.size(); begin = ends[lane++]) {
-    const std::span rows(items.get() + begin, ends[lane] - begin);
-    if (!std::ranges::is_sorted(rows, {}, &Item::time))
-      std::ranges::stable_sort(rows, {}, &Item::time);
-    if (!rows.empty()) visit(used.empty() ? static_cast<std::int64_t>(lane) : used[lane], rows);
+// Calls `move(row, place)` to take each row to its place in the order.
+template <class Time, class Move>
+void deal(Lanes lanes, std::span<const Time> times, Move move) {
+  if (auto next = places(lanes, times); !next.empty()) {
+    for (std::size_t i = 0; i < lanes.size(); ++i) move(i, next[lanes[i]]++);
+    return;
   }
+  std::vector<std::tuple<std::int64_t, Time, std::size_t>> rows(lanes.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = {lanes[i], times[i], i};
+  std::ranges::sort(rows);
+  for (std::size_t place = 0; place < rows.size(); ++place) move(std::get<2>(rows[place]), place);
 }
 
 }  // namespace
 
 template <class Time>
-std::vector<std::int64_t> order(Lanes lanes, std::span<const Time> times) {
-  std::vector<std::int64_t> found;
-  found.reserve(lanes.size());
-  const auto number = [](std::size_t i) { return static_cast<std::int64_t>(i); };
-  each_lane(lanes, times, number, [&](std::int64_t, auto rows) {
-    for (const auto& row : rows) found.push_back(row.rest);
-  });
-  return found;
+void order(Lanes lanes, std::span<const Time> times, std::span<std::int64_t> rows) {
+  require(rows.size() == lanes.size(), "there must be room for every row");
+  deal(lanes, times,
+       [&](std::size_t i, std::size_t to) { rows[to] = static_cast<std::int64_t>(i); });
 }
 
-std::vector<double> gaps(Lanes lanes, std::span<const double> times, double shortest) {
-  std::vector<double> found;
-  found.reserve(lanes.size());
-  const auto nothing = [](std::size_t) { return Nothing{}; };
-  each_lane(lanes, times, nothing, [&](std::int64_t, auto rows) {
-    for (std::size_t i = 1; i < rows.size(); ++i) {
-      if (const double gap = rows[i].time - rows[i - 1].time; gap > shortest) found.push_back(gap);
-    }
-  });
-  return found;
+std::size_t gaps(Lanes lanes, std::span<const double> times, double shortest,
+                 std::span<double> waits) {
+  require(waits.size() == lanes.size(), "there must be room for every row");
+  std::size_t count = 0;
+  const auto note = [&](double wait) {
+    if (wait > shortest) waits[count++] = wait;
+  };
+  if (const auto dealt = places(lanes, times); !dealt.empty()) {
+    std::vector<double> latest(dealt.size(), std::numeric_limits<double>::infinity());
+    for (std::size_t i = 0; i < lanes.size(); ++i)
+      note(times[i] - std::exchange(latest[lanes[i]], times[i]));
+    return count;
+  }
+  std::vector<std::int64_t> rows(lanes.size());
+  order(lanes, times, rows);
+  for (std::size_t k = 1; k < rows.size(); ++k) {
+    if (lanes[rows[k]] == lanes[rows[k - 1]]) note(times[rows[k]] - times[rows[k - 1]]);
+  }
+  return count;
 }
 
 template <class Time>
-Merged<Time> merge(Lanes lanes, std::span<const Time> on, std::span<const Time> off) {
-  require(on.size() == off.size(), "each span needs a start and an end");
-  Merged<Time> merged;
-  merged.lanes.reserve(on.size());
-  merged.on.reserve(on.size());
-  merged.off.reserve(on.size());
-  const auto end = [&](std::size_t i) { return off[i]; };
-  each_lane(lanes, on, end, [&](std::int64_t lane, auto rows) {
-    for (const auto& row : rows) {
-      if (&row != &rows.front() && row.time <= merged.off.back()) {
-        merged.off.back() = std::max(merged.off.back(), row.rest);
-      } else {
-        merged.lanes.push_back(lane);
-        merged.on.push_back(row.time);
-        merged.off.push_back(row.rest);
-      }
-    }
+std::size_t merge(Lanes lanes, std::span<const Time> on, std::span<const Time> off,
+                  Merged<Time> out) {
+  for (const auto size : {off.size(), out.lanes.size(), out.on.size(), out.off.size()}) {
+    require(size == lanes.size(), "each span needs an end, and room");
+  }
+  deal(lanes, on, [&](std::size_t i, std::size_t to) {
+    std::tie(out.lanes[to], out.on[to], out.off[to]) = std::tuple(lanes[i], on[i], off[i]);
   });
-  return merged;
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < lanes.size(); ++i) {
+    if (count && out.lanes[i] == out.lanes[count - 1] && out.on[i] <= out.off[count - 1]) {
+      out.off[count - 1] = std::max(out.off[count - 1], out.off[i]);
+    } else {
+      out.lanes[count] = out.lanes[i];
+      out.on[count] = out.on[i];
+      out.off[count++] = out.off[i];
+    }
+  }
+  return count;
 }
 
-template std::vector<std::int64_t> order(Lanes, std::span<const double>);
-template std::vector<std::int64_t> order(Lanes, std::span<const std::int64_t>);
-template Merged<double> merge(Lanes, std::span<const double>, std::span<const double>);
-template Merged<std::int64_t> merge(Lanes, std::span<const std::int64_t>,
-                                    std::span<const std::int64_t>);
+using Tick = std::int64_t;
+template void order(Lanes, std::span<const double>, std::span<std::int64_t>);
+template void order(Lanes, std::span<const Tick>, std::span<std::int64_t>);
+template std::size_t merge(Lanes, std::span<const double>, std::span<const double>, Merged<double>);
+template std::size_t merge(Lanes, std::span<const Tick>, std::span<const Tick>, Merged<Tick>);
 
 }  // namespace ltddm::sorting

@@ -78,7 +78,8 @@ class Clock:
             steps = (ticks - origin + step // 2) // step
         else:
             with np.errstate(over="ignore"):
-                steps = np.floor((values - self.origin) / self.step + 0.5)
+                steps = (values - self.origin) / self.step + 0.5
+            np.floor(steps, out=steps)
         if (most := float(max(-steps.min(), steps.max()))) > MAX_STEPS:
             raise BadValue(
                 f"a step of {self.step} makes a clock of {most:.3g} steps, and the limit is "

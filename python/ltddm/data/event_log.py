@@ -8,13 +8,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ltddm.data.spans import Ints, chain, ordered
-from ltddm.data.times import Times, elapsed, join
+from ltddm import _core
+from ltddm.data.spans import Ints
+from ltddm.data.times import Times, elapsed, join, ticks
 from ltddm.errors import BadValue
 
 # Default steps to a typical interval: the most to keep times exact, and else enough to be precise.
 MOST_STEPS = 10**5
 ENOUGH_STEPS = 100
+_ENOUGH_GAPS = 10**5  # to show the typical one
+_BLOCK = 1 << 14  # times that fit in the cache
 
 STATES = (None, "on", "off", "failed")
 INSTANT, ON, OFF, FAILED = range(len(STATES))
@@ -116,12 +119,10 @@ class EventLog:
         }
         return pd.DataFrame(rows).dropna(subset="time")
 
-    def n_distinct(self, rows: NDArray[np.intp] | slice = slice(None)) -> int:
+    def n_distinct(self, rows: NDArray[np.bool_] | slice = slice(None)) -> int:
         """How many of these events are left when those that touch on any clock are joined."""
         last = self.on if self.off is None else self.off.fillna(self.on.max())
-        on, off = ((times - self.first()).to_numpy()[rows] for times in (self.on, last))
-        order = ordered(lanes := self.lanes()[rows], on)
-        return int(chain(lanes[order], on[order], off[order])[0].sum())
+        return len(_core.merged(self.lanes()[rows], ticks(self.on)[rows], ticks(last)[rows])[0])
 
     def default_step(self) -> float:
         """A round step that keeps events distinct. For datetimes it is in seconds.
@@ -133,34 +134,33 @@ class EventLog:
         if (first := self.first()) is None:
             return 1.0
         dated = isinstance(self.on, pd.DatetimeIndex)
-        times = self.on if self.off is None else join([self.on, self.off])
-        stream = np.tile(self.lanes(), 1 if self.off is None else 2)
-        at = elapsed(times, first)
-        stream, at = stream[~np.isnan(at)], at[~np.isnan(at)]
-        order = ordered(stream, at)
-        gaps = np.diff(at[order])[np.diff(stream[order]) == 0]
+        lanes, at = self.lanes(), elapsed(self.on, first)
+        if self.off is not None:
+            # Each end follows its start, so that times which were in order still are.
+            lanes, at = lanes.repeat(2), at.repeat(2)
+            np.fmax(at[1::2], elapsed(self.off, first), out=at[1::2])
         # Times such as 0.1 + 0.2 and 0.3 are one time.
         length = at.max(initial=0)
         noise = 4 * (math.ulp(length) + (0 if dated else math.ulp(first)))
-        gaps = gaps[gaps > noise]
+        gaps = _core.gaps(lanes, at, noise)
         # Two instants need an OFF step between them.
         distinct = gaps.min(initial=math.inf) / (2 if self.off is None else 1)
-        typical = float(np.median(gaps)) if len(gaps) else length
+        typical = float(np.median(gaps[:: len(gaps) // _ENOUGH_GAPS | 1])) if len(gaps) else length
         ladder = [86400.0, 3600.0, 60.0] if dated else []
         # Numbers as large as Unix nanoseconds are too coarse for a step of 1.
         top = math.ceil(math.log10(noise * 2.5)) if noise > 0.4 else 0
         ladder += [float(f"1e{k}") for k in range(top, -10 if dated else -300, -1)]
         steps = [step for step in ladder if step <= distinct * (1 + 1e-9) + noise] or ladder[-1:]
 
-        def exact(step: float, at: NDArray[np.float64]) -> bool:
-            return bool(
-                np.abs(at - np.rint(at / step) * step).max(initial=0) <= noise + 1e-9 * step
-            )
+        def exact(step: float) -> bool:
+            blocks = (at[k : k + _BLOCK] for k in range(0, len(at), _BLOCK))
+            slack = noise + 1e-9 * step
+            return all(np.abs(x - np.rint(x / step) * step).max() <= slack for x in blocks)
 
         for step in steps:
             if step < min(typical / MOST_STEPS, 10.0**top):
                 break
-            if exact(step, at[:100]) and exact(step, at):
+            if exact(step):
                 return step
         return next(
             (step for step in steps if step <= min(typical / ENOUGH_STEPS, 10.0**top)), steps[-1]

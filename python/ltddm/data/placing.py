@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import pairwise
 from numbers import Real
 from typing import Any, Self
@@ -20,7 +21,7 @@ FOR_EVER = 2**62  # the step at which a span with no end does end
 THE_ONLY: Any = slice(1)  # as each row's trial: the value of the only one, which then broadcasts
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Exact:
     """One sequence's events at their raw times, as in an EventLog but light enough for a trial."""
 
@@ -61,7 +62,8 @@ class Exact:
 
     def take(self, rows: Any) -> Self:
         off = None if self.off is None else self.off[rows]
-        return replace(self, stream=self.stream[rows], on=self.on[rows], off=off)
+        stream, on = self.stream[rows], self.on[rows]
+        return type(self)(stream, on, off, self.last_sample, self.since, self.loose, self.start)
 
     def within(self, clock: Clock, n_steps: int) -> Self:
         """Only the events that are ON at one of these steps."""
@@ -117,8 +119,9 @@ def placed(log: EventLog) -> list[tuple[Spans, Clock, Exact | None]]:
     spans = _merged(log, trial, on, off, first, end, clock)
     exact = _by_trial(log, trial, replace(whole, loose=bool(outside)))
     if log.start is None and sampled is None:
-        exact = [replace(part, start=start) for part, start in zip(exact, starts, strict=True)]
-    return list(zip(spans, map(clock.at, first.tolist()), exact, strict=True))
+        for part, begins in zip(exact, starts, strict=True):
+            part.start = begins
+    return list(zip(spans, map(cache(clock.at), first.tolist()), exact, strict=True))
 
 
 def moved(parts: list[tuple[Spans, Clock, Exact, bool]], clock: Clock) -> list[tuple[Spans, Clock]]:
@@ -179,8 +182,8 @@ def _merged(
         on, off = on - first[trial], np.minimum(off, end[trial]) - first[trial]
     lengths = end - first
     block = Spans.merged(int(lengths.max()), len(first) * len(log.names), log.lanes(), on, off)
-    inside = np.flatnonzero((off > 0) & (on < lengths[trial]))
-    if len(block.on) < len(inside):  # some may be duplicates, or overlap on any clock
+    inside = (off > 0) & (on < lengths[trial])
+    if len(block.on) < inside.sum():  # some may be duplicates, or overlap on any clock
         distinct = log.n_distinct(inside)
         if merged := distinct - len(block.on):
             warnings.warn(

@@ -6,13 +6,14 @@ from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
+
+from ltddm import _core
 
 Ints = NDArray[np.int64]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)  # a frozen one is slow to make, and each trial has its own
 class Spans:
     """Stream `stream[i]` is ON from step `on[i]` up to `off[i]`. Sorted, and no two touch."""
 
@@ -23,8 +24,9 @@ class Spans:
     off: Ints
 
     def __post_init__(self) -> None:
-        for array in (self.stream, self.on, self.off):
-            array.flags.writeable = False
+        if self.stream.flags.writeable:
+            for array in (self.stream, self.on, self.off):
+                array.flags.writeable = False
 
     @classmethod
     def from_dense(cls, dense: NDArray[np.bool_]) -> Self:
@@ -35,12 +37,11 @@ class Spans:
     @classmethod
     def merged(cls, n_steps: int, n_streams: int, stream: Ints, on: Ints, off: Ints) -> Self:
         """From spans in any order, which may overlap, or reach outside the clock."""
-        on, off = on.clip(0, n_steps), off.clip(0, n_steps)
-        kept = np.flatnonzero(on < off)
-        order = kept[ordered(stream[kept], on[kept])]
-        stream, on, off = stream[order], on[order], off[order]
-        begins, reach = chain(stream, on, off)
-        return cls(n_steps, n_streams, stream[begins], on[begins], reach[np.roll(begins, -1)])
+        if on.min(initial=0) < 0 or off.max(initial=0) > n_steps:
+            on, off = on.clip(0, n_steps), off.clip(0, n_steps)
+        if not (kept := on < off).all():
+            stream, on, off = stream[kept], on[kept], off[kept]
+        return cls(n_steps, n_streams, *_core.merged(stream, on, off))
 
     @classmethod
     def stacked(cls, trials: Sequence[Self]) -> Self:
@@ -62,6 +63,7 @@ class Spans:
         each = self.n_streams // len(n_steps)
         bounds = np.searchsorted(self.stream, each * np.arange(len(n_steps) + 1)).tolist()
         stream = self.stream % each if len(n_steps) > 1 else self.stream
+        stream.flags.writeable = False
         return [
             type(self)(length, each, stream[a:b], self.on[a:b], self.off[a:b])
             for length, (a, b) in zip(n_steps, pairwise(bounds), strict=True)
@@ -98,20 +100,3 @@ class Spans:
     def by_stream(self) -> list[tuple[Ints, Ints]]:
         bounds = np.searchsorted(self.stream, np.arange(self.n_streams + 1))
         return [(self.on[a:b], self.off[a:b]) for a, b in pairwise(bounds)]
-
-
-def ordered(stream: Ints, times: NDArray[Any]) -> NDArray[np.intp]:
-    """The stable order by stream and then time. NumPy sorts narrow integers in linear time."""
-    return np.lexsort((times, stream.astype(np.min_scalar_type(stream.max(initial=0)))))
-
-
-def chain(
-    stream: Ints, on: NDArray[Any], off: NDArray[Any]
-) -> tuple[NDArray[np.bool_], NDArray[Any]]:
-    """Of sorted spans: which touch no earlier one of their stream, and how far each reaches."""
-    begins = np.ones(len(on), bool)
-    begins[1:] = stream[1:] != stream[:-1]
-    if ((off[1:] < off[:-1]) & ~begins[1:]).any():
-        off = pd.Series(off).groupby(stream).cummax().to_numpy()
-    begins[1:] |= on[1:] > off[:-1]
-    return begins, off

@@ -148,7 +148,8 @@ def spoken(length: Any) -> str:
 
 def ticks(times: Times) -> NDArray[Any]:
     """Plain numbers in the order of the times, with no copy. For datetimes they are nanoseconds."""
-    return np.asarray(times.view("int64") if times.dtype.kind == "M" else times)
+    dated = times.dtype.kind == "M"
+    return np.asarray(times, "M8[ns]").view(np.int64) if dated else np.asarray(times)
 
 
 def elapsed(times: Times, since: Any) -> NDArray[np.float64]:
@@ -157,9 +158,9 @@ def elapsed(times: Times, since: Any) -> NDArray[np.float64]:
         if float(times.max()) - float(since) == math.inf:
             raise BadValue("the times are too far apart for any step")
         return np.asarray(times - since, float)
-    if len(times):
-        check_years(np.array([times.max().value - since.value], float), 0)
-    return np.asarray((times - since) / pd.Timedelta(1, "s"), float)
+    check_years(np.array([int(ticks(times).max(initial=since.value)) - since.value], float), 0)
+    seconds = (ticks(times) - since.value) / 1e9
+    return np.where(times.isna(), np.nan, seconds) if times.hasnans else seconds
 
 
 def check_years(nanoseconds: NDArray[np.float64], step: int) -> None:

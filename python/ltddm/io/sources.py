@@ -52,7 +52,9 @@ def read_log(source: Any, *, schema: Schema | None = None, **options: Any) -> Ev
         if schema.prices:
             _refuse(clock, _CLOCK, "prices, which have a step for each trading day")
             return replace(prices.to_log(prices.closes(grid, schema), schema.prices), schema=schema)
-        return _with_clock(Rows(grid.cells, schema, report, Carry()).events(), **clock)
+        rows = Rows(grid.cells, schema, report, Carry())
+        del grid
+        return _with_clock(rows.events(), **clock)
 
 
 def read_switches(source: Any, *, schema: Schema | None = None, **options: Any) -> EventLog:

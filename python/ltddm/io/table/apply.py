@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ltddm._core import ordered
 from ltddm.data.event_log import FAILED, INSTANT, OFF, ON, EventLog
-from ltddm.data.spans import Ints, ordered
+from ltddm.data.spans import Ints
 from ltddm.data.times import Times, as_times, elapsed, join, ticks
 from ltddm.errors import BadValue
 from ltddm.io.table import dates, values
@@ -111,6 +112,7 @@ class Rows:
         self.states = {t: values.states(cells[t], schema, report) for t in schema.value}
         if report.skipped:
             self.kept &= ~cells.index.isin(report.skipped)
+        self.cells = cells[list(schema.outcome)]  # the text is most of the memory
 
     def _times(self, column: Column, parts: int, role: str) -> Times:
         schema = self.schema
@@ -238,8 +240,13 @@ class Rows:
         )
         switched[self.stream[self.kept & (state > INSTANT)]] = True
         silent = (state == INSTANT) & switched[self.stream]
-        self.report.omit_empty(self.cells[title], silent)
+        self.report.omit(self.cells.index, silent, f"that have no value for {title!r}")
         return np.asarray(order[((state >= INSTANT) & ~silent)[order]])
+
+    def _firsts(self, order: Ints) -> Mask:
+        """Which of these rows are the first of their stream, in their trial."""
+        lane = self.lane[order]
+        return np.concatenate([np.ones(len(lane[:1]), bool), lane[1:] != lane[:-1]])
 
     def _bounds(self, *times: Times) -> Times:
         """The first and the last time of each trial."""
@@ -278,22 +285,23 @@ class Rows:
             state = self.states[title]
             if not len(told := self._told(title, state, order)):
                 raise BadValue(f"no row of {title!r} is ON or OFF")
-            said, lane = state[told], self.lane[told]
-            first = np.concatenate([[True], lane[1:] != lane[:-1]])
+            said, first = state[told], self._firsts(told)
             changes = first | ((said == ON) != np.roll(said == ON, 1)) | (said == INSTANT)
             if not changes.all():
                 steady, told, said, first = True, told[changes], said[changes], first[changes]
             rises = np.flatnonzero((said == ON) | (said == INSTANT))
             last = np.roll(first, -1)[rises]
             on, off = told[rises], np.where(last, -1, told.take(rises + 1, mode="clip"))
-            off = np.where(said[rises] == INSTANT, on, off)
+            np.copyto(off, on, where=said[rises] == INSTANT)
             present, places = self._present(told[first])
             places += len(names)
             parts.append(
                 (on, off, places[self.stream[on]], told[first], places[self.stream[told[first]]])
             )
             names += [self._label(title, stream) for stream in present]
-        on, off, stream, firsts, whose = (np.concatenate(part) for part in zip(*parts, strict=True))
+        on, off, stream, firsts, whose = (
+            np.concatenate(part) if parts[1:] else part[0] for part in zip(*parts, strict=True)
+        )
         ends, sampled = self.on.take(off, allow_fill=True, fill_value=np.nan), self._bounds(self.on)
         if not self.schema.time:
             ends = ends.where(
@@ -336,7 +344,7 @@ class Rows:
             told = self._told(title, state, order)
             said, stream = state[told], self.stream[told]
             labels = [self._label(title, name) for name in self.names]
-            first = np.diff(self.lane[told], prepend=-1) != 0
+            first = self._firsts(told)
             before = np.roll(is_on := said == ON, 1)
             for k in np.flatnonzero(first).tolist() if self.schema.samples else ():
                 before[k] = self.carry.states.get(labels[stream[k]], is_on[k])

@@ -35,6 +35,7 @@ _PLAIN = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %d %y"
 _NO_YEAR = 1680  # a leap year, which a date without one has until its own is known
 _EXCEL_EPOCH = 25569  # 1970, as a spreadsheet counts days
 _SECOND, _HOUR, _DAY = 10**9, 3600 * 10**9, 86400 * 10**9
+_BLOCK = 1 << 17  # cells that are taken apart at a time, since their parts take much memory
 _SLACK = _HOUR // 12  # how far lines may be out of order, or an hourly job off its hour
 
 
@@ -189,6 +190,10 @@ def _spelled(column: Column, schema: Schema, report: Report) -> tuple[Stamps, An
     iso = pa.timestamp("ns", "UTC" if offset else None)
     if (stamps := cast(column, iso)) is not None:
         return stamps, offset
+    if len(column) > _BLOCK:
+        blocks = (column.iloc[k : k + _BLOCK] for k in range(0, len(column), _BLOCK))
+        found = [np.broadcast_arrays(*_spelled(block, schema, report)) for block in blocks]
+        return np.concatenate([p[0] for p in found]), np.concatenate([p[1] for p in found])
     # Arrow takes the cells in ISO 8601, so that a few others cost little.
     stamps, zoned = np.full(len(column), "NaT", "M8[ns]"), np.full(len(column), offset)
     text = column.astype("str").str.replace(",", ".")
@@ -297,7 +302,7 @@ def find_order(column: Column) -> str | None:
 
 
 def has_offsets(column: Column) -> bool:
-    parts = _parts(column)
+    parts = _parts(column.iloc[:: len(column) // 20 + 1])
     return bool(
         2 * np.isfinite(_offsets(parts["zone"], {})).sum() >= max((parts["hour"] != "").sum(), 1)
     )

@@ -7,11 +7,12 @@ from statistics import mode
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from ltddm.io.table.grid import LEVELS, NoRows, Report
+from ltddm.io.table.grid import LEVELS, NoRows, Report, edges
 from ltddm.io.table.words import START, WHEN, looks, only
 
-HEAD = 400  # the rows that show a file's layout
+HEAD = 200  # the rows that show a file's layout
 Row = list[str]
 
 _UNIT = re.compile(
@@ -19,6 +20,7 @@ _UNIT = re.compile(
 )
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt):?|\(\d+ rows?( affected)?\)")
 RULE = r"```\w*|[-=+: ]{3,}|"  # around a table that was printed, or pasted from Markdown
+_ODD_STARTS = b"\0`-=+:\xef"  # of an empty cell, a rule, or a byte-order mark
 _SPECTRAL = "\\"  # begins the frequencies below a label of Audacity's
 
 
@@ -33,20 +35,20 @@ class Header:
         """The rows of data among these, under their titles."""
         width = len(self.titles)
         cells = cells.reindex(columns=range(max(width, cells.shape[1])), fill_value="")
-        lead = cells[0]  # few rows pass this quick test, so that clean files pay little
-        marks = [
-            _SPECTRAL,
-            *(mark + title for title in self.written[:1] for mark in ("", "\ufeff")),
-        ]
-        odd = cells[(lead < "0") | lead.isin(marks) | lead.str.startswith(("=", "`"))]
-        blank = again = np.ones(len(odd), bool)
-        for k, title in enumerate(self.written + [""] * (cells.shape[1] - len(self.written))):
-            if len(odd):
-                blank = blank & odd[k].str.fullmatch(RULE).to_numpy()
-                again = again & (odd[k].str.lstrip("\ufeff") == title).to_numpy()
-        if len(dropped := odd.index[blank | again | (odd[0] == _SPECTRAL)]):
-            cells = cells.drop(dropped)
-        label = next(filter(None, cells.iloc[-1]), "") if len(cells) else ""
+        written = self.written + [""] * (cells.shape[1] - len(self.written))
+        odd, lead = np.ones(len(cells), bool), edges(pa.array(cells[0]))
+        for k, title in enumerate(written):  # each cell begins as a rule or its title does
+            likely = np.isin(np.arange(256), [*_ODD_STARTS, *title.encode()[:1]])
+            if odd.any():
+                odd &= likely.take(edges(pa.array(cells[k])) if k else lead)
+        odd |= lead == ord(_SPECTRAL)
+        if odd.any():
+            rows = cells[odd].apply(lambda column: column.str.lstrip("\ufeff"))
+            ruled = rows.apply(lambda column: column.str.fullmatch(RULE)).all(axis=1)
+            cells = cells.drop(
+                rows.index[ruled | (rows == written).all(axis=1) | (rows[0] == _SPECTRAL)]
+            )
+        label = next(filter(None, cells.iloc[-1:].to_numpy().ravel()), "")
         if _TOTAL.fullmatch(label) and label not in self.totals:
             self.totals.add(label)  # in a live log, a label that comes again is a stream
             if (cells == label).to_numpy().sum() == 1:
@@ -55,7 +57,7 @@ class Header:
         if cells.shape[1] > width:  # a stray separator puts other cells in the wrong column
             spills = (cells.iloc[:, width:] != "").any(axis=1).to_numpy()
             model = "header" if any(self.titles) else "others"
-            report.fault(lead[cells.index].rename(None), spills, f"has more cells than the {model}")
+            report.fault(cells[0].rename(None), spills, f"has more cells than the {model}")
             cells = cells[~spills]
         return cells.iloc[:, :width].set_axis(self.titles, axis=1)
 

@@ -54,9 +54,10 @@ def find(lines: list[str], schema: Schema) -> Found | None:
     if schema.separator or schema.header is not None:
         return None
 
+    heads = [line for line in lines if re.match(r"\W?\w*\d|\w+,? +\w+ +\d", line)]
+
     def most(pattern: str) -> bool:
         """The lines of a traceback, which belong to the one above, do not count."""
-        heads = [line for line in lines if re.match(r"\W?\w*\d|\w+,? +\w+ +\d", line)]
         return 2 * sum(bool(re.match(pattern, line)) for line in lines) > max(len(heads), 1)
 
     objects = sum(bool(re.match(r'\s*\[?\{\s*"', line)) for line in lines)
@@ -69,6 +70,8 @@ def find(lines: list[str], schema: Schema) -> Found | None:
             "instants": True,
         }
         return partial(_json, schema.sheet), known if journal else {}
+    if not any(":" in line and " " in line for line in lines):
+        return None
     if most(_ACCESS):
         return partial(_matched, _ACCESS, False), {"time": "time", "stream": (), "instants": True}
     programs = any(re.search(rf"(?i)^(<\d+>)?{MONTH} |\[\d+\]:", line) for line in lines)
@@ -130,7 +133,8 @@ def _matched(pattern: str, asked: bool, text: str, first: int, report: Report) -
 
 def _messages(messages: pd.Series, quiet: bool = False) -> pd.DataFrame:
     """A message names its stream, without its level or a last word such as 'failed'."""
-    text = messages.astype("str").str.replace(
+    rows, distinct = pd.factorize(messages)
+    text = pd.Series(distinct, dtype="str").str.replace(
         rf"^([-| ]|{_LEVEL})+|( [-|])? {_LEVEL}", "", regex=True
     )
     # The numbers in a sentence differ from run to run, but that of "pump 2" is a part of its name.
@@ -145,7 +149,7 @@ def _messages(messages: pd.Series, quiet: bool = False) -> pd.DataFrame:
     parts = pd.Series(distinct).str.extract(
         rf"(?is)^(?P<message>.*?)(?::? +(?P<state>{_LAST_WORD})\.?)?$"
     )
-    return parts.fillna("").astype("str").take(codes).set_axis(messages.index)
+    return parts.fillna("").astype("str").take(codes[rows]).set_axis(messages.index)
 
 
 def _json(sheet: Any, text: str, first: int, report: Report) -> pd.DataFrame:

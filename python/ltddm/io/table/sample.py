@@ -14,7 +14,7 @@ from ltddm.io.table import values
 from ltddm.io.table import words as w
 from ltddm.io.table.grid import Column, untitled
 
-SAMPLE = 300  # rows from the top, and as many again from all over
+SAMPLE = 200  # rows from the top, and as many again from all over
 FEW = 3  # fewer rows than this show nothing by being alike
 
 
@@ -28,7 +28,7 @@ class Sample:
         told = [cell for cell in self.cells if w.looks(cell) != "empty"]
         if not told and len(places) < len(column):  # the sample may have missed a few values
             told = _text(column, np.flatnonzero(~values.missing(column))[:SAMPLE])
-        self.said = set(map(w.folded, set(told)))
+        self.told = told
         census = Counter(map(w.looks, told))
         self.form = max(census, key=lambda kind: (census[kind], kind != "text"), default="empty")
         self.kind = self.form
@@ -50,7 +50,11 @@ class Sample:
 
     def share(self, pattern: str) -> float:
         """The share of the cells in which this pattern is found."""
-        return sum(bool(re.search(pattern, cell)) for cell in self.cells) / len(self.cells)
+        return sum(map(bool, map(re.compile(pattern).search, self.cells))) / len(self.cells)
+
+    @cached_property
+    def said(self) -> set[str]:
+        return set(map(w.folded, set(self.told)))
 
     @cached_property
     def series(self) -> Column:

@@ -21,12 +21,13 @@ from rich.cells import cell_len
 
 from ltddm.errors import BadValue
 from ltddm.io.table import logs
-from ltddm.io.table.grid import GIVE_ENCODING, LONGEST_LINE, Grid, NoRows, Report
+from ltddm.io.table.grid import GIVE_ENCODING, LONGEST_LINE, POOL, Grid, NoRows, Report, edges
 from ltddm.io.table.header import HEAD, Header, Row, find_header
 from ltddm.io.table.schema import Schema
 from ltddm.io.table.words import WHEN, key, looks
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
+_TEXT = pd.StringDtype(na_value=np.nan)
 _ONE_COLUMN = "\x1f"
 
 
@@ -92,11 +93,11 @@ def find_layout(text: str, schema: Schema, lenient: bool) -> Layout:
     if found := logs.find(filled, schema):
         return Layout(found[0], known=found[1])
     if re.fullmatch(r"-+( +-+)+\s*", "".join(lines[1:2])) and not schema.separator:
-        edges = [dashes.start() for dashes in re.finditer("-+", lines[1])]
-        titles = _cut(lines[0], edges)
+        rules = [dashes.start() for dashes in re.finditer("-+", lines[1])]
+        titles = _cut(lines[0], rules)
         return Layout(
             lambda text, first, _: _frame(
-                {n: _cut(line, edges) for n, line in enumerate(text.split("\n"), first)}, len(edges)
+                {n: _cut(line, rules) for n, line in enumerate(text.split("\n"), first)}, len(rules)
             ),
             Header(titles, 3, titles),
         )
@@ -117,12 +118,12 @@ def find_layout(text: str, schema: Schema, lenient: bool) -> Layout:
     return Layout(splitter.split, header, splitter.separator)
 
 
-def _cut(line: str, edges: list[int]) -> Row:
+def _cut(line: str, cuts: list[int]) -> Row:
     """A line of a table for people, whose second line rules off each column."""
     if not line.isascii():  # characters differ in width
         places = range(1, len(line) + 1)
-        edges = [bisect(places, edge, key=lambda k: cell_len(line[:k])) for edge in edges]
-    return [line[a:b].strip() for a, b in pairwise([*edges, None])]
+        cuts = [bisect(places, cut, key=lambda k: cell_len(line[:k])) for cut in cuts]
+    return [line[a:b].strip() for a, b in pairwise([*cuts, None])]
 
 
 def _frame(rows: dict[int, Row], width: int) -> pd.DataFrame:
@@ -188,13 +189,14 @@ class _Splitter:
             pa.csv.ConvertOptions(
                 check_utf8=False, column_types=dict.fromkeys(names, pa.large_string())
             ),
+            POOL,
         )
         count = len(table) + len(odd)
         if '"' in text and (count != count_lines(text) or text.count('"') % 2):
             return _frame(self.rows(text, first, report), self.width)
         lines: pd.Index = pd.RangeIndex(first, first + count)
         lines = lines.delete(list(odd)) if odd else lines
-        columns = (pd.array(pc.utf8_trim_whitespace(column), dtype="str") for column in table)
+        columns = (pd.arrays.ArrowStringArray(_trimmed(column), dtype=_TEXT) for column in table)
         cells = pd.DataFrame(dict(enumerate(columns)), lines, copy=False)
         if not odd:
             return cells
@@ -202,6 +204,18 @@ class _Splitter:
         numbers = np.array(list(odd)) + first
         others = _frame({numbers[k]: row for k, row in rows.items()}, self.width)
         return pd.concat([cells, others]).fillna("").sort_index()
+
+
+def _trimmed(cells: Any) -> Any:
+    content = b"".join(chunk.buffers()[2] or b"" for chunk in cells.chunks)
+    if content.isascii() and b" " not in content and b"\t" not in content:
+        return cells
+    ends = np.concatenate([edges(cells), edges(cells, last=True)]).view(np.int8)  # not ASCII: < 0
+    return (
+        pc.utf8_trim_whitespace(cells, memory_pool=POOL)
+        if ((ends <= ord(" ")) & (ends != 0)).any()
+        else cells
+    )
 
 
 def count_lines(text: str) -> int:
@@ -219,6 +233,8 @@ def _separator(lines: list[str], schema: Schema) -> str:
         return declared[1]
 
     def regularity(separator: str) -> int:
+        if separator not in "".join(lines):
+            return 0
         splitter = _Splitter(separator, padded=True)
         rows = splitter.rows(splitter.tidied("\n".join(lines) + "\n"), 1, Report(lenient=True))
         widths = Counter(map(len, rows.values()))

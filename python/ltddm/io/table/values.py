@@ -14,7 +14,7 @@ from ltddm.data.event_log import FAILED, INSTANT, OFF, ON
 from ltddm.data.spans import Ints
 from ltddm.errors import listed
 from ltddm.io.table import words as w
-from ltddm.io.table.grid import GIVE_ENCODING, LONGEST_LINE, Column, Mask, Report, ask
+from ltddm.io.table.grid import GIVE_ENCODING, LONGEST_LINE, POOL, Column, Mask, Report, ask
 from ltddm.io.table.schema import Schema
 
 Floats = NDArray[np.float64]
@@ -38,7 +38,10 @@ def cast(column: Column, to: Any) -> Any:
     """Arrow's quick, strict parse, as a NumPy array, or None if any cell does not fit."""
     try:
         (cells := pa.array(column))[:TRIAL_CAST].cast(to)
-        return cells.cast(to).to_numpy(zero_copy_only=False)
+        parts = getattr(cells, "chunks", None) or [cells]
+        return np.concatenate(
+            [pc.cast(part, to, memory_pool=POOL).to_numpy(False) for part in parts]
+        )
     except pa.ArrowInvalid:
         return None
 
@@ -99,15 +102,19 @@ def numbers(
     return np.where(infinite, np.nan, values) if infinite.any() else np.asarray(values)
 
 
-def said(column: Column) -> tuple[Ints, list[str]]:
-    """A code for each cell, and the distinct cells in one spelling."""
-    codes, distinct = pd.factorize(column, use_na_sentinel=False)
-    return codes, [w.folded(cell) for cell in distinct.tolist()]
+def _coded(column: Column) -> tuple[NDArray[Any], list[Any]]:
+    """A code for each cell, and the distinct cells."""
+    if not is_text(column) or column.empty:
+        codes, distinct = pd.factorize(column, use_na_sentinel=False)
+        return codes, distinct.astype(object).fillna("").tolist()
+    coded = pc.dictionary_encode(pa.array(column), memory_pool=POOL)
+    parts = getattr(coded, "chunks", [coded])
+    return np.concatenate([part.indices for part in parts]), parts[-1].dictionary.to_pylist()
 
 
 def matches(column: Column, wanted: Iterable[Any]) -> Mask:
-    codes, words = said(column)
-    return np.isin(words, [w.folded(cell) for cell in wanted])[codes]
+    codes, distinct = _coded(column)
+    return np.isin(list(map(w.folded, distinct)), list(map(w.folded, wanted)))[codes]
 
 
 def labels(
@@ -115,18 +122,19 @@ def labels(
 ) -> tuple[list[str], Ints]:
     """The names that these columns give together, and each row's, which is -1 if it has none."""
     names: list[Any] = [ONLY_STREAM]
-    codes = np.zeros(len(cells), np.int64)
+    codes: Any = np.broadcast_to(0, len(cells))
     for position, title in enumerate(titles):
-        part, distinct = pd.factorize(cells[title], use_na_sentinel=False)
-        texts = ["" if pd.isna(cell) else w.name(cell) for cell in distinct.tolist()]
+        part, texts = _coded(cells[title])
+        if not (is_text(cells[title]) and (plain := "".join(texts)).isascii() and "'" not in plain):
+            texts = list(map(w.name, texts))
         if "" in texts:
             report.omit_empty(cells[title], (np.array(texts) == "")[part])
         if report.lenient and any(spoilt := ["\ufffd" in text for text in texts]):
             report.fault(cells[title], np.array(spoilt)[part], f"is not text: {GIVE_ENCODING}")
-        if any(long := [len(text) >= LONGEST_LINE for text in texts]):
-            report.fault(cells[title], np.array(long)[part], "is too long for a name")
+        if (long := np.fromiter(map(len, texts), int) >= LONGEST_LINE).any():
+            report.fault(cells[title], long[part], "is too long for a name")
         if position:
-            part, pairs = pd.factorize(codes * len(texts) + part)
+            part, pairs = pd.factorize(codes.astype(np.int64) * len(texts) + part)
             both = ((names[k // len(texts)], texts[k % len(texts)]) for k in pairs.tolist())
             texts = [f"{a}/{b}" if a and b else "" for a, b in both]
         names, codes = texts, part
@@ -144,7 +152,8 @@ def states(column: Column, schema: Schema, report: Report) -> NDArray[np.int8]:
         measured = numbers(column, schema.decimal, report)
         report.omit_empty(column, absent := np.isnan(measured))
         return np.select([absent, measured > schema.threshold], [UNTOLD, ON], OFF).astype(np.int8)
-    codes, words = said(column)
+    codes, distinct = _coded(column)
+    words = list(map(w.folded, distinct))
     on, off = ({w.folded(cell) for cell in side} for side in (schema.on, schema.off))
     empty, neither = -2, -3
 

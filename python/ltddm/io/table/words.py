@@ -106,7 +106,8 @@ def looks(cell: str) -> Kind:
 def name(cell: object) -> str:
     """A cell as the name of a stream."""
     text = str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
-    return unicodedata.normalize("NFC", re.sub(f"^'(?={FORMULA})", "", text))
+    guarded = text[:1] == "'" and re.match(FORMULA, text[1:])
+    return unicodedata.normalize("NFC", text[1:] if guarded else text)
 
 
 def folded(cell: object) -> str:
