@@ -5,7 +5,7 @@ import numpy
 import numpy.typing
 import typing
 from . import forecast
-__all__: list[str] = ['Calendar', 'Control', 'Cues', 'Model', 'Settings', 'Solver', 'THRESHOLD', 'Trials', 'forecast', 'one_term_ste', 'overlap', 'ste', 'timing_errors']
+__all__: list[str] = ['Calendar', 'Control', 'Cues', 'Model', 'Settings', 'Solver', 'THRESHOLD', 'Trials', 'forecast', 'gaps', 'merged', 'one_term_ste', 'ordered', 'overlap', 'ste', 'timing_errors']
 class Cues(enum.Enum):
     all: typing.ClassVar[Cues]
     none: typing.ClassVar[Cues]
@@ -107,7 +107,21 @@ class Model:
     @property
     def timed(self) -> bool:
         ...
+def gaps(lanes: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], times: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], shortest: typing.SupportsFloat | typing.SupportsIndex) -> numpy.typing.NDArray[numpy.float64]:
+    ...
+@typing.overload
+def merged(lanes: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], on: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], off: typing.Annotated[numpy.typing.ArrayLike, numpy.int64]) -> tuple[numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.int64]]:
+    ...
+@typing.overload
+def merged(lanes: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], on: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], off: typing.Annotated[numpy.typing.ArrayLike, numpy.float64]) -> tuple[numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.float64], numpy.typing.NDArray[numpy.float64]]:
+    ...
 def one_term_ste(truth: typing.Any, prediction: typing.Any, n_steps: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex]) -> numpy.typing.NDArray[numpy.float64]:
+    ...
+@typing.overload
+def ordered(lanes: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], times: typing.Annotated[numpy.typing.ArrayLike, numpy.int64]) -> numpy.typing.NDArray[numpy.int64]:
+    ...
+@typing.overload
+def ordered(lanes: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], times: typing.Annotated[numpy.typing.ArrayLike, numpy.float64]) -> numpy.typing.NDArray[numpy.int64]:
     ...
 def overlap(truth: typing.Any, prediction: typing.Any, n_steps: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex]) -> numpy.typing.NDArray[numpy.float64]:
     ...

@@ -63,7 +63,7 @@ class Exact:
     def take(self, rows: Any) -> Self:
         off = None if self.off is None else self.off[rows]
         stream, on = self.stream[rows], self.on[rows]
-        return type(self)(stream, on, off, self.last_sample, self.since, self.loose, self.start)
+        return type(self)(stream, on, off, self.start, self.last_sample, self.since, self.loose)
 
     def within(self, clock: Clock, n_steps: int) -> Self:
         """Only the events that are ON at one of these steps."""

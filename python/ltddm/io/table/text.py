@@ -27,7 +27,7 @@ from ltddm.io.table.schema import Schema
 from ltddm.io.table.words import WHEN, key, looks
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
-_TEXT = pd.StringDtype(na_value=np.nan)
+_TEXT: Any = pd.StringDtype(na_value=np.nan)
 _ONE_COLUMN = "\x1f"
 
 
@@ -196,7 +196,7 @@ class _Splitter:
             return _frame(self.rows(text, first, report), self.width)
         lines: pd.Index = pd.RangeIndex(first, first + count)
         lines = lines.delete(list(odd)) if odd else lines
-        columns = (pd.arrays.ArrowStringArray(_trimmed(column), dtype=_TEXT) for column in table)
+        columns = (_TEXT.__from_arrow__(_trimmed(column)) for column in table)
         cells = pd.DataFrame(dict(enumerate(columns)), lines, copy=False)
         if not odd:
             return cells

@@ -114,7 +114,7 @@ def _coded(column: Column) -> tuple[NDArray[Any], list[Any]]:
 
 def matches(column: Column, wanted: Iterable[Any]) -> Mask:
     codes, distinct = _coded(column)
-    return np.isin(list(map(w.folded, distinct)), list(map(w.folded, wanted)))[codes]
+    return np.isin(list(map(w.folded, distinct)), list(map(w.folded, wanted))).take(codes)
 
 
 def labels(
@@ -181,7 +181,7 @@ def states(column: Column, schema: Schema, report: Report) -> NDArray[np.int8]:
     else:
         report.fault(column, found == neither, NEITHER)
     report.omit_empty(column, found == empty)
-    return np.maximum(found, UNTOLD)
+    return np.asarray(np.maximum(found, UNTOLD))
 
 
 NEITHER = (
