@@ -2,6 +2,7 @@
 
 import json
 
+import pandas as pd
 import pytest
 
 import ltddm
@@ -55,3 +56,14 @@ def test_fit_pools_its_errors_and_takes_probes(cli, table, tmp_path):
         trial.to_frame().to_csv(tmp_path / f"{k}.csv", index=False)
     files = [f"{k}.csv" for k in range(16)]
     assert onset_row(*files, "--start", 0, "--step", 0.1) == {"kind": "on", "spans": 3, "error": 0}
+
+
+@pytest.mark.parametrize("model", [ltddm.LTDDM(), ltddm.TDDM()], ids=repr)
+def test_the_waits_of_a_case_count_from_its_first_event(model):
+    steps = {"open": 0, "fix": 2, "close": 5}
+    rows = [(k, 17 * k + wait, name) for k in range(20) for name, wait in steps.items()]
+    cases = ltddm.read_trials(
+        pd.DataFrame(rows, columns=["trial", "time", "job"]), stream="job", step=0.5
+    )
+    table = model.clone().fit(cases[:15]).predict(cases[15]).query("kind == 'on'").dropna()
+    assert dict(zip(table["stream"], table["predicted"], strict=True)) == {"fix": 257, "close": 260}

@@ -58,14 +58,14 @@ class Fitted:
     @classmethod
     def fit(cls, settings: _core.Settings, data: Block, control: _core.Control) -> Self:
         inputs = Inputs.of(data)
-        data = inputs.placed(data)
-        if len(data.trials) > 1 and not any(t.known_start or t.spans.on.any() for t in data.trials):
+        if inputs.anchored and not data.stimuli and not any(t.spans.on.any() for t in data.trials):
             warnings.warn(
                 "no trial has a start, so the wait for its first event is unknown and was not "
                 "learned: make the trials with start=",
                 stacklevel=USERS_FRAME,
             )
-        return cls(inputs, _core.Model.fit(settings, data.for_core(), inputs.calendar(), control))
+        trials = inputs.placed(data).for_core()
+        return cls(inputs, _core.Model.fit(settings, trials, inputs.calendar(), control))
 
     @classmethod
     def blank(cls, settings: _core.Settings, data: Block) -> Self:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import numpy as np
+
 from ltddm import _core
 from ltddm.data.clock import Clock
 from ltddm.data.events import Events, on_clock
@@ -56,13 +58,21 @@ class Inputs:
     stimuli_named: bool
     clock: Clock
     schema: dict[str, Any] | None = None  # how its table was read, as JSON
+    anchored: bool = False  # whether a log's first event is the start from which waits count
 
     @classmethod
     def of(cls, block: Block) -> Self:
         first, given = block.trials[0], block.stimuli and block.stimuli[0]
         stimuli = (given.streams, given.named) if isinstance(given, Events) else ((), False)
         schema = first.schema and first.schema.to_json()
-        return cls(first.streams, first.named, *stimuli, first.clock.at(0), schema)
+        return cls(
+            first.streams,
+            first.named,
+            *stimuli,
+            first.clock.at(0),
+            schema,
+            _are_cases(block.trials),
+        )
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {"clock": self.clock.to_json()}
@@ -83,6 +93,8 @@ class Inputs:
         trials = self._timed(
             [one.matching(self.streams, self.named, "the model") for one in block.trials]
         )
+        if self.anchored:
+            trials = [one if one.known_start else replace(one, known_start=True) for one in trials]
         if (stimuli := self.checked(block.stimuli)) is None:
             return Block(trials, None, block.is_list)
         for k, (given, events, cues) in enumerate(zip(block.trials, trials, stimuli, strict=True)):
@@ -95,7 +107,7 @@ class Inputs:
             elif (early := cues.clock.first - events.clock.first) < 0 and given.begins_anywhere:
                 # The first event's stimulus comes before it.
                 longer = events.window(early, events.n_steps)
-                trials[k] = replace(longer, known_start=cues.known_start)
+                trials[k] = replace(longer, known_start=cues.known_start or self.anchored)
         return Block(trials, stimuli, block.is_list)
 
     def checked(self, stimuli: list[Events] | None) -> list[Events] | None:
@@ -121,3 +133,14 @@ class Inputs:
                 f"step of {step}: pass its to_array(), or fit on timed data"
             )
         return on_clock(trials, Clock.starting(0, 1), "the model")
+
+
+def _are_cases(trials: list[Events]) -> bool:
+    """Whether trials with no start are like the cases of a process, whose streams come once each.
+
+    The wait for a stream's first event is then all that there is to learn about it.
+    """
+    if len(trials) < 2 or not all(one.begins_anywhere for one in trials):
+        return False
+    counts = np.concatenate([one.spans.counts() for one in trials])
+    return bool((counts == 1).sum() > (counts > 1).sum())

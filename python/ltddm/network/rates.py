@@ -51,7 +51,8 @@ def assigned(fitted: Fitted, rates: pd.DataFrame) -> Fitted:
             )
     whole = _whole_table(fitted)
     given = rates.reindex(index=whole.index).reindex(columns=whole.columns, fill_value=0)
-    return replace(fitted, core=fitted.core.with_rates(given.to_numpy(float).ravel()))
+    numbers = pd.to_numeric(given.to_numpy().ravel(), errors="coerce")  # the core refuses NaN
+    return replace(fitted, core=fitted.core.with_rates(np.asarray(numbers, float)))
 
 
 def account(fitted: Fitted) -> str:
