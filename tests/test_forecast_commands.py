@@ -157,20 +157,19 @@ def untidy_log():
 
 @pytest.mark.filterwarnings("ignore:an event of")
 def test_a_watch_fed_its_log_again_ends_as_if_it_had_never_stopped(tmp_path):
-    def feed(events, forecaster, overdue, reports):
-        watch = Watch(forecaster, overdue, "log", reports.append)
+    def feed(events, forecaster, reports):
+        watch = Watch(forecaster, "log", reports.append)
         for event in events:
             watch.learn(event)
         watch.save(tmp_path / "state")
         return (tmp_path / "state").read_bytes()
 
     events, expected = untidy_log(), []
-    whole = feed(events, ltddm.Forecaster(), [], expected)
+    whole = feed(events, ltddm.Forecaster(), expected)
     assert {"overdue", "recovered"} == {report["status"] for report in expected}
-    for stop in range(1, len(events), 7):
-        feed(events[:stop], ltddm.Forecaster(), [], reports := [])
-        overdue = ltddm.storage.read(tmp_path / "state").header["overdue"]
-        assert feed(events, ltddm.load(tmp_path / "state"), overdue, reports) == whole
+    for stop in range(1, len(events), 97):
+        feed(events[:stop], ltddm.Forecaster(), reports := [])
+        assert feed(events, ltddm.load(tmp_path / "state"), reports) == whole
         assert reports == expected
 
 

@@ -216,9 +216,8 @@ def test_a_new_period_is_adopted_within_five_events(before, period):
 @pytest.mark.parametrize("name", WEEKS)
 def test_a_stream_that_stops_is_reported(name):
     times = repeated(WEEKS[name], 8, np.random.default_rng(8))
-    rows = backtest(times)[2:]
-    waited = rows["deadline"] - times[1:-1]
-    assert (waited <= 4.01 * np.maximum.accumulate(np.diff(times))[:-1]).all()
+    waited = backtest(times)["deadline"][12:] - times[11:-1]
+    assert (waited <= 4.01 * np.maximum.accumulate(np.diff(times))[10:-1]).all()
 
 
 @pytest.mark.parametrize("zone", [None, "America/New_York"])

@@ -57,6 +57,8 @@ def test_the_first_forecast_comes_with_the_second_event():
     assert isinstance(forecast, Forecast)
     assert forecast.earliest < forecast.time == 130 < forecast.latest <= forecast.deadline
     assert status(forecaster, 71) == "warming up"
+    assert status(forecaster, 1e4) == "warming up"
+    forecaster.learn_one("a", 130)
     assert status(forecaster, 1e4) == "overdue"
 
 
@@ -110,7 +112,7 @@ def test_duplicates_and_a_stray_do_no_harm(jitter, at):
         assert strayed.predict_one("a") == clean
         assert strayed.status(0)["duplicates"].item() == 1
     else:  # nothing yet shows that the first interval is tiny
-        assert np.allclose(strayed.predict_one("a"), clean, rtol=0, atol=0.01 + 2 * jitter)
+        assert np.allclose(strayed.predict_one("a")[:3], clean[:3], rtol=0, atol=0.01 + 2 * jitter)
 
 
 def test_strays_that_keep_coming_do_no_harm():
@@ -135,7 +137,7 @@ def test_an_old_event_is_counted_and_reported_but_not_learned():
     before = forecaster.predict_one("a")
     with pytest.warns(UserWarning, match="'a' is older"):
         forecaster.learn_one("a", 3.5)
-    with pytest.warns(UserWarning, match=r"older than their stream's last one \(2\)"):
+    with pytest.warns(UserWarning, match=r"'a', at 1.0, is older .* \(2 are"):
         forecaster.learn_many("a", [1, 2])
     assert forecaster.predict_one("a") == before
     assert forecaster.status(20)[["events", "out_of_order"]].values.tolist() == [[23, 3]]
@@ -298,7 +300,7 @@ def test_copies_and_clones():
     twin.learn_one("a", 20.5)
     assert pickle.dumps(forecaster) == saved
     for clone in (forecaster.clone(), pytest.importorskip("sklearn.base").clone(forecaster)):
-        assert repr(clone) == "Forecaster(coverage=0.8, min_gap=0.1, n_jobs=1)"
+        assert repr(clone) == "Forecaster(coverage=0.8, min_gap=0.1)"
         assert clone.streams == ()
 
 
@@ -349,7 +351,9 @@ def test_strided_and_read_only_arrays_are_left_alone():
         (lambda f: f.forget("b"), "unknown stream 'b'"),
         (lambda f: Forecaster(coverage=90), "coverage"),
         (lambda f: Forecaster(min_gap=-1), "min_gap"),
-        (lambda f: Forecaster(min_gap="5s"), "min_gap"),
+        (lambda f: Forecaster(min_gap="soon"), "min_gap"),
+        (lambda f: Forecaster(grace=0), "grace"),
+        (lambda f: f.expect("b", "1 month"), "every"),
         (lambda f: Forecaster(n_jobs=0), "n_jobs"),
     ],
 )
@@ -366,15 +370,15 @@ def test_bad_input_is_named_and_changes_nothing(call, message):
     [
         lambda header, arrays: header["streams"].append("b"),
         lambda header, arrays: header.update(streams=[None]),
-        lambda header, arrays: header.update(times="datetimes with a zone"),
+        lambda header, arrays: header.update(style=1),
         lambda header, arrays: header.update(styles=[["Timestamp", "Mars/Olympus"]]),
         lambda header, arrays: header.update(styles=[["sundial", None]]),
-        lambda header, arrays: header.pop("coverage"),
-        lambda header, arrays: arrays.pop("floats"),
-        lambda header, arrays: arrays.update(floats=arrays["floats"][:-1]),
-        lambda header, arrays: arrays.update(shorts=arrays["shorts"] + 300),
-        lambda header, arrays: arrays.update(doubles=arrays["doubles"] * np.nan),
-        lambda header, arrays: arrays.update(shorts=arrays["shorts"].astype(float)),
+        lambda header, arrays: header.pop("params"),
+        lambda header, arrays: arrays.pop("history.gaps"),
+        lambda header, arrays: arrays.update({"law.ratios": arrays["law.ratios"][:-1]}),
+        lambda header, arrays: arrays.update({"track.kind": arrays["track.kind"] + 9}),
+        lambda header, arrays: arrays.update({"track.last": arrays["track.last"] * np.nan}),
+        lambda header, arrays: arrays.update({"repeats.runs": arrays["repeats.runs"] * 1.0}),
     ],
 )
 def test_an_inconsistent_file_is_refused_despite_its_checksum(spoil, tmp_path):

@@ -8,26 +8,25 @@ namespace ltddm::forecast {
 namespace {
 
 using namespace bindings;
+using namespace pybind11::literals;
 
 // Python's lock keeps other threads out while a batch runs without the GIL, but not a signal
 // handler on the same thread. That may read, since a batch that can be stopped works on copies.
 class Guarded {
  public:
-  Guarded(double coverage, double min_gap) : forecaster_(coverage, min_gap) {}
-
   const Forecaster& read() const { return forecaster_; }
 
   Forecaster& change() {
-    if (busy_) throw std::runtime_error("the forecaster is in the middle of learn_many");
+    if (busy_) throw std::runtime_error("the forecaster is in the middle of a batch");
     return forecaster_;
   }
 
-  std::size_t learn(const Batch& batch, std::span<Forecast> before, const Control& control) {
+  auto without_gil(auto work) {
     Forecaster& forecaster = change();
     busy_ = true;
     const std::unique_ptr<bool, void (*)(bool*)> done(&busy_, [](bool* busy) { *busy = false; });
     py::gil_scoped_release released;
-    return forecaster.learn(batch, before, control);
+    return work(forecaster);
   }
 
  private:
@@ -35,56 +34,94 @@ class Guarded {
   bool busy_ = false;
 };
 
-Array<double> table(py::ssize_t rows, py::ssize_t columns) {
-  return Array<double>({rows, columns});
-}
-
 Kind to_kind(int kind) {
-  if (kind < 0 || kind > 2) throw std::invalid_argument("unknown state");
+  require(kind >= 0 && kind <= static_cast<int>(Kind::kFailed), "unknown state");
   return static_cast<Kind>(kind);
 }
 
-py::tuple learn_many(Guarded& self, const Array<std::int64_t>& streams, const Array<double>& times,
-                     const Array<std::int8_t>& kinds, std::size_t zone, int threads,
-                     py::object progress) {
-  // Copies, which no other thread can change once they have been checked.
-  const auto own_streams = to_vector(streams);
-  const auto own_times = to_vector(times);
-  std::vector<Kind> own_kinds;
-  for (const auto kind : view(kinds)) own_kinds.push_back(to_kind(kind));
-  auto before = table(times.size(), 4);
-  const auto out_of_order =
-      self.learn({own_streams, own_times, own_kinds, zone},
-                 {reinterpret_cast<Forecast*>(before.mutable_data()), own_times.size()},
-                 python_control(threads, progress));
-  return py::make_tuple(before, out_of_order);
+// Copies, which no other thread can change once they have been checked.
+struct Rows {
+  std::vector<std::int64_t> streams;
+  std::vector<double> times;
+  std::vector<Kind> kinds;
+
+  Rows(const Array<std::int64_t>& numbers, const Array<double>& seconds,
+       const Array<std::int8_t>& codes)
+      : streams(to_vector(numbers)), times(to_vector(seconds)) {
+    for (const auto code : view(codes)) kinds.push_back(to_kind(code));
+  }
+};
+
+Array<std::int8_t> codes_of(const std::vector<Outcome>& outcomes) {
+  return Array<std::int8_t>(std::ssize(outcomes),
+                            reinterpret_cast<const std::int8_t*>(outcomes.data()));
 }
 
-py::object predict(const Guarded& self, std::size_t stream) {
+// Stream, status, time, predicted and deadline.
+using Changes = std::vector<std::tuple<std::size_t, int, double, double, double>>;
+
+Changes listed(const std::vector<Change>& changes) {
+  Changes rows;
+  for (const Change& c : changes) {
+    rows.emplace_back(c.stream, static_cast<int>(c.status), c.time, c.predicted, c.deadline);
+  }
+  return rows;
+}
+
+std::pair<Array<double>, Array<std::int8_t>> learn_many(
+    Guarded& self, const Array<std::int64_t>& streams, const Array<double>& times,
+    const Array<std::int8_t>& kinds, std::size_t zone, int threads, py::object progress) {
+  const Rows rows(streams, times, kinds);
+  Array<double> before({times.size(), py::ssize_t{4}});
+  const std::span forecasts(reinterpret_cast<Forecast*>(before.mutable_data()), rows.times.size());
+  const Control control = python_control(threads, progress);
+  const auto outcomes = self.without_gil([&](Forecaster& forecaster) {
+    return forecaster.learn({rows.streams, rows.times, rows.kinds, zone}, forecasts, control);
+  });
+  return {before, codes_of(outcomes)};
+}
+
+std::pair<Changes, Array<std::int8_t>> follow(Guarded& self, const Array<std::int64_t>& streams,
+                                              const Array<double>& times,
+                                              const Array<std::int8_t>& kinds, std::size_t zone) {
+  const Rows rows(streams, times, kinds);
+  std::vector<Change> changes;
+  const auto outcomes = self.without_gil([&](Forecaster& forecaster) {
+    return forecaster.follow({rows.streams, rows.times, rows.kinds, zone}, changes);
+  });
+  return {listed(changes), codes_of(outcomes)};
+}
+
+std::optional<std::tuple<double, double, double, double>> predict(const Guarded& self,
+                                                                  std::size_t stream) {
   const auto next = self.read().predict(stream);
-  if (!next) return py::none();
-  return py::make_tuple(next->time, next->earliest, next->latest, next->deadline);
+  if (!next) return {};
+  return std::tuple(next->time, next->earliest, next->latest, next->deadline);
 }
 
-py::tuple summaries(const Guarded& self, const Array<std::int64_t>& streams, double now) {
+// For each stream: its last event and its forecast; and its status, state and three counts.
+std::pair<Array<double>, Array<std::int64_t>> summaries(const Guarded& self,
+                                                        const Array<std::int64_t>& streams,
+                                                        double now) {
   constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-  auto times = table(streams.size(), 5);
-  Array<std::int64_t> counts({streams.size(), py::ssize_t{5}});
+  constexpr py::ssize_t kColumns = 5;
+  Array<double> times({streams.size(), kColumns});
+  Array<std::int64_t> counts({streams.size(), kColumns});
   double* time = times.mutable_data();
   std::int64_t* count = counts.mutable_data();
   for (const auto stream : view(streams)) {
     const Summary row = self.read().summary(static_cast<std::size_t>(stream), now);
     const Forecast next = row.forecast.value_or(Forecast{kNan, kNan, kNan, kNan});
-    time = std::ranges::copy(
-               std::array{row.last, next.time, next.earliest, next.latest, next.deadline}, time)
-               .out;
-    count = std::ranges::copy(std::array{static_cast<std::int64_t>(row.status),
-                                         static_cast<std::int64_t>(row.kind), row.events,
-                                         row.duplicates, row.out_of_order},
-                              count)
-                .out;
+    for (const double value : {row.last, next.time, next.earliest, next.latest, next.deadline}) {
+      *time++ = value;
+    }
+    for (const auto value :
+         {static_cast<std::int64_t>(row.status), static_cast<std::int64_t>(row.kind), row.events,
+          row.duplicates, row.out_of_order}) {
+      *count++ = value;
+    }
   }
-  return py::make_tuple(times, counts);
+  return {times, counts};
 }
 
 }  // namespace
@@ -92,35 +129,64 @@ py::tuple summaries(const Guarded& self, const Array<std::int64_t>& streams, dou
 void bind(py::module_& module) {
   module.attr("MOST_STREAMS") = kMostStreams;
   py::class_<Guarded>(module, "Forecaster")
-      .def(py::init<double, double>())
-      .def("add_zone",
-           [](Guarded& self, const Array<double>& changes, const Array<double>& offsets) {
-             return self.change().add_zone({true, to_vector(changes), to_vector(offsets)});
-           })
+      .def(py::init<>())
+      .def(
+          "configure",
+          [](Guarded& self, double coverage, double min_gap, double grace, unsigned muted) {
+            self.change().configure({coverage, min_gap, grace, muted});
+          },
+          "coverage"_a, "min_gap"_a, "grace"_a, "muted"_a = 0)
+      .def(
+          "add_zone",
+          [](Guarded& self, const Array<double>& changes, const Array<double>& offsets) {
+            return self.change().add_zone({true, to_vector(changes), to_vector(offsets)});
+          },
+          "changes"_a, "offsets"_a)
       .def("learn",
            [](Guarded& self, std::size_t stream, double time, int kind, std::size_t zone) {
-             return self.change().learn(stream, time, to_kind(kind), zone);
+             return static_cast<int>(self.change().learn(stream, time, to_kind(kind), zone));
            })
-      .def("learn_many", learn_many)
+      .def("learn_many", learn_many, "streams"_a, "times"_a, "kinds"_a, "zone"_a, "threads"_a,
+           "progress"_a)
+      .def("follow", follow, "streams"_a, "times"_a, "kinds"_a, "zone"_a)
+      .def(
+          "changes", [](Guarded& self, double now) { return listed(self.change().changes(now)); },
+          "now"_a)
+      .def(
+          "expect",
+          [](Guarded& self, std::size_t stream, double every, double since, std::size_t zone) {
+            self.change().expect(stream, every, since, zone);
+          },
+          "stream"_a, "every"_a, "since"_a, "zone"_a)
       .def("holds",
            [](const Guarded& self, std::size_t stream) { return self.read().holds(stream); })
       .def("predict", predict)
-      .def("summaries", summaries)
-      .def("zone", [](const Guarded& self,
-                      std::size_t stream) { return self.read().summary(stream, 0).zone; })
+      .def("summaries", summaries, "streams"_a, "now"_a)
+      .def("latest", [](const Guarded& self) { return self.read().latest(); })
+      .def("zone", [](const Guarded& self, std::size_t stream) { return self.read().zone(stream); })
       .def("pause", [](Guarded& self, std::size_t stream) { self.change().pause(stream); })
       .def("forget", [](Guarded& self, std::size_t stream) { self.change().forget(stream); })
-      .def("state",
-           [](const Guarded& self, const Array<std::int64_t>& streams) {
-             State state = self.read().state(view(streams));
-             return py::make_tuple(release(std::move(state.doubles)),
-                                   release(std::move(state.floats)),
-                                   release(std::move(state.shorts)));
-           })
-      .def("restore", [](Guarded& self, const Array<double>& doubles, const Array<float>& floats,
-                         const Array<std::uint16_t>& shorts) {
-        return self.change().restore({to_vector(doubles), to_vector(floats), to_vector(shorts)});
-      });
+      .def(
+          "state",
+          [](const Guarded& self, const Array<std::int64_t>& streams) {
+            return to_arrays(self.read().state(view(streams)));
+          },
+          "streams"_a)
+      .def(
+          "restore",
+          [](Guarded& self, const Arrays& arrays, std::size_t count) {
+            self.change().restore(to_fields(arrays), count);
+          },
+          "arrays"_a, "count"_a)
+      .def(
+          "restore_format1",
+          [](Guarded& self, const Array<double>& doubles, const Array<float>& floats,
+             const Array<std::uint16_t>& shorts, const Array<std::int64_t>& overdue,
+             std::size_t count) {
+            self.change().restore(Format1{view(doubles), view(floats), view(shorts), view(overdue)},
+                                  count);
+          },
+          "doubles"_a, "floats"_a, "shorts"_a, "overdue"_a, "count"_a);
 }
 
 }  // namespace ltddm::forecast

@@ -7,11 +7,9 @@
 #include <stdexcept>
 
 #include "check.hpp"
-#include "timers/committee.hpp"
-#include "timers/lanes.hpp"
-#include "timers/window.hpp"
 
 using namespace ltddm::forecast;
+using ltddm::Fields, ltddm::Zone;
 
 namespace {
 
@@ -23,12 +21,8 @@ double uniform(double low = 0, double high = 1) {
   return low + (high - low) * static_cast<double>(rng() >> 11) * 0x1p-53;
 }
 
-bool same(const State& a, const State& b) {
-  return a.doubles == b.doubles && a.floats == b.floats && a.shorts == b.shorts;
-}
-
 Forecaster make(double coverage = 0.9, double min_gap = 0) {
-  Forecaster forecaster(coverage, min_gap);
+  Forecaster forecaster({coverage, min_gap});
   Zone zone{true, {}, {0}};
   for (int i = 1; i < 200; ++i) {
     zone.changes.push_back(i * 1e6);
@@ -63,39 +57,9 @@ std::vector<double> hostile_times(int count) {
 void check_order(const Forecaster& forecaster) {
   const auto next = forecaster.predict(0);
   if (!next) return;
-  CHECK(std::isfinite(next->earliest) && std::isfinite(next->deadline));
+  CHECK(std::isfinite(next->earliest) && !std::isnan(next->deadline));
   CHECK(next->earliest <= next->time && next->time <= next->latest &&
         next->latest <= next->deadline);
-}
-
-template <int W, int N>
-void a_window_stays_sorted() {
-  Window<N> window;
-  std::vector<float> values;
-  for (int i = 0; i < 400; ++i) {
-    values.push_back(static_cast<float>(1 + rng() % 40));
-    window.template replace<W>(i < N ? window.kNone : values[i - N], values[i]);
-    std::vector<float> sorted(values.end() - std::min(i + 1, N), values.end());
-    std::ranges::sort(sorted);
-    for (int rank = 0; rank < std::ssize(sorted); ++rank) CHECK(window[rank] == sorted[rank]);
-  }
-}
-
-// Whatever this CPU has: the compiler emulates lanes that are too wide for it.
-void every_width_proposes_the_same() {
-#ifndef __SANITIZE_ADDRESS__  // under which that emulation takes a minute to compile
-  History histories[3];
-  Committee committees[3];
-  const auto next = [&]<int W>(int i, float gap) {
-    histories[i].push<W>(gap);
-    return committees[i].next<W>(histories[i]);
-  };
-  for (int i = 0; i < 1000; ++i) {
-    const auto gap = static_cast<float>(i % 3 + uniform(1, 1.5));
-    const float narrow = next.operator()<2>(0, gap);
-    CHECK(next.operator()<4>(1, gap) == narrow && next.operator()<8>(2, gap) == narrow);
-  }
-#endif
 }
 
 // And what has been restored goes on exactly as the original does.
@@ -115,11 +79,11 @@ void hostile_times_give_ordered_forecasts() {
         if (pause) forecaster->pause(0);
       }
       check_order(original);
-      if (rng() % 30 == 0) restored.restore(restored.state(kFirst));
+      if (rng() % 30 == 0) restored.restore(restored.state(kFirst), 1);
       const auto ours = original.predict(0), theirs = restored.predict(0);
       CHECK(!ours == !theirs && (!ours || std::memcmp(&*ours, &*theirs, sizeof *ours) == 0));
     }
-    CHECK(same(original.state(kFirst), restored.state(kFirst)));
+    CHECK(original.state(kFirst) == restored.state(kFirst));
   }
 }
 
@@ -130,34 +94,29 @@ void an_altered_state_is_refused_or_harmless() {
     const auto times = hostile_times(10 + static_cast<int>(rng() % 300));
     for (const double time : times) original.learn(0, time, Kind::kInstant, trial % 2);
     for (int change = 0; change < 40; ++change) {
-      State state = original.state(kFirst);
+      Fields state = original.state(kFirst);
       const double wild[] = {0,   -1,   1,    2,     255,       257,
                              1e9, 1e17, 1e30, 1e-30, kInfinity, std::nan("")};
-      const auto alter = [&](auto& values, auto value) {
-        const auto near_end = values.size() - 1 - rng() % std::min<std::size_t>(values.size(), 16);
-        if (rng() % 20 == 0) return values.resize(rng() % (values.size() + 9));
-        values[rng() % 2 ? near_end : rng() % values.size()] = value;
+      const auto alter = [&]<class T>(std::vector<T>& values) {
+        if (values.empty() || rng() % 20 == 0) return values.resize(rng() % (values.size() + 9));
+        const auto bits = static_cast<double>(rng() >> (48 + rng() % 16));
+        values[rng() % values.size()] =
+            static_cast<T>(std::is_integral_v<T> ? bits : wild[rng() % 12]);
       };
-      if (change % 3 == 0) alter(state.doubles, wild[rng() % 12]);
-      if (change % 3 == 1 && !state.floats.empty())
-        alter(state.floats, static_cast<float>(wild[rng() % 12]));
-      if (change % 3 == 2)
-        alter(state.shorts, static_cast<std::uint16_t>(rng() >> (48 + rng() % 16)));
+      std::visit(alter, std::next(state.begin(), rng() % state.size())->second);
       auto altered = make();
       try {
-        altered.restore(state);
+        altered.restore(state, 1);
       } catch (const std::invalid_argument&) {
         CHECK(!altered.holds(0));
         ++refused;
         continue;
       }
       ++accepted;
-      if (!altered.holds(0)) continue;
-      const Kind kind = altered.summary(0, 0).kind == Kind::kInstant ? Kind::kInstant : Kind::kOn;
       for (int i = 1; i < 20; ++i) {
         const double gap = std::abs(times.back() - times[times.size() - 2]);
         const double time = std::min(times.back() + i * gap * uniform(1, 1.1), kLargestTime);
-        altered.learn(0, time, kind == Kind::kOn && i % 2 ? Kind::kOff : kind, trial % 2);
+        altered.learn(0, time, Kind::kFailed, trial % 2);
         check_order(altered);
       }
     }
@@ -168,7 +127,7 @@ void an_altered_state_is_refused_or_harmless() {
 void bad_input_changes_nothing() {
   auto forecaster = make();
   for (double time : {1, 2, 3}) forecaster.learn(0, time);
-  const State state = forecaster.state(kFirst);
+  const Fields state = forecaster.state(kFirst);
   std::vector<Forecast> before(2);
   const std::int64_t streams[] = {0, 0}, negative[] = {0, -1};
   for (const double time : {kInfinity, -kInfinity, std::nan(""), 1e308}) {
@@ -184,13 +143,13 @@ void bad_input_changes_nothing() {
   CHECK_THROWS(forecaster.learn({streams, times, {}, 9}, before));
   CHECK_THROWS(forecaster.learn(kMostStreams, 4));
   CHECK_THROWS(forecaster.predict(1));
-  CHECK(same(state, forecaster.state(kFirst)));
+  CHECK(state == forecaster.state(kFirst));
 }
 
 void a_batch_that_is_stopped_learns_nothing() {
   auto forecaster = make();
   forecaster.learn(0, -1);
-  const State state = forecaster.state(kFirst);
+  const Fields state = forecaster.state(kFirst);
   std::vector<std::int64_t> streams(300'000);
   std::vector<double> times(streams.size());
   for (std::size_t i = 0; i < times.size(); ++i) streams[i] = i % 9, times[i] = i + uniform();
@@ -199,16 +158,12 @@ void a_batch_that_is_stopped_learns_nothing() {
                               if (share > 0) throw std::runtime_error("stop");
                             }};
   CHECK_THROWS(forecaster.learn({streams, times, {}}, before, stop));
-  CHECK(same(state, forecaster.state(kFirst)) && !forecaster.holds(1));
+  CHECK(state == forecaster.state(kFirst) && !forecaster.holds(1));
 }
 
 }  // namespace
 
 int main() {
-  a_window_stays_sorted<2, 15>();
-  a_window_stays_sorted<4, 31>();
-  a_window_stays_sorted<8, 128>();
-  every_width_proposes_the_same();
   hostile_times_give_ordered_forecasts();
   an_altered_state_is_refused_or_harmless();
   bad_input_changes_nothing();

@@ -2,6 +2,7 @@ from . import datasets as datasets
 from .data.events import Events as Events
 from .data.reading import read as read
 from .data.reading import read_trials as read_trials
+from .forecast.forecaster import Change as Change
 from .forecast.forecaster import Forecast as Forecast
 from .forecast.forecaster import Forecaster as Forecaster
 from .loading import load as load

@@ -112,7 +112,8 @@ def _learn(rows: pd.DataFrame, blank: Forecaster) -> Archive | None:
 def _merged(parts: list[Archive]) -> Forecaster:
     """A saved state is that of one stream after another."""
     header = parts[0].header | {"streams": [name for p in parts for name in p.header["streams"]]}
-    arrays = {name: np.concatenate([p.arrays[name] for p in parts]) for name in parts[0].arrays}
+    names = {name for part in parts for name in part.arrays}
+    arrays = {n: np.concatenate([p.arrays[n] for p in parts if n in p.arrays]) for n in names}
     return Forecaster._from_archive(Archive("Forecaster", header, arrays))
 
 

@@ -8,10 +8,11 @@
 #include <vector>
 
 #include "ltddm/control.hpp"
+#include "ltddm/fields.hpp"
 #include "ltddm/zone.hpp"
 
-// Online forecasts of each stream's next event. Bad input throws std::invalid_argument and changes
-// nothing. Like a standard container, a forecaster needs a lock to be changed from several threads.
+// Online forecasts of each stream's next event. Bad input throws BadValue and changes nothing. Like
+// a standard container, a forecaster needs a lock to be changed from several threads.
 namespace ltddm::forecast {
 
 inline constexpr double kLargestTime = 1e200;
@@ -19,22 +20,60 @@ inline constexpr std::size_t kMostStreams = 1'000'000;
 
 struct Forecast {
   double time, earliest, latest;  // the next event, and the band around it
-  double deadline;                // after this the stream is overdue
+  double deadline;                // after this the stream is overdue; infinite if it has none
 };
 
-enum class Kind : std::int8_t { kInstant, kOn, kOff };
-enum class Status : std::int8_t { kWarmingUp, kOnTime, kEarly, kOverdue, kPaused };
+// A failure is an instant in a stream of instants, and ends the run in a stream of runs.
+enum class Kind : std::int8_t { kInstant, kOn, kOff, kFailed };
+
+enum class Status : std::int8_t {
+  kWarmingUp,
+  kOnTime,
+  kEarly,
+  kOverdue,
+  kPaused,
+  kTooFrequent,
+  kFailed
+};
+
+// What became of an event.
+enum class Outcome : std::int8_t {
+  kLearned,
+  kDuplicate,   // a repeat, a stray, or a further line of a burst
+  kOutOfOrder,  // older than its stream's last, and so only counted
+  kSetAside,    // so far ahead that it is not believed until a later event follows it
+  kCorrected,   // learned, and it showed that the events just before it were wrongly dated
+  kMixed,       // an instant in a stream of runs, or the reverse: `follow` leaves it out
+  kReplayed,    // `follow` had it before the forecaster was saved
+};
+
+// The timers of a stream. Of two that are both sure, the later one leads.
+enum Timer { kPace, kCycle, kMonths, kOpenings, kHabit, kWeek, kTimers };
+
+struct Settings {
+  double coverage = 0.9;  // the share of events that a band holds
+  double min_gap = 0;     // instants less than this apart are one event
+  double grace = 0;       // unless 0, a deadline is this long after the forecast
+  unsigned muted = 0;     // a bit for each Timer that is to abstain, which shows what it is worth
+};
 
 struct Summary {
   Status status;
-  Kind kind;  // of the last event
-  std::size_t zone;
-  double last;  // the latest time seen
+  Kind kind;    // whether it is a stream of instants, or on or off
+  double last;  // the latest time seen, or NaN
   std::int64_t events, duplicates, out_of_order;
   std::optional<Forecast> forecast;
 };
 
-// Events in any order. `kinds` is empty if all are instants.
+// A stream has become overdue, too frequent or failed, or is kOnTime again.
+struct Change {
+  std::size_t stream;
+  Status status;
+  double time;
+  double predicted, deadline;  // that stood until then, or NaN
+};
+
+// `kinds` is empty if all are instants.
 struct Batch {
   std::span<const std::int64_t> streams;
   std::span<const double> times;
@@ -42,50 +81,81 @@ struct Batch {
   std::size_t zone = 0;
 };
 
-// All that the streams have learned, one stream after another, with no padding.
-struct State {
-  std::vector<double> doubles;
-  std::vector<float> floats;
-  std::vector<std::uint16_t> shorts;
+// The streams of a file of format 1, which listed their numbers in a fixed order.
+struct Format1 {
+  std::span<const double> doubles;
+  std::span<const float> floats;
+  std::span<const std::uint16_t> shorts;
+  std::span<const std::int64_t> overdue;  // those that a watch had reported
 };
 
 class Stream;
+struct Context;
 
-// Streams are numbered by the caller, and exist from their first event.
+// Streams are numbered by the caller, and exist from their first event or from `expect`.
 class Forecaster {
  public:
-  // Instants less than `min_gap` apart are one event. Zone 0 is that of plain numbers.
-  explicit Forecaster(double coverage = 0.9, double min_gap = 0);
+  // Zone 0 is that of plain numbers.
+  explicit Forecaster(const Settings& settings = {});
   Forecaster(Forecaster&&) noexcept;
   Forecaster& operator=(Forecaster&&) noexcept;
   ~Forecaster();
 
+  void configure(const Settings& settings);
   std::size_t add_zone(Zone zone);
 
-  // False if the event is older than its stream's last, and so was only counted.
-  bool learn(std::size_t stream, double time, Kind kind = Kind::kInstant, std::size_t zone = 0);
+  Outcome learn(std::size_t stream, double time, Kind kind = Kind::kInstant, std::size_t zone = 0);
 
   // Learns in order of time, and writes the forecast that stood before each event (NaN if none).
-  // Returns how many were older than their stream's last. If it is stopped, nothing is learned.
-  std::size_t learn(const Batch& batch, std::span<Forecast> before, const Control& control = {});
+  // If it is stopped, nothing is learned.
+  std::vector<Outcome> learn(const Batch& batch, std::span<Forecast> before,
+                             const Control& control = {});
+
+  // Learns in the order given, and adds to `changes` the alarms that began and ended meanwhile.
+  std::vector<Outcome> follow(const Batch& batch, std::vector<Change>& changes);
+
+  // The streams whose alarm at `now` is not the one that this or `follow` last gave for them.
+  std::vector<Change> changes(double now);
+
+  // Until it has a record of its own, a stream is due `every` after its last event, or after
+  // `since`.
+  void expect(std::size_t stream, double every, double since, std::size_t zone = 0);
 
   bool holds(std::size_t stream) const;
+  std::size_t zone(std::size_t stream) const;
   std::optional<Forecast> predict(std::size_t stream) const;
   Summary summary(std::size_t stream, double now) const;
   void pause(std::size_t stream);
   void forget(std::size_t stream);
 
-  // `restore` replaces all streams with the saved ones, numbered from 0, and returns how many.
-  State state(std::span<const std::int64_t> streams) const;
-  std::size_t restore(const State& state);
+  // The latest time of any event, leaving out those that are wildly far from all the rest.
+  std::optional<double> latest() const;
+
+  // `restore` replaces all streams with the saved ones, numbered from 0. There must be `count`.
+  Fields state(std::span<const std::int64_t> streams) const;
+  void restore(const Fields& fields, std::size_t count);
+  void restore(const Format1& saved, std::size_t count);
 
  private:
+  // What a look at all streams needs of each, kept together so that the look is quick.
+  struct Entry {
+    double due;                // its alarm cannot change before this
+    double first, sure, last;  // its first event, the last that is beyond doubt, and the last
+  };
+
+  Context context() const;
   Stream& known(std::size_t stream) const;
   void check(std::size_t stream, double time, std::size_t zone) const;
+  void check(const Batch& batch) const;
+  void make_room(std::size_t stream);
+  void note(std::size_t stream);
+  void settle(const Batch& batch, std::span<Outcome> outcomes) const;
+  void replace(std::vector<std::unique_ptr<Stream>> streams);
 
-  double coverage_, min_gap_;
+  Settings settings_;
   std::vector<Zone> zones_;
   std::vector<std::unique_ptr<Stream>> streams_;
+  std::vector<Entry> entries_;
 };
 
 }  // namespace ltddm::forecast

@@ -1,13 +1,12 @@
 #include "ltddm/forecaster.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
 #include <limits>
 #include <numeric>
-#include <stdexcept>
 
 #include "base/parallel.hpp"
+#include "forecast/format1.hpp"
 #include "forecast/stream.hpp"
 
 namespace ltddm::forecast {
@@ -16,12 +15,11 @@ namespace {
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 constexpr std::size_t kQuick = 1 << 18;    // events that take too short a time to need stopping
 constexpr std::size_t kPerTask = 1 << 12;  // events that are worth a thread's while
+constexpr std::size_t kTasksPerThread = 16, kMostPerTask = 16 * kPerTask;
+constexpr std::size_t kSparse = 8;  // streams to a row, beyond which a batch is sorted
+constexpr double kLogLives = 8;     // a time this many of the log's lives beyond its end is wild
 
-void require(bool holds, const char* message) {
-  if (!holds) throw std::invalid_argument(message);
-}
-
-constexpr const char* kMixed =
+constexpr const char* kMixedKinds =
     "a stream has either instants or the states 'on' and 'off', but not both";
 
 // A batch's rows, stream by stream and in input order within each.
@@ -31,7 +29,7 @@ struct Groups {
 
   explicit Groups(std::span<const std::int64_t> streams) : rows(streams.size()) {
     const auto most = static_cast<std::size_t>(*std::max_element(streams.begin(), streams.end()));
-    if (most > 8 * streams.size()) {  // a few rows must not cost as much as all the streams
+    if (most > kSparse * streams.size()) {  // a few rows must not cost as much as all the streams
       std::iota(rows.begin(), rows.end(), 0);
       std::ranges::stable_sort(rows, {}, [&](std::size_t row) { return streams[row]; });
     } else {
@@ -52,27 +50,51 @@ struct Groups {
   }
 };
 
-bool feed(std::unique_ptr<Stream>& stream, double time, Kind kind, std::size_t zone,
-          const Settings& settings) {
-  if (stream) return stream->learn(time, kind, zone, settings);
-  stream = std::make_unique<Stream>(time, kind, zone);
-  return true;
+Kind kind_of(const Batch& batch, std::size_t row) {
+  return batch.kinds.empty() ? Kind::kInstant : batch.kinds[row];
+}
+
+// Whether a stream, which may be new, can take all of these rows.
+bool fits(const Stream* stream, const Batch& batch, std::span<const std::size_t> rows) {
+  bool instants = batch.kinds.empty(), runs = false;
+  for (std::size_t i = 0; !batch.kinds.empty() && i < rows.size(); ++i) {
+    const Kind kind = batch.kinds[rows[i]];
+    instants |= kind == Kind::kInstant;
+    runs |= kind == Kind::kOn || kind == Kind::kOff;
+  }
+  if (!instants && !runs) return true;
+  return instants != runs && (!stream || stream->accepts(runs ? Kind::kOn : Kind::kInstant));
+}
+
+Stream& made(std::unique_ptr<Stream>& stream) {
+  if (!stream) stream = std::make_unique<Stream>();
+  return *stream;
 }
 
 }  // namespace
 
-Forecaster::Forecaster(double coverage, double min_gap)
-    : coverage_(coverage), min_gap_(min_gap), zones_(1) {
-  require(coverage > 0 && coverage < 1, "coverage must be between 0 and 1");
-  require(min_gap >= 0 && min_gap <= kLargestTime, "min_gap must be finite and not negative");
-}
+Forecaster::Forecaster(const Settings& settings) : zones_(1) { configure(settings); }
 
 Forecaster::Forecaster(Forecaster&&) noexcept = default;
 Forecaster& Forecaster::operator=(Forecaster&&) noexcept = default;
 Forecaster::~Forecaster() = default;
 
+Context Forecaster::context() const { return {settings_, zones_}; }
+
+void Forecaster::configure(const Settings& settings) {
+  require(settings.coverage > 0 && settings.coverage < 1, "coverage must be between 0 and 1");
+  for (const double length : {settings.min_gap, settings.grace}) {
+    require(length >= 0 && length <= kLargestTime, "min_gap and grace must be from 0 to 1e200");
+  }
+  settings_ = settings;
+  for (std::size_t stream = 0; stream < streams_.size(); ++stream) {
+    if (streams_[stream]) streams_[stream]->look_ahead(context());
+    note(stream);
+  }
+}
+
 std::size_t Forecaster::add_zone(Zone zone) {
-  const auto plausible = [](double offset) { return std::abs(offset) <= 86400; };
+  const auto plausible = [](double offset) { return std::abs(offset) <= timers::kDay; };
   require(zone.offsets.size() == zone.changes.size() + 1 ||
               zone.offsets.size() + zone.changes.size() == 0,
           "a zone needs one more offset than it has changes");
@@ -89,6 +111,18 @@ void Forecaster::check(std::size_t stream, double time, std::size_t zone) const 
   require(zone < zones_.size(), "unknown zone");
 }
 
+void Forecaster::check(const Batch& batch) const {
+  const std::size_t count = batch.times.size();
+  require(batch.streams.size() == count && (batch.kinds.empty() || batch.kinds.size() == count),
+          "streams, times and states must have the same length");
+  for (std::size_t row = 0; row < count; ++row) {
+    check(static_cast<std::size_t>(batch.streams[row]), batch.times[row], batch.zone);
+  }
+  for (const Kind kind : batch.kinds) {
+    require(kind >= Kind::kInstant && kind <= Kind::kFailed, "unknown state");
+  }
+}
+
 bool Forecaster::holds(std::size_t stream) const {
   return stream < streams_.size() && streams_[stream];
 }
@@ -98,42 +132,55 @@ Stream& Forecaster::known(std::size_t stream) const {
   return *streams_[stream];
 }
 
-bool Forecaster::learn(std::size_t stream, double time, Kind kind, std::size_t zone) {
-  check(stream, time, zone);
-  if (stream >= streams_.size()) streams_.resize(stream + 1);
-  require(!streams_[stream] || streams_[stream]->accepts(kind), kMixed);
-  return feed(streams_[stream], time, kind, zone, {coverage_, min_gap_, zones_});
+void Forecaster::make_room(std::size_t stream) {
+  if (stream < streams_.size()) return;
+  entries_.resize(stream + 1, {timers::kNever, kNan, kNan, kNan});
+  streams_.resize(stream + 1);
 }
 
-std::size_t Forecaster::learn(const Batch& batch, std::span<Forecast> before,
-                              const Control& control) {
-  const std::size_t count = batch.times.size();
-  require(batch.streams.size() == count && before.size() == count &&
-              (batch.kinds.empty() || batch.kinds.size() == count),
-          "streams, times and states must have the same length");
-  if (count == 0) return 0;
-  for (std::size_t row = 0; row < count; ++row) {
-    check(static_cast<std::size_t>(batch.streams[row]), batch.times[row], batch.zone);
+// After any change to a stream.
+void Forecaster::note(std::size_t stream) {
+  const Stream* own = streams_[stream].get();
+  entries_[stream] = own ? Entry{-timers::kNever, own->first(), own->sure(), own->last()}
+                         : Entry{timers::kNever, kNan, kNan, kNan};
+}
+
+// An event that was set aside needs no warning if a later one of the batch has settled the matter.
+void Forecaster::settle(const Batch& batch, std::span<Outcome> outcomes) const {
+  for (std::size_t row = 0; row < outcomes.size(); ++row) {
+    if (outcomes[row] == Outcome::kSetAside && !streams_[batch.streams[row]]->set_aside()) {
+      outcomes[row] = Outcome::kLearned;
+    }
   }
-  for (const Kind kind : batch.kinds)
-    require(kind >= Kind::kInstant && kind <= Kind::kOff, "unknown state");
-  const auto kind = [&](std::size_t row) {
-    return batch.kinds.empty() ? Kind::kInstant : batch.kinds[row];
-  };
+}
+
+Outcome Forecaster::learn(std::size_t stream, double time, Kind kind, std::size_t zone) {
+  check(stream, time, zone);
+  make_room(stream);
+  require(made(streams_[stream]).accepts(kind), kMixedKinds);
+  const Outcome outcome = streams_[stream]->learn(time, kind, zone, context());
+  note(stream);
+  return outcome;
+}
+
+std::vector<Outcome> Forecaster::learn(const Batch& batch, std::span<Forecast> before,
+                                       const Control& control) {
+  const std::size_t count = batch.times.size();
+  check(batch);
+  require(before.size() == count, "there must be room for a forecast of each event");
+  std::vector<Outcome> outcomes(count);
+  if (count == 0) return outcomes;
 
   Groups groups(batch.streams);
-  const auto stream_of = [&](std::size_t group) -> auto& {
-    return streams_[batch.streams[groups[group][0]]];
-  };
-  streams_.resize(std::max<std::size_t>(streams_.size(), batch.streams[groups.rows.back()] + 1));
+  const auto number = [&](std::size_t group) { return batch.streams[groups[group][0]]; };
+  make_room(number(groups.size() - 1));
   // Interleaved streams write to the same cache lines, so neighbours should share a task.
-  const std::size_t share = count / 16 / static_cast<std::size_t>(std::max(control.threads, 1));
-  const std::size_t per_task = std::clamp(share, kPerTask, 16 * kPerTask);
+  const auto threads = static_cast<std::size_t>(std::max(control.threads, 1));
+  const std::size_t per_task =
+      std::clamp(count / kTasksPerThread / threads, kPerTask, kMostPerTask);
   std::vector<std::size_t> tasks = {0};  // the first group of each
   for (std::size_t group = 0; group < groups.size(); ++group) {
-    const Stream first(0, kind(groups[group][0]), 0);
-    const Stream& stream = stream_of(group) ? *stream_of(group) : first;
-    for (const auto row : groups[group]) require(stream.accepts(kind(row)), kMixed);
+    require(fits(streams_[number(group)].get(), batch, groups[group]), kMixedKinds);
     if (groups.starts[group] - groups.starts[tasks.back()] >= per_task) tasks.push_back(group);
   }
   tasks.push_back(groups.size());
@@ -141,64 +188,136 @@ std::size_t Forecaster::learn(const Batch& batch, std::span<Forecast> before,
   // Work that can be stopped is done on copies, which replace the streams once all is learned.
   const bool stoppable = count > kQuick;
   std::vector<std::unique_ptr<Stream>> copies(stoppable ? groups.size() : 0);
-  const Settings settings{coverage_, min_gap_, zones_};
-  std::atomic<std::size_t> out_of_order = 0;
   const auto run = [&](std::size_t task, const Control& inner) {
     for (std::size_t group = tasks[task]; group < tasks[task + 1]; ++group) {
-      if (stoppable && stream_of(group))
-        copies[group] = std::make_unique<Stream>(*stream_of(group));
-      auto& stream = stoppable ? copies[group] : stream_of(group);
+      auto& original = streams_[number(group)];
+      if (stoppable && original) copies[group] = std::make_unique<Stream>(*original);
+      Stream& stream = made(stoppable ? copies[group] : original);
       const auto rows = groups[group];
       const auto time = [&](std::size_t row) { return batch.times[row]; };
       if (!std::ranges::is_sorted(rows, {}, time)) std::ranges::stable_sort(rows, {}, time);
       for (std::size_t i = 0; i < rows.size(); ++i) {
         const std::size_t row = rows[i];
-        before[row] =
-            (stream ? stream->forecast() : std::nullopt).value_or(Forecast{kNan, kNan, kNan, kNan});
-        if (!feed(stream, time(row), kind(row), batch.zone, settings)) ++out_of_order;
-        if ((i + 1) % kPerTask == 0)
+        before[row] = stream.forecast().value_or(Forecast{kNan, kNan, kNan, kNan});
+        outcomes[row] = stream.learn(time(row), kind_of(batch, row), batch.zone, context());
+        if ((i + 1) % kPerTask == 0) {
           inner.report(static_cast<double>(i) / static_cast<double>(rows.size()));
+        }
       }
     }
   };
   parallel_for(tasks.size() - 1, stoppable ? control : Control{control.threads}, run);
-  for (std::size_t group = 0; group < copies.size(); ++group)
-    stream_of(group) = std::move(copies[group]);
-  return out_of_order;
+  for (std::size_t group = 0; group < groups.size(); ++group) {
+    if (stoppable) streams_[number(group)] = std::move(copies[group]);
+    note(number(group));
+  }
+  settle(batch, outcomes);
+  return outcomes;
 }
+
+std::vector<Outcome> Forecaster::follow(const Batch& batch, std::vector<Change>& changes) {
+  check(batch);
+  std::vector<Outcome> outcomes(batch.times.size());
+  if (outcomes.empty()) return outcomes;
+  // Stream by stream, so that each is fetched from memory once.
+  Groups groups(batch.streams);
+  make_room(batch.streams[groups.rows.back()]);
+  for (std::size_t group = 0; group < groups.size(); ++group) {
+    const auto number = static_cast<std::size_t>(batch.streams[groups[group][0]]);
+    Stream& stream = made(streams_[number]);
+    for (const std::size_t row : groups[group]) {
+      outcomes[row] = stream.follow(number, batch.times[row], kind_of(batch, row), batch.zone,
+                                    context(), changes);
+    }
+    note(number);
+  }
+  settle(batch, outcomes);
+  std::ranges::stable_sort(changes, {}, &Change::time);
+  return outcomes;
+}
+
+std::vector<Change> Forecaster::changes(double now) {
+  std::vector<Change> found;
+  for (std::size_t stream = 0; stream < entries_.size(); ++stream) {
+    double& due = entries_[stream].due;
+    if (due <= now && streams_[stream]) due = streams_[stream]->review(stream, now, found);
+  }
+  std::ranges::stable_sort(found, {}, &Change::time);
+  return found;
+}
+
+void Forecaster::expect(std::size_t stream, double every, double since, std::size_t zone) {
+  check(stream, since, zone);
+  require(every > 0 && every <= kLargestTime, "an expected period must be from 0 to 1e200");
+  make_room(stream);
+  made(streams_[stream]).expect(every, since, zone);
+  streams_[stream]->look_ahead(context());
+  note(stream);
+}
+
+std::size_t Forecaster::zone(std::size_t stream) const { return known(stream).zone(); }
 
 std::optional<Forecast> Forecaster::predict(std::size_t stream) const {
   return known(stream).forecast();
 }
 
 Summary Forecaster::summary(std::size_t stream, double now) const {
-  return known(stream).summary(now);
+  return known(stream).summary(now, settings_.coverage);
 }
 
-void Forecaster::pause(std::size_t stream) { known(stream).pause(); }
+void Forecaster::pause(std::size_t stream) {
+  known(stream).pause();
+  note(stream);
+}
 
 void Forecaster::forget(std::size_t stream) {
   known(stream);
   streams_[stream].reset();
+  note(stream);
 }
 
-State Forecaster::state(std::span<const std::int64_t> streams) const {
-  State state;
-  Writer writer(state);
-  for (const auto stream : streams) known(static_cast<std::size_t>(stream)).write(writer);
-  return state;
-}
-
-std::size_t Forecaster::restore(const State& state) {
-  Reader reader(state);
-  std::vector<std::unique_ptr<Stream>> streams;
-  while (!reader.done()) {
-    reader.require(streams.size() < kMostStreams);
-    streams.push_back(std::make_unique<Stream>());
-    streams.back()->read(reader, {coverage_, min_gap_, zones_});
+// A comparison with NaN is false, so streams that have no such time drop out of each loop.
+std::optional<double> Forecaster::latest() const {
+  double first = timers::kNever, latest = -timers::kNever;
+  for (const Entry& entry : entries_) {
+    if (entry.sure > latest) latest = entry.sure;
+    if (entry.sure >= entry.first && entry.first < first) first = entry.first;
   }
+  const double limit = first < latest ? latest + kLogLives * (latest - first) : timers::kNever;
+  for (const Entry& entry : entries_) {
+    if (entry.last > latest && entry.last <= limit) latest = entry.last;
+  }
+  if (latest == -timers::kNever) return {};
+  return latest;
+}
+
+Fields Forecaster::state(std::span<const std::int64_t> streams) const {
+  FieldWriter writer;
+  for (const auto stream : streams)
+    known(static_cast<std::size_t>(stream)).fields(writer, zones_.size());
+  return std::move(writer.fields);
+}
+
+void Forecaster::restore(const Fields& fields, std::size_t count) {
+  FieldReader reader(fields);
+  reader.require(count <= kMostStreams);
+  std::vector<std::unique_ptr<Stream>> streams(count);
+  for (auto& stream : streams) made(stream).fields(reader, zones_.size());
+  reader.finish();
+  replace(std::move(streams));
+}
+
+void Forecaster::restore(const Format1& saved, std::size_t count) {
+  auto streams = read_format1(saved, context());
+  require(streams.size() == count, "the saved streams do not match their names");
+  replace(std::move(streams));
+}
+
+void Forecaster::replace(std::vector<std::unique_ptr<Stream>> streams) {
   streams_ = std::move(streams);
-  return streams_.size();
+  entries_.resize(streams_.size());
+  for (const auto& stream : streams_) stream->await_replay();
+  configure(settings_);
 }
 
 }  // namespace ltddm::forecast

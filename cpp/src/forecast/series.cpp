@@ -1,47 +1,165 @@
 #include "forecast/series.hpp"
 
 #include <cmath>
+#include <numeric>
 
 namespace ltddm::forecast {
+namespace {
 
-void Series::learn(double length, double coverage) {
-  length = std::max(length, 1e-250);
+using timers::kLongest, timers::kShortest;
+
+// Looking for cycles is slow, and one that takes many intervals to show itself can wait.
+constexpr int kEager = 64, kKeen = 512;  // intervals, up to which it looks after each, or often
+constexpr int kOften = 8, kNowAndThen = 32;
+
+constexpr int kLately = 32;  // intervals
+
+// A stray is this share of the shortest interval, or kFirstStray while that may be a weekend.
+constexpr double kStray = 0.05, kFirstStray = 3e-4;
+constexpr int kFirstIntervals = 3;
+
+// A young series has yet to meet its longest interval: a weekend is three of a daily job's.
+constexpr double kUnseen = 4;
+constexpr double kLeastLife = 60;  // seconds: a few lines within less are one message
+
+}  // namespace
+
+Series::Series(const Memory& memory, const Moment& last, const Settings& settings) {
+  const auto before = [&](double length) {
+    return Moment{last.dated, last.wall - length, last.own - length};
+  };
+  unit_ = memory.unit;
+  double left = std::accumulate(memory.gaps.begin(), memory.gaps.end(), 0.);
+  const double age = left;
+  for (const float gap : memory.gaps) {
+    const Moment moment = before((left -= gap) * memory.unit);
+    learn(gap * memory.unit, moment);
+    look_ahead(moment, settings);
+  }
+  // A long timetable, and the nights of a busy job, reach back further than the intervals do.
+  const double units = memory.unit / unit_;
+  if (!memory.slots.empty()) {
+    std::vector<float> slots;
+    for (const double slot : memory.slots) {
+      slots.push_back(static_cast<float>(std::clamp<double>(slot * units, kShortest, kLongest)));
+    }
+    const double since = std::clamp<double>(memory.since * units, -kLongest, kLongest);
+    cycle_.adopt({slots, 2 * memory.jitter * units, age * units, {memory.slot, since}});
+    weighting_.enter(kCycle, static_cast<int>(count()));
+  }
+  if (memory.silences.size() < kFirstIntervals) return;
+  openings_.reset();
+  double opened = memory.silences[0].start;
+  for (const auto& [start, length] : memory.silences) {
+    if (openings_) openings_->pass(std::max(start - opened, 0.) / unit_);
+    opened = start + length;
+    learn_openings(length / unit_, pace_.usual(history_), before(last.wall - opened));
+  }
+  if (openings_) openings_->pass(std::max(last.wall - opened, 0.) / unit_);
+}
+
+void Series::learn(double length, const Moment& moment) {
+  length = std::max(length, kLeastUnit);
   // Beyond these bounds it is another process altogether.
   if (count() && (length < kShortest * unit_ || length > kLongest * unit_)) *this = {};
   if (!count()) unit_ = length;
   const float gap = std::clamp(static_cast<float>(length / unit_), kShortest, kLongest);
-  cycle_.learn(gap, history_, proposal_, coverage);
+  const float usual = count() ? pace_.usual(history_) : gap;
+
+  if (openings_ && openings_->within_run(gap)) weighting_.spare(kOpenings);
+  weighting_.learn(gap);
+  learn_openings(gap, usual, moment);
+  const bool excused = weighting_.expects_silence() && gap > Openings::kLeast * usual;
   simd::dispatch([&]<int W>() {
-    if (count()) band_.learn<W>(gap / proposal_);
-    repeats_.learn(gap, history_);
+    cycle_.learn<W>(gap, history_.gaps, count(), history_.longest);
     history_.push<W>(gap);
-    proposal_ = committee_.next<W>(history_);
+    pace_.learn<W>(history_, excused);
+    surge_.learn<W>(history_, usual);
   });
-  // Looking for cycles is slow, and one that takes so many intervals to show itself can wait.
-  const int every = count() < 64 ? 1 : count() < 512 || cycle_.exists() ? 8 : 32;
-  if (count() % every == 0) cycle_.review(repeats_, history_, coverage);
+  if (cycle_.contradicted(gaps())) weighting_.enter(kCycle, 0);
+  const int every = count() < kEager ? 1 : count() < kKeen || cycle_.found() ? kOften : kNowAndThen;
+  if (count() % every == 0) {
+    if (const auto proof = cycle_.review(gaps())) weighting_.enter(kCycle, *proof);
+  }
+  if (!moment.dated) return;
+  keep_months(months_, moment.own, length);
+  learn_week(length, moment);
+}
+
+void Series::learn_openings(double gap, double usual, const Moment& moment) {
+  const double second = moment.dated ? 1 / unit_ : 0;
+  if (openings_ ? openings_->learn(gap, usual, moment.own, second)
+                : gap <= Openings::kLeast * usual) {
+    return;
+  }
+  // The spell before a first silence is of all the intervals since a comparable one.
+  const auto end = std::ranges::find_if(gaps(), [&](float other) { return other > gap / 2; });
+  const double spell =
+      end == gaps().end() ? surge_.age() : std::accumulate(gaps().begin(), end, 0.);
+  openings_.emplace(spell, gap, usual, moment.own, second);
+}
+
+void Series::learn_week(double gap, const Moment& moment) {
+  const bool busy = usual() < timers::Week::kSlowest;
+  if (std::abs(moment.wall) + gap > timers::Week::kRange) return week_.reset();
+  if (!week_ && busy) week_.emplace(moment.wall - gap);
+  if (week_) week_->learn(moment.wall);
+  // A stream that has slowed down for the night keeps what it knows of its days.
+  const auto slow = [&](float other) { return other * unit_ > timers::Week::kSlowest; };
+  const auto lately = gaps().first(std::min(history_.size(), kLately));
+  if (week_ && !busy && std::ranges::all_of(lately, slow)) week_.reset();
+}
+
+void Series::pass(double gap) {
+  const double units = std::min<double>(gap / unit_, kLongest);
+  cycle_.pass(units);
+  if (openings_) openings_->pass(units);
 }
 
 bool Series::knows(double length, double slack) const {
   const auto near = [&](float gap) { return std::abs(gap * unit_ - length) <= slack; };
-  return cycle_.expects(length / unit_) ||
-         (!cycle_.leads() && std::any_of(history_.gaps, history_.gaps + history_.size(), near));
+  return weighting_.proposes(length / unit_, slack / unit_) ||
+         (!weighting_.scheduled() && std::ranges::any_of(gaps(), near));
 }
 
 bool Series::tiny(double length) const {
-  const double share = count() < 3 ? 3e-4 : 0.05;  // the first intervals may be weekends
-  const auto dwarfs = [&](float gap) { return length < share * gap * unit_; };
-  return std::all_of(history_.gaps, history_.gaps + history_.size(), dwarfs);
+  const double share = count() < kFirstIntervals ? kFirstStray : kStray;
+  return std::ranges::all_of(gaps(), [&](float gap) { return length < share * gap * unit_; });
 }
 
-Outlook Series::outlook(double coverage) const {
-  Outlook next = cycle_.leads() ? cycle_.outlook()
-                                : band_.around(proposal_, coverage, committee_.median(history_),
-                                               history_.longest);
-  // A young series has yet to meet its longest interval: a weekend is three of a daily job's.
-  if (!warm()) next.deadline = std::max(next.deadline, 4. * history_.longest);
-  return {next.gap * unit_, next.earliest * unit_, next.latest * unit_, next.soonest * unit_,
-          next.deadline * unit_};
+// Until a series is warm, it has a deadline only if its few intervals look like a period.
+bool Series::recurs(bool dated) const {
+  if (count() >= kWarm) return true;
+  const double life = std::accumulate(gaps().begin(), gaps().end(), 0.) * unit_;
+  return count() > 1 && (!dated || life >= kLeastLife) &&
+         (weighting_.scheduled() ||
+          history_.longest <= kUnseen * kUnseen * std::ranges::min(gaps()));
+}
+
+Verdict Series::look_ahead(const Moment& last, const Settings& settings) {
+  const double coverage = settings.coverage, second = last.dated ? 1 / unit_ : 0;
+  const Terms terms{coverage, settings.grace / unit_, second, pace_.usual(history_),
+                    settings.muted};
+  Guesses guesses;
+  const Guess& pace = guesses[kPace].emplace(pace_.guess(history_, coverage));
+  guesses[kCycle] = cycle_.guess(coverage);
+  guesses[kHabit] = pace_.habit(history_, coverage);
+  if (openings_) guesses[kOpenings] = openings_->guess(pace, cycle_.calm(), last.own, terms);
+  if (last.dated) {
+    const auto in_units = [&](const std::optional<Guess>& guess) {
+      return guess ? guess->seen(second) : guess;
+    };
+    if (months_) guesses[kMonths] = in_units(months_->guess(last.own, coverage));
+    if (week_)
+      guesses[kWeek] = in_units(week_->guess(last.wall, usual(), pace.deadline * unit_, coverage));
+  }
+  Verdict verdict = weighting_.decide(guesses, terms);
+  double& deadline = verdict.next.deadline;
+  if (!warm() && terms.grace == 0) deadline = std::max(deadline, kUnseen * history_.longest);
+  if (!recurs(last.dated)) deadline = timers::kNever;
+  verdict.next = verdict.next.seen(unit_);
+  if (verdict.then) verdict.then = verdict.then->seen(unit_);
+  return verdict;
 }
 
 }  // namespace ltddm::forecast

@@ -1,58 +1,97 @@
 #pragma once
 
-#include "forecast/band.hpp"
-#include "forecast/cycle.hpp"
-#include "forecast/repeats.hpp"
-#include "timers/committee.hpp"
+#include "forecast/openings.hpp"
+#include "forecast/surge.hpp"
+#include "forecast/weighting.hpp"
+#include "timers/cycle.hpp"
+#include "timers/pace.hpp"
+#include "timers/week.hpp"
 
 namespace ltddm::forecast {
 
-// One series of intervals, in the user's unit. The committee forecasts it, unless a cycle leads.
+// When an event came. For datetimes both are seconds from 1970, and for numbers neither is used.
+struct Moment {
+  bool dated = false;
+  double wall = 0;  // on the clock of its zone
+  double own = 0;   // on the clock that the stream keeps, which need not change for the summer
+};
+
+// What is enough to build a series anew. Lengths are in the user's unit, and lists oldest first.
+struct Memory {
+  struct Silence {
+    double start = 0, length = 0;  // on the wall clock
+  };
+
+  double unit = 1;
+  std::vector<float> gaps, slots;  // in units
+  int slot = 0;                    // the place in the timetable,
+  double since = 0, jitter = 0;    // and its standard deviation, in units
+  std::vector<Silence> silences;
+};
+
+// One series of intervals, in the user's unit: its timers, and their weighting. Inside, intervals
+// are counted in units of the first, so that nothing depends on the user's.
 class Series {
  public:
-  void learn(double gap, double coverage);
-  void pass(double gap) { cycle_.pass(gap / unit_); }
+  Series() = default;
+  Series(const Memory& memory, const Moment& last, const Settings& settings);
+
+  // The interval that ends at `moment`. Each call is to be followed by one of `look_ahead`.
+  void learn(double gap, const Moment& moment);
+  Verdict look_ahead(const Moment& last, const Settings& settings);
+
+  // Lets a wait go by that is not to be learned.
+  void pass(double gap);
+
+  // The last gap, as the clock that was not believed read it, was longer by `more`.
   void doubt(double more) { cycle_.doubt(more / unit_); }
 
   std::int64_t count() const { return history_.count; }
-  double gap(int age) const { return history_.gaps[age] * unit_; }
-  double usual() const { return committee_.median(history_) * unit_; }
-  bool warm() const { return count() >= 11 || band_.tight() || cycle_.leads(); }
+  double usual() const { return pace_.usual(history_) * unit_; }
+  bool warm() const { return count() >= kWarm || pace_.tight() || weighting_.scheduled(); }
+
+  // For how long after the last event it is too frequent.
+  double surge() const { return surge_.lasts(usual()); }
 
   // Whether an interval of this length, give or take `slack`, is expected or remembered.
   bool knows(double gap, double slack) const;
 
-  // Whether a cycle leads that has a slot about as long as this.
-  bool timetables(double gap) const {
-    return cycle_.leads() && 1.1 * cycle_.longest() * unit_ > gap;
-  }
-
   // Whether an interval is a tiny part of any that is remembered.
   bool tiny(double gap) const;
 
-  Outlook outlook(double coverage) const;
-
   void fields(auto& io) {
-    io(unit_, 1e-250, 4 * kLargestTime);
+    io("series.unit", unit_, kLeastUnit, 4 * kLargestTime);
     history_.fields(io);
     io.require(count() > 0);
-    committee_.fields(io, history_);
-    io(proposal_, kShortest, kLongest);
-    band_.fields(io);
-    repeats_.fields(io, history_);
-    cycle_.fields(io);
+    pace_.fields(io, history_);
+    cycle_.fields(io, history_.size());
+    openings_.fields("series.openings", io);
+    months_.fields("series.months", io);
+    week_.fields("series.week", io);
+    weighting_.fields(io);
+    surge_.fields(io);
   }
 
  private:
-  double unit_ = 1;
-  float proposal_ = 1;
-  History history_;
-  Committee committee_;
-  Band band_;
-  Repeats repeats_;
-  Cycle cycle_;
-};
+  static constexpr int kWarm = 11;  // intervals
+  static constexpr int kCycleMisses = 64;
+  static constexpr double kLeastUnit = 1e-250;
+  using Cycle = timers::Cycle<timers::History::kLength, kCycleMisses>;
 
-static_assert(sizeof(Series) <= 7560, "with its stream, a series must fit in 8 KB");
+  std::span<const float> gaps() const { return std::span(history_.gaps, history_.size()); }
+  void learn_openings(double gap, double usual, const Moment& moment);
+  void learn_week(double gap, const Moment& moment);
+  bool recurs(bool dated) const;
+
+  double unit_ = 1;
+  timers::History history_;
+  timers::Pace pace_;
+  Cycle cycle_;
+  timers::Lazy<Openings> openings_;
+  timers::Lazy<timers::Months> months_;
+  timers::Lazy<timers::Week> week_;
+  Weighting weighting_;
+  Surge surge_;
+};
 
 }  // namespace ltddm::forecast

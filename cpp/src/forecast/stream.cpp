@@ -2,194 +2,205 @@
 
 #include <algorithm>
 #include <cmath>
-
-#include "forecast/calendar.hpp"
+#include <limits>
 
 namespace ltddm::forecast {
+namespace {
 
-Stream::Stream(double time, Kind kind, std::size_t zone) {
-  now_.began = now_.last = time;
-  now_.kind = kind;
-  now_.zone = static_cast<std::int32_t>(zone);
+constexpr double kNone = std::numeric_limits<double>::quiet_NaN();
+
+// A leap is this many times the wait for the deadline. A stream that has no deadline is taken to
+// have one after kPatientIntervals.
+constexpr double kLeap = 4, kPatientIntervals = 16;
+constexpr int kDoubtful = 3;     // events, after which a leap sets the log's latest time
+constexpr int kReversible = 16;  // events, after which it can no longer be undone
+// A wild leap is longer than all three of these, the last for datetimes alone.
+constexpr double kWildWaits = 256, kWildLives = 8, kWildSeconds = 7 * timers::kDay;
+constexpr double kDeclaredLate = 0.1;  // of a declared period
+
+bool is_alarm(Status status) {
+  return status == Status::kOverdue || status == Status::kTooFrequent || status == Status::kFailed;
 }
 
-Stream::Stream(const Stream& other) : now_(other.now_), silences_(other.silences_) {
-  for (int i : {0, 1}) {
-    if (other.series_[i]) series_[i] = std::make_unique<Series>(*other.series_[i]);
-  }
+}  // namespace
+
+Stream::Stream(Track track, std::int64_t out_of_order, bool reported_overdue)
+    : track_(std::move(track)),
+      out_of_order_(out_of_order),
+      told_(reported_overdue ? Status::kOverdue : Status::kOnTime) {}
+
+// For how long after its last event a track would wait.
+double Stream::patience(const Track& track) const {
+  const Track::Position& at = track.position();
+  const auto next = track.forecast();
+  if (next && next->deadline < timers::kNever)
+    return std::max(next->deadline - at.last, at.previous);
+  return at.previous > 0 ? kPatientIntervals * (at.last - at.first) : timers::kNever;
 }
 
-bool Stream::learn(double time, Kind kind, std::size_t zone, const Settings& settings) {
-  ++now_.events;
-  if (time < now_.last) {
-    ++now_.out_of_order;
+bool Stream::leaps(double time) const {
+  return time - track_.position().last > kLeap * patience(track_);
+}
+
+// Clocks differ a little, so a time that is nearly the leap's has reached it.
+double Stream::leap_reached() const { return leap_ - patience(*before_); }
+
+// Whether an event that is older than the last shows that the later ones were wrongly dated.
+bool Stream::go_back(double time) {
+  const std::int64_t events = track_.position().events;
+  if (doubts(time) && time > before_->position().last) {
+    track_ = *before_;
+  } else if (!track_.warm() && ++behind_ > events) {
+    track_ = {};  // its first lines are outvoted
+  } else {
     return false;
   }
-  now_.zone = static_cast<std::int32_t>(zone);
-  if (repeats_last(time, kind, settings.min_gap)) {
-    ++now_.duplicates;
-  } else {
-    const Series* series = current().get();
-    now_.early = !now_.paused && series && series->warm() && time < now_.soonest;
-    if (!now_.paused) {
-      learn_interval(time, settings);
-    } else if (series) {
-      current()->pass(time - now_.began);
-    }
-    now_.began = time;
-    now_.kind = kind;
-    now_.paused = false;
-  }
-  now_.last = time;
-  look_ahead(settings);
+  out_of_order_ += events - track_.position().events;
+  before_.reset();
+  set_aside_ = unreported_ = false;
   return true;
 }
 
-bool Stream::repeats_last(double time, Kind kind, double min_gap) {
-  if (kind != Kind::kInstant) return kind == now_.kind && (!now_.paused || time == now_.last);
-  if (time == now_.last) return true;
-  if (now_.paused) return false;
-  if (time - now_.last < min_gap) return true;
-  // A stray that comes again while it would be remembered is no stray, but part of the pattern.
-  const Series* series = current().get();
-  if (!series || !series->tiny(time - now_.began)) return false;
-  if (now_.stray_at == series->count()) now_.began = now_.last;
-  if (now_.stray_at >= 0 && series->count() - now_.stray_at <= History::kLength) return false;
-  now_.stray_at = series->count();
-  return true;
-}
-
-void Stream::learn_interval(double time, const Settings& settings) {
-  double gap = time - now_.began;
-  if (gap > 0) {
-    now_.previous = gap;
-  } else {  // a run or a wait too short for the log's clock
-    gap = 1e-6 * now_.previous;
-    if (gap == 0) return;
+Outcome Stream::learn(double time, Kind kind, std::size_t zone, const Context& context) {
+  const Track::Position& at = track_.position();
+  const bool older = started() && time < at.last;
+  if (older && !go_back(time)) {
+    ++out_of_order_;
+    return Outcome::kOutOfOrder;
   }
-  auto& series = current();
-  if (!series) series = std::make_unique<Series>();
-
-  const Zone& zone = settings.zones[now_.zone];
-  const double change = zone.changes.empty() ? 0 : zone.offset(time) - zone.offset(now_.began);
-  if (now_.kind == Kind::kInstant && series->warm() && gap > now_.unforeseen &&
-      gap + change > Silences::kLeast * series->usual()) {
-    silences_.learn(now_.began + zone.offset(now_.began), gap + change, series->usual());
+  behind_ = 0;
+  grace_ = context.settings.grace;
+  const bool leap = started() && leaps(time);
+  if (before_ && since_leap() >= (leap ? kDoubtful : kReversible))
+    before_.reset(), unreported_ = false;
+  const double gap = time - at.last;
+  if (leap && !before_) {
+    before_.emplace(track_);
+    leap_ = time;
+    unreported_ = true;
+    set_aside_ = !at.paused && track_.warm() && gap > kWildWaits * patience(track_) &&
+                 gap > kWildLives * (at.last - at.first) &&
+                 (gap > kWildSeconds || !context.zones[zone].dated);
+  } else if (gap > 0) {
+    set_aside_ = false;
   }
-  if (change == 0) return series->learn(gap, settings.coverage);
-  // A job that was due in the hour that is skipped runs just after it, whichever clock it keeps.
-  const bool clear = zone.offset(time - std::abs(change)) == zone.offset(time);
-  learn_across(gap, change, clear, settings.coverage);
+  const bool own = track_.learn(time, kind, zone, context);
+  if (set_aside_) return Outcome::kSetAside;
+  return older ? Outcome::kCorrected : own ? Outcome::kLearned : Outcome::kDuplicate;
 }
 
-// Learns the elapsed time or the wall clock's, whichever the series recognises.
-void Stream::learn_across(double gap, double change, bool clear, double coverage) {
-  auto& series = current();
-  const bool by_elapsed = series->knows(gap, std::abs(change) / 4);
-  const bool by_wall = series->knows(gap + change, std::abs(change) / 4);
-  const bool telling = gap > 1.5 * std::abs(change);
-  if (telling && clear && by_wall != by_elapsed) now_.wall = by_wall;
-  const bool wall = gap + change > 0 && (by_wall != by_elapsed ? by_wall : telling && now_.wall);
-  series->learn(wall ? gap + change : gap, coverage);
-  if (!telling || !clear || by_wall == by_elapsed) series->doubt(wall ? -change : change);
-}
-
-std::optional<double> Stream::by_calendar(const Zone& zone) const {
-  const Series& series = *current();
-  if (now_.kind == Kind::kOn || series.gap(0) < 2 * kDay) return {};
-  // Of a stream with durations, it is the starts that keep to the calendar.
-  const auto ran = [&](int age) { return series_[1] ? series_[1]->gap(age) : 0; };
-  const double began = now_.began + zone.offset(now_.began);
-  double starts[29] = {began - ran(0)};
-  const auto count = std::min<std::size_t>(std::size(starts), series.count() + 1);
-  for (int i = 0; i + 1u < count; ++i) starts[i + 1] = starts[i] - series.gap(i) - ran(i + 1);
-  const auto next = next_by_calendar({starts, count});
-  if (!next || *next <= began) return {};
-  return *next - began;
-}
-
-void Stream::look_ahead(const Settings& settings) {
-  const Series* series = current().get();
-  if (!series) return;
-  const Zone& zone = settings.zones[now_.zone];
-  Outlook next = series->outlook(settings.coverage);
-  if (const auto gap = zone.dated ? by_calendar(zone) : std::nullopt) {
-    next = {*gap, *gap - 3600, *gap + 3600, *gap - kDay, *gap + kDay};
+Outcome Stream::follow(std::size_t number, double time, Kind kind, std::size_t zone,
+                       const Context& context, std::vector<Change>& changes) {
+  if (!accepts(kind)) return Outcome::kMixed;
+  const double last = track_.position().last;
+  const bool undoes = doubts(time) && time > before_->position().last;
+  if (to_replay_ > 0 && time <= last && !undoes) {
+    --to_replay_;
+    return Outcome::kReplayed;
   }
-  const double from = now_.began, offset = zone.offset(from);
-  now_.unforeseen = next.deadline;
-  const auto silence = silences_.after(from + offset);
-  if (silence && silence->gap > next.deadline && !series->timetables(silence->gap)) next = *silence;
-  now_.next = {from + next.gap, from + next.earliest, from + next.latest, from + next.deadline};
-  now_.soonest = from + next.soonest;
+  // What a leap shows is reported once another event, or the clock, bears it out.
+  if (started() && leaps(time)) return learn(time, kind, zone, context);
+  if (started() && time < last && !undoes) return learn(time, kind, zone, context);
+  to_replay_ = 0;
 
-  if (!zone.changes.empty()) allow_for_change(zone, next.gap);
-  // A stream is not silent while a burst goes on.
-  if (now_.kind == Kind::kInstant && settings.min_gap > 0) {
-    now_.next.deadline =
-        std::max(now_.next.deadline, now_.last + (now_.next.deadline - now_.next.time));
+  if (unreported_ && !undoes) review(number, last, changes);
+  const Track& track = undoes ? *before_ : track_;
+  const auto stood = forecast(track);
+  if (status(track, time) == Status::kOverdue)
+    tell(number, Status::kOverdue, stood->deadline, stood, changes);
+  const Outcome outcome = learn(time, kind, zone, context);
+  if (!doubts(time)) tell(number, status(track_, time), time, stood, changes);
+  return outcome;
+}
+
+double Stream::review(std::size_t number, double now, std::vector<Change>& changes) {
+  const bool doubted = doubts(now);
+  if (unreported_ && !doubted) {
+    unreported_ = false;
+    const auto stood = forecast(*before_);
+    if (status(*before_, leap_) == Status::kOverdue)
+      tell(number, Status::kOverdue, stood->deadline, stood, changes);
+    tell(number, status(track_, leap_), leap_, stood, changes);
   }
+  const Track& track = doubted && unreported_ ? *before_ : track_;
+  const auto next = forecast(track);
+  const Status found = status(track, now);
+  tell(number, found, now, next, changes);
+
+  double again = doubted && unreported_ ? leap_reached() : timers::kNever;
+  if (next && found != Status::kOverdue) again = std::min(again, next->deadline);
+  return found == Status::kTooFrequent ? std::min(again, track.surge()) : again;
 }
 
-// Moves the forecast if the zone's offset changes first. The deadline is the later of both clocks'.
-void Stream::allow_for_change(const Zone& zone, double gap) {
-  Forecast& next = now_.next;
-  const double offset = zone.offset(now_.began), later = offset - zone.offset(next.time);
-  if (now_.wall && gap > 1.5 * std::abs(later) && zone.offset(next.time + later) != offset) {
-    for (double* time : {&next.time, &next.earliest, &next.latest}) *time += later;
+void Stream::tell(std::size_t number, Status found, double time,
+                  const std::optional<Forecast>& stood, std::vector<Change>& changes) {
+  const Status alarm = is_alarm(found) ? found : Status::kOnTime;
+  if (std::exchange(told_, alarm) == alarm) return;
+  changes.push_back(
+      {number, alarm, time, stood ? stood->time : kNone, stood ? stood->deadline : kNone});
+}
+
+void Stream::expect(double every, double since, std::size_t zone) {
+  if (every_ == 0) since_ = since, declared_zone_ = static_cast<std::int32_t>(zone);
+  every_ = every;
+}
+
+void Stream::pause() {
+  track_.pause();
+  if (before_) before_->pause();
+}
+
+void Stream::look_ahead(const Context& context) {
+  grace_ = context.settings.grace;
+  track_.look_ahead(context);
+  if (before_) before_->look_ahead(context);
+}
+
+std::optional<Forecast> Stream::forecast(const Track& track) const {
+  const Track::Position& at = track.position();
+  if (at.paused) return {};
+  if (!declared(track)) return track.forecast();
+  const double from = at.events ? at.began : since_, time = from + every_;
+  const double late = grace_ > 0 ? grace_ : kDeclaredLate * every_;
+  return Forecast{time, at.events ? std::max(time - late, from) : from, time + late, time + late};
+}
+
+Status Stream::status(const Track& track, double now) const {
+  const Track::Position& at = track.position();
+  const auto next = forecast(track);
+  if (at.paused) return Status::kPaused;
+  if (next && now > next->deadline) return Status::kOverdue;
+  if (at.failed) return Status::kFailed;
+  if (now <= track.surge()) return Status::kTooFrequent;
+  if (!track.warm()) return Status::kWarmingUp;
+  return at.early ? Status::kEarly : Status::kOnTime;
+}
+
+Summary Stream::summary(double now, double coverage) const {
+  const bool doubted =
+      doubts(now) && (set_aside_ || now >= before_->position().last - patience(*before_));
+  const Track& track = doubted ? *before_ : track_;
+  const Track::Position &at = track.position(), &all = track_.position();
+  auto next = forecast(track);
+  if (next && now <= next->deadline) {
+    next = declared(track) ? given_silence(*next, now, coverage) : track.forecast(now, coverage);
   }
-  // A deadline in an hour that comes twice waits for the second.
-  next.deadline += std::max(offset - zone.offset(next.deadline + 3600), 0.);
-  next.deadline = std::max(next.deadline, next.latest);
-  now_.soonest += std::min(later, 0.);
+  return {.status = status(track, now),
+          .kind = at.kind == Kind::kFailed ? Kind::kInstant : at.kind,
+          .last = at.events ? at.last : kNone,
+          .events = all.events + out_of_order_,
+          .duplicates = at.duplicates,
+          .out_of_order = out_of_order_ + (all.events - at.events),
+          .forecast = next};
 }
 
-std::optional<Forecast> Stream::forecast() const {
-  if (now_.paused || !current()) return {};
-  return now_.next;
-}
+double Stream::first() const { return started() ? track_.position().first : kNone; }
 
-Summary Stream::summary(double now) const {
-  const auto next = forecast();
-  const Status status = now_.paused                    ? Status::kPaused
-                        : next && now > next->deadline ? Status::kOverdue
-                        : !next || !current()->warm()  ? Status::kWarmingUp
-                        : now_.early                   ? Status::kEarly
-                                                       : Status::kOnTime;
-  return {status,
-          now_.kind,
-          static_cast<std::size_t>(now_.zone),
-          now_.last,
-          now_.events,
-          now_.duplicates,
-          now_.out_of_order,
-          next};
-}
+double Stream::last() const { return started() ? track_.position().last : kNone; }
 
-void Stream::fields(auto& io) {
-  io(now_.began, -kLargestTime, kLargestTime), io(now_.last, now_.began, kLargestTime);
-  io(now_.previous, 0, 2 * kLargestTime), io(now_.kind, 0, 2), io(now_.zone, 0, 1e9);
-  for (auto* count : {&now_.events, &now_.duplicates, &now_.out_of_order}) {
-    io(*count, 0, kMostEvents);
-  }
-  io(now_.stray_at, -1, kMostEvents);
-  for (bool* flag : {&now_.paused, &now_.early, &now_.wall}) io(*flag, 0, 1);
-  silences_.fields(io);
-  for (auto& series : series_) {
-    bool present = series != nullptr;
-    io(present, 0, 1);
-    if (present && !series) series = std::make_unique<Series>();
-    if (present) series->fields(io);
-  }
-}
-
-void Stream::write(Writer& writer) { fields(writer); }
-
-void Stream::read(Reader& reader, const Settings& settings) {
-  fields(reader);
-  reader.require(static_cast<std::size_t>(now_.zone) < settings.zones.size());
-  reader.require(now_.kind != Kind::kInstant || !series_[1]);
-  look_ahead(settings);
+double Stream::sure() const {
+  const Track& track = before_ && since_leap() < kDoubtful ? *before_ : track_;
+  return track.position().events >= kDoubtful ? track.position().last : kNone;
 }
 
 }  // namespace ltddm::forecast

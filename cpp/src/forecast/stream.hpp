@@ -1,69 +1,100 @@
 #pragma once
 
-#include <memory>
 #include <optional>
+#include <utility>
+#include <vector>
 
-#include "forecast/series.hpp"
-#include "forecast/silences.hpp"
-#include "ltddm/forecaster.hpp"
+#include "forecast/track.hpp"
 
 namespace ltddm::forecast {
 
-struct Settings {
-  double coverage, min_gap;
-  std::span<const Zone> zones;
-};
-
-// Turns a stream's events into the intervals that its series learn, and their outlook into times.
+// One stream: which of its events are believed, what its status is, and what has been reported.
+//
+// A line that is dated far ahead looks like the end of a long outage, and only what follows tells
+// them apart. So such a leap is learned, and the track is also kept as it was before. An event that
+// carries on from before the leap brings that track back, and until `now` reaches the leap the
+// stream is judged by it.
 class Stream {
  public:
   Stream() = default;
-  Stream(double time, Kind kind, std::size_t zone);
-  Stream(const Stream& other);
+  Stream(Track track, std::int64_t out_of_order, bool reported_overdue);
 
-  bool accepts(Kind kind) const {
-    return (kind == Kind::kInstant) == (now_.kind == Kind::kInstant);
+  bool accepts(Kind kind) const { return track_.accepts(kind); }
+
+  Outcome learn(double time, Kind kind, std::size_t zone, const Context& context);
+
+  // Like `learn`, and adds to `changes` what the event shows. `number` is this stream's.
+  Outcome follow(std::size_t number, double time, Kind kind, std::size_t zone,
+                 const Context& context, std::vector<Change>& changes);
+
+  // Adds to `changes` what has not been reported by `now`, and says when to look again.
+  double review(std::size_t number, double now, std::vector<Change>& changes);
+
+  void expect(double every, double since, std::size_t zone);
+  void pause();
+
+  // After `fields` has read it, or the settings have changed.
+  void look_ahead(const Context& context);
+
+  // Makes `follow` skip the events that it has had so far, should they come again.
+  void await_replay() { to_replay_ = track_.position().events + out_of_order_; }
+
+  std::optional<Forecast> forecast() const { return forecast(set_aside_ ? *before_ : track_); }
+  Summary summary(double now, double coverage) const;
+
+  bool set_aside() const { return set_aside_; }
+  std::size_t zone() const { return started() ? track_.position().zone : declared_zone_; }
+
+  // Its first event, the last that is beyond doubt, and the last. They are NaN if there is none.
+  double first() const;
+  double sure() const;
+  double last() const;
+
+  void fields(auto& io, std::size_t zones) {
+    track_.fields(io);
+    before_.fields("stream.before", io);
+    io("stream.leap", leap_, -kLargestTime, kLargestTime);
+    io("stream.out_of_order", out_of_order_, 0, timers::kMostEvents);
+    io("stream.behind", behind_, 0, timers::kMostEvents);
+    io("stream.every", every_, 0, kLargestTime);
+    io("stream.since", since_, -kLargestTime, kLargestTime);
+    io("stream.declared_zone", declared_zone_, 0, static_cast<double>(zones - 1));
+    io("stream.set_aside", set_aside_, 0, before_ ? 1 : 0);
+    io("stream.unreported", unreported_, 0, before_ ? 1 : 0);
+    auto told = static_cast<int>(told_);
+    io("stream.told", told, 0, static_cast<int>(Status::kFailed));
+    told_ = static_cast<Status>(told);
+    io.require(std::cmp_less(track_.position().zone, zones));
+    io.require(!before_ || std::cmp_less(before_->position().zone, zones));
   }
 
-  // False if the event is out of order.
-  bool learn(double time, Kind kind, std::size_t zone, const Settings& settings);
-  void pause() { now_.paused = true; }
-
-  std::optional<Forecast> forecast() const;
-  Summary summary(double now) const;
-
-  void write(Writer& writer);
-  void read(Reader& reader, const Settings& settings);
-
  private:
-  // The series of the interval that is under way: waits first, then durations.
-  std::unique_ptr<Series>& current() { return series_[now_.kind == Kind::kOn]; }
-  const Series* current() const { return series_[now_.kind == Kind::kOn].get(); }
+  bool started() const { return track_.position().events > 0; }
+  std::int64_t since_leap() const { return track_.position().events - before_->position().events; }
+  double patience(const Track& track) const;
+  bool leaps(double time) const;
+  double leap_reached() const;
+  bool doubts(double time) const { return before_ && time < leap_reached(); }
+  bool go_back(double time);
 
-  bool repeats_last(double time, Kind kind, double min_gap);
-  void learn_interval(double time, const Settings& settings);
-  void learn_across(double gap, double change, bool clear, double coverage);
-  void look_ahead(const Settings& settings);
-  void allow_for_change(const Zone& zone, double gap);
-  std::optional<double> by_calendar(const Zone& zone) const;
-  void fields(auto& io);
+  bool declared(const Track& track) const { return every_ > 0 && !track.warm(); }
+  std::optional<Forecast> forecast(const Track& track) const;
+  Status status(const Track& track, double now) const;
+  void tell(std::size_t number, Status status, double time, const std::optional<Forecast>& stood,
+            std::vector<Change>& changes);
 
-  struct {
-    double began = 0;     // the interval that is under way
-    double last = 0;      // the latest time seen, which is later if it was a near-duplicate's
-    double previous = 0;  // the length of the last interval that had one
-    Kind kind = Kind::kInstant;
-    std::int32_t zone = 0;
-    std::int64_t events = 1, duplicates = 0, out_of_order = 0;
-    std::int64_t stray_at = -1;  // the intervals learned when a stray was last ignored
-    bool paused = false, early = false;
-    bool wall = true;  // whether it keeps to the wall clock when the offset changes
-    Forecast next{};
-    double soonest = 0;     // before this an event is early
-    double unforeseen = 0;  // an interval longer than this is news to the series
-  } now_;
-  Silences silences_;
-  std::unique_ptr<Series> series_[2];
+  Track track_;
+  timers::Lazy<Track> before_;  // the leap
+  double leap_ = 0;
+  std::int64_t out_of_order_ = 0;
+  std::int64_t behind_ = 0;       // the events in a row that were out of order
+  std::int64_t to_replay_ = 0;    // not saved
+  double every_ = 0, since_ = 0;  // as `expect` declared them
+  double grace_ = 0;              // from the settings
+  std::int32_t declared_zone_ = 0;
+  Status told_ = Status::kOnTime;  // the last alarm that was reported, or kOnTime for none
+  bool set_aside_ = false;         // the leap is wild, and no event has followed it
+  bool unreported_ = false;        // the outage that the leap would end
 };
 
 }  // namespace ltddm::forecast

@@ -85,12 +85,12 @@ def forecast(
       ltddm forecast jobs.csv --now now --format json > status.json || page-me
     """
     from ltddm.forecast import backtest
-    from ltddm.forecast.forecaster import Forecaster
+    from ltddm.forecast.forecaster import ALARMS, Forecaster
     from ltddm.io import read_switches
 
     forecaster = Forecaster(**_given(coverage=coverage, min_gap=min_gap), n_jobs=-1)
     log = read_switches(file, **reading)
-    events = backtest.switches(log)
+    events = log.switches()
     if events.empty:
         raise BadValue(f"{file} has no events")
     if now is None:
@@ -100,8 +100,9 @@ def forecast(
         if (events := events[events["time"] <= moment]).empty:
             raise BadValue(f"--now is before the first event of {file}")
 
-    rows = forecaster.learn_many(events["stream"], events["time"], events["state"])
-    intervals = backtest.intervals(backtest.distinct(rows, min_gap))
+    intervals = backtest.backtest(forecaster, events)
+    if now is None and moment == events["time"].max():
+        moment = forecaster.latest
     status = forecaster.status(moment).drop(columns="out_of_order")
     if log.off is not None:  # the reader has already joined repeated states
         status = status.drop(columns="duplicates")
@@ -112,7 +113,7 @@ def forecast(
 
         draw(intervals, status, moment, plot)
     show(table if style in ("csv", "json") else _for_people(table, intervals), style)
-    return OVERDUE if now is not None and (status["status"] == "overdue").any() else 0
+    return OVERDUE if now is not None and status["status"].isin(ALARMS).any() else 0
 
 
 def _moment(now: float | str, times: "pd.Series") -> Any:
@@ -139,7 +140,7 @@ def _for_people(table: "pd.DataFrame", intervals: "pd.DataFrame") -> "pd.DataFra
     import pandas as pd
 
     table = table.round({"error_pct": 1, "in_band_pct": 0}).drop(
-        columns="duplicates", errors="ignore"
+        columns=["duplicates", "plain_error"], errors="ignore"
     )
     for name in ("earliest", "latest"):
         table[name] = (table[name] - table["predicted"]).abs()
@@ -234,7 +235,7 @@ def _resume(state: Path | None, clock: str, settings: dict[str, Any]) -> "Watch"
     from ltddm.forecast.watch import Watch
 
     if not state or not state.exists() or not state.stat().st_size:
-        return Watch(Forecaster(**settings), [], clock, _print)
+        return Watch(Forecaster(**settings), clock, _print)
     saved = storage.read(state)
     if saved.kind != "Forecaster":
         raise BadValue(f"{state} holds a {saved.kind} model, not the state of a watch")
@@ -245,7 +246,7 @@ def _resume(state: Path | None, clock: str, settings: dict[str, Any]) -> "Watch"
             raise BadValue(
                 f"{state} was learned with --{flag} {kept or 0}: keep that, or remove it"
             )
-    return Watch(forecaster, saved.header.get("overdue", []), clock, _print)
+    return Watch(forecaster, clock, _print)
 
 
 def _print(report: dict[str, Any]) -> None:

@@ -3,35 +3,50 @@
 import math
 import threading
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import timedelta
-from numbers import Integral, Real
-from typing import Any, Literal, NamedTuple, Self
+from numbers import Real
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ltddm import runtime, storage
+from ltddm import runtime
 from ltddm._core import forecast as core
-from ltddm.data.times import Time, as_times
-from ltddm.errors import BadType, BadValue
+from ltddm.data.event_log import STATES
+from ltddm.data.events import as_log
+from ltddm.data.times import Step, Time, as_length
+from ltddm.data.zones import offsets
+from ltddm.errors import BadType, BadValue, listed
 from ltddm.forecast import styles
+from ltddm.forecast.rows import Name, Rows, State, as_kind, as_name, label_column, name_column
 from ltddm.forecast.styles import DATED, NUMBER, Style
-from ltddm.storage import Archive, StrPath
+from ltddm.model import Model
+from ltddm.storage import Arrays, Header
 
-Name = str | int
-State = Literal["on", "off"] | None
-
-STATUSES = ("warming up", "on time", "early", "overdue", "paused")
+STATUSES = ("warming up", "on time", "early", "overdue", "paused", "too frequent", "failed")
+ALARMS = ("overdue", "too frequent", "failed")
 FORECAST_COLUMNS = ("predicted", "earliest", "latest", "deadline")
-_KINDS: dict[Any, int] = {None: 0, "on": 1, "off": 2}
-_ARRAYS = {"doubles": np.float64, "floats": np.float32, "shorts": np.uint16}
+
+# What the core makes of an event, and the warning that each calls for.
+_OUTCOMES = {
+    "learned": None,
+    "duplicate": None,
+    "out of order": "older than its last one, and was counted in out_of_order but not learned",
+    "set aside": "dated so far ahead that it is set aside, unless later events follow on from it",
+    "corrected": "proof that the lines just before were wrongly dated: those are set aside",
+    "mixed": "left out: a stream has either instants or the states 'on' and 'off', but not both",
+    "replayed": None,
+}
+_WARNINGS = tuple(_OUTCOMES.values())
 
 
 class Forecast(NamedTuple):
-    """The next event's time, the band around it, and the time after which it is overdue."""
+    """The next event's time, the band around it, and the time after which it is overdue.
+
+    A stream that has yet to show that it recurs has a `deadline` of infinity, or NaT.
+    """
 
     time: Any
     earliest: Any
@@ -39,43 +54,72 @@ class Forecast(NamedTuple):
     deadline: Any
 
 
-class Forecaster:
+class Change(NamedTuple):
+    """A stream became "overdue", "too frequent" or "failed" at `time`, or "recovered".
+
+    `predicted` and `deadline` are those that stood until then, or None.
+    """
+
+    stream: Name
+    status: str
+    time: Any
+    predicted: Any
+    deadline: Any
+
+
+class Forecaster(Model):
     """Learns, one event at a time, when each of any number of named streams fires next.
 
-    `coverage` is the share of events that the band should hold. Instants less than `min_gap`
-    apart are one event, at the time of the first. `learn_many` uses `n_jobs` threads.
+    Args:
+        coverage: The share of events that the band should hold.
+        min_gap: Instants less than this apart are one event, at the time of the first.
+        n_jobs: The threads of `learn_many`, or -1 for every core.
+        grace: A stream is overdue this long after its forecast. By default its own spread decides.
+
+    Lengths are numbers, timedeltas or text such as "5min".
+
+    >>> forecaster = ltddm.Forecaster(grace=5)
+    >>> for time in (0, 60, 120, 180, 240):
+    ...     forecaster.learn_one("ping", time)
+    >>> forecast = forecaster.predict_one("ping")
+    >>> forecast.time, forecast.deadline
+    (300.0, 305.0)
     """
+
+    coverage: float
+    min_gap: Step | None
+    n_jobs: int
+    grace: Step | None
 
     def __init__(
         self,
         coverage: float = 0.9,
-        min_gap: float | timedelta | np.timedelta64 | None = None,
+        min_gap: Step | None = None,
         n_jobs: int = 1,
+        grace: Step | None = None,
     ) -> None:
-        if isinstance(coverage, bool) or not isinstance(coverage, float | Real):
-            raise BadType(f"coverage must be a number between 0 and 1, not {coverage!r}")
-        if not 0 < coverage < 1:
-            raise BadValue(f"coverage must be between 0 and 1, such as 0.9, not {coverage}")
-        runtime.threads(n_jobs)
-        self._core = core.Forecaster(float(coverage), _seconds(min_gap))
-        self._params: dict[str, Any] = {"coverage": coverage, "min_gap": min_gap, "n_jobs": n_jobs}
+        self._core = core.Forecaster()
         self._lock = threading.RLock()
         self._numbers: dict[Name, int] = {}  # the core's number for each stream
+        self._names: list[Name] = []  # by number, of which some may be free
         self._free: list[int] = []  # numbers of forgotten streams
         self._styles = [NUMBER]  # in the order of the core's zones
-        self._sort: str | None = None
+        self._writers = [NUMBER.writer()]
+        self._zone = 0  # of the last times that were learned
+        # The type and tzinfo of the last single time, the way to its seconds, and its zone.
+        self._quick: tuple[Any, Any, Callable[[Any], float], int] = None, None, float, 0
+        super().__init__(coverage=coverage, min_gap=min_gap, n_jobs=n_jobs, grace=grace)
 
-    @property
-    def coverage(self) -> float:
-        return float(self._params["coverage"])
-
-    @property
-    def min_gap(self) -> Any:
-        return self._params["min_gap"]
-
-    @property
-    def n_jobs(self) -> int:
-        return int(self._params["n_jobs"])
+    def _check(self, **params: Any) -> None:
+        if isinstance(coverage := params["coverage"], bool) or not isinstance(coverage, Real):
+            raise BadType(f"coverage must be a number between 0 and 1, not {coverage!r}")
+        if not 0 < float(coverage) < 1:
+            raise BadValue(f"coverage must be between 0 and 1, such as 0.9, not {coverage}")
+        runtime.threads(params["n_jobs"])
+        min_gap = as_length(params["min_gap"], "min_gap") if params["min_gap"] else 0
+        grace = 0 if params["grace"] is None else as_length(params["grace"], "grace")
+        with self._lock:
+            self._core.configure(float(coverage), min_gap, grace)
 
     @property
     def streams(self) -> tuple[Name, ...]:
@@ -83,76 +127,148 @@ class Forecaster:
         with self._lock:
             return tuple(sorted(self._numbers, key=lambda name: (isinstance(name, str), name)))
 
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return dict(self._params)
-
-    def clone(self) -> Self:
-        """A forecaster with the same settings that has learned nothing."""
-        return type(self)(**self._params)
-
-    def __repr__(self) -> str:
-        return f"Forecaster({', '.join(f'{k}={v!r}' for k, v in self._params.items())})"
+    @property
+    def latest(self) -> Any:
+        """The time of the latest event, or None. One that is wildly far ahead does not count."""
+        with self._lock:
+            seconds = self._core.latest()
+            return None if seconds is None else self._writers[self._zone](seconds)
 
     def learn_one(self, stream: Name, time: Time, state: State = None) -> None:
-        """Learn one event. A stream with durations gives the `state` that it switches to."""
+        """Learn that `stream` fired at `time`.
+
+        A stream with durations gives the `state` that it switches to, "on" or "off". A run that
+        failed gives "failed".
+
+        >>> forecaster = ltddm.Forecaster()
+        >>> forecaster.learn_one("backup", "2025-03-01 02:00", "failed")
+        >>> forecaster.status("2025-03-01 09:00")["status"].item()
+        'failed'
+        """
         with self._lock:
-            kind = 0 if state is None else _kind(state)
-            if self._sort == "numbers" and (
-                isinstance(time, float) or (isinstance(time, int) and 1 < time < 2**63)  # no bool
+            kind = 0 if state is None else as_kind(state)
+            number = self._numbers.get(stream if type(stream) is str else as_name(stream))
+            sort, tzinfo, read, zone = self._quick
+            if (
+                number is not None
+                and type(time) is sort
+                and getattr(time, "tzinfo", None) is tzinfo
+                and not math.isnan(seconds := read(time))
             ):
-                seconds, sort, zone = time, self._sort, 0
+                outcome = self._core.learn(number, seconds, kind, zone)
             else:
                 seconds, style = styles.parse(time)
-                sort, zone = style.sort, self._zone(style)
-            number = self._numbers.get(stream if type(stream) is str else _name(stream))
-            if number is None:
-                with self._admitting([_name(stream)], sort) as (number,):
-                    self._core.learn(number, seconds, kind, zone)
-            elif not self._core.learn(number, seconds, kind, zone):
-                _report(f"an event of {stream!r} is older than its last one, and was")
+                with self._admitting([as_name(stream)], style) as ((number,), zone):
+                    outcome = self._core.learn(number, seconds, kind, zone)
+                if quick := styles.reader(time):
+                    self._quick = type(time), getattr(time, "tzinfo", None), quick, zone
+        if warning := _WARNINGS[outcome]:
+            warnings.warn(f"an event of {stream!r} is {warning}", stacklevel=2)
 
     def predict_one(self, stream: Name) -> Forecast | None:
-        """The stream's next event, or None before its first interval and while it is paused."""
+        """The next event of `stream` as of its last, or None if it is paused or has no interval.
+
+        >>> forecaster = ltddm.Forecaster()
+        >>> _ = forecaster.learn_many("ping", [0, 60, 120])
+        >>> forecaster.predict_one("ping").time
+        180.0
+        """
         with self._lock:
             number = self._numbers.get(stream)
             if number is None or (times := self._core.predict(number)) is None:
                 return None
-            if self._sort == "numbers":
-                return tuple.__new__(Forecast, times)  # quicker than the class's own
-            return Forecast(*map(self._styles[self._core.zone(number)].one, times))
+            if self._zone:
+                zone = self._core.zone(number) if len(self._writers) > 2 else 1
+                return tuple.__new__(Forecast, map(self._writers[zone], times))
+            return tuple.__new__(Forecast, times)  # quicker than the class's own
 
-    def learn_many(self, streams: Any, times: Any, states: Any = None) -> pd.DataFrame:
+    def learn_many(
+        self, streams: Any, times: Any = None, states: Any = None, *, outcomes: bool = False
+    ) -> pd.DataFrame:
         """Learn events in order of time, and give the forecast that stood just before each.
 
-        The rows are in input order. `streams` is a name for each time, or one name for all.
+        Args:
+            streams: A name for each time, or one name for all. Without `times`, the whole data:
+                Events, a table, or the path of a file.
+            times: Numbers or datetimes, in any order. The rows are in this order.
+            states: "on", "off", "failed" or None for each time.
+            outcomes: Whether to add the column `outcome`: "learned", "duplicate" and so on.
+
+        >>> ltddm.Forecaster().learn_many("ping", [0, 60, 120, 185])["predicted"].tolist()
+        [nan, nan, 120.0, 180.0]
         """
-        index = as_times(times)
-        style, seconds = Style.of(index), styles.to_seconds(index)
-        codes, names = _factorize(streams, len(index))
-        kinds = _kinds(states, len(index))
-        with self._lock, runtime.progress("Learning") as progress:
-            zone = self._zone(style) if len(index) else 0
-            new = [name for name in names if name not in self._numbers]
-            with self._admitting(new, style.sort) as vacancies:
-                fresh = dict(zip(new, vacancies, strict=True))
-                numbers = np.array([fresh.get(n, self._numbers.get(n)) for n in names], np.int64)
-                before, out_of_order = self._core.learn_many(
-                    numbers[codes], seconds, kinds, zone, runtime.threads(self.n_jobs), progress
-                )
-        if out_of_order:
-            _report(f"events older than their stream's last one ({out_of_order:,}) were")
+        if times is None:
+            streams, times, states = _columns(streams)
+        rows = Rows.of(streams, times, states)
+        style, seconds = Style.of(rows.times), styles.to_seconds(rows.times)
+        with (
+            self._lock,
+            runtime.progress("Learning") as progress,
+            self._admitting(rows.names, style) as (numbers, zone),
+        ):
+            threads = runtime.threads(self.n_jobs)
+            before, found = self._core.learn_many(
+                numbers[rows.codes], seconds, rows.kinds, zone, threads, progress
+            )
+        _warn(rows, found)
         unit: Any = getattr(getattr(times, "dt", times), "unit", "us")
+        dated = isinstance(rows.times, pd.DatetimeIndex)
         table = {
-            "stream": _column(names).take(codes),
-            "time": index.as_unit(unit) if isinstance(index, pd.DatetimeIndex) else seconds.copy(),
+            "stream": name_column(rows.names).take(rows.codes),
+            "time": pd.DatetimeIndex(rows.times).as_unit(unit) if dated else seconds.copy(),
         }
         if states is not None:
-            table["state"] = _labels(kinds, _KINDS)
+            table["state"] = label_column(rows.kinds, STATES)
         table |= dict(zip(FORECAST_COLUMNS, map(style.many, before.T), strict=True))
+        if outcomes:
+            table["outcome"] = label_column(found, _OUTCOMES)
         return pd.DataFrame(table, copy=False)
 
+    def follow(self, streams: Any, times: Any = None, states: Any = None) -> list[Change]:
+        """Learn events in the order given, and list the alarms that began and ended among them.
+
+        The arguments are those of `learn_many`. After `ltddm.load`, events that the saved
+        forecaster has had are skipped, so a log can be fed again from its start.
+
+        >>> changes = ltddm.Forecaster(grace=5).follow("ping", [0, 60, 120, 180, 240, 400])
+        >>> [(change.status, change.time) for change in changes]
+        [('overdue', 305.0), ('recovered', 400.0)]
+        """
+        rows = Rows.of(*(_columns(streams) if times is None else (streams, times, states)))
+        seconds = styles.to_seconds(rows.times)
+        with self._lock:
+            with self._admitting(rows.names, Style.of(rows.times)) as (numbers, zone):
+                changes, found = self._core.follow(numbers[rows.codes], seconds, rows.kinds, zone)
+            told = self._changes(changes)
+        _warn(rows, found)
+        return told
+
+    def changes(self, now: Time) -> list[Change]:
+        """List the streams whose alarm at `now` is not the one that this or `follow` last gave.
+
+        It is quick enough to call many times a second, and what it has given is saved.
+
+        >>> forecaster = ltddm.Forecaster()
+        >>> _ = forecaster.learn_many("ping", [0, 60, 120, 180, 240])
+        >>> [change.status for change in forecaster.changes(400)], forecaster.changes(401)
+        (['overdue'], [])
+        """
+        seconds, style = styles.parse(now, "now")
+        with self._lock:
+            self._check_sort(style, "now is one of the")
+            return self._changes(self._core.changes(seconds))
+
     def status(self, now: Time) -> pd.DataFrame:
-        """A row for each stream: its status at `now`, its last event, its forecast and counts."""
+        """A row for each stream: its status at `now`, its last event, its forecast and counts.
+
+        Unless a stream is overdue, its forecast allows for its silence until `now`.
+
+        >>> forecaster = ltddm.Forecaster()
+        >>> _ = forecaster.learn_many("ping", [0, 60, 120, 180, 240])
+        >>> forecaster.status(400)[["stream", "status", "predicted"]]
+          stream   status  predicted
+        0   ping  overdue      300.0
+        """
         seconds, style = styles.parse(now, "now")
         with self._lock:
             self._check_sort(style, "now is one of the")
@@ -161,66 +277,88 @@ class Forecaster:
             zones = {known.zone for known in self._styles if known.sort == style.sort}
         if len(zones) == 1:
             style = style._replace(zone=zones.pop())
-        table = {"stream": _column(names), "status": _labels(counts[:, 0], STATUSES)}
+        table = {"stream": name_column(names), "status": label_column(counts[:, 0], STATUSES)}
         if counts[:, 1].any():
-            table["state"] = _labels(counts[:, 1], _KINDS)
+            table["state"] = label_column(counts[:, 1], STATES)
         table |= dict(zip(("last", *FORECAST_COLUMNS), map(style.many, times.T), strict=True))
         table |= dict(zip(("events", "duplicates", "out_of_order"), counts.T[2:], strict=True))
         return pd.DataFrame(table)
 
+    def expect(self, stream: Name, every: Step, since: Time | None = None) -> None:
+        """Declare that `stream` runs `every` so often, so that it is missed even if it never runs.
+
+        It is first due that long after `since`, which by default is `latest`, and which a second
+        declaration does not move. Once it has warmed up, its own record takes over.
+
+        >>> forecaster = ltddm.Forecaster()
+        >>> forecaster.expect("backup", "1d", since="2025-03-01")
+        >>> forecaster.status("2025-03-03")["status"].item()
+        'overdue'
+        """
+        period = as_length(every, "every")
+        with self._lock:
+            if since is None and (since := self.latest) is None:
+                raise BadValue("no event has been learned, so expect needs `since`: when to begin")
+            seconds, style = styles.parse(since, "since")
+            with self._admitting([as_name(stream)], style) as ((number,), zone):
+                self._core.expect(number, period, seconds, zone)
+
     def pause(self, stream: Name) -> None:
-        """Raise no alarm for a stream until its next event, and do not learn the wait for it."""
+        """Raise no alarm for `stream` until its next event, and do not learn the wait for it.
+
+        >>> forecaster = ltddm.Forecaster()
+        >>> _ = forecaster.learn_many("ping", [0, 60, 120])
+        >>> forecaster.pause("ping")
+        >>> forecaster.status(9000)["status"].item()
+        'paused'
+        """
         with self._lock:
             self._core.pause(self._number(stream))
 
     def forget(self, stream: Name) -> None:
-        """Remove a stream and all that was learned of it."""
+        """Remove `stream` and all that was learned of it.
+
+        >>> forecaster = ltddm.Forecaster()
+        >>> _ = forecaster.learn_many(["ping", "pong"], [0, 1])
+        >>> forecaster.forget("ping")
+        >>> forecaster.streams
+        ('pong',)
+        """
         with self._lock:
             self._core.forget(self._number(stream))
             self._free.append(self._numbers.pop(stream))
 
-    def save(self, path: StrPath) -> None:
-        """Write the whole state, atomically. `ltddm.load` reads it."""
-        storage.write(path, self._to_archive())
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self)._from_archive, (self._to_archive(),)
-
-    def _to_archive(self) -> Archive:
+    def _state(self) -> tuple[Header, Arrays]:
         with self._lock:
             names = self.streams
-            header = {
-                "coverage": self.coverage,
-                "min_gap": None if self.min_gap is None else _seconds(self.min_gap),
-                "n_jobs": self.n_jobs,
-                "streams": list(names),
-                "times": self._sort,
-                "styles": [list(style) for style in self._styles[1:]],
-            }
-            arrays: dict[str, Any] = dict(
-                zip(_ARRAYS, self._core.state(self._order(names)), strict=True)
-            )
-        return Archive("Forecaster", header, arrays)
+            header = {"streams": list(names), "styles": self._styles[1:], "style": self._zone}
+            return header, dict(self._core.state(self._order(names)))
 
-    @classmethod
-    def _from_archive(cls, saved: Archive) -> Self:
-        header = saved.header
-        try:
-            self = cls(header["coverage"], header["min_gap"], header["n_jobs"])
-            self._sort = header["times"]
-            for fields in header["styles"]:
-                if (style := Style(*fields)).type not in DATED:
-                    raise BadValue(f"unknown type of time {style.type!r}")
-                self._add_style(style)
-            arrays = [saved.arrays[k].astype(v, casting="equiv") for k, v in _ARRAYS.items()]
-            count = self._core.restore(*arrays)
-            self._numbers = {_name(name): i for i, name in enumerate(header["streams"])}
-            sorts = {self._styles[self._core.zone(i)].sort for i in range(count)}
-            if not len(self._numbers) == len(header["streams"]) == count or sorts - {self._sort}:
-                raise BadValue("its streams do not match their state")
-        except (KeyError, TypeError, ValueError, OverflowError) as error:
-            raise BadValue(f"the saved forecaster is damaged: {error}") from None
-        return self
+    def _restore(self, header: Header, arrays: Arrays) -> None:
+        for fields in header["styles"]:
+            if (style := Style(*fields)).type not in DATED:
+                raise BadValue(f"unknown type of time {style.type!r}")
+            self._add_style(style)
+        self._names = [as_name(name) for name in header["streams"]]
+        self._numbers = {name: number for number, name in enumerate(self._names)}
+        if "overdue" in arrays:  # format 1's numbers, which only the core can read
+            self._core.restore_format1(**arrays, count=len(self._names))
+        else:
+            self._core.restore(arrays, len(self._names))
+        zones = set(map(self._core.zone, range(len(self._names))))
+        self._zone = header.get("style", max(zones, default=0))
+        sorts = {self._styles[zone].sort for zone in {*zones, self._zone}}
+        if len(self._numbers) < len(self._names) or len(sorts) > 1:
+            raise BadValue("its streams do not match their state")
+
+    def _changes(self, changes: list[tuple[int, int, float, float, float]]) -> list[Change]:
+        told = []
+        for number, code, *seconds in changes:
+            write = self._writers[self._core.zone(number)]
+            times = (write(time) if math.isfinite(time) else None for time in seconds)
+            status = STATUSES[code] if STATUSES[code] in ALARMS else "recovered"
+            told.append(Change(self._names[number], status, *times))
+        return told
 
     def _order(self, names: Sequence[Name]) -> NDArray[np.int64]:
         return np.array([self._numbers[name] for name in names], np.int64)
@@ -231,95 +369,54 @@ class Forecaster:
         return self._numbers[stream]
 
     @contextmanager
-    def _admitting(self, names: list[Name], sort: str) -> Iterator[list[int]]:
-        """Number new streams, and keep their names if the core took them, even after Ctrl-C."""
-        if (total := len(self._numbers) + len(names)) > core.MOST_STREAMS:
+    def _admitting(self, names: list[Name], style: Style) -> Iterator[tuple[Any, int]]:
+        """Give the streams' numbers and the zone. New names stay if the core took them."""
+        new = [name for name in names if name not in self._numbers]
+        if (total := len(self._numbers) + len(new)) > core.MOST_STREAMS:
             raise BadValue(
                 f"that makes {total:,} streams, and a forecaster holds {core.MOST_STREAMS:,}: "
                 "split them over several, as ltddm.cluster does"
             )
-        reused = self._free[: -len(names) - 1 : -1]
-        first = len(self._numbers) + len(self._free)
-        numbers = [*reused, *range(first, first + len(names) - len(reused))]
+        zone = self._zone
+        if names:
+            self._check_sort(style, "these times are")
+            zone = self._styles.index(style) if style in self._styles else self._add_style(style)
+        reused = self._free[: -len(new) - 1 : -1]
+        added = range(len(self._names), len(self._names) + len(new) - len(reused))
+        fresh = dict(zip(new, [*reused, *added], strict=True))
         try:
-            yield numbers
-        finally:
-            if names and self._core.holds(numbers[0]):
-                del self._free[-len(names) :]
-                self._numbers.update(zip(names, numbers, strict=True))
-                self._sort = sort
+            yield np.array([fresh.get(n, self._numbers.get(n)) for n in names], np.int64), zone
+            self._zone = zone
+        finally:  # even after Ctrl-C
+            if new and self._core.holds(fresh[new[0]]):
+                del self._free[-len(new) :]
+                self._names += new[len(reused) :]
+                for name, number in zip(new, reused, strict=False):
+                    self._names[number] = name
+                self._numbers |= fresh
+                self._zone, self._quick = zone, (None, None, float, 0)
 
     def _check_sort(self, style: Style, what: str) -> None:
-        if self._numbers and style.sort != self._sort:
-            raise BadType(f"{what} {style.sort}, but this forecaster has learned {self._sort}")
-
-    def _zone(self, style: Style) -> int:
-        self._check_sort(style, "these times are")
-        return self._styles.index(style) if style in self._styles else self._add_style(style)
+        if self._numbers and style.sort != (sort := self._styles[self._zone].sort):
+            raise BadType(f"{what} {style.sort}, but this forecaster has learned {sort}")
 
     def _add_style(self, style: Style) -> int:
-        zone = self._core.add_zone(*styles.offsets(style.zone))
+        zone = self._core.add_zone(*offsets(style.zone))
         self._styles.append(style)
+        self._writers.append(style.writer())
         return zone
 
 
-def _report(what: str) -> None:
-    warnings.warn(f"{what} counted in out_of_order, but not learned", stacklevel=3)
+def _columns(data: Any) -> tuple[Any, Any, Any]:
+    table = as_log(data).switches()
+    return table["stream"], table["time"], table["state"] if table["state"].any() else None
 
 
-def _seconds(min_gap: Any) -> float:
-    if isinstance(min_gap, timedelta | np.timedelta64):
-        min_gap = pd.Timedelta(min_gap).total_seconds()
-    if min_gap is not None and (isinstance(min_gap, bool) or not isinstance(min_gap, float | Real)):
-        raise BadType(f"min_gap must be a number, a timedelta or None, not {min_gap!r}")
-    if not 0 <= float(min_gap or 0) < math.inf:
-        raise BadValue(f"min_gap must be finite and not negative, not {min_gap}")
-    return float(min_gap or 0)
-
-
-def _name(stream: Any) -> Name:
-    if isinstance(stream, str):
-        return str(stream)
-    if isinstance(stream, bool) or not isinstance(stream, Integral):
-        raise BadType(f"a stream's name must be text or a whole number, not {stream!r}")
-    return int(stream)
-
-
-def _kind(state: Any) -> int:
-    if not isinstance(state, str) or state not in _KINDS:
-        raise BadValue(f"a state must be 'on' or 'off', not {state!r}")
-    return _KINDS[state]
-
-
-def _distinct(values: Any, count: int, what: str) -> tuple[NDArray[np.intp], list[Any]]:
-    """Each value's place among the distinct ones, and those. A missing value is at -1."""
-    if isinstance(values, str | Integral):
-        return np.zeros(count, np.intp), [values] * min(count, 1)
-    if not isinstance(values, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
-        values = np.asarray(values, None if isinstance(values, np.ndarray) else object)
-    if values.shape != (count,):
-        raise BadValue(f"{what} must have the shape of the times, ({count},), not {values.shape}")
-    codes, distinct = pd.factorize(values)
-    return codes, distinct.tolist()
-
-
-def _factorize(streams: Any, count: int) -> tuple[NDArray[np.intp], list[Name]]:
-    codes, names = _distinct(streams, count, "streams")
-    if (codes < 0).any():
-        raise BadValue(f"the stream of row {np.argmin(codes)} is missing")
-    return codes, [_name(name) for name in names]
-
-
-def _kinds(states: Any, count: int) -> NDArray[np.int8]:
-    if states is None:
-        return np.zeros(0, np.int8)
-    codes, distinct = _distinct(states, count, "states")
-    return np.array([*map(_kind, distinct), 0], np.int8)[codes]
-
-
-def _column(names: Sequence[Name]) -> Any:
-    return pd.Index(list(names), dtype=None if names else str).array
-
-
-def _labels(codes: NDArray[Any], labels: Iterable[str | None]) -> Any:
-    return pd.array(list(labels), dtype="str").take(codes)
+def _warn(rows: Rows, outcomes: NDArray[np.int8]) -> None:
+    for code, count in enumerate(np.bincount(outcomes).tolist()):
+        if count and _WARNINGS[code]:
+            places = np.flatnonzero(outcomes == code)
+            names = listed([str(rows.names[place]) for place in np.unique(rows.codes[places])])
+            more = f" ({count:,} are, in all)" if count > 1 else ""
+            what = f"an event of {names}, at {rows.times[places[0]]}, is"
+            warnings.warn(f"{what} {_WARNINGS[code]}{more}", stacklevel=3)

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ltddm.errors import BadValue
-from ltddm.forecast.forecaster import State
+from ltddm.forecast.rows import State
 from ltddm.io.table import words as titles
 from ltddm.io.table.values import ONLY_STREAM
 

@@ -1,7 +1,8 @@
 """The forecaster counts in seconds. A style gives times back in the form in which they came."""
 
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
-from functools import lru_cache
+import math
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -9,22 +10,24 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ltddm.data.times import Time, Times, as_times
+from ltddm.data.zones import ZoneName, named_zone, zone_name
 from ltddm.errors import BadType, BadValue
 
 Floats = NDArray[np.float64]
 DATED = ("datetime", "Timestamp", "datetime64")
-_EPOCH = datetime(1970, 1, 1)
-_UTC_EPOCH = _EPOCH.replace(tzinfo=UTC)
 _LIMIT = 9.2e9  # seconds either side of 1970 that nanosecond datetimes reach
+_EPOCH = datetime(1970, 1, 1)
 
 
 class Style(NamedTuple):
     type: Literal["number", "datetime", "Timestamp", "datetime64"] = "number"
-    zone: str | int | None = None  # a name, or a fixed offset in seconds
+    zone: ZoneName = None
 
     @classmethod
     def of(cls, times: Times) -> Self:
-        return cls("Timestamp", _name(times.tz)) if isinstance(times, pd.DatetimeIndex) else cls()
+        return (
+            cls("Timestamp", zone_name(times.tz)) if isinstance(times, pd.DatetimeIndex) else cls()
+        )
 
     @property
     def sort(self) -> str:
@@ -33,27 +36,36 @@ class Style(NamedTuple):
             return "numbers"
         return "datetimes without a zone" if self.zone is None else "datetimes with a zone"
 
-    def one(self, seconds: float) -> Any:
+    def writer(self) -> Callable[[float], Any]:
+        """The function from seconds to one time, exactly as `many` gives it."""
         if self.type == "number":
-            return seconds
-        if not abs(seconds) < _LIMIT:
-            return pd.NaT
-        micros = round(seconds * 1e6)
-        if self.type == "datetime64":
-            return np.datetime64(micros, "us")
-        if self.zone is None:
-            time = _EPOCH + timedelta(0, 0, micros)
-        else:
-            time = (_UTC_EPOCH + timedelta(0, 0, micros)).astimezone(_zone(self.zone))
-        return time if self.type == "datetime" else pd.Timestamp(time)
+            return float
+        zone, convert = (
+            named_zone(self.zone),
+            pd.Timestamp if self.type == "Timestamp" else np.datetime64,
+        )
+
+        def plain(seconds: float) -> Any:
+            if not -_LIMIT < seconds < _LIMIT:
+                return pd.NaT
+            return datetime.fromtimestamp(seconds, zone) if zone else _EPOCH + timedelta(0, seconds)
+
+        def converted(seconds: float) -> Any:
+            return pd.NaT if (time := plain(seconds)) is pd.NaT else convert(time)
+
+        return plain if self.type == "datetime" else converted
 
     def many(self, seconds: Floats) -> Any:
         if self.type == "number":
             return seconds
         known = np.abs(seconds) < _LIMIT
-        micros = np.rint(np.where(known, seconds, 0) * 1e6).astype(np.int64)
-        times = pd.DatetimeIndex(np.where(known, micros, pd.NaT.value).view("M8[us]"))
-        return times if self.zone is None else times.tz_localize(UTC).tz_convert(_zone(self.zone))
+        whole = (seconds := np.where(known, seconds, 0)).astype(np.int64)
+        micros = whole * 10**6 + np.rint((seconds - whole) * 1e6).astype(np.int64)
+        micros[~known] = pd.NaT.value
+        times = pd.DatetimeIndex(micros.view("M8[us]"), copy=False)
+        return (
+            times if self.zone is None else times.tz_localize(UTC).tz_convert(named_zone(self.zone))
+        )
 
 
 NUMBER = Style()
@@ -62,70 +74,51 @@ NUMBER = Style()
 def to_seconds(times: Times) -> Floats:
     if not isinstance(times, pd.DatetimeIndex):
         return times.to_numpy(float)
-    seconds, rest = np.divmod(times.as_unit("ns").astype("int64").to_numpy(), 10**9)
-    return np.asarray(seconds + rest / 1e9, float)
+    nanos = times.as_unit("ns").astype("int64").to_numpy()
+    micros = nanos // 1000
+    return np.asarray(micros / 1e6 + (nanos - 1000 * micros) / 1e9, float)
 
 
 def parse(time: Time, what: str = "time") -> tuple[float, Style]:
-    """One time in seconds, exactly as `to_seconds` gives it, and its style."""
-    if isinstance(time, float | int | np.integer | np.floating) and not isinstance(
-        time, bool | np.timedelta64
-    ):
-        if not abs(time) < np.inf or (isinstance(time, int) and time.bit_length() > 1000):
-            raise BadValue(f"{what} must be finite, not {time}")
-        return float(time), NUMBER
-    if isinstance(time, np.datetime64) and not np.isnat(time):
-        return parse(pd.Timestamp(time), what)[0], Style("datetime64")
-    if isinstance(time, datetime) and 1680 < time.year < 2260:
-        if isinstance(time, pd.Timestamp):
-            seconds, rest = divmod(time.value, 10**9)
-            return seconds + rest / 1e9, Style("Timestamp", _name(time.tzinfo))
-        since = time - (_EPOCH if time.tzinfo is None else _UTC_EPOCH)
-        whole = since.days * 86400 + since.seconds
-        return whole + since.microseconds * 1000 / 1e9, Style("datetime", _name(time.tzinfo))
+    """One time in seconds, and its style."""
     if pd.api.types.is_list_like(time):
         raise BadType(f"{what} must be one number or datetime, not {type(time).__name__}")
-    times = as_times([time], what)
-    return float(to_seconds(times)[0]), Style.of(times)
+    if isinstance(time, float) and math.isnan(time):
+        raise BadValue(f"{what} must be finite, not nan")
+    if (read := reader(time)) and not math.isnan(seconds := read(time)):
+        style = Style("Timestamp", zone_name(time.tzinfo)) if isinstance(time, datetime) else NUMBER
+    else:
+        times = as_times([time], what)
+        seconds, style = float(to_seconds(times)[0]), Style.of(times)
+    own: Any = {datetime: "datetime", np.datetime64: "datetime64"}.get(type(time), style.type)
+    return seconds, style._replace(type=own)
 
 
-def _name(zone: tzinfo | None) -> str | int | None:
-    if zone is None:
-        return None
-    if key := getattr(zone, "key", None):  # zoneinfo's
-        return str(key)
-    if (offset := zone.utcoffset(None)) is not None:
-        return int(offset.total_seconds())
-    # pytz's, or dateutil's
-    name = getattr(zone, "zone", None) or getattr(zone, "_filename", "").partition("zoneinfo/")[2]
-    if not name:
-        raise BadValue(f"the time zone {zone!r} has no name: use zoneinfo.ZoneInfo")
-    return str(name)
+def reader(time: Any) -> Callable[[Any], float] | None:
+    """A quick way to the seconds of times of this one's type and zone, as `to_seconds` has them.
+
+    It gives NaN for a time that is not to be taken without `as_times`.
+    """
+    if type(time) is datetime:
+        return _datetime_seconds
+    if type(time) is pd.Timestamp:
+        return _timestamp_seconds
+    if type(time) is np.datetime64:
+        return lambda time: _timestamp_seconds(pd.Timestamp(time))
+    return _number_seconds if type(time) in (float, int, np.float64, np.int64) else None
 
 
-@lru_cache(1024)
-def _zone(name: str | int | None) -> tzinfo | None:
-    if isinstance(name, str):
-        return pd.Timestamp(0, tz=UTC).tz_convert(name).tzinfo
-    return None if name is None else timezone(timedelta(seconds=name))
+def _datetime_seconds(time: datetime) -> float:
+    seconds = time.timestamp() if time.tzinfo else (time - _EPOCH).total_seconds()
+    return seconds if -_LIMIT < seconds < _LIMIT else math.nan
 
 
-@lru_cache(1024)
-def offsets(name: str | int | None) -> tuple[Floats, Floats]:
-    """When a zone's offset from UTC changes, from 1970 to 2100, and its offsets around them."""
-    if not isinstance(name, str):
-        return np.zeros(0), np.array([name or 0], float)
+def _timestamp_seconds(time: pd.Timestamp) -> float:
+    if not 1677 < time.year < 2262:  # nor is NaT's
+        return math.nan
+    micros, nanos = divmod(time.value, 1000)
+    return micros / 1e6 + nanos / 1e9
 
-    def offset(seconds: NDArray[np.int64]) -> NDArray[np.int64]:
-        times = pd.DatetimeIndex(seconds.view("M8[s]"), tz=UTC).tz_convert(_zone(name))
-        return np.asarray(times.tz_localize(None).astype("int64") - seconds, np.int64)
 
-    weeks = np.arange(0, 4_102_444_800, 7 * 86400, dtype=np.int64)
-    weekly = offset(weeks)
-    changed = np.flatnonzero(np.diff(weekly))
-    before, after = weeks[changed], weeks[changed + 1]
-    while (after - before > 1).any():
-        middle = (before + after) // 2
-        same = offset(middle) == weekly[changed]
-        before, after = np.where(same, middle, before), np.where(same, after, middle)
-    return after.astype(float), weekly[np.append(0, changed + 1)].astype(float)
+def _number_seconds(time: float) -> float:
+    return float(time) if -1e300 < time < 1e300 else math.nan

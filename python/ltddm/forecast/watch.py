@@ -1,15 +1,14 @@
-"""Reports streams as they become overdue and as they recover."""
+"""Reports streams as their alarms begin and end."""
 
-import math
 import time
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from ltddm import storage
-from ltddm.forecast import styles
-from ltddm.forecast.forecaster import Forecaster
+import pandas as pd
+
+from ltddm.forecast.forecaster import Change, Forecaster
 from ltddm.forecast.lines import Event
 
 _UNIX_UNITS = (1, 1e3, 1e6, 1e9)  # to a second
@@ -21,113 +20,36 @@ class Watch:
     """
 
     def __init__(
-        self,
-        forecaster: Forecaster,
-        overdue: list[str],
-        clock: str,
-        report: Callable[[dict[str, Any]], None],
+        self, forecaster: Forecaster, clock: str, report: Callable[[dict[str, Any]], None]
     ) -> None:
         self.forecaster, self.unsaved = forecaster, True
-        self._overdue, self._clock, self._report = set(overdue), clock, report
-        self._deadlines: dict[str, float] = {}  # of the streams that are not overdue
-        self._soonest = math.inf  # no deadline is before this
-        self._latest, self._arrived = -math.inf, time.monotonic()
-        self._style = styles.NUMBER
-        # For each restored stream: its last time, whether it has states, and its events so far.
-        self._known: dict[str, tuple[float, bool, int]] = {}
-        if forecaster.streams:
-            now: Any = {"numbers": 0.0, "datetimes with a zone": datetime.now(UTC)}
-            table = forecaster.status(now.get(forecaster._sort, datetime.now()))
-            for row in table.to_dict("records"):
-                last, self._style = styles.parse(row["last"])
-                self._known[row["stream"]] = last, row.get("state") in ("on", "off"), row["events"]
-                self._latest = max(self._latest, last)
-                self._expect(row["stream"])
+        self._clock, self._report = clock, report
+        self._latest, self._arrived = forecaster.latest, time.monotonic()
 
     def learn(self, event: Event) -> None:
-        seconds, style = styles.parse(event.time)
-        self.forecaster._check_sort(style, "its time is one of the")
-        if self._replayed(event, seconds):
-            return
-        if not self._by_wall(max(seconds, self._latest), style):
-            self._check(seconds)
-        before = (
-            self.forecaster.predict_one(event.stream) if event.stream in self._overdue else None
-        )
-        self.forecaster.learn_one(*event)
-        self.unsaved, self._style = True, style
-        if seconds > self._latest:
-            self._latest, self._arrived = seconds, time.monotonic()
-        if before and before != self.forecaster.predict_one(event.stream):
-            self._overdue.remove(event.stream)
-            self._tell(event.stream, "recovered", event.time, before)
-        self._expect(event.stream)
+        self._tell(self.forecaster.follow(event.stream, [event.time], event.state))
+        self.unsaved = True
+        if (latest := self.forecaster.latest) != self._latest:
+            self._latest, self._arrived = latest, time.monotonic()
 
     def check(self) -> None:
-        """Report the streams that are overdue by now."""
-        unit = _unit(self._latest, self._style) or 1
-        if not self._by_wall(self._latest, self._style):
-            self._check(self._latest + (time.monotonic() - self._arrived) * unit)
-        elif self._style.sort == "datetimes without a zone":
-            self._check(styles.parse(datetime.now())[0])
+        """Report the alarms that have begun or ended by now."""
+        if (latest := self._latest) is None:
+            return
+        dated = isinstance(latest, datetime)
+        unit = 1 if dated else next((u for u in _UNIX_UNITS if 1e9 <= latest / u < 4e9), None)
+        if self._clock == "wall" or (self._clock == "auto" and unit):
+            now = datetime.now(latest.tzinfo) if dated else time.time() * (unit or 1)
         else:
-            self._check(time.time() * unit)
+            passed = time.monotonic() - self._arrived
+            now = latest + (pd.Timedelta(seconds=passed) if dated else passed * (unit or 1))
+        self._tell(self.forecaster.changes(now))
 
     def save(self, path: Path) -> None:
-        saved = self.forecaster._to_archive()
-        saved.header["overdue"] = sorted(self._overdue, key=str)
-        storage.write(path, saved)
+        self.forecaster.save(path)
         self.unsaved = False
 
-    def _by_wall(self, seconds: float, style: styles.Style) -> bool:
-        return self._clock == "wall" or (self._clock == "auto" and bool(_unit(seconds, style)))
-
-    def _replayed(self, event: Event, seconds: float) -> bool:
-        """Whether the restored state has had this event. Counting keeps its tallies exact."""
-        if event.stream not in self._known:
-            return False
-        last, has_states, count = self._known[event.stream]
-        if has_states != (event.state is not None):
-            return False  # it was refused then, and will be again
-        if seconds > last or not count:
-            del self._known[event.stream]
-            return False
-        self._known[event.stream] = last, has_states, count - 1
-        return True
-
-    def _expect(self, stream: str) -> None:
-        self._deadlines.pop(stream, None)
-        if stream not in self._overdue and (forecast := self.forecaster.predict_one(stream)):
-            deadline = forecast.deadline
-            if deadline == deadline:  # it is NaT if it is past the last datetime
-                self._deadlines[stream] = seconds = styles.parse(deadline)[0]
-                self._soonest = min(self._soonest, seconds)
-
-    def _check(self, now: float) -> None:
-        if now <= self._soonest:
-            return
-        due = [stream for stream, deadline in self._deadlines.items() if deadline < now]
-        for stream in sorted(due, key=self._deadlines.__getitem__):
-            self._tell(stream, "overdue", self._style.one(now), self.forecaster.predict_one(stream))
-            self._overdue.add(stream)
-            del self._deadlines[stream]
+    def _tell(self, changes: list[Change]) -> None:
+        for change in changes:
+            self._report(change._asdict())
             self.unsaved = True
-        self._soonest = min(self._deadlines.values(), default=math.inf)
-
-    def _tell(self, stream: str, status: str, now: Any, forecast: Any) -> None:
-        self._report(
-            {
-                "stream": stream,
-                "status": status,
-                "time": now,
-                "predicted": forecast.time,
-                "deadline": forecast.deadline,
-            }
-        )
-
-
-def _unit(value: float, style: styles.Style) -> float | None:
-    """How many of a time's units make a second, if it can be read as a date of our day."""
-    if style.type != "number":
-        return 1
-    return next((unit for unit in _UNIX_UNITS if 1e9 <= value / unit < 4e9), None)

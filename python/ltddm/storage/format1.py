@@ -58,4 +58,9 @@ def _network(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
 
 
 def _forecaster(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
-    return header, arrays
+    """Its three lists of numbers have no names, and cpp/src/forecast/format1.cpp reads them."""
+    params = {name: header[name] for name in ("coverage", "min_gap", "n_jobs")}
+    reported = set(header.get("overdue", ()))  # by a watch
+    overdue = [number for number, name in enumerate(header["streams"]) if name in reported]
+    kept = {"params": params, "streams": header["streams"], "styles": header["styles"]}
+    return kept, arrays | {"overdue": np.array(overdue, np.int64)}

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <optional>
+
+#include "forecast/series.hpp"
+
+namespace ltddm::forecast {
+
+struct Context {
+  const Settings& settings;
+  std::span<const Zone> zones;
+};
+
+// Turns events that come in order into the intervals that a stream's series learn, and the series'
+// verdict into times. It decides which events are repeats, and which clock the stream keeps.
+class Track {
+ public:
+  // All that it holds besides its series.
+  struct Position {
+    double first = 0;     // event
+    double began = 0;     // the interval that is under way
+    double last = 0;      // the latest time seen, which is later if it was a duplicate's
+    double previous = 0;  // the length of the last interval that had one
+    double shift = 0;     // from UTC to the stream's own clock
+    std::int64_t events = 0, duplicates = 0;
+    std::int64_t stray_at = -1;  // the intervals learned when a stray was last ignored
+    std::int32_t zone = 0;
+    Kind kind = Kind::kFailed;  // kInstant, kOn or kOff, once an event has shown which
+    bool paused = false, early = false, failed = false;
+    bool wall = true;  // whether it keeps to the wall clock when the offset changes
+  };
+
+  Track() = default;
+  Track(const Position& position, const Memory (&memories)[2], const Context& context);
+
+  const Position& position() const { return now_; }
+
+  bool accepts(Kind kind) const {
+    return kind == Kind::kFailed || now_.kind == Kind::kFailed ||
+           (kind == Kind::kInstant) == (now_.kind == Kind::kInstant);
+  }
+
+  // `time` is not before the last. False if the event is a duplicate.
+  bool learn(double time, Kind kind, std::size_t zone, const Context& context);
+  void look_ahead(const Context& context);
+  void pause() { now_.paused = true; }
+
+  bool warm() const { return current() && current()->warm(); }
+
+  // As of the last event. A paused stream has one too, and one with no interval has none.
+  std::optional<Forecast> forecast() const;
+
+  // What is to be expected at `now`, which is never before `now` unless the deadline has passed.
+  std::optional<Forecast> forecast(double now, double coverage) const;
+
+  // Until when it is too frequent.
+  double surge() const;
+
+  void fields(auto& io) {
+    for (double* time : {&now_.first, &now_.began})
+      io("track.time", *time, -kLargestTime, kLargestTime);
+    io("track.last", now_.last, now_.began, kLargestTime);
+    io("track.previous", now_.previous, 0, 2 * kLargestTime);
+    io("track.shift", now_.shift, -kLargestTime, kLargestTime);
+    io("track.events", now_.events, 0, timers::kMostEvents);
+    io("track.duplicates", now_.duplicates, 0, timers::kMostEvents);
+    io("track.stray_at", now_.stray_at, -1, timers::kMostEvents);
+    io("track.zone", now_.zone, 0, INT32_MAX);
+    auto kind = static_cast<int>(now_.kind);
+    io("track.kind", kind, 0, static_cast<int>(Kind::kFailed));
+    now_.kind = static_cast<Kind>(kind);
+    io("track.paused", now_.paused, 0, 1);
+    io("track.early", now_.early, 0, 1);
+    io("track.failed", now_.failed, 0, 1);
+    io("track.wall", now_.wall, 0, 1);
+    series_[0].fields("track.waits", io);
+    series_[1].fields("track.runs", io);
+  }
+
+ private:
+  // The series of the interval that is under way: waits first, then durations.
+  timers::Lazy<Series>& current() { return series_[now_.kind == Kind::kOn]; }
+  const timers::Lazy<Series>& current() const { return series_[now_.kind == Kind::kOn]; }
+
+  Moment moment(double time, const Zone& zone) const;
+  bool repeats_last(double time, Kind kind, const Context& context);
+  bool lost_a_line(double time) const;
+  void learn_interval(double time, const Zone& zone);
+  void learn_across(double time, double gap, double change, const Zone& zone);
+  void allow_for_change(Forecast& forecast, const Zone& zone) const;
+
+  Position now_;
+  timers::Lazy<Series> series_[2];
+
+  // These follow from the rest.
+  Forecast next_{};
+  Forecast then_{};  // what is expected after `then_from_`, if `next_` has not come by then
+  double then_from_ = 0;
+  double soonest_ = 0;  // before this an event is early
+};
+
+// The same forecast, given that the event has not come by `now`.
+Forecast given_silence(Forecast forecast, double now, double coverage);
+
+}  // namespace ltddm::forecast

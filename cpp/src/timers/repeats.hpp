@@ -1,0 +1,134 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <span>
+
+#include "timers/lanes.hpp"
+
+namespace ltddm::timers {
+
+// A cycle that grows by one interval at a time, and the most by which its rounds may differ: a
+// small share either of its mean interval or of the steps between its intervals.
+class Shape {
+ public:
+  void add(double gap) {
+    if (length_++ == 0) first_ = last_ = gap;
+    sum_ += gap;
+    steps_ += (gap - last_) * (gap - last_);
+    last_ = gap;
+  }
+
+  double period() const { return sum_; }
+
+  double allowed() const {
+    const double steps = steps_ + (first_ - last_) * (first_ - last_);
+    return std::max(kOfMean * sum_ / length_, kOfSteps * std::sqrt(steps / length_));
+  }
+
+ private:
+  static constexpr double kOfMean = 0.04, kOfSteps = 0.25;
+  double length_ = 0, sum_ = 0, steps_ = 0, first_ = 0, last_ = 0;
+};
+
+// Finds cycles of up to N intervals. For each length it keeps for how long, and how closely, the
+// intervals have equalled those that far back. So it needs one round in memory, and not three.
+template <int N>
+class Repeats {
+ public:
+  static constexpr std::uint16_t kLongestRun = 8 * N;
+
+  struct Found {
+    int length = 0;  // none
+    int run = 0;     // the intervals that have repeated
+    double period = 0;
+    double mismatch = 0, worst = 0;  // lately, and in the whole run
+  };
+
+  // `gaps` has the N intervals before `gap`, newest first, of which `count` have been seen and the
+  // rest are zero. The compiler vectorises this loop.
+  void learn(float gap, const float* gaps, std::int64_t count, float longest) {
+    const float slack = std::max(kAlike * gap, kOfLongest * longest);
+    const float least = kRounding * slack;  // so that rounding favours no length
+    const auto known = static_cast<int>(std::min<std::int64_t>((count + 31) / 32 * 32, N));
+    const std::uint8_t faded = count % kFading == 0;
+    for (int i = 0; i < known; ++i) {
+      const float mismatch = std::abs(gaps[i] - gap) + least;
+      const bool alike = (mismatch < slack) & (gaps[i] > 0);
+      const auto code = std::max<std::int16_t>(worst_[i] - faded, encode(mismatch));
+      const auto run = std::min<std::uint16_t>(runs_[i] + 1, kLongestRun);
+      worst_[i] = alike ? static_cast<std::uint8_t>(code) : 0;
+      runs_[i] = alike ? run : 0;
+    }
+  }
+
+  // The cycle that the intervals, newest first, follow best.
+  Found best(std::span<const float> gaps) const {
+    const int most = std::min<int>(std::ssize(gaps), fold<2, N>(runs_, greater) / 2);
+    Found found;
+    Shape shape;
+    for (int length = 1; length <= most; ++length) {
+      shape.add(gaps[length - 1]);
+      // Three rounds in all: any two missed events look like two rounds of a cycle.
+      const int run = runs_[length - 1];
+      if (run < std::max(2 * length, kLeastRun)) continue;
+      // A longer cycle must have held through something that broke the shorter, or fit far closer.
+      if (found.length && run <= found.run &&
+          worst_[length - 1] + kCloser > worst_[found.length - 1]) {
+        continue;
+      }
+      const double mismatch = recent_mismatch(length, gaps);
+      if (mismatch * (run < 2 * kLeastRun ? kLuck : 1) > shape.allowed()) continue;
+      found = {length, run, shape.period(), mismatch, worst(length)};
+    }
+    return found;
+  }
+
+  template <class Io>
+  void fields(Io& io, int known) {
+    io("repeats.runs", std::span(runs_, known), 0, kLongestRun);
+    std::uint16_t codes[N];  // which is the smallest type of column
+    std::copy_n(worst_, known, codes);
+    io("repeats.worst", std::span(codes, known), 0, UINT8_MAX);
+    if constexpr (Io::kReads) std::copy_n(codes, known, worst_);
+  }
+
+ private:
+  // Two intervals are alike within a share of either themselves or the longest.
+  static constexpr float kAlike = 0.25f, kOfLongest = 1.f / 64, kRounding = 1e-6f;
+  static constexpr int kLeastRun = 4;
+  static constexpr double kLuck = 4;  // a run of under twice the least must be this much closer
+  static constexpr int kRecent = 16;  // intervals, by which a short cycle is judged
+
+  // A mismatch is kept in a byte, in quarters of an octave: a float's exponent and two more bits.
+  static constexpr int kDropped = 21, kBias = (127 - 32) * 4;
+  static constexpr int kCloser = 6;   // quarters
+  static constexpr int kFading = 64;  // intervals, after which the worst is a quarter less
+
+  static std::int16_t encode(float mismatch) {
+    const auto code = static_cast<std::int16_t>(std::bit_cast<std::int32_t>(mismatch) >> kDropped);
+    return std::clamp<std::int16_t>(code - kBias, 0, UINT8_MAX);
+  }
+
+  double worst(int length) const {
+    return std::bit_cast<float>((worst_[length - 1] + kBias) << kDropped);
+  }
+
+  // One late run long ago should not hide a short cycle, whose last rounds are all in memory.
+  double recent_mismatch(int length, std::span<const float> gaps) const {
+    if (2 * length > kRecent) return worst(length);
+    const int count =
+        std::min({kRecent, +runs_[length - 1], static_cast<int>(gaps.size()) - length});
+    float most = 0;
+    for (int i = 0; i < count; ++i) most = std::max(most, std::abs(gaps[i] - gaps[i + length]));
+    return most;
+  }
+
+  // Since the last interval that was not alike: how many have been, and their worst mismatch.
+  std::uint16_t runs_[N] = {};
+  std::uint8_t worst_[N] = {};
+};
+
+}  // namespace ltddm::timers
