@@ -224,6 +224,18 @@ void a_forecast_follows_cues_into_the_future() {
   CHECK(near(outlooks[2].predicted, outlooks[0].predicted + 5, 1));
 }
 
+void a_tone_that_stops_as_the_food_comes_is_still_timed() {
+  std::vector<Sequence> trials;
+  for (Step onset = 20; onset < 200; onset += 13) {
+    trials.push_back({400, {{onset + 100, onset + 101}}, {{onset, onset + 100}}});
+  }
+  Network network(Cues::none, 1, 1);
+  likelihood::fit(network, trials, {0, false});
+  CHECK(near(forecast_switches(network, trials[0], {}, {{25}})[0].predicted, 120, 1));
+  State state;
+  CHECK(near(simulate(network, trials[0], state, 0).outputs[0].at(0), 120, 1));
+}
+
 void noise_keeps_a_rhythm() {
   const Sequence data = beats({200, 1000, 200, 1000, 200, 1000, 200, 1000});
   for (const Cues cues : {Cues::own, Cues::none}) {
@@ -272,6 +284,7 @@ int main() {
   quantiles_are_uniform_on_unseen_data();
   exact_data_is_forecast_exactly_and_nothing_is_impossible();
   a_forecast_follows_cues_into_the_future();
+  a_tone_that_stops_as_the_food_comes_is_still_timed();
   noise_keeps_a_rhythm();
   a_network_and_its_state_survive_saving();
 }

@@ -17,6 +17,9 @@ constexpr double kOneStepShare = 0.9;
 // standard deviations away.
 constexpr double kExactMargin = 4;
 constexpr double kSigmasPerDeviation = 1.4826;  // a normal sigma, over its median deviation
+// A span within this many standard deviations always counts towards the spread. An inverse Gaussian
+// has few short spans, so a symmetric spread would otherwise lose its short ones to the strays.
+constexpr double kOrdinary = 3;
 constexpr int kMostRounds = 30;
 constexpr double kSettled = 0.002;  // a change in a round that is small enough to stop at
 constexpr std::size_t kBatch = 32;  // spans between online fits, once there are twice as many
@@ -29,8 +32,9 @@ double median(std::vector<double> values) {
 
 // The fewer the spans, the less it means that none of them was a stray.
 double share_of_strays(double strays, std::size_t spans) {
+  constexpr double kDoubt = 0.05;  // the share of strays before any span has been seen
   const double more = static_cast<double>(spans + 1);
-  return std::max((strays + 0.5 / more) / more, ThresholdLaw::kLeastStrays);
+  return std::max((strays + kDoubt / more) / more, ThresholdLaw::kLeastStrays);
 }
 
 void set_threshold(ThresholdLaw& law, double mean, double cv) {
@@ -38,12 +42,12 @@ void set_threshold(ThresholdLaw& law, double mean, double cv) {
   law.cv = std::clamp(cv, ThresholdLaw::kLeastCv, ThresholdLaw::kMostCv);
 }
 
-// A tone that stops as the food comes gives no drift at that step. Had it gone on, the span would
-// have ended all the same, so the threshold is put a step of mean drift past the evidence.
+// A tone that stops as the food comes gives no drift at that step, and the solver aims a step
+// early. The law follows it there, by taking such a span to have ended with a step of its mean
+// drift.
 Example with_drift(Example span) {
   if (span.finished && span.drift == 0 && span.evidence > 0) {
     span.drift = span.evidence / std::max(span.steps - 1, 1.0);
-    span.evidence += span.drift;
   }
   return span;
 }
@@ -93,11 +97,12 @@ Moments truncated_normal(double low, double high) {
 
 // A round of expectation-maximisation. What the data hides is which spans were strays, and where
 // within its last step each of the others met its threshold. An unfinished span tells only of the
-// strays. Returns whether the law has settled.
+// strays. The threshold gets the mean and variance of the others, so that `cv` is their coefficient
+// of variation even if they are not inverse Gaussian. Returns whether the law has settled.
 bool improve(ThresholdLaw& law, std::span<const Example> spans, bool exact) {
   const SpanLaw chances(law);
   const InverseGaussian threshold{law.mean, law.cv};
-  double strays = 0, timed = 0, offsets = 0, squares = 0, inverses = 0;
+  double strays = 0, timed = 0, offsets = 0, squares = 0;
   for (const Example& span : spans) {
     const double stray = span.finished ? chances.stray_ends(span) / chances.ends(span)
                                        : chances.stray_outlasts(span) / chances.outlasts(span);
@@ -106,17 +111,17 @@ bool improve(ThresholdLaw& law, std::span<const Example> spans, bool exact) {
     const Moments score = truncated_normal(threshold.score(span.evidence - span.drift),
                                            threshold.score(span.evidence));
     const double met = threshold.at_score(score.mean) / law.mean;
-    timed += 1 - stray;
-    offsets += (1 - stray) * (met - 1);
-    inverses += (1 - stray) * (1 - met) / met;
-    squares += (1 - stray) * (score.mean * score.mean + score.variance) * law.cv * law.cv;
+    const double weight = std::abs(met - 1) < kOrdinary * law.cv ? 1 : 1 - stray;
+    timed += weight;
+    offsets += weight * (met - 1);
+    squares += weight * ((met - 1) * (met - 1) + score.variance * law.cv * law.cv * met);
   }
   const double old_cv = law.cv, old_strays = law.strays;
   law.strays = share_of_strays(strays, spans.size());
   if (timed >= 1) {
-    // The estimate of cv² is mean(x) mean(1/x) - 1, which is written here so that little cancels.
-    const double variance = (squares + offsets * inverses / timed) / timed;
-    set_threshold(law, law.mean * (1 + offsets / timed), std::sqrt(std::max(variance, 0.0)));
+    const double offset = offsets / timed,
+                 variance = std::max(squares / timed - offset * offset, 0.0);
+    set_threshold(law, law.mean * (1 + offset), std::sqrt(variance) / (1 + offset));
   }
   return std::abs(law.cv / old_cv - 1) < kSettled && std::abs(law.strays - old_strays) < kSettled;
 }

@@ -8,7 +8,7 @@
 
 namespace ltddm {
 
-// Fits a law to these spans by maximum likelihood. Only ON spans can be events of one step.
+// Fits a law to these spans. Only ON spans can be events of one step.
 void fit_law(ThresholdLaw& law, std::span<const ThresholdLaw::Example> examples, bool on);
 
 // Gives a network that has no laws those of `law_of`, for a LawFit to go on from.
