@@ -9,9 +9,8 @@
 namespace ltddm::paper {
 namespace {
 
-// Only the last epoch tells `laws` of its spans.
 Rounds train(Circuit& circuit, std::span<const Sequence> trials, std::size_t epochs,
-             const Rule& rule, LawFit& laws, const Control& control) {
+             const Rule& rule, const Control& control) {
   std::vector<std::vector<Change>> changes;
   for (const Sequence& trial : trials) {
     changes.push_back(schedule(trial, first_state(circuit, trial).streams));
@@ -20,8 +19,7 @@ Rounds train(Circuit& circuit, std::span<const Sequence> trials, std::size_t epo
   const double passes = static_cast<double>(epochs * trials.size());
   double done = 0;
   for (std::size_t epoch = 0; epoch < epochs; ++epoch) {
-    const Record record{errors.emplace_back(circuit.outputs.size()),
-                        epoch + 1 == epochs ? &laws : nullptr};
+    const Record record{errors.emplace_back(circuit.outputs.size()), nullptr};
     for (std::size_t t = 0; t < trials.size(); ++t, ++done) {
       const Control part = stage(control, done / passes, (done + 1) / passes);
       part.report(0);
@@ -67,14 +65,11 @@ void randomize(Network& network, std::size_t hidden, double bound, std::uint64_t
 History fit(Network& network, std::span<const Sequence> trials, std::size_t epochs,
             const Rule& rule, const Control& control) {
   std::vector<Rounds> errors(network.circuits.size());
-  network.laws.clear();
-  assume_laws(network);
   for_each_circuit(network, trials, control,
                    [&](std::size_t i, std::span<const Sequence> own, const Control& inner) {
-                     LawFit laws(network, i);
-                     errors[i] = train(network.circuits[i], own, epochs, rule, laws, inner);
-                     laws.refit();
+                     errors[i] = train(network.circuits[i], own, epochs, rule, inner);
                    });
+  fit_laws(network, trials, stage(control, 1, 1));
   return history_of(errors);
 }
 

@@ -13,7 +13,7 @@ namespace ltddm::paper {
 // What a pass reports of the spans that it learns from.
 struct Record {
   std::span<ErrorSum> errors;  // for each output; each error is capped at the length of its span
-  LawFit* laws;                // may be null
+  LawFit* laws;                // null in `fit`, which fits the laws once the rates are final
 };
 
 // The timing error of a span that had this evidence at its end, had its drift been constant.
