@@ -12,6 +12,7 @@ from ltddm import TDDM, Events, Forecaster
 from ltddm.data.clock import Clock
 from ltddm.data.events import as_log, on_clock
 from ltddm.data.spans import Spans
+from ltddm.forecast import backtest
 from ltddm.metrics import timing_errors
 from sequences import random_streams
 
@@ -106,6 +107,23 @@ def test_errors_are_capped_and_stand_beside_the_median_of_their_group():
 def test_the_plain_timer_is_the_same_however_the_model_learned():
     fitted, online = TDDM().fit(Y), TDDM().partial_fit(Y[:80]).partial_fit(Y[80:])
     assert fitted.evaluate(Y)["plain_error"].equals(online.evaluate(Y)["plain_error"])
+
+
+def test_the_backtest_and_evaluate_have_one_plain_timer():
+    times = np.random.default_rng(0).integers(50, 71, 80).cumsum()
+    events = Events.from_times({"a": times}, step=1)
+    found = backtest.errors(backtest.backtest(Forecaster(), as_log(events).switches()))
+    scored = Events.from_times({"a": times[backtest.UNSCORED - 1 :]}, step=1)
+    expected = TDDM().fit(events).evaluate(scored)["plain_error"][0]
+    assert found.loc["a", "plain_error"] == pytest.approx(expected)
+
+
+def test_the_forecaster_takes_what_the_network_takes():
+    expected = Forecaster().learn_many(TABLE["job"], TABLE["time"])
+    for data in (TABLE, pl.from_pandas(TABLE), Events.from_frame(TABLE, step=2)):
+        found = Forecaster().learn_many(data).sort_values("time", ignore_index=True)
+        assert_frame_equal(found[expected.columns], expected)
+    assert len(Forecaster().learn_many(Y)) == np.abs(np.diff(Y.to_array(), axis=0, prepend=0)).sum()
 
 
 def test_events_in_a_notebook_show_each_stream_as_text():
