@@ -579,6 +579,13 @@ def test_a_file_is_the_same_in_small_chunks(read, monkeypatch):
     assert read(text) == whole and len(whole.to_frame()) == 300
     with pytest.raises(ValueError, match="line 602 of 'time'"):
         read(text + "a,soon\n")
+    for options in ({}, {"where": {"stream": "b"}}):
+        lines = [f"{'ab'[k % 2]},{AT[0] + k * MINUTES}\n" for k in range(99)] + ["b,1 May 2025"]
+        for text in ("stream,time\n" + "".join(lines[:n]) for n in (99, 100)):
+            monkeypatch.setattr("ltddm.io.table.formats.CHUNK", 500)
+            chunked = read(text, **options)
+            monkeypatch.undo()
+            assert chunked == read(text, **options)
 
 
 def test_a_schema_reads_the_next_file_the_same_way(tmp_path):

@@ -38,6 +38,8 @@ class Carry:
 def chosen(cells: pd.DataFrame, schema: Schema) -> pd.DataFrame:
     for title, kept in (schema.where or {}).items():
         cells = cells[values.matches(cells[title], kept)]
+        for other in cells.select_dtypes("category"):
+            cells[other] = cells[other].cat.remove_unused_categories()
     return cells
 
 

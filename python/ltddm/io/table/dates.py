@@ -104,7 +104,8 @@ def parse(
 
 
 def _bounded(column: Column, times: Any, report: Report) -> Stamps:
-    stamps = np.asarray(times)
+    if (stamps := np.asarray(times)).dtype == "M8[ns]":
+        return stamps
     outside = (stamps < np.datetime64("1678")) | (stamps >= np.datetime64("2262"))
     report.fault(column, outside, "is outside the years 1678 to 2261")
     return np.where(outside, np.datetime64("NaT", "s"), stamps).astype("M8[ns]")
@@ -312,7 +313,7 @@ def _with_years(
     column: Column, stamps: Stamps, schema: Schema, report: Report, carry: Carry
 ) -> Stamps:
     """Dates with no year follow one another, and unless `year` says so the last is not to come."""
-    if not (rows := stamps < np.datetime64(f"{_NO_YEAR + 1}-01-02")).any() or not is_text(column):
+    if not is_text(column) or not (rows := stamps < np.datetime64(f"{_NO_YEAR + 1}-01-02")).any():
         return stamps
     months = stamps[rows].astype("M8[M]")
     within, month = stamps[rows] - months, months.astype(np.int64) - (_NO_YEAR - 1970) * 12

@@ -6,6 +6,7 @@ import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from typing import IO, Any
@@ -14,6 +15,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import python_calamine as calamine
+from pandas.api.types import union_categoricals
 
 from ltddm.errors import BadType, BadValue, listed
 from ltddm.io.table.grid import LEVELS, LONGEST_LINE, Grid, Report
@@ -21,10 +23,11 @@ from ltddm.io.table.header import HEAD, find_header
 from ltddm.io.table.logs import is_document
 from ltddm.io.table.schema import Schema
 from ltddm.io.table.text import Decoder, count_lines, find_layout
-from ltddm.io.table.words import looks
+from ltddm.io.table.values import cast, coded
+from ltddm.io.table.words import END, START, STATE, STREAM, TIME, has, looks, only
 from ltddm.runtime import progress
 
-CHUNK = 1 << 21  # bytes of text that are split at a time
+CHUNK = 1 << 22  # bytes of text that are split at a time
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _PARQUET = (".parquet", ".pq")
 _NULLABLE = {
@@ -79,11 +82,44 @@ def _text(file: IO[bytes], raw: IO[bytes], schema: Schema, report: Report) -> Gr
                 inside ^= added.count('"') % 2
             layout = layout or find_layout(text, schema, report.lenient)
             if text or not parts:
-                parts.append(layout.cells(text, first, report))
+                grid = layout.grid(text, first, report)
+                parts.append(_typed(grid, schema) if more or parts else grid.cells)
             first += count_lines(text)
             done(raw.tell() / size if size else 0)
-    assert layout
-    return layout.grid(parts, report)
+    return replace(grid, cells=_joined(parts)) if parts[1:] else grid
+
+
+def _typed(grid: Grid, schema: Schema) -> pd.DataFrame:
+    """A chunk of a long file, with types in place of the text that has only one reading.
+
+    Text is most of the memory that a file takes, and memory is most of the time.
+    """
+    named = map(grid.find, [*schema.stream, *schema.trial, *(schema.where or ())])
+    plain = grid.separator not in (";", "\t") and schema.decimal != "," and not schema.time_format
+    columns, names = dict(grid.cells.items()), set(named)
+    for title, column in grid.cells.items() if len(grid.cells) else ():
+        kind = looks(column.iloc[0])
+        if plain and title not in names and only(str(title), TIME | START | END | {"t"}, TIME):
+            typed = cast(column, pa.timestamp("ns") if kind == "date" else pa.float64())
+            columns[title] = column if typed is None else typed
+        elif kind in ("text", "state") and has(str(title), STREAM | STATE | {"stream"}):
+            codes, distinct = coded(column)
+            columns[title] = pd.Categorical.from_codes(codes, pd.Index(distinct))
+    return pd.DataFrame(columns, grid.cells.index, copy=False)
+
+
+def _joined(parts: list[pd.DataFrame]) -> pd.DataFrame:
+    """A column is text again if any chunk of it had to stay so."""
+    parts, columns = [part for part in parts if len(part)] or parts, {}
+    for title in dict.fromkeys(title for part in parts for title in part.columns):
+        pieces = [p[title] if title in p else pd.Series("", p.index, "str") for p in parts]
+        if len(kinds := {piece.dtype.name for piece in pieces}) > 1:
+            pieces = [piece.astype("str").fillna("") for piece in pieces]
+        columns[title] = (
+            union_categoricals(pieces) if kinds == {"category"} else pd.concat(pieces).array
+        )
+    index = parts[0].index.append([part.index for part in parts[1:]])
+    return pd.DataFrame(columns, index, copy=False)
 
 
 def _workbook(file: IO[bytes], schema: Schema, report: Report) -> Grid:

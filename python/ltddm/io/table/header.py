@@ -34,12 +34,14 @@ class Header:
     def rows(self, cells: pd.DataFrame, report: Report) -> pd.DataFrame:
         """The rows of data among these, under their titles."""
         width = len(self.titles)
-        cells = cells.reindex(columns=range(max(width, cells.shape[1])), fill_value="")
+        if cells.shape[1] < width:
+            cells = cells.reindex(columns=range(width), fill_value="")
         written = self.written + [""] * (cells.shape[1] - len(self.written))
         odd, lead = np.ones(len(cells), bool), edges(pa.array(cells[0]))
         for k, title in enumerate(written):  # each cell begins as a rule or its title does
-            likely = np.isin(np.arange(256), [*_ODD_STARTS, *title.encode()[:1]])
             if odd.any():
+                likely = np.zeros(256, bool)
+                likely[[*_ODD_STARTS, *title.encode()[:1]]] = True
                 odd &= likely.take(edges(pa.array(cells[k])) if k else lead)
         odd |= lead == ord(_SPECTRAL)
         if odd.any():
@@ -48,7 +50,7 @@ class Header:
             cells = cells.drop(
                 rows.index[ruled | (rows == written).all(axis=1) | (rows[0] == _SPECTRAL)]
             )
-        label = next(filter(None, cells.iloc[-1:].to_numpy().ravel()), "")
+        label = next(filter(None, (c.iat[-1] for _, c in cells.items())), "") if len(cells) else ""
         if _TOTAL.fullmatch(label) and label not in self.totals:
             self.totals.add(label)  # in a live log, a label that comes again is a stream
             if (cells == label).to_numpy().sum() == 1:
@@ -58,8 +60,8 @@ class Header:
             spills = (cells.iloc[:, width:] != "").any(axis=1).to_numpy()
             model = "header" if any(self.titles) else "others"
             report.fault(cells[0].rename(None), spills, f"has more cells than the {model}")
-            cells = cells[~spills]
-        return cells.iloc[:, :width].set_axis(self.titles, axis=1)
+            cells = cells[~spills].iloc[:, :width]
+        return cells.set_axis(self.titles, axis=1)
 
 
 def find_header(numbered: dict[int, Row], given: int | None, unit: str) -> Header:

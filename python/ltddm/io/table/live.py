@@ -122,7 +122,7 @@ class LineReader:
     def _infer(self, text: str) -> None:
         report = Report(lenient=True, live=True)
         layout = find_layout(text, self._given, lenient=True)
-        grid = deepcopy(layout).grid([layout.cells(text, 1, report)], report)
+        grid = deepcopy(layout).grid(text, 1, report)
         schema = infer(grid, self._options, self._before, lenient=True)
         if schema.prices:
             raise BadValue("closing prices are read from a whole file, and not from a live log")
@@ -158,7 +158,7 @@ class LineReader:
     ) -> tuple[EventLog, Skipped]:
         layout, report = layout or self._layout, Report(lenient=True, live=True)
         assert layout and self.schema
-        cells = layout.grid([layout.cells(text, first, report)], report).cells
+        cells = layout.grid(text, first, report).cells
         if layout.header:
             cells = cells.set_axis(self.schema.titles, axis=1)
         cells = Grid(cells.reindex(columns=self.schema.titles, fill_value="")).cells

@@ -41,7 +41,7 @@ _SYSLOG = (
     rf"^(?:<\d+>)?(?P<time>{_STAMP}) (?P<host>\S+) (?P<program>[^\s:\[]+)(?:\[\d+\])?:(?P<text>.*)"
 )
 _SYSLOG_5424 = r"^<\d+>1 (?P<time>\S+) (?P<host>\S+) (?P<program>\S+)(?P<text>.*)"
-_STAMPED = rf"^\[?(?P<time>(?>{_STAMP}))\]?:? +(?P<message>.*)"
+_STAMPED = rf"^\[?(?P<time>(?>{_STAMP}))\]?:?[ \xa0]+(?P<message>.*)"
 _LAST_WORD = "|".join([*words.IS_ON.keys() - {"0", "1"}, *words.SUCCESSES, *words.FAILURES])
 
 

@@ -105,6 +105,11 @@ class Roles:
         if not (given or spans):
             self.value = self._find_states()
         self._check_trials()
+        # An empty column matters if it might have been a stream, or their names, or their states.
+        empty = [c for c in self.empty if not (c.untitled or c.has(w.REMARK | w.OUTCOME))]
+        empty = [c for c in empty if c in self.time or not (given or c in self.until)]
+        if empty and not (self.stream and (self.value or spans)):
+            warnings.warn(f"there are no values in {listed(titles(empty))}", stacklevel=2)
         if not (given or spans):
             self._question()
 
@@ -343,8 +348,6 @@ class Roles:
                 raise BadValue(f"{c.title!r} alternates: say which state is `on`, or {_INSTANTS}")
         if self.stream and self.value and self.value[0].kind != "empty":
             return
-        if empty := [c for c in self.empty if not (c.untitled or c.has(w.REMARK | w.OUTCOME))]:
-            warnings.warn(f"there are no values in {listed(titles(empty))}", stacklevel=2)
         unused = [c for c in self.spare("number", "state") if not self._is_index(c)]
         unused = [
             c for c in unused if c.varies or (self.lenient and self.few and c.only(w.MEASURE))

@@ -42,7 +42,7 @@ class Decoder:
             raise BadValue(f"`encoding` must be a name such as cp1252, not {encoding!r}") from None
         self._decoder = webencodings.IncrementalDecoder(codec, "replace" if lenient else "strict")
         self._newlines = io.IncrementalNewlineDecoder(None, translate=True)
-        self._name, self._rest = codec.name, ""
+        self._name, self._rest, self._begun = codec.name, "", False
 
     def lines(self, chunk: bytes, final: bool, longest: int | None = None) -> str:
         try:
@@ -52,6 +52,11 @@ class Decoder:
         text = self._rest + text
         cut = len(text) if final else text.rfind("\n") + 1
         text, self._rest = text[:cut], text[cut:][:longest]
+        if not self._begun and re.match("\0?([^\0]\0){4}", text):
+            raise BadValue(f"this is not {self._name} text: {GIVE_ENCODING}")
+        self._begun |= bool(text)
+        if "\0" in text or "\x1b" in text:  # padding, and the colours of a terminal
+            text = re.sub(r"\0+|\x1b\[[\d;]*m", "", text)
         return text + "\n" if final and text and not text.endswith("\n") else text
 
 
@@ -64,22 +69,14 @@ class Layout:
     separator: str | None = None
     known: dict[str, Any] = field(default_factory=dict)
 
-    def cells(self, text: str, first: int, report: Report) -> pd.DataFrame:
-        if self.header and first < self.header.first:
-            text, first = (
-                "".join(text.split("\n", self.header.first - first)[-1:]),
-                self.header.first,
-            )
-        return self.split(text, first, report)
-
-    def grid(self, parts: list[pd.DataFrame], report: Report) -> Grid:
-        cells = pd.concat(parts) if len(parts) > 1 else parts[0]
-        if len({tuple(part.columns) for part in parts}) > 1:
-            cells = cells.fillna("")
-        cells = cells.rename_axis(str(parts[0].index.name or "line"))
-        return Grid(
-            self.header.rows(cells, report) if self.header else cells, self.separator, self.known
-        )
+    def grid(self, text: str, first: int, report: Report) -> Grid:
+        """Of these lines, the first of which has this number."""
+        if self.header and (above := self.header.first - first) > 0:
+            text, first = text.split("\n", above)[-1], self.header.first
+        cells = self.split(text, first, report)
+        cells = cells.rename_axis(str(cells.index.name or "line"))
+        cells = self.header.rows(cells, report) if self.header else cells
+        return Grid(cells, self.separator, self.known)
 
 
 def find_layout(text: str, schema: Schema, lenient: bool) -> Layout:
@@ -88,8 +85,6 @@ def find_layout(text: str, schema: Schema, lenient: bool) -> Layout:
     lines = [line if len(line) <= LONGEST_LINE else line[:LONGEST_LINE] for line in lines]
     if not (filled := [s for s in lines if s.strip().strip('"') and not s.startswith("```")]):
         raise NoRows("the file is empty")
-    if 2 * sum(line.count("\0") for line in filled) > sum(map(len, filled)) - 2 * len(filled) > 0:
-        raise BadValue(f"this is not text as it stands: {GIVE_ENCODING}")
     if found := logs.find(filled, schema):
         return Layout(found[0], known=found[1])
     if re.fullmatch(r"-+( +-+)+\s*", "".join(lines[1:2])) and not schema.separator:

@@ -102,18 +102,20 @@ def numbers(
     return np.where(infinite, np.nan, values) if infinite.any() else np.asarray(values)
 
 
-def _coded(column: Column) -> tuple[NDArray[Any], list[Any]]:
+def coded(column: Column) -> tuple[NDArray[Any], list[Any]]:
     """A code for each cell, and the distinct cells."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.cat.codes.to_numpy(), column.cat.categories.tolist()
     if not is_text(column) or column.empty:
         codes, distinct = pd.factorize(column, use_na_sentinel=False)
         return codes, distinct.astype(object).fillna("").tolist()
-    coded = pc.dictionary_encode(pa.array(column), memory_pool=POOL)
-    parts = getattr(coded, "chunks", [coded])
+    found = pc.dictionary_encode(pa.array(column), memory_pool=POOL)
+    parts = getattr(found, "chunks", [found])
     return np.concatenate([part.indices for part in parts]), parts[-1].dictionary.to_pylist()
 
 
 def matches(column: Column, wanted: Iterable[Any]) -> Mask:
-    codes, distinct = _coded(column)
+    codes, distinct = coded(column)
     return np.isin(list(map(w.folded, distinct)), list(map(w.folded, wanted))).take(codes)
 
 
@@ -124,7 +126,7 @@ def labels(
     names: list[Any] = [ONLY_STREAM]
     codes: Any = np.broadcast_to(0, len(cells))
     for position, title in enumerate(titles):
-        part, texts = _coded(cells[title])
+        part, texts = coded(cells[title])
         if not (is_text(cells[title]) and (plain := "".join(texts)).isascii() and "'" not in plain):
             texts = list(map(w.name, texts))
         if "" in texts:
@@ -152,7 +154,7 @@ def states(column: Column, schema: Schema, report: Report) -> NDArray[np.int8]:
         measured = numbers(column, schema.decimal, report)
         report.omit_empty(column, absent := np.isnan(measured))
         return np.select([absent, measured > schema.threshold], [UNTOLD, ON], OFF).astype(np.int8)
-    codes, distinct = _coded(column)
+    codes, distinct = coded(column)
     words = list(map(w.folded, distinct))
     on, off = ({w.folded(cell) for cell in side} for side in (schema.on, schema.off))
     empty, neither = -2, -3

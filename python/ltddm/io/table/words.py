@@ -113,7 +113,7 @@ def name(cell: object) -> str:
 def folded(cell: object) -> str:
     """The same for cells that differ only in letter case, or as 1 and 1.0 do."""
     text = unicodedata.normalize("NFKC", name(cell)).strip().casefold()
-    return re.sub(r"^(-?\d+)[.,]0*(e\+?0+)?$", r"\1", text)
+    return re.sub(r"^(-?\d+)([.,]0*)?(e\+?0+)?$", r"\1", text)
 
 
 @lru_cache(4096)
