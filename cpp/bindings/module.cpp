@@ -11,6 +11,7 @@ PYBIND11_MODULE(_core, module) {
   ltddm::bindings::bind_model(module);
   ltddm::bindings::bind_metrics(module);
   ltddm::bindings::bind_sorting(module);
+  ltddm::bindings::bind_cells(module);
   auto forecast = module.def_submodule("forecast");
   ltddm::forecast::bind(forecast);
 }

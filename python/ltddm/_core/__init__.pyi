@@ -5,7 +5,7 @@ import numpy
 import numpy.typing
 import typing
 from . import forecast
-__all__: list[str] = ['Calendar', 'Control', 'Cues', 'Model', 'Settings', 'Solver', 'THRESHOLD', 'Trials', 'forecast', 'gaps', 'merged', 'one_term_ste', 'ordered', 'overlap', 'ste', 'timing_errors']
+__all__: list[str] = ['Calendar', 'Control', 'Cues', 'Model', 'Settings', 'Solver', 'THRESHOLD', 'Trials', 'forecast', 'gaps', 'merged', 'one_term_ste', 'ordered', 'overlap', 'split', 'ste', 'timing_errors']
 class Cues(enum.Enum):
     all: typing.ClassVar[Cues]
     none: typing.ClassVar[Cues]
@@ -124,6 +124,8 @@ def ordered(lanes: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], times:
 def ordered(lanes: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], times: typing.Annotated[numpy.typing.ArrayLike, numpy.float64]) -> numpy.typing.NDArray[numpy.int64]:
     ...
 def overlap(truth: typing.Any, prediction: typing.Any, n_steps: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex]) -> numpy.typing.NDArray[numpy.float64]:
+    ...
+def split(text: str, separator: str, most: typing.SupportsInt | typing.SupportsIndex) -> tuple[list[tuple[numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.uint8]]], numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.int32], list[int]]:
     ...
 def ste(truth: typing.Any, prediction: typing.Any, n_steps: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex]) -> numpy.typing.NDArray[numpy.float64]:
     ...

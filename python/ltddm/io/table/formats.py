@@ -96,7 +96,8 @@ def _typed(grid: Grid, schema: Schema) -> pd.DataFrame:
     """
     named = map(grid.find, [*schema.stream, *schema.trial, *(schema.where or ())])
     plain = grid.separator not in (";", "\t") and schema.decimal != "," and not schema.time_format
-    columns, names = dict(grid.cells.items()), set(named)
+    columns: dict[Any, Any] = dict(grid.cells.items())
+    names = set(named)
     for title, column in grid.cells.items() if len(grid.cells) else ():
         kind = looks(column.iloc[0])
         if plain and title not in names and only(str(title), TIME | START | END | {"t"}, TIME):

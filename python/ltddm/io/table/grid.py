@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from ltddm.errors import BadValue, listed
@@ -17,7 +16,6 @@ from ltddm.io.table.words import key
 Column = pd.Series  # of trimmed text, or of a type of its own; its index numbers the rows
 Mask = NDArray[np.bool_]
 
-POOL = pa.system_memory_pool()  # Arrow's own would keep what the text took, and double the peak
 LONGEST_LINE = 1 << 16
 GIVE_ENCODING = "give its `encoding`, such as cp1252 or utf-16 for a file from Windows"
 LEVELS = " | "  # joins the levels of a title, as in "Close | AAPL"
@@ -60,22 +58,6 @@ class Grid:
                 f"(or 1 to {self.cells.shape[1]})"
             )
         return title
-
-
-def edges(cells: Any, last: bool = False) -> NDArray[np.uint8]:
-    """The first or the last byte of each cell of Arrow's text, which is 0 for an empty one.
-
-    One look at these spares a clean file the slower tests for spaces and for rows that are no data.
-    """
-    found = [np.zeros(0, np.uint8)]
-    for chunk in filter(len, getattr(cells, "chunks", [cells])):
-        _, ends, content = chunk.buffers()
-        ends = np.frombuffer(ends, np.int64, len(chunk) + 1, 8 * chunk.offset)
-        content = np.frombuffer(content or b"\0", np.uint8)
-        found.append(
-            content.take(ends[1:] - 1 if last else ends[:-1], mode="clip") * (ends[1:] > ends[:-1])
-        )
-    return np.concatenate(found)
 
 
 def untitled(title: str) -> bool:

@@ -8,8 +8,9 @@ from statistics import mode
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
-from ltddm.io.table.grid import LEVELS, NoRows, Report, edges
+from ltddm.io.table.grid import LEVELS, Column, NoRows, Report
 from ltddm.io.table.words import START, WHEN, looks, only
 
 HEAD = 200  # the rows that show a file's layout
@@ -35,14 +36,16 @@ class Header:
         """The rows of data among these, under their titles."""
         width = len(self.titles)
         if cells.shape[1] < width:
-            cells = cells.reindex(columns=range(width), fill_value="")
+            cells = cells.reindex(columns=range(width), fill_value="").astype("str")
+        if cells.empty:
+            return cells.iloc[:, :width].set_axis(self.titles, axis=1)
         written = self.written + [""] * (cells.shape[1] - len(self.written))
-        odd, lead = np.ones(len(cells), bool), edges(pa.array(cells[0]))
+        odd, lead = np.ones(len(cells), bool), _leads(cells[0])
         for k, title in enumerate(written):  # each cell begins as a rule or its title does
             if odd.any():
                 likely = np.zeros(256, bool)
                 likely[[*_ODD_STARTS, *title.encode()[:1]]] = True
-                odd &= likely.take(edges(pa.array(cells[k])) if k else lead)
+                odd &= likely.take(_leads(cells[k]) if k else lead)
         odd |= lead == ord(_SPECTRAL)
         if odd.any():
             rows = cells[odd].apply(lambda column: column.str.lstrip("\ufeff"))
@@ -62,6 +65,15 @@ class Header:
             report.fault(cells[0].rename(None), spills, f"has more cells than the {model}")
             cells = cells[~spills].iloc[:, :width]
         return cells.set_axis(self.titles, axis=1)
+
+
+def _leads(column: Column) -> NDArray[np.uint8]:
+    """The first byte of each cell, or 0. One look at these spares a clean file the slower tests."""
+    cells = pa.array(column)
+    cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    ends = np.frombuffer(cells.buffers()[1], np.int64, len(cells) + 1, 8 * cells.offset)
+    content = np.frombuffer(cells.buffers()[2] or b"\0", np.uint8)
+    return np.asarray(content.take(ends[:-1], mode="clip") * (ends[1:] > ends[:-1]))
 
 
 def find_header(numbered: dict[int, Row], given: int | None, unit: str) -> Header:

@@ -14,11 +14,12 @@ from ltddm.data.event_log import FAILED, INSTANT, OFF, ON
 from ltddm.data.spans import Ints
 from ltddm.errors import listed
 from ltddm.io.table import words as w
-from ltddm.io.table.grid import GIVE_ENCODING, LONGEST_LINE, POOL, Column, Mask, Report, ask
+from ltddm.io.table.grid import GIVE_ENCODING, LONGEST_LINE, Column, Mask, Report, ask
 from ltddm.io.table.schema import Schema
 
 Floats = NDArray[np.float64]
 
+POOL = pa.system_memory_pool()  # Arrow's own would keep all that the text ever took
 ONLY_STREAM = "events"  # not the file's name, which differs from month to month
 UNTOLD = -1  # the state of a row that gives none
 TRIAL_CAST = 100  # a cast is slow to fail, so these many cells go first

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+// Splits lines of UTF-8 into trimmed cells, in one pass that is the same for clean and untidy text.
+// Arrow's reader of CSV takes only rows of one width, and does not trim or number them.
+namespace ltddm::cells {
+
+// As Arrow lays out large strings: cell i is `bytes` from `ends[i]` up to `ends[i + 1]`.
+struct Column {
+  std::vector<std::int64_t> ends{0};
+  std::vector<std::uint8_t> bytes;
+};
+
+struct Table {
+  std::vector<Column> columns;
+  std::vector<std::int64_t> lines;     // where each row begins, from 0
+  std::vector<std::int32_t> widths;    // how many cells each row has
+  std::vector<std::int64_t> unclosed;  // lines left out for a quotation mark that is never closed
+};
+
+// There are as many columns as the widest row needs, but at most `most`: the last takes all that
+// is left of a row. An empty line is no row. A quoted cell may hold separators, line breaks and
+// doubled marks. If the separator is a space, any run of spaces and tabs is one separator.
+Table split(std::string_view text, char separator, std::size_t most);
+
+}  // namespace ltddm::cells

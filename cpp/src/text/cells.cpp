@@ -1,0 +1,146 @@
+#include "ltddm/cells.hpp"
+
+#include <algorithm>
+
+#include "ltddm/error.hpp"
+
+namespace ltddm::cells {
+namespace {
+
+constexpr auto kNowhere = std::string_view::npos;
+
+// The space, the tab, and the no-break, thin, narrow and ideographic spaces.
+constexpr std::string_view kSpaces[] = {" ", "\t", "\u00a0", "\u2009", "\u202f", "\u3000"};
+
+std::string_view trimmed(std::string_view cell) {
+  const auto plain = [](char byte) { return static_cast<signed char>(byte) > ' '; };
+  for (std::size_t before = 0; cell.size() != before && !cell.empty();) {
+    if (plain(cell.front()) && plain(cell.back())) break;
+    before = cell.size();
+    for (const auto space : kSpaces) {
+      if (cell.starts_with(space)) cell.remove_prefix(space.size());
+      if (cell.ends_with(space)) cell.remove_suffix(space.size());
+    }
+  }
+  return cell;
+}
+
+struct Cell {
+  std::string_view text;
+  bool quoted;
+};
+
+// Takes the text apart a row at a time.
+class Rows {
+ public:
+  Rows(std::string_view text, char separator) : text_(text), separator_(separator) {}
+
+  bool done() const { return at_ >= text_.size(); }
+  std::int64_t line() const { return line_; }
+
+  // False if a quotation mark is never closed, which spoils its own line alone.
+  bool next(std::vector<Cell>& cells) {
+    cells.clear();
+    const auto start = at_;
+    std::int64_t breaks = 0;
+    for (bool more = byte(at_) != '\n'; more;) {
+      at_ = past_spaces(at_);
+      if (separator_ == ' ' && byte(at_) == '\n') break;
+      const auto close = byte(at_) == '"' ? closing() : kNowhere;
+      if (close != kNowhere && ends_cell(past_spaces(close + 1), close + 1)) {
+        cells.push_back({text_.substr(at_ + 1, close - at_ - 1), true});
+        breaks += std::ranges::count(cells.back().text, '\n');
+        at_ = separator_ == ' ' ? close + 1 : past_spaces(close + 1);
+      } else if (byte(at_) == '"' && close >= std::min(text_.find('\n', at_), text_.size())) {
+        at_ = std::min(text_.find('\n', start), text_.size()) + 1;
+        ++line_;
+        return false;
+      } else {
+        const auto begin = at_;
+        at_ = cell_end(at_);
+        cells.push_back({text_.substr(begin, at_ - begin), false});
+      }
+      more = byte(at_) != '\n';
+      at_ += more;
+    }
+    ++at_;
+    line_ += 1 + breaks;
+    return true;
+  }
+
+ private:
+  char byte(std::size_t at) const { return at < text_.size() ? text_[at] : '\n'; }
+
+  std::size_t past_spaces(std::size_t at) const {
+    while (byte(at) == ' ' || (byte(at) == '\t' && separator_ != '\t')) ++at;
+    return at;
+  }
+
+  std::size_t cell_end(std::size_t at) const {
+    const char other = separator_ == ' ' ? '\t' : separator_;
+    const auto stops = [&](char c) { return c == separator_ || c == '\n' || c == other; };
+    return std::find_if(text_.begin() + at, text_.end(), stops) - text_.begin();
+  }
+
+  bool ends_cell(std::size_t after_spaces, std::size_t after_mark) const {
+    const char c = byte(after_spaces);
+    return c == '\n' || c == separator_ || (separator_ == ' ' && after_spaces > after_mark);
+  }
+
+  // The mark that closes the one at hand.
+  std::size_t closing() const {
+    auto mark = text_.find('"', at_ + 1);
+    while (mark != kNowhere && byte(mark + 1) == '"') mark = text_.find('"', mark + 2);
+    return mark;
+  }
+
+  std::string_view text_;
+  char separator_;
+  std::size_t at_ = 0;
+  std::int64_t line_ = 0;
+};
+
+void append(const Cell& cell, std::vector<std::uint8_t>& bytes) {
+  auto text = trimmed(cell.text);
+  for (auto mark = cell.quoted ? text.find('"') : kNowhere; mark != kNowhere;
+       mark = text.find('"')) {
+    bytes.insert(bytes.end(), text.begin(), text.begin() + mark + 1);
+    text.remove_prefix(mark + 2);
+  }
+  const auto* first = reinterpret_cast<const std::uint8_t*>(text.data());
+  bytes.insert(bytes.end(), first, first + text.size());
+}
+
+}  // namespace
+
+Table split(std::string_view text, char separator, std::size_t most) {
+  require(most > 0, "there must be room for a column");
+  Table table;
+  const auto expected = static_cast<std::size_t>(std::ranges::count(text, '\n')) + 2;
+  table.lines.reserve(expected);
+  table.widths.reserve(expected);
+  std::vector<Cell> cells;
+  for (Rows rows(text, separator); !rows.done();) {
+    const auto line = rows.line();
+    if (!rows.next(cells)) {
+      table.unclosed.push_back(line);
+      continue;
+    }
+    if (cells.empty()) continue;
+    while (table.columns.size() < std::min(cells.size(), most)) {
+      auto& column = table.columns.emplace_back();
+      column.ends.reserve(expected);
+      column.ends.resize(table.lines.size() + 1);
+      column.bytes.reserve(
+          std::min(expected * (cells[table.columns.size() - 1].text.size() + 2), text.size()));
+    }
+    for (std::size_t k = 0; k < cells.size(); ++k)
+      append(cells[k], table.columns[std::min(k, most - 1)].bytes);
+    for (auto& column : table.columns) column.ends.push_back(std::ssize(column.bytes));
+    table.lines.push_back(line);
+    table.widths.push_back(static_cast<std::int32_t>(cells.size()));
+  }
+  return table;
+}
+
+}  // namespace ltddm::cells
