@@ -1,12 +1,15 @@
 #include "ltddm/cells.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
 
 #include "ltddm/error.hpp"
 
 namespace ltddm::cells {
 namespace {
 
+constexpr std::size_t kHead = 1 << 16;  // bytes that show about how many rows there are
 constexpr auto kNowhere = std::string_view::npos;
 
 // The space, the tab, and the no-break, thin, narrow and ideographic spaces.
@@ -58,7 +61,8 @@ class Rows {
       } else {
         const auto begin = at_;
         at_ = cell_end(at_);
-        cells.push_back({text_.substr(begin, at_ - begin), false});
+        auto& cell = cells.emplace_back();
+        cell.text = {text_.data() + begin, at_ - begin};
       }
       more = byte(at_) != '\n';
       at_ += more;
@@ -78,6 +82,16 @@ class Rows {
 
   std::size_t cell_end(std::size_t at) const {
     const char other = separator_ == ' ' ? '\t' : separator_;
+    // Eight bytes at a time: `zeros` sets the top bit of the first byte of a word that is 0.
+    constexpr std::uint64_t kEach = 0x0101010101010101;
+    const auto zeros = [](std::uint64_t word) { return (word - kEach) & ~word & (kEach << 7); };
+    for (std::uint64_t word; std::endian::native == std::endian::little && at + 8 <= text_.size();
+         at += 8) {
+      std::memcpy(&word, text_.data() + at, 8);
+      const auto found = zeros(word ^ (kEach * separator_)) | zeros(word ^ (kEach * other)) |
+                         zeros(word ^ (kEach * '\n'));
+      if (found) return at + std::countr_zero(found) / 8;
+    }
     const auto stops = [&](char c) { return c == separator_ || c == '\n' || c == other; };
     return std::find_if(text_.begin() + at, text_.end(), stops) - text_.begin();
   }
@@ -116,7 +130,8 @@ void append(const Cell& cell, std::vector<std::uint8_t>& bytes) {
 Table split(std::string_view text, char separator, std::size_t most) {
   require(most > 0, "there must be room for a column");
   Table table;
-  const auto expected = static_cast<std::size_t>(std::ranges::count(text, '\n')) + 2;
+  const auto head = text.substr(0, kHead);
+  const auto expected = (std::ranges::count(head, '\n') + 2) * (text.size() / kHead + 2);
   table.lines.reserve(expected);
   table.widths.reserve(expected);
   std::vector<Cell> cells;
