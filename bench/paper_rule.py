@@ -63,7 +63,9 @@ def figures() -> Iterator[list[str]]:
                 for epoch in range(1, MOST_EPOCHS + 1)
                 if ltddm.ste(one, timer.partial_fit([one]).generate(len(one))) == 0
             )
-            models = [LTDDM(1, **timer.get_params() | {"seed": seed}).fit(two) for seed in SEEDS]
+            models = [
+                LTDDM(1, **timer.get_params()).set_params(seed=seed).fit(two) for seed in SEEDS
+            ]
             learned = sum(ltddm.ste(two, model.generate(len(two))) == 0 for model in models)
             yield [rule, str(rate), str(next(exact, "never")), f"{learned} of {len(models)}"]
 

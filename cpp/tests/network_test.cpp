@@ -5,6 +5,7 @@
 
 #include "base/random.hpp"
 #include "check.hpp"
+#include "ltddm/fields.hpp"
 #include "ltddm/likelihood.hpp"
 #include "ltddm/metrics.hpp"
 #include "ltddm/paper.hpp"
@@ -60,6 +61,23 @@ void a_perfect_unit_fires_on_time() {
   }
 }
 
+// Reading a network back checks that each number of its laws is within its range.
+void check_laws(Network network, const Sequence& data, bool with_a_forecast) {
+  FieldWriter writer;
+  network.fields(writer);
+  FieldReader reader(writer.fields);
+  network.fields(reader);
+  State state;
+  const Assessment assessment = assess(network, data, state);
+  CHECK(assessment.log_likelihood <= 1e-9 && std::isfinite(assessment.log_likelihood));
+  for (const Surprise& at : assessment.switches) CHECK(at.quantile >= 0 && at.quantile <= 1);
+  if (data.length <= 10'000) simulate(network, data, state, 0);
+  if (data.length == 0 || !with_a_forecast) return;
+  for (const Outlook& row : forecast_switches(network, data, {}, {{data.length / 2}, 5, 20})) {
+    CHECK(row.earliest > data.length / 2 && row.earliest <= row.latest && row.chance <= 1);
+  }
+}
+
 // Every solver and verb, on shapes from empty to a clock of 10^15 steps.
 void any_data_gives_usable_rates() {
   constexpr Step kLengths[] = {0, 1, 2, 17, 300, 5000, 1'000'000'000, 1'000'000'000'000'000};
@@ -76,7 +94,8 @@ void any_data_gives_usable_rates() {
     State state;
     if (random.chance(0.5)) {
       const double span = paper::mean_span(trials);
-      const paper::Rule rule{0.1, std::max(span / 10, 1.0), random.chance(0.5)};
+      const paper::Rule rule{0.1, std::max(span / 10, 1.0), random.chance(0.5),
+                             length > 10'000 || random.chance(0.5)};
       paper::randomize(network, random.below(10), 0.1 / span, seed);
       CHECK(paper::fit(network, trials, 3, rule, control).overall.size() == 3);
       paper::learn(network, trials[0], state, rule, control);
@@ -87,6 +106,7 @@ void any_data_gives_usable_rates() {
       if (length < 10'000) likelihood::learn(network, trials[0], state, {}, control);
     }
     CHECK(usable(network));
+    check_laws(network, trials[0], seed % 9 == 0);
 
     state.clear();
     std::size_t open = 0;
