@@ -19,7 +19,7 @@ _INSTANTS = "`instants` if each row is an event"
 _ADVICE = f"give a `threshold` for a measurement, or {_INSTANTS}"
 # The titles of the columns that may complete a time, by what it lacks.
 _DAYS = w.DAY | w.any_of("year month day week weekday doy jahr monat")
-_HOURS = w.TIME - w.DAY | w.any_of("hour hours minute minutes hh hhmm stunde")
+_HOURS = w.TIME - w.DAY | w.any_of("hour hours minute minutes seconds hh hhmm stunde")
 _FRACTIONS = w.any_of("ms msec millis millisecond milliseconds microseconds nanos fraction")
 _ZONES = w.any_of("tz timezone utcoffset ampm")
 
@@ -136,9 +136,12 @@ class Roles:
             ends = [c for c in ends if c.kind != "state" and c.varies]
         if all(c.kind == "state" for c in self.filled):
             return
-        if ends and (starts or not ends[0].only(w.any_of("offset"))):
-            self.until = ends
-            self.time = self._with_day(starts or self._find_time())
+        self.until = ends
+        if ends and not starts and not ends[0].only(w.any_of("offset")):
+            starts = self._find_time()
+        self.until = ends if starts else []  # ends alone are the times of instants
+        if self.until:
+            self.time = self._with_day(starts)
             if self.is_several(self.time) or self.is_several(ends):
                 raise BadValue(
                     f"set `time` and `until`: they could be {listed(titles(starts + ends))}"
@@ -250,7 +253,7 @@ class Roles:
         texts = [c for c in free if c.kind == "text" or c.share(r"^0\d+$")]
         texts = [c for c in texts if not c.switches and c.share(".") > 0.5]
         wide = len(switches) > 1 and not any(c.has(w.STATE) for c in switches)
-        others = [c for c in texts if c in self.spare() and not c.endings and not wide]
+        others = [c for c in texts if c in self.spare() and not wide]
         found = [c for c in titled if c in texts] or titled or others or self._numbered(free)
         found = [c for c in found if not (c.endings or c.has(w.OUTCOME))] or found
         if len(found) > 1:
@@ -271,7 +274,12 @@ class Roles:
         """Whole numbers are names where they lead a row that has no titles, or a span."""
         before = self.columns[: self.columns.index(self.time[0])]
         if not (self.until or self.duration):
-            return [c for c in free if [c] == before and not self.headed and not c.fractional]
+            whole = [
+                c
+                for c in free
+                if c.kind != "text" and (c.may_name or (self.few and not c.fractional))
+            ]
+            return before if whole[:1] == before and not (self.headed or self.schema.shaped) else []
         found = [
             c for c in self.spare("number", "state") if c.may_name and not c.only(w.TRIAL, w.INDEX)
         ]

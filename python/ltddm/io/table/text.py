@@ -128,11 +128,10 @@ def _strings(ends: Any, content: Any) -> Any:
 
 def _rows(text: str, separator: str) -> dict[int, Row]:
     """By the number of the line on which each begins."""
-    columns, lines, widths, _ = _core.split(text, separator, LONGEST_LINE)
+    columns, lines, widths, unclosed = _core.split(text, separator, LONGEST_LINE)
     rows = zip(*(_strings(*column).to_pylist() for column in columns), strict=True)
-    return {
-        int(n) + 1: list(row[:width]) for n, row, width in zip(lines, rows, widths, strict=True)
-    }
+    found = {int(n) + 1: list(row[:k]) for n, row, k in zip(lines, rows, widths, strict=True)}
+    return dict(sorted((found | {n + 1: ['"'] for n in unclosed}).items()))
 
 
 def _ruled(cuts: list[int], text: str, first: int, _: Report) -> pd.DataFrame:
