@@ -175,6 +175,8 @@ template <class Kernel>
 }
 
 // Takes `[&]<int W>() { ... }`. All that it calls is inlined, unless marked noinline.
+// Clang inlines less, so a function that takes or returns lanes by value must be always_inline:
+// otherwise it is compiled for the portable path, which passes them in other registers.
 template <class Kernel>
 auto dispatch(Kernel kernel) {
 #ifdef __x86_64__

@@ -45,7 +45,8 @@ class Screen {
   };
 
   template <int W>
-  simd::Lanes<W> promise(std::size_t index, Tray& tray, std::size_t lane) const;
+  [[gnu::always_inline]] inline simd::Lanes<W> promise(std::size_t index, Tray& tray,
+                                                       std::size_t lane) const;
 
   std::vector<Open> short_, long_;
   std::vector<Step> steps_;                  // at which a row of a short problem begins or ends

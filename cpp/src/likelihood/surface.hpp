@@ -38,7 +38,7 @@ struct Surface {
 
   // The same from their tangent, whose `cross` is overwritten.
   template <class V>
-  V promise(Tangent<V> tangent) const;
+  [[gnu::always_inline]] inline V promise(Tangent<V> tangent) const;
 
   // Each row's loss, and its derivatives by u and by d = u - v, which solver.hpp defines.
   simd::Buffer loss, du, dd, duu, dud, ddd;

@@ -16,7 +16,7 @@ struct ErrorSum {
   double mean() const { return steps / std::max(spans, 1.0); }
 };
 
-// For each round of one circuit's training, a sum for each of its outputs.
+// For each round of one circuit's training, the errors of each of its outputs.
 using Rounds = std::vector<std::vector<ErrorSum>>;
 
 // A circuit that had fewer rounds than the others keeps its last errors.
