@@ -26,13 +26,13 @@ _decode = json.JSONDecoder(
 _JOURNAL_TIME = "__REALTIME_TIMESTAMP"
 _JOURNAL_NAMES = ["UNIT", "_SYSTEMD_UNIT", "SYSLOG_IDENTIFIER", "_COMM"]  # best first
 
-_ZONES = "Z|UTC|GMT|MSK|[ECMPAHBIJKN][SD]T|[CEW]ES?T|A[ECWK][SD]T|NZ[SD]T"
 _STAMP = (
     rf"(?i:{DATE}[T _:,]+\d\d?:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[ap]m\b)?)"
-    rf"(?: ?(?:{_ZONES})\b)?(?: (?:19|20)\d\d\b(?<!-\d\d \d\d:\d\d:\d\d \d{{4}}))?"
-    rf"(?: ?[-+]\d\d:?\d\d\b(?: (?:{_ZONES})\b)?)?"
+    rf"(?: ?(?:{words.ZONES})\b)?(?: (?:19|20)\d\d\b(?<!-\d\d \d\d:\d\d:\d\d \d{{4}}))?"
+    rf"(?: ?[-+]\d\d:?\d\d\b(?: (?:{words.ZONES})\b)?)?"
 )
-_LEVEL = r"[\[<]?\b(?:TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|CRITICAL|FATAL)\b(?: *[\]>:])?"
+_LEVELS = "|".join(words.LEVELS)
+_LEVEL = rf"(?:[\[<](?i:{_LEVELS}) *[\]>]|\b(?:{_LEVELS.upper()})\b:?)"
 _ACCESS = (
     r'^(?:\S+ )?(?P<client>\S+) \S+ \S+ \[(?P<time>[^\]]+)\] "(?P<method>[^\s"]*)'
     r' ?(?P<path>[^\s"?]*).*?" (?P<code>\d+)'
@@ -84,7 +84,7 @@ def find(lines: list[str], schema: Schema) -> Found | None:
     if not most(_STAMPED) or set(named) - {"time", "message", "state"}:
         return None
     stamped = [found["message"] for line in lines if (found := re.match(_STAMPED, line))]
-    tabular = rf"[|;,] *+(?!{_LEVEL})|(\S+ +)?[-+\d.,e ]+$|\S*[\t;,]\S|$|(?i:[ap]m|z|utc)?[\t;,]"
+    tabular = rf"[|;,] *+(?!{_LEVEL})|(\S+ +)?[-+\d.,e ]+$|$|[A-Z]{{0,5}}[\t;,]"
     above = lines[: next(k for k, line in enumerate(lines) if re.match(_STAMPED, line))]
     titled = any(
         only(word, WHEN | START, WHEN) for word in re.split(r"[\s,;|]+", "".join(above[-1:]))
@@ -138,7 +138,7 @@ def _messages(messages: pd.Series, quiet: bool = False) -> pd.DataFrame:
         rf"^([-| ]|{_LEVEL})+|( [-|])? {_LEVEL}", "", regex=True
     )
     # The numbers in a sentence differ from run to run, but that of "pump 2" is a part of its name.
-    masked = text.str.replace(r"([\s=:(\[])[-+]?\d[\w.:/-]*", r"\1#", regex=True)
+    masked = text.str.replace(r"(^|[^\w])\d[\w.:/-]*", r"\1#", regex=True)
     short = text.str.fullmatch(rf"(?i)\S+( \S+)?( +({_LAST_WORD})\.?)?")
     codes, distinct = pd.factorize(text.where(short, masked))
     if not quiet and len(distinct) < text.nunique():

@@ -22,6 +22,8 @@ _DAYS = w.DAY | w.any_of("year month day week weekday doy jahr monat")
 _HOURS = w.TIME - w.DAY | w.any_of("hour hours minute minutes seconds hh hhmm stunde")
 _FRACTIONS = w.any_of("ms msec millis millisecond milliseconds microseconds nanos fraction")
 _ZONES = w.any_of("tz timezone utcoffset ampm")
+_OFFSET = rf"^([-+]\d\d:?\d\d|(?!UTC|Z)({w.ZONES})|[AP]M)$"
+_PART_OF_A_DATE = rf"(?i)^(\d\d?[-/]\d\d?|{w.MONTH}\W*\d*|(mon|tue|wed|thu|fri|sat|sun)(\w*day)?)$"
 
 
 def titles(columns: Columns) -> tuple[str, ...]:
@@ -121,6 +123,9 @@ class Roles:
         )
 
     def _find_spans(self) -> None:
+        if not self.time and [w.key(c.title) for c in self.columns[:2]] == ["onset", "duration"]:
+            self.time, self.duration = self.columns[:1], self.columns[1:2]  # as BIDS prescribes
+            return
         free = self.spare(*_TIMELIKE) + self.empty * self.few  # a first run may not have ended
 
         def titled(vocabulary: w.Words) -> Columns:
@@ -131,6 +136,7 @@ class Roles:
         starts = self.time or titled(w.START)
         ends = [c for c in titled(w.END) if c not in starts]
         lengths = [c for c in free if c.only(w.DURATION, w.any_of("seconds ms"))]
+        ends = [c for c in ends if c.only(w.END, w.WHEN) or not lengths]
         # Neither streams named "start" and "stop" nor the bounds of a query are spans.
         if any(c.only(w.WHEN, w.WHEN) for c in free if c not in starts) and not self.few:
             ends = [c for c in ends if c.kind != "state" and c.varies]
@@ -194,12 +200,14 @@ class Roles:
     def _untitled_time(self, counted: Columns) -> Columns:
         """With no title to go by, times are the numbers that are in order."""
         measured, texts = self.schema.threshold is not None, self.free("text")
+        if any(c.share(r"\d:\d\d") > 0.5 for c in texts):  # the times are more likely in that text
+            raise self._no_time()
         if not counted or (measured and len(counted) == 1):
             return []
         counted = [c for c in counted if not c.only(w.MEASURE | w.STREAM)]
         # Beside names, the rows may be in order of stream.
         found = counted if len(counted) == 1 and texts else [c for c in counted if c.ordered]
-        if not (found or measured) or any(c.share(r"\d:\d\d") > 0.5 for c in texts):
+        if not (found or measured):
             raise self._no_time()
         return [c for c in found if c.unix] or [c for c in found if c.fractional] or found
 
@@ -218,14 +226,17 @@ class Roles:
         days = calendar or time[0].kind in ("date", "text") or time[0].unix
         hours = len(time) > 3 if calendar else time[-1].kind != "date" or _has_hours(time[0])
         lacking = w.Words().union(() if days else _DAYS, () if hours else _HOURS)
+        zoned = not time[-1].share(":") or time[-1].share(r":.*(Z|[-+]\d\d)") or self.schema.zone
+        if time[0].only(w.any_of("sec secs second seconds")):
+            lacking |= w.any_of("hour min minute minutes nsec usec")
         if calendar or time[-1].share(":"):
             lacking |= set() if time[-1].share(r":\d\d:") else {"second", "seconds"}
             lacking |= set() if time[-1].share(r":\d\d[.,]\d") else _FRACTIONS
-            lacking |= set() if time[-1].share(r":.*(Z|[-+]\d\d)") or self.schema.zone else _ZONES
         for c in self.spare():
-            dated = c.kind == "date" or c.share(rf"(?i)^(\d\d?[-/]\d\d?|{w.MONTH}\W*\d*)$") == 1
+            dated = c.kind == "date" or c.share(_PART_OF_A_DATE) == 1
             completes = c.only(lacking) or (dated and not days) or (c.kind == "clock" and not hours)
-            if completes and (c.varies or c.only(_ZONES)):
+            offsets = not zoned and (c.only(_ZONES) or c.share(_OFFSET) == 1)
+            if (completes and c.varies) or offsets:
                 raise BadValue(
                     f"{c.title!r} may be a part of the time: set `time` to all its parts, with "
                     f"their `time_format` or `zone`, or to {listed(titles(time))} alone"
@@ -238,8 +249,10 @@ class Roles:
 
     def _find_stream(self) -> Columns:
         free = self.free("number", "state", "text")
-        if exact := [c for c in free if c.names_streams]:
-            return exact[:1]
+        if exact := [
+            c for c in free if c.names_streams or (self.duration and c.title == "trial_type")
+        ]:
+            return [max(exact, key=lambda c: c.names_streams)]
         switches = [c for c in free if c.switches]
         if self.schema.threshold is not None and not self.value:
             free = [c for c in free if [c] != self.free("number")]
@@ -253,9 +266,11 @@ class Roles:
         texts = [c for c in free if c.kind == "text" or c.share(r"^0\d+$")]
         texts = [c for c in texts if not c.switches and c.share(".") > 0.5]
         wide = len(switches) > 1 and not any(c.has(w.STATE) for c in switches)
-        others = [c for c in texts if c in self.spare() and not wide]
+        others = [c for c in texts if c in self.spare() and not (wide or c.only(_DAYS))]
         found = [c for c in titled if c in texts] or titled or others or self._numbered(free)
-        found = [c for c in found if not (c.endings or c.has(w.OUTCOME))] or found
+        found = [
+            c for c in found if not (c.said <= w.ENDINGS | w.LEVELS or c.has(w.OUTCOME))
+        ] or found
         if len(found) > 1:
             general = w.any_of("id host")
             found = [c for c in found if c.varies] or [min(found, key=lambda c: c.has(general))]
@@ -274,11 +289,8 @@ class Roles:
         """Whole numbers are names where they lead a row that has no titles, or a span."""
         before = self.columns[: self.columns.index(self.time[0])]
         if not (self.until or self.duration):
-            whole = [
-                c
-                for c in free
-                if c.kind != "text" and (c.may_name or (self.few and not c.fractional))
-            ]
+            whole = [c for c in free if c.kind != "text" and not c.fractional]
+            whole = [c for c in whole if self.few or not c.unique]
             return before if whole[:1] == before and not (self.headed or self.schema.shaped) else []
         found = [
             c for c in self.spare("number", "state") if c.may_name and not c.only(w.TRIAL, w.INDEX)

@@ -63,6 +63,7 @@ _ANSWERS = re.split("[ /]", "1/0 true/false yes/no y/n wahr/falsch vrai/faux ja/
 IS_ON = {word: k % 2 == 0 for k, word in enumerate(SWITCHES + _ANSWERS)}
 SUCCESSES = any_of("success successful succeeded ok done complete completed passed")
 FAILURES = any_of("fail failed failure error errored crashed killed aborted timeout timed_out")
+LEVELS = any_of("trace debug info notice warn warning error critical fatal")
 ENDINGS = SUCCESSES | FAILURES
 
 CURRENCY = r"\s*[$€£¥]\s*"
@@ -72,6 +73,7 @@ NUMBER = {
     mark: rf"[-+]?(([1-9]\d?\d?({gap}\d\d\d)+|\d+)([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?"
     for mark, gap in THOUSANDS.items()
 }
+ZONES = "Z|UTC|GMT|MSK|[ECMPAHBIJKN][SD]T|[CEW]ES?T|A[ECWK][SD]T|NZ[SD]T"
 MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 DATE = (
     r"(?:[a-z]{3,9},? )??(?:"
