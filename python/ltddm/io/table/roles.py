@@ -109,7 +109,9 @@ class Roles:
         self._check_trials()
         # An empty column matters if it might have been a stream, or their names, or their states.
         empty = [c for c in self.empty if not (c.untitled or c.has(w.REMARK | w.OUTCOME))]
-        empty = [c for c in empty if c in self.time or not (given or c in self.until)]
+        empty = [
+            c for c in empty if c in self.time or not (given or c in self.until + self.duration)
+        ]
         if empty and not (self.stream and (self.value or spans)):
             warnings.warn(f"there are no values in {listed(titles(empty))}", stacklevel=2)
         if not (given or spans):
