@@ -17,6 +17,7 @@ from typing import NamedTuple
 import forecast_speed
 import network_speed
 import unseen
+import watch_speed
 from report import PROGRESS, Figure, Race, show, table, times
 from tasks import EXTRA
 from timing import apart
@@ -83,6 +84,7 @@ PARTS: dict[str, Callable[[], Iterable[Result]]] = {
     "fine-clock": network_speed.fine_clock,
     "verbs": network_speed.verbs,
     "forecaster": forecaster,
+    "watch": watch_speed.watch,
     "start-up": network_speed.start_up,
 }
 

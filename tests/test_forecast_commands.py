@@ -1,16 +1,6 @@
-import contextlib
 import io
-import json
-import os
-import queue
-import signal
-import subprocess
-import sys
-import threading
-import time
-from datetime import datetime
-from zoneinfo import ZoneInfo
 
+import click
 import numpy as np
 import pandas as pd
 import pytest
@@ -18,8 +8,6 @@ from click.testing import CliRunner
 
 import ltddm
 from ltddm.cli.live import forecast
-from ltddm.forecast import lines
-from ltddm.forecast.watch import Watch
 
 
 def run(*arguments):
@@ -80,161 +68,71 @@ def test_forecast_catches_a_run_that_lasts_too_long(tmp_path):
     assert status == 1
 
 
-NINE = datetime(2025, 1, 6, 9)
+def write(path, rows):
+    path.write_text("job,time,status\n" + "".join(f"{a},{b},{c}\n" for a, b, c in rows))
+    return path
+
+
+HOURS = pd.date_range("2025-01-06", periods=40, freq="h")
+
+
+def test_failed_and_too_frequent_count_in_the_exit_status(tmp_path):
+    good = [("a", time, "ok") for time in HOURS]
+    assert run(write(tmp_path / "a.csv", good), "--now", HOURS[-1])[1] == 0
+    failed = write(tmp_path / "a.csv", [*good[:-1], ("a", HOURS[-1], "failed")])
+    table, status = run(failed, "--now", HOURS[-1])
+    assert (table["status"].item(), status) == ("failed", 1)
+    loop = [("a", time, "ok") for time in pd.date_range(HOURS[-1], periods=40, freq="min")[1:]]
+    table, status = run(write(tmp_path / "a.csv", good + loop), "--now", loop[-1][1])
+    assert (table["status"].item(), status) == ("too frequent", 1)
+
+
+def test_grace_sets_the_deadline_and_expect_misses_what_never_ran(jobs):
+    table, _ = run(jobs, "--grace", "3h", "--expect", "a=b=1d", "--expect", "weekly=7d")
+    assert table.loc["hourly", "deadline"] == "2025-01-07 19:00:00"
+    assert table.loc[["a=b", "weekly"], "status"].tolist() == ["overdue", "warming up"]
 
 
 @pytest.mark.parametrize(
-    ("text", "event"),
+    ("options", "message"),
     [
-        ("a,5", ("a", 5, None)),
-        ("007,5.5\r", ("007", 5.5, None)),
-        ("5;a", ("a", 5, None)),
-        ('"a, b", 5, ON', ("a, b", 5, "on")),
-        ("a\t5\toff", ("a", 5, "off")),
-        ("5", ("events", 5, None)),
-        ("a 2025-01-06 09:00:00", ("a", NINE, None)),
-        ("2025-01-06T09:00 17 stop", ("17", NINE, "off")),
-        ('{"stream": "a", "time": 5, "state": "on"}', ("a", 5, "on")),
-        ('{"Job": "a", "ts": "2025-01-06T09:00", "took": 3}', ("a", NINE, None)),
-        ("time,event,job\n5,start,a", ("a", 5, "on")),
-        ("time,job,status\n5,a,end", ("a", 5, "off")),
-        ("time,job,status\n5,a,failed", ("a", 5, None)),
-        ("\ufeffTimestamp,Note,Job name\n5,x,a", ("a", 5, None)),
+        (["--grace", "soon"], "--grace must be"),
+        (["--grace", "-5"], "--grace must be positive"),
+        (["--expect", "backup"], "NAME=TIME"),
+        (["--expect", "backup=1M"], "months"),
+        (["--within", "5"], "needs --model"),
     ],
 )
-def test_lines_as_people_write_them(text, event):
-    parser = lines.Parser()
-    assert [parser.parse(line) for line in text.encode().split(b"\n")][-1] == event
+def test_a_mistaken_option_is_named(jobs, options, message):
+    with pytest.raises((ValueError, click.BadParameter), match=message):
+        run(jobs, *options)
 
 
-@pytest.mark.parametrize(
-    "line",
-    [b"a", b"7", b"error 42", b"a,", b",5", b"a,nan", b"a,5,up", b"a,5,on,x", b"\xff,5", b"a,time",
-     b"{", b'{"time": 5, "x": 1}', b'{"stream": [], "time": 5}', b'{"a":' * 9999,
-     b"a" * 99999 + b",5", b"a,9999-01-01", b"a\r,5"],
-    ids=lambda line: repr(line[:20]),
-)  # fmt: skip
-def test_lines_that_are_no_event(line):
-    parser = lines.Parser()
-    parser.parse(b"a,1")
-    with pytest.raises(ValueError):
-        parser.parse(line)
+def test_a_wildly_dated_line_makes_nothing_overdue(tmp_path):
+    rows = [(job, time, "ok") for time in HOURS for job in "ab"]
+    rows.insert(50, ("a", "2075-01-01 00:00:00", "ok"))
+    with pytest.warns(UserWarning, match="set aside"):
+        table, _ = run(write(tmp_path / "a.csv", rows))
+    assert table["status"].tolist() == ["on time", "on time"]
 
 
-def test_a_zone_is_given_to_times_with_and_without_an_offset():
-    parser, zone = lines.Parser(ZoneInfo("Europe/Paris")), ZoneInfo("Europe/Paris")
-    for line in (b"a,2025-01-06T09:00", b"a,2025-01-06T08:00Z"):
-        assert repr(parser.parse(line).time) == repr(NINE.replace(tzinfo=zone))
+def test_forecast_shows_a_saved_forecaster(jobs, tmp_path):
+    forecaster = ltddm.Forecaster()
+    forecaster.learn_many(jobs)
+    forecaster.save(state := tmp_path / "state")
+    columns = ["status", "last", "predicted", "deadline"]
+    assert run(state)[0][columns].equals(run(jobs)[0][columns])
+    assert [run(state, *now)[1] for now in ([], ["--now", "now"])] == [0, 1]
+    with pytest.raises(ValueError, match="is no log"):
+        run(state, "--zone", "UTC")
 
 
-def test_a_file_is_followed_through_rotation(tmp_path):
-    (log := tmp_path / "log").write_bytes(b"one\ntw")
-    arriving = lines.split(lines.follow(log))
-
-    def so_far():
-        return [line for _ in range(5) if (line := next(arriving))]
-
-    assert so_far() == [b"one"]
-    with log.open("ab") as file:
-        file.write(b"o\n")
-    log.rename(tmp_path / "log.1")
-    log.write_bytes(b"three\n")
-    assert so_far() == [b"two", b"three"]
-    log.write_bytes(b"4\n")
-    assert so_far() == [b"4"]
-
-
-def untidy_log():
-    """With repeats, old events, runs of no length, a stream that stops and one that misses."""
-    rng, events = np.random.default_rng(0), []
-    for second in range(60, 6000, 60):
-        events += [("a", second + rng.random(), None)] * rng.choice([0, 1, 2], p=[0.1, 0.8, 0.1])
-        events += [("a", second - 200.0, None)] * (rng.random() < 0.1)
-        events += [("b", second + 2.0, "on"), ("b", second + 2.0 + rng.integers(2), "off")]
-        events += [("c", second + 5.0, None)] * (second < 2000)
-    return [lines.Event(*event) for event in events]
-
-
-@pytest.mark.filterwarnings("ignore:an event of")
-def test_a_watch_fed_its_log_again_ends_as_if_it_had_never_stopped(tmp_path):
-    def feed(events, forecaster, reports):
-        watch = Watch(forecaster, "log", reports.append)
-        for event in events:
-            watch.learn(event)
-        watch.save(tmp_path / "state")
-        return (tmp_path / "state").read_bytes()
-
-    events, expected = untidy_log(), []
-    whole = feed(events, ltddm.Forecaster(), expected)
-    assert {"overdue", "recovered"} == {report["status"] for report in expected}
-    for stop in range(1, len(events), 97):
-        feed(events[:stop], ltddm.Forecaster(), reports := [])
-        assert feed(events, ltddm.load(tmp_path / "state"), reports) == whole
-        assert reports == expected
-
-
-@pytest.fixture(autouse=True)
-def close_watchers():
-    with Watching.started:
-        yield
-
-
-class Watching:
-    started = contextlib.ExitStack()
-
-    def __init__(self, *arguments):
-        command = [sys.executable, "-m", "ltddm", "watch", *map(str, arguments)]
-        self.process = subprocess.Popen(command, stdin=-1, stdout=-1, stderr=-1, text=True)
-        self.reports = queue.Queue()
-        threading.Thread(target=lambda: [*map(self.reports.put, self.process.stdout)]).start()
-        self.started.callback(self.close)
-
-    def close(self):
-        self.process.kill()
-        self.process.__exit__(None, None, None)
-
-    def write(self, text):
-        self.process.stdin.write(text)
-        self.process.stdin.flush()
-
-    def report(self):
-        report = json.loads(self.reports.get(timeout=60))
-        return report["stream"], report["status"]
-
-
-def test_watch_reports_in_silence_and_recovers(tmp_path):
-    watch = Watching("--state", tmp_path / "state")
-    try:
-        now = time.time()
-        watch.write(
-            "stream,time\n"
-            + "".join(f"a,{now - i}\nslow,{now - 900 * i}\n" for i in range(20, -1, -1))
-        )
-        assert watch.report() == ("a", "overdue")
-        assert time.time() > now + 1.25
-        watch.write(f"\x1b[2Jnonsense\na,{time.time()}\n")
-        assert watch.report() == ("a", "recovered")
-        watch.process.terminate()
-        assert watch.process.wait(60) == 128 + signal.SIGTERM
-    finally:
-        watch.process.kill()
-    assert watch.process.stderr.read().startswith("warning: line 44 is skipped")
-    assert ltddm.load(tmp_path / "state").status(0)["events"].tolist() == [22, 21]
-
-
-def test_watch_survives_being_killed(cli, tmp_path):
-    log = [f"{stream},{when},{state or ''}\n" for stream, when, state in untidy_log()]
-    watch, state = Watching("--state", tmp_path / "killed"), tmp_path / "killed"
-    try:
-        watch.write("".join(log[:150]))
-        for _ in range(600):
-            if state.exists() and ltddm.load(state).streams:
-                break
-            time.sleep(0.1)
-    finally:
-        os.kill(watch.process.pid, signal.SIGKILL)
-        watch.process.wait()
-    cli("watch", "--state", "killed", stdin="".join(log))
-    done = cli("watch", "--state", "whole", stdin="".join(log))
-    assert "older than its last one" in done.stderr
-    assert ltddm.load(state).status(6000).equals(ltddm.load(tmp_path / "whole").status(6000))
+def test_forecast_by_a_model_is_the_models_own_table(jobs, tmp_path):
+    model = ltddm.TDDM().fit(events := ltddm.read(jobs))
+    model.save(saved := tmp_path / "model")
+    table, status = run(jobs, "--model", saved, "--within", "90min")
+    expected = model.forecast(events, within="90min").set_index("stream")
+    assert table["chance"].tolist() == pytest.approx(expected["chance"].tolist())
+    assert (list(table), status) == (list(expected), 0)
+    with pytest.raises(ValueError, match="give it as --model"):
+        run(saved)

@@ -4,12 +4,13 @@ import os
 import sys
 import traceback
 import warnings
+from contextlib import suppress
 from typing import Any, NoReturn
 
 import click
 
 from ltddm import __version__
-from ltddm.cli import experiments, live, network
+from ltddm.cli import experiments, live, network, watch
 from ltddm.cli.options import as_flags
 from ltddm.errors import InputError
 from ltddm.io.write import printable
@@ -47,14 +48,15 @@ def ltddm() -> None:
     """
 
 
-for module in (network, experiments, live):
+for module in (network, experiments, live, watch):
     for command in module.COMMANDS:
         ltddm.add_command(command)
 
 
 def _say(label: str, message: object) -> None:
     line = " ".join(str(message).splitlines())
-    click.echo(f"{label}: {printable(as_flags(line))}", err=True)
+    with suppress(OSError):  # a watch must outlive the disk or the terminal that takes its warnings
+        click.echo(f"{label}: {printable(as_flags(line))}", err=True)
 
 
 def main() -> NoReturn:

@@ -4,6 +4,7 @@ A change to what any model saves raises `VERSION`, and adds to `UPGRADES` a func
 the archives of the version before into the new ones. Models only ever see the newest form.
 """
 
+import glob
 import hashlib
 import io
 import json
@@ -50,7 +51,7 @@ def write(path: StrPath, archive: Archive) -> None:
     buffer = io.BytesIO()
     np.savez(buffer, **members)
     body = buffer.getbuffer()
-    replace(path, _PREFIX.pack(SIGNATURE, VERSION, hashlib.sha256(body).digest()) + body)
+    replace(path, _PREFIX.pack(SIGNATURE, VERSION, hashlib.sha256(body).digest()), body)
 
 
 def read(path: StrPath) -> Archive:
@@ -79,10 +80,10 @@ def read(path: StrPath) -> Archive:
     return Archive(kind, header, arrays)
 
 
-def replace(path: StrPath, content: bytes) -> None:
+def replace(path: StrPath, *parts: bytes | memoryview) -> None:
     """Write a file so that a crash leaves either the old one or the new one, whole."""
     if Path(path).exists() and not Path(path).is_file():  # a pipe or a device stays what it is
-        Path(path).write_bytes(content)
+        Path(path).write_bytes(b"".join(parts))
         return
     target = Path(path).resolve()
     partial = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.tmp")
@@ -90,7 +91,7 @@ def replace(path: StrPath, content: bytes) -> None:
         with partial.open("xb") as file:
             if target.exists():
                 shutil.copymode(target, partial)
-            file.write(content)
+            file.writelines(parts)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(target)
@@ -98,6 +99,21 @@ def replace(path: StrPath, content: bytes) -> None:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
     finally:
         partial.unlink(missing_ok=True)
+
+
+def sweep(path: StrPath) -> None:
+    """Remove what killed processes left half written. Nothing else may be writing this file."""
+    target = Path(path).resolve()
+    for partial in target.parent.glob(f".{glob.escape(target.name[:50])}.{'[0-9a-f]' * 8}.tmp"):
+        partial.unlink(missing_ok=True)
+
+
+def is_archive(path: Path) -> bool:
+    """Whether a file begins as a saved model does. A pipe is left unread."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(SIGNATURE)) == SIGNATURE
 
 
 def _plain(value: object) -> object:

@@ -17,6 +17,7 @@ from ltddm.io.table.infer import infer
 from ltddm.io.table.logs import is_document
 from ltddm.io.table.schema import ROLES, Schema
 from ltddm.io.table.text import Decoder, Layout, count_lines, find_layout
+from ltddm.io.table.words import START, WHEN, has
 
 Skipped = list[tuple[int, str]]  # the number of each line that could not be read, and the reason
 
@@ -109,6 +110,7 @@ class LineReader:
                 final
                 and isinstance(error, NoRows)
                 and not any(map(str.isdigit, self._head))
+                and (not self._head.strip() or has(self._head, WHEN | START))
                 and self._lines < 2
             ):
                 return False  # a log with nothing in it yet, or with only its titles

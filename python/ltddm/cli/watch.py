@@ -1,0 +1,182 @@
+"""The command that follows a live log."""
+
+import signal
+import sys
+import time
+import warnings
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ltddm.cli.live import forecaster_options, resume
+from ltddm.cli.options import INPUT, OUTPUT, Grouped, reader_options
+from ltddm.cli.output import check_outputs, note
+
+if TYPE_CHECKING:
+    from ltddm.forecast.delivery import Notifier
+    from ltddm.forecast.state_file import StateFile
+    from ltddm.forecast.watch import Report, Watch
+
+LAST_DELIVERY = 5.0  # seconds for which a watch that is ending waits for its notifications
+_KILLED = 128  # a shell's status for a process that a signal ended, less the signal's number
+_LOOPBACK = "127.0.0.1"
+
+
+def _address(_: click.Context, __: click.Parameter, given: str | None) -> tuple[str, int] | None:
+    if given is None:
+        return None
+    host, _colon, port = given.rpartition(":")
+    if not port.isdecimal() or not 0 < int(port) < 1 << 16:
+        raise click.BadParameter(f"{given!r} is not PORT or HOST:PORT, with a port up to 65535")
+    return host.strip("[]") or _LOOPBACK, int(port)
+
+
+@click.command(cls=Grouped)
+@click.argument(
+    "file", type=click.Path(dir_okay=False, allow_dash=True, path_type=Path), default="-"
+)
+@click.option("--state", type=OUTPUT, help="Keep what is learned in this file, and resume from it.")
+@click.option("--model", type=INPUT, help="Forecast this fitted network's streams by their cues.")
+@click.option(
+    "--clock",
+    type=click.Choice(["auto", "wall", "log"]),
+    default="auto",
+    help="What now is: this computer's time, or the log's latest plus the seconds since it came. "
+    "auto takes wall for dates and Unix times.",
+)
+@click.option(
+    "--notify",
+    metavar="URL",
+    multiple=True,
+    envvar="LTDDM_NOTIFY",
+    help="Also send reports to this Apprise URL. Repeatable. To keep a secret off the command "
+    "line, put the URLs in LTDDM_NOTIFY.",
+)
+@click.option(
+    "--metrics",
+    metavar="[HOST:]PORT",
+    callback=_address,
+    help="Serve metrics for Prometheus, on loopback unless a host is given.",
+)
+@forecaster_options
+@reader_options
+def watch(
+    file: Path,
+    state: Path | None,
+    model: Path | None,
+    clock: str,
+    notify: tuple[str, ...],
+    metrics: tuple[str, int] | None,
+    coverage: float | None,
+    reading: dict[str, Any],
+    **lengths: Any,
+) -> int:
+    """Report streams that are overdue, too frequent or failed.
+
+    Follows FILE through rotation, or reads standard input to its end. It reads the tables and raw
+    logs that the other commands read. Each alarm and each recovery is a JSON line.
+
+    \b
+    Examples:
+      ltddm watch /var/log/syslog --state syslog.ltddm --expect backup=1d
+      tail -F -n +1 jobs.log | ltddm watch --notify json://localhost:8080/alerts
+    """
+    check_outputs([file, model], state, plot=None)
+    with ExitStack() as stack:
+        signals = _catch_signals(stack)
+        from ltddm.cli.models import load_network
+        from ltddm.forecast.clocks import Lengths
+        from ltddm.forecast.delivery import Notifier
+        from ltddm.forecast.exporter import Exporter
+        from ltddm.forecast.state_file import StateFile
+        from ltddm.forecast.watch import Watch
+        from ltddm.io import follow
+
+        stack.enter_context(warnings.catch_warnings(action="always", category=UserWarning))
+        notifiers = [Notifier(url, place) for place, url in enumerate(notify, 1)]
+        kept = stack.enter_context(closing(StateFile(state))) if state else None
+        forecaster, memory = resume(state, coverage, model and load_network(model))
+        watcher = Watch(forecaster, clock, Lengths(**lengths), reading, memory)
+        outlets = _Outlets(watcher, kept, notifiers, memory or {})
+        if metrics:
+            stack.enter_context(closing(Exporter(*metrics, watcher, outlets.troubles)))
+        stack.enter_context(closing(outlets))
+        source = follow.read(sys.stdin.fileno()) if str(file) == "-" else follow.follow(file)
+        for data, rest in stack.enter_context(closing(source)):
+            outlets.send(watcher.take(data, rest))
+            if signals:
+                return _KILLED + signals[0]
+            outlets.save_if_due(in_backlog=rest == "waiting")
+        outlets.send(watcher.close())
+    return 0
+
+
+def _catch_signals(stack: ExitStack) -> list[int]:
+    """Signals are noted, and acted on between batches, so that the state is never half changed."""
+    caught: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as by nohup
+            before = signal.signal(number, lambda arrived, _: caught.append(arrived))
+            stack.callback(signal.signal, number, before)
+    return caught
+
+
+class _Outlets:
+    """All that a watch writes. Reports that could not be delivered are saved with its state."""
+
+    def __init__(
+        self,
+        watcher: "Watch",
+        state: "StateFile | None",
+        notifiers: "list[Notifier]",
+        memory: dict[str, Any],
+    ) -> None:
+        from ltddm.forecast.delivery import Printer
+
+        self._watcher, self._state, self._notifiers = watcher, state, notifiers
+        self._printer = Printer(sys.stdout.fileno())
+        self._printer.pending += memory.get("unprinted", [])
+        for notifier in notifiers:
+            notifier.send(memory.get("unsent", []))
+        self._introduced, self._saved_pending = False, 0
+
+    def send(self, reports: "list[Report]") -> None:
+        if not self._introduced and (schema := self._watcher.reader.schema):
+            self._introduced = True
+            with suppress(OSError):
+                note(f"Reading {schema}.")
+        for notifier in self._notifiers:
+            notifier.send(reports)
+        self._printer.send(reports)
+
+    def troubles(self) -> tuple[int, bool]:
+        pending = len(self._printer.pending) + len(self._unsent())
+        return pending, bool(self._state and self._state.failing)
+
+    def save_if_due(self, in_backlog: bool) -> None:
+        if not self._state or not self._state.is_due(in_backlog):
+            return
+        pending, failing = self.troubles()
+        if self._watcher.changed or failing or pending != self._saved_pending:
+            self._watcher.changed, self._saved_pending = False, pending
+            self._state.try_to_save(self._watcher.forecaster, self._memory())
+
+    def close(self) -> None:
+        until = time.monotonic() + LAST_DELIVERY
+        for notifier in self._notifiers:
+            notifier.close(until)
+        if self._state:
+            self._state.save(self._watcher.forecaster, self._memory())
+
+    def _unsent(self) -> "list[Report]":
+        """Each service has had the reports up to some point, so the longest rest holds all."""
+        return max((notifier.pending[:] for notifier in self._notifiers), key=len, default=[])
+
+    def _memory(self) -> dict[str, Any]:
+        pending = {"unprinted": self._printer.pending, "unsent": self._unsent()}
+        return self._watcher.memory() | pending
+
+
+COMMANDS: list[click.Command] = [watch]

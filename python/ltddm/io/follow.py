@@ -1,0 +1,88 @@
+"""The bytes of a live log as they arrive, from a pipe or from a file that may be rotated."""
+
+import os
+import select
+import time
+from collections.abc import Generator
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+TICK = 0.1  # seconds for which bytes are gathered, and so the longest that a caller waits
+CHUNK = 1 << 22  # bytes: enough to make the cost of a call to the reader small
+LINGER = 3600.0  # seconds of silence after which a rotated file is let go
+_MARK = 4096  # the last bytes read, by which a file shows that it has not been rewritten
+_HOLE = bytes(4)  # no text begins so
+
+# What is known of the bytes that follow. A quiet pipe may only be slow, but a file has an end.
+Rest = Literal["waiting", "unknown", "none"]
+Arrivals = Generator[tuple[bytes, Rest], None, None]
+
+
+def read(descriptor: int) -> Arrivals:
+    """What comes through a descriptor until its end, at least once in each `TICK`."""
+    while True:
+        data, until = bytearray(), time.monotonic() + TICK
+        while len(data) < CHUNK and (left := until - time.monotonic()) > 0:
+            if select.select([descriptor], [], [], left)[0]:
+                if not (part := os.read(descriptor, CHUNK)):
+                    yield bytes(data), "waiting"
+                    return
+                data += part
+        yield bytes(data), "waiting" if len(data) >= CHUNK else "unknown"
+
+
+def follow(path: Path) -> Arrivals:
+    """Like `read`, but for ever, and through every file that comes to have this name."""
+    if not path.is_file():
+        # As one of a named pipe's writers, we never see its end while the others come and go.
+        with path.open("r+b" if path.is_fifo() else "rb", buffering=0) as pipe:
+            yield from read(pipe.fileno())
+        return
+    tails = [_Tail(path)]
+    try:
+        while True:
+            with suppress(OSError):  # the new file may not be there yet, or not yet be readable
+                if not any(os.path.samestat(path.stat(), tail.identity) for tail in tails):
+                    fresh = _Tail(path)
+                    tails[-1].heard = time.monotonic()
+                    tails.append(fresh)
+            # A writer goes on in the renamed file until it is told to reopen. Oldest lines first.
+            for tail in tails:
+                yield tail.lines(), "waiting"
+                while tail.behind:
+                    yield tail.lines(), "waiting"
+            while len(tails) > 1 and time.monotonic() - tails[0].heard > LINGER:
+                os.close(tails.pop(0).descriptor)
+            yield b"", "none"
+            time.sleep(TICK)
+    finally:
+        for tail in tails:
+            os.close(tail.descriptor)
+
+
+class _Tail:
+    """One file. It gives only whole lines, so that those of two files are never spliced."""
+
+    def __init__(self, path: Path) -> None:
+        self.descriptor = os.open(path, os.O_RDONLY)
+        self.identity, self.heard = os.fstat(self.descriptor), time.monotonic()
+        self.behind = False
+        self._offset, self._mark, self._rest = 0, b"", b""
+
+    def lines(self) -> bytes:
+        known = len(self._mark)
+        data = os.pread(self.descriptor, known + CHUNK, self._offset - known)
+        if not data.startswith(self._mark):  # it was emptied, even if it is now longer than before
+            self._offset, self._mark, self._rest = 0, b"", b""
+            return self.lines()
+        if new := data[known:]:
+            self.heard = time.monotonic()
+        self._offset, self._mark = self._offset + len(new), data[-_MARK:]
+        self.behind = len(new) == CHUNK
+        if (text := self._rest + new).startswith(_HOLE):
+            text = text.lstrip(b"\0")  # left by a writer that kept its place in an emptied file
+        cut = max(text.rfind(b"\n"), text.rfind(b"\r")) + 1
+        cut += cut > 0 and text[cut : cut + 1] == b"\0"  # the other half of a newline in UTF-16
+        self._rest = text[cut:][:CHUNK]
+        return text[:cut]

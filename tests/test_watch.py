@@ -1,0 +1,293 @@
+import json
+import os
+import resource
+import signal
+import subprocess
+import sys
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ltddm
+from ltddm import storage
+from ltddm.cli import ltddm as commands
+from ltddm.forecast import watch as module
+from ltddm.forecast.clocks import Lengths
+from ltddm.forecast.state_file import StateFile, read_state
+from ltddm.forecast.watch import Watch
+from watching import beats, eventually, watching
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+@pytest.fixture
+def watch(tmp_path, monkeypatch, capfd):
+    """Run the command in this process on a log: the streams and statuses that it reports."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(log, *arguments):
+        Path("input").write_bytes(log if isinstance(log, bytes) else log.encode())
+        with Path("input").open() as stdin:
+            monkeypatch.setattr(sys, "stdin", stdin)
+            assert commands.main(["watch", *map(str, arguments)], standalone_mode=False) == 0
+        output, run.said = capfd.readouterr()
+        run.reports = [json.loads(line) for line in output.splitlines()]
+        return brief(run.reports)
+
+    return run
+
+
+def brief(reports):
+    return [(report["stream"], report["status"]) for report in reports]
+
+
+def events(path):
+    forecaster = ltddm.load(path)
+    return forecaster.status(forecaster.latest).set_index("stream")["events"].to_dict()
+
+
+def restarted(watcher, **options):
+    memory = json.loads(json.dumps(watcher.memory()))
+    return Watch(
+        ltddm.Forecaster._from_archive(watcher.forecaster._to_archive()), memory=memory, **options
+    )
+
+
+def test_a_raw_syslog_is_read_and_the_reading_is_said(watch):
+    log = "".join(
+        f"Mar {day:2} 04:02:01 host {program}[7{day}]: done\n"
+        for day in range(1, 21)
+        for program in ("backup", "mail")[: 1 + (day < 15)]
+    )
+    assert watch(log, "--clock", "log", "--year", 2025) == [("mail", "overdue")]
+    assert watch.reports[0]["predicted"] == "2025-03-15T04:02:01"
+    assert watch.said.count("\n") == 1 and "stream 'program'" in watch.said
+
+
+def test_reading_options_apply(watch):
+    log = "".join(f"<{job}> at {60 * i}\n" for i in range(30) for job in "ab"[: 1 + (i < 20)])
+    assert watch(log, "--pattern", r"<(?P<stream>\w)> at (?P<time>\d+)") == [("b", "overdue")]
+
+
+def test_the_hour_that_comes_twice_is_kept(watch):
+    times = pd.date_range("2025-11-01 22:00", periods=25, freq="15min", tz="America/Chicago")
+    watch("".join(f"a,{t:%FT%T}\n" for t in times), "--zone", "America/Chicago", "--state", "s")
+    assert events("s") == {"a": 25}
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        "hello world\n",
+        "nothing\nhere is\nany event\nat all\n",
+        "job,time\na,soon\n",
+        b"\xff\xfe\xfd\0\1" * 99,
+    ],
+)
+def test_a_log_with_no_readable_line_is_an_error(watch, log):
+    with warnings.catch_warnings(record=True), pytest.raises(ltddm.errors.InputError):
+        watch(log, "--state", "s")
+    assert watch(beats("a", 6000), "--state", "s") == []  # and it has not spoiled the state
+
+
+def test_failures_and_loops_are_reported(watch):
+    rows = [("a", 3600 * i, "failed" if i == 30 else "ok") for i in range(40)]
+    rows += [("a", 3600 * 39 + 60 * i, "ok") for i in range(1, 40)]
+    log = "job,time,status\n" + "".join("{},{},{}\n".format(*row) for row in rows)
+    assert [status for _, status in watch(log)] == ["failed", "recovered", "too frequent"]
+
+
+@pytest.mark.parametrize("place", [0, 30, 60])
+@pytest.mark.parametrize("wild", [1.7e12, 3.3e9])
+@pytest.mark.parametrize("form", ["unix", "number"])
+def test_a_wild_time_makes_no_healthy_stream_overdue(watch, place, wild, form):
+    lines = [f"{job},{1.7e9 + 60 * i:.0f}\n" for i in range(30) for job in "ab"]
+    lines.insert(place, f"a,{wild:.0f}\n")
+    with pytest.warns(UserWarning):
+        reports = watch("".join(lines), "--clock", "log", "--state", "s", "--time-format", form)
+    assert reports == []
+    later = beats("b", 1.7e9 + 60 * 49)
+    assert watch(later, "--clock", "log", "--state", "s") == [("a", "overdue")]
+
+
+@pytest.mark.parametrize("unit", [1, 1000, 10**6])
+def test_a_length_is_in_the_unit_of_unix_times(watch, unit):
+    log = beats("a", 1_700_000_000 * unit, 60 * unit)
+    watch(log, "--grace", "5min", "--expect", "b=1h")
+    deadlines = sorted(report["deadline"] / unit - 1.7e9 for report in watch.reports)
+    assert deadlines == pytest.approx([360, 3600 + 300 - 19 * 60])
+
+
+def test_history_is_silent_but_an_outage_in_a_restarts_backlog_is_not(watch):
+    now = round(time.time())
+    history = beats("a", now - 90_000, 600) + beats("a", now - 30_000, 600, 50)
+    first = Watch(ltddm.Forecaster())
+    assert first.take(history.encode(), "waiting") == []
+    assert brief(restarted(first).close()) == [("a", "overdue")]
+    assert brief(first.close()) == [("a", "overdue")]
+
+    watch(beats("b", now - 7200, 3600), "--state", "s", "--clock", "log")
+    log = beats("b", now - 7200, 3600) + f"b,{now}\n"
+    assert watch(log, "--state", "s") == [("b", "overdue"), ("b", "recovered")]
+    assert watch(log, "--state", "s") == []
+
+
+def test_a_failure_that_stands_at_the_end_of_history_is_reported(watch):
+    now = round(time.time())
+    rows = [f"a,{now - 3600 * i},{'failed' if i in (0, 1, 9) else 'ok'}\n" for i in range(30)]
+    assert watch("job,time,status\n" + "".join(rows[::-1])) == [("a", "failed")]
+
+
+def test_a_slow_source_raises_no_alarm_until_it_has_caught_up(monkeypatch):
+    now = time.time()
+    before = Watch(ltddm.Forecaster(), "log")
+    before.take((beats("a", now - 3000) + beats("dead", now - 3000)).encode(), "none")
+    slow = restarted(before)
+    assert slow.take(b"", "unknown") == []
+    assert slow.take(beats("a", now - 1200, count=30).encode(), "unknown") == []
+    assert brief(slow.take(beats("a", now).encode(), "unknown")) == [("dead", "overdue")]
+
+    silent = restarted(before)
+    monkeypatch.setattr(module, "PATIENCE", 0)
+    assert sorted(brief(silent.take(b"", "unknown"))) == [("a", "overdue"), ("dead", "overdue")]
+
+
+def test_an_expected_stream_is_missed_from_the_start_of_the_log(watch):
+    assert watch(beats("a", 6000), "--expect", "b=10min", "--expect", "c=1h") == [("b", "overdue")]
+
+
+@pytest.mark.parametrize("now", [time.time, lambda: pd.Timestamp.now().isoformat(), lambda: 7])
+def test_an_expected_stream_is_missed_in_an_empty_log(now):
+    first = Watch(
+        ltddm.Forecaster(),
+        lengths=Lengths(expected={"b": 600}),
+        memory={"began": time.time() - 900},
+    )
+    assert brief(first.take(b"", "none")) == [("b", "overdue")]
+    second = restarted(first, lengths=Lengths(expected={"b": 600}))
+    assert second.take(b"", "none") == []
+    assert second.take(f"a,{now()}\n".encode(), "none") == []
+    assert brief(second.take(f"b,{now()}\n".encode(), "none")) == [("b", "recovered")]
+
+
+def test_a_restart_reads_the_log_as_before(watch):
+    watch("host,when,job\n" + "".join(f"x,{d}/01/2025,a\n" for d in range(13, 32)), "--state", "s")
+    watch("y,01/02/2025,a\n", "--state", "s")
+    assert ltddm.load("s").latest == pd.Timestamp("2025-02-01")
+    with pytest.raises(ValueError, match="same `zone`"):
+        watch("y,02/02/2025,a\n", "--state", "s", "--zone", "Asia/Tokyo")
+
+
+def untidy_log():
+    """With repeats, old events, runs of no length, a stream that stops and one that misses."""
+    rng, rows = np.random.default_rng(0), []
+    for second in range(60, 6000, 60):
+        rows += [("a", second + rng.random(), "")] * rng.choice([0, 1, 2], p=[0.1, 0.8, 0.1])
+        rows += [("a", second - 200.0, "")] * (rng.random() < 0.1)
+        rows += [("b", second + 2.0, "on"), ("b", second + 2.0 + rng.integers(2), "off")]
+        rows += [("c", second + 5.0, "")] * (second < 2000)
+    return ["stream,time,state\n", *("{},{},{}\n".format(*row) for row in rows)]
+
+
+@pytest.mark.filterwarnings("ignore:an event of")
+def test_a_watch_fed_its_log_again_ends_as_if_it_had_never_stopped():
+    log, whole = untidy_log(), Watch(ltddm.Forecaster())
+    expected = brief(whole.take("".join(log).encode(), "none"))
+    assert {"overdue", "recovered"} == {status for _, status in expected}
+    for stop in range(2, len(log), 23):
+        first = Watch(ltddm.Forecaster())
+        reports = first.take("".join(log[:stop]).encode(), "waiting")
+        reports += (second := restarted(first)).take("".join(log).encode(), "none")
+        assert brief(reports) == expected
+        assert second.forecaster.status(6000).equals(whole.forecaster.status(6000))
+
+
+def test_the_state_of_release_one_resumes_whole(watch):
+    """That watch read this log but for its last line, by the log's clock."""
+    Path("s").write_bytes((FIXTURES / "watch-1.ltddm").read_bytes())
+    log = beats("b", 1_699_990_000) + beats("a", 1_700_000_060, count=21)
+    assert watch(log, "--state", "s", "--clock", "log") == []  # b was reported then
+    assert events("s") == {"a": 21, "b": 20}
+    assert watch("b,1700000070\n", "--state", "s", "--clock", "log") == [("b", "recovered")]
+
+
+def test_a_second_watch_is_refused_and_leftovers_are_swept(watch, tmp_path):
+    first = StateFile(tmp_path / "s")
+    (tmp_path / "link").symlink_to("s")
+    for name in (".s.0123abcd.tmp", ".s.mine.tmp"):
+        (tmp_path / name).write_text("half")
+    with pytest.raises(ValueError, match="another watch is using link"):
+        watch(beats("a", 6000), "--state", "link")
+    assert len(list(tmp_path.glob(".*.tmp"))) == 2 and not Path("s").exists()
+    first.close()
+    watch(beats("a", 6000), "--state", "s")
+    assert [path.name for path in tmp_path.glob(".*.tmp")] == [".s.mine.tmp"]
+
+
+def test_a_state_that_is_no_state_is_left_alone(watch):
+    Path("notes").write_text("precious")
+    with pytest.raises(ValueError, match="not an ltddm model"):
+        watch(beats("a", 6000), "--state", "notes")
+    assert Path("notes").read_text() == "precious"
+
+
+def test_forecast_shows_a_watch_as_it_last_judged(watch, capfd):
+    assert watch(beats("a", 1_700_000_000), "--state", "s") == [("a", "overdue")]
+    assert commands.main(["forecast", "s"], standalone_mode=False) == 0
+    assert capfd.readouterr().out.splitlines()[2].split()[:3] == ["a", "overdue", "1700000000.0"]
+
+
+def test_a_watch_reports_in_silence_and_saves_on_hangup(tmp_path):
+    (log := tmp_path / "log").write_text(beats("slow", time.time(), 900))
+    with watching(log, "--state", state := tmp_path / "state") as watch, log.open("a", 1) as writer:
+        eventually(state.exists)
+        writer.write(beats("a", now := time.time(), 0.5))
+        assert watch.report() == ("a", "overdue")
+        assert time.time() > now + 0.5
+        writer.write(f"\x1b[2Jnonsense\na,{time.time()}\n")
+        assert watch.report() == ("a", "recovered")
+        status, said = watch.end(signal.SIGHUP)
+    assert status == 128 + signal.SIGHUP
+    assert "warning: line 41 is skipped" in said and "\x1b" not in said
+    assert events(state) == {"a": 21, "slow": 20}
+
+
+def test_a_killed_watch_frees_its_state(watch, tmp_path):
+    log = untidy_log()
+    with watching("--state", tmp_path / "killed") as killed:
+        killed.write("".join(log[:150]))
+        eventually(lambda: ltddm.load(tmp_path / "killed").streams)
+    with pytest.warns(UserWarning, match="older than its last one"):
+        for name in ("killed", "whole"):
+            watch("".join(log), "--state", name)
+    assert ltddm.load("killed").status(6000).equals(ltddm.load("whole").status(6000))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux changes another process's limits")
+def test_a_watch_goes_on_through_a_full_disk(tmp_path):
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+
+    with watching("--state", state := tmp_path / "state", preexec_fn=limit_files) as watch:
+        assert "cannot be saved" in watch.process.stderr.readline()
+        watch.write(beats("b", 3000) + beats("a", 6000))
+        assert watch.report() == ("b", "overdue")
+        assert not state.exists()
+        resource.prlimit(watch.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+        assert eventually(lambda: events(state)) == {"a": 20, "b": 20}
+
+
+def test_reports_that_a_closed_pipe_refused_are_printed_after_the_restart(watch, tmp_path):
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-m", "ltddm", "watch", "--state", "s"]
+    log = (beats("b", 3000) + beats("a", 6000)).encode()
+    done = subprocess.run(command, input=log, stdout=writing, stderr=-1)
+    os.close(writing)
+    assert (done.returncode, done.stderr.count(b"\n")) == (141, 1)
+    assert watch(log, "--state", "s") == [("b", "overdue")]
+    assert storage.is_archive(Path("s")) and read_state(Path("s"))[1]["unprinted"] == []
