@@ -57,7 +57,6 @@ def records(said):
     return {row["stream"]: row for row in json.loads(said.out)}
 
 
-@pytest.mark.xfail(strict=True, reason="needs the network of hidden timers")
 def test_last_months_log_gives_this_months_score(months, cli):
     cli("predict", "model", "feb.csv", "-o", "predicted.csv")
     scores = json.loads(cli("score", "feb.csv", "predicted.csv", "--format", "json").stdout)

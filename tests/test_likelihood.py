@@ -99,7 +99,6 @@ def test_other_songs():
     assert all(plays(LTDDM(48).fit(song), song) for song in songs if len(song) < 500)
 
 
-@pytest.mark.xfail(strict=True, reason="needs the network of hidden timers")
 def test_jittered_rhythms_are_predicted():
     rng = np.random.default_rng(0)
     ratios = []

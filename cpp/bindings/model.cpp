@@ -190,6 +190,24 @@ void bind_verbs(py::class_<Model>& model) {
           "trials"_a, "seeds"_a, "control"_a);
 }
 
+void bind_effects(py::module_& module) {
+  using gains::Effect, gains::TimerView;
+  py::class_<TimerView>(module, "TimerView")
+      .def_readonly("reads", &TimerView::reads)
+      .def_readonly("of", &TimerView::of)
+      .def_readonly("marks", &TimerView::marks)
+      .def_readonly("edges", &TimerView::edges);
+  py::class_<Effect>(module, "Effect")
+      .def_readonly("unit", &Effect::unit)
+      .def_readonly("stream", &Effect::stream)
+      .def_readonly("on", &Effect::on)
+      .def_readonly("worth", &Effect::worth)
+      .def_readonly("along", &Effect::along)
+      .def_readonly("across", &Effect::across)
+      .def_readonly("gains", &Effect::gains)
+      .def_readonly("events", &Effect::events);
+}
+
 void bind_facts(py::class_<Model>& model) {
   model.def_property_readonly("cues", &Model::cues)
       .def_property_readonly("solver", &Model::solver)
@@ -221,6 +239,11 @@ void bind_facts(py::class_<Model>& model) {
             return with_rates(self, to_vector(table));
           },
           "table"_a)
+      .def("effects",
+           [](const Model& self) {
+             const auto* network = std::get_if<gains::Network>(&self.network());
+             return network ? gains::effects(*network) : std::vector<gains::Effect>();
+           })
       .def("unit_starts", unit_starts)
       .def("weber_fractions", weber_fractions);
 }
@@ -230,6 +253,7 @@ void bind_facts(py::class_<Model>& model) {
 void bind_model(py::module_& module) {
   module.attr("THRESHOLD") = kThreshold;
   bind_inputs(module);
+  bind_effects(module);
   py::class_<Model> model(module, "Model");
   bind_learning(model);
   bind_verbs(model);

@@ -48,7 +48,10 @@ void for_each_rate(AnyRates& network, Visit visit) {
 }
 
 // Row by row, with NaN where a unit does not see a channel.
+// A gain network has one column, of base rates.
 inline Array<double> rate_table(const Model& model) {
+  if (const auto* timed = std::get_if<gains::Network>(&model.network()))
+    return release(base_rates(*timed));
   const Network& network = rate_network(model);
   std::size_t units = 0;
   for_each_unit(network, [&](auto&, auto&) { ++units; });
@@ -58,6 +61,11 @@ inline Array<double> rate_table(const Model& model) {
 }
 
 inline Model with_rates(const Model& model, const std::vector<double>& table) {
+  if (const auto* timed = std::get_if<gains::Network>(&model.network())) {
+    gains::Network edited = *timed;
+    set_base_rates(edited, table);
+    return model.with_network(std::move(edited));
+  }
   Network network = rate_network(model);
   for_each_rate(network, [&](double& rate, std::size_t cell) {
     rate = table.at(cell);
@@ -90,6 +98,10 @@ inline std::vector<std::size_t> hidden_counts(const Network& network) {
   std::vector<std::size_t> counts;
   for (const Circuit& circuit : network.circuits) counts.push_back(circuit.hidden.size());
   return counts;
+}
+
+inline std::vector<std::size_t> hidden_counts(const gains::Network& network) {
+  return {hidden_units(network)};
 }
 
 }  // namespace ltddm::bindings

@@ -10,6 +10,7 @@
 
 #include "ltddm/control.hpp"
 #include "ltddm/fields.hpp"
+#include "ltddm/gains.hpp"
 #include "ltddm/history.hpp"
 #include "ltddm/law.hpp"
 #include "ltddm/network.hpp"
@@ -20,8 +21,8 @@
 namespace ltddm {
 
 // The kinds of network, and their states in the same order. Saved files hold a kind's place here.
-using AnyNetwork = std::variant<Network>;
-using AnyState = std::tuple<State>;
+using AnyNetwork = std::variant<Network, gains::Network>;
+using AnyState = std::tuple<State, gains::State>;
 
 enum class Solver { likelihood, paper };
 
@@ -134,7 +135,7 @@ class Model {
   const Position& position() const { return position_; }
   const Opening& opening() const { return opening_; }
   const Tally& tally() const { return tally_; }
-  const History& history() const { return history_; }
+  History history() const;
 
  private:
   Model() = default;
@@ -143,6 +144,8 @@ class Model {
   void start_rates(const Settings& settings, std::span<const Sequence> sequences);
   void fit_rates(const Settings& settings, std::span<const Sequence> sequences,
                  const Control& control);
+  void fit_gains(const Settings& settings, std::span<const Sequence> sequences,
+                 const Calendar& calendar, const Control& control);
   void note_opening(const Sequence& sequence, Step offset);
   void count(const Sequence& sequence, std::span<const char> before);
   template <class Play>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -24,5 +25,20 @@ struct Sequence {
 };
 
 inline bool starts_on(const Stream& stream) { return !stream.empty() && stream.front() == 0; }
+
+// The steps from `begin` up to `end`, as a sequence that goes on from those before.
+inline Sequence part_of(const Sequence& sequence, Step begin, Step end) {
+  const auto cut = [&](const std::vector<Stream>& sources) {
+    std::vector<Stream> parts;
+    for (const Stream& source : sources) {
+      auto change = std::ranges::upper_bound(source, begin);
+      Stream& part = parts.emplace_back(begin < end ? (change - source.begin()) % 2 : 0, 0);
+      for (; change != source.end() && *change < end; ++change) part.push_back(*change - begin);
+    }
+    return parts;
+  };
+  return {end - begin, cut(sequence.streams), cut(sequence.stimuli), sequence.known_start,
+          sequence.first + begin};
+}
 
 }  // namespace ltddm

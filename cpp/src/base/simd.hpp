@@ -121,6 +121,20 @@ inline unsigned at_least(const Lanes<2>& a, const Lanes<2>& b) {
 }
 #endif
 
+// The least of the lanes.
+template <class V>
+[[gnu::always_inline]] inline double least(const V& x) {
+  const auto lesser = [](auto a, auto b) { return a < b ? a : b; };
+  if constexpr (sizeof(V) == sizeof(Lanes<8>)) {
+    return least(lesser(__builtin_shufflevector(x, x, 0, 1, 2, 3),
+                        __builtin_shufflevector(x, x, 4, 5, 6, 7)));
+  } else if constexpr (sizeof(V) == sizeof(Lanes<4>)) {
+    return least(lesser(__builtin_shufflevector(x, x, 0, 1), __builtin_shufflevector(x, x, 2, 3)));
+  } else {
+    return lesser(x[0], x[1]);
+  }
+}
+
 // A sum over a padded array, in the same order at every width: term i goes to partial sum i % 8.
 template <int W>
 struct Sum {

@@ -93,12 +93,6 @@ Sequence Course::sequence(Step extra, std::span<const char> lasting) const {
   return sequence;
 }
 
-Sequence part_of(const Sequence& sequence, Step first, Step end) {
-  return {end - first, cut(sequence.streams, 0, sequence.length, first, end),
-          cut(sequence.stimuli, 0, sequence.length, first, end), sequence.known_start,
-          sequence.first + first};
-}
-
 std::vector<char> last_states(const Sequence& sequence) {
   std::vector<char> on(sequence.streams.size());
   std::ranges::transform(sequence.streams, on.begin(), ends_on);

@@ -41,9 +41,6 @@ class Course {
   Step gap_;
 };
 
-// The steps of a sequence from `first` up to `end`, as a sequence.
-Sequence part_of(const Sequence& sequence, Step first, Step end);
-
 // Each stream's state at a sequence's last step.
 std::vector<char> last_states(const Sequence& sequence);
 

@@ -3,6 +3,7 @@
 #include <type_traits>
 #include <variant>
 
+#include "base/parallel.hpp"
 #include "ltddm/likelihood.hpp"
 #include "ltddm/model.hpp"
 #include "ltddm/paper.hpp"
@@ -14,7 +15,11 @@ namespace ltddm::kinds {
 
 inline State& state_of(const Network&, AnyState& states) { return std::get<State>(states); }
 
-inline void save_state(auto& io, const Network& network, State& state) {
+inline gains::State& state_of(const gains::Network&, AnyState& states) {
+  return std::get<gains::State>(states);
+}
+
+inline void save_state(auto& io, const auto& network, auto& state) {
   state_fields(io, network, state);
 }
 
@@ -37,9 +42,27 @@ inline void learn_online(Network& network, const Sequence& sequence, State& stat
   }
 }
 
+inline void learn_online(gains::Network& network, const Sequence& sequence, gains::State& state,
+                         const Lesson&, const Control& control) {
+  gains::learn(network, sequence, state, control);
+}
+
+// Moves on the two states of a Position.
+inline void move_on(const Network& network, const Sequence& sequence, Position& position,
+                    const Control& control) {
+  predict(network, sequence, state_of(network, position.following), stage(control, 0, 0.5));
+  replay(network, sequence, state_of(network, position.playing), {}, stage(control, 0.5, 1));
+}
+
+inline void move_on(const gains::Network& network, const Sequence& sequence, Position& position,
+                    const Control& control) {
+  gains::follow(network, sequence, state_of(network, position.following), control);
+  position.playing = position.following;
+}
+
 // An empty network of the kind at this place in AnyNetwork, for saved fields to fill.
 inline AnyNetwork empty(std::size_t kind, Cues cues, std::size_t streams, std::size_t stimuli) {
-  require(kind == 0, "the network is of an unknown kind");
+  if (kind == 1) return gains::Network(cues, streams, stimuli);
   return Network(cues, streams, stimuli);
 }
 

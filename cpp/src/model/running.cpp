@@ -79,8 +79,8 @@ Model Model::after(const Trial& trial, const Control& control) const {
   Position& end = model.position_ = course.start();
   if (trial.data.length > 0) {
     const Sequence sequence = course.sequence();
-    kinds::predict(*network_, sequence, end.following, stage(control, 0, 0.5));
-    kinds::replay(*network_, sequence, end.playing, kNoProbes, stage(control, 0.5, 1));
+    std::visit([&](const auto& network) { kinds::move_on(network, sequence, end, control); },
+               *network_);
     end.end = trial.data.end(), end.timed = trial.timed, end.on = last_states(sequence);
   }
   end.primed = true;

@@ -6,6 +6,7 @@
 
 #include "base/parallel.hpp"
 #include "course.hpp"
+#include "ltddm/timing.hpp"
 #include "networks.hpp"
 
 namespace ltddm {
@@ -34,6 +35,32 @@ std::vector<Sequence> closed_sequences(const Trials& trials) {
 std::optional<std::size_t> hidden_units(const Settings& settings, std::size_t streams) {
   if (settings.hidden || settings.solver != Solver::paper) return settings.hidden;
   return settings.cues == Cues::all ? streams : 1;
+}
+
+bool leaves_choice(const Settings& settings) {
+  return settings.solver == Solver::likelihood && !settings.hidden;
+}
+
+// Whether the data is a cycle that a network of rates can play back exactly. A daily or weekly one
+// is not, where the clocks change: it is taken to keep to the wall clock, which rates cannot read.
+bool is_cycle(Cues cues, std::span<const Sequence> sequences, const Calendar& calendar) {
+  const Sequence& data = sequences.front();
+  if (sequences.size() > 1 || (cues == Cues::all && data.streams.size() > kMostJointStreams))
+    return false;
+  const auto repeats_every = [&](double seconds) {
+    const double steps = std::round(seconds / calendar.step);
+    if (steps < 1 || 2 * steps >= static_cast<double>(data.length)) return false;
+    const auto lag = static_cast<Step>(steps);
+    return part_of(data, 1, data.length - lag).streams ==
+           part_of(data, 1 + lag, data.length).streams;
+  };
+  constexpr double kHour = 3600, kDay = 24 * kHour;
+  if (!calendar.zone.changes.empty() && calendar.step <= kHour && !repeats_every(kHour) &&
+      (repeats_every(kDay) || repeats_every(7 * kDay))) {
+    return false;
+  }
+  return likelihood::repeats_exactly(Network(cues, data.streams.size(), data.stimuli.size()),
+                                     sequences);
 }
 
 void check_size(Cues cues, std::size_t streams, std::size_t stimuli, std::size_t hidden) {
@@ -70,11 +97,16 @@ Model::Model(const Settings& settings, const Trials& trials)
   tally_.spans = tally_.steps = std::vector<double>(2 * streams_);
 }
 
-Model Model::fit(const Settings& settings, const Trials& trials,
-                 [[maybe_unused]] const Calendar& calendar, const Control& control) {
+Model Model::fit(const Settings& settings, const Trials& trials, const Calendar& calendar,
+                 const Control& control) {
   Model model(settings, trials);
   const std::vector<Sequence> sequences = closed_sequences(trials);
-  model.fit_rates(settings, sequences, stage(control, 0, 1 - kPlacingShare));
+  const Control fitting = stage(control, 0, 1 - kPlacingShare);
+  if (leaves_choice(settings) && !is_cycle(settings.cues, sequences, calendar)) {
+    model.fit_gains(settings, sequences, calendar, fitting);
+  } else {
+    model.fit_rates(settings, sequences, fitting);
+  }
 
   model.note_opening(sequences.front(), 0);
   for (const Sequence& sequence : sequences) model.count(sequence, {});
@@ -83,15 +115,20 @@ Model Model::fit(const Settings& settings, const Trials& trials,
   return model;
 }
 
-Model Model::blank(const Settings& settings, const Trials& trials,
-                   [[maybe_unused]] const Calendar& calendar) {
+Model Model::blank(const Settings& settings, const Trials& trials, const Calendar& calendar) {
   require(settings.solver == Solver::paper || settings.hidden.value_or(0) == 0,
           "partial_fit recruits no hidden units: call fit first, or use hidden='auto' or "
           "solver='paper'");
   Model model(settings, trials);
   std::vector<Sequence> sequences;
   for (const Trial& trial : trials.all) sequences.push_back(Course({}, trial, false).sequence());
-  model.start_rates(settings, sequences);
+  if (leaves_choice(settings)) {
+    const Sequence nothing = part_of(sequences.front(), 0, 0);
+    model.fit_gains(settings, {&nothing, 1}, calendar, {});
+    std::get<gains::Network>(*model.network_).remembered.clear();
+  } else {
+    model.start_rates(settings, sequences);
+  }
   return model;
 }
 
@@ -122,6 +159,39 @@ void Model::fit_rates(const Settings& settings, std::span<const Sequence> sequen
     const likelihood::Settings wanted{settings.hidden, unfinished, settings.seed};
     history_ = likelihood::fit(network, sequences, wanted, control);
   }
+}
+
+void Model::fit_gains(const Settings& settings, std::span<const Sequence> sequences,
+                      const Calendar& calendar, const Control& control) {
+  gains::Network network(cues_, streams_, stimuli_, calendar, settings.seed);
+  gains::fit(network, sequences, control);
+  network_ = std::make_shared<AnyNetwork>(std::move(network));
+}
+
+// A gain network is fitted by likelihood, so its one row of timing errors is worked out on request,
+// from the data that it remembers.
+History Model::history() const {
+  const auto* network = std::get_if<gains::Network>(network_.get());
+  if (!network) return history_;
+  std::vector<std::int64_t> groups;
+  std::vector<double> waited, predicted;
+  for (const auto& sequence : network->remembered) {
+    gains::State state;
+    for (const Span& span : gains::predict(*network, *sequence, state)) {
+      if (std::isnan(span.actual)) continue;
+      groups.push_back(2 * span.stream + span.on);
+      waited.push_back(span.actual - span.begin), predicted.push_back(span.predicted - span.begin);
+    }
+  }
+  const std::vector<double> errors = timing_errors(groups, waited, predicted).error;
+  History history{{0}, std::vector<std::vector<double>>(streams_, {0})};
+  std::vector<double> counts(streams_);
+  for (std::size_t i = 0; i < errors.size(); ++i) {
+    history.overall[0] += errors[i] / static_cast<double>(errors.size());
+    double& mean = history.streams[groups[i] / 2][0];
+    mean += (errors[i] - mean) / ++counts[groups[i] / 2];
+  }
+  return history;
 }
 
 Model Model::learned(const Settings& settings, const Trials& trials, const Control& control) const {

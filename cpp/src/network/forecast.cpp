@@ -113,20 +113,6 @@ class Future final : public Player {
   std::size_t unfinished_, allowance_;
 };
 
-// The steps from `begin` up to `end`, as a sequence that goes on from those before.
-Sequence part_of(const Sequence& sequence, Step begin, Step end) {
-  const auto cut = [&](const std::vector<Stream>& sources) {
-    std::vector<Stream> parts;
-    for (const Stream& source : sources) {
-      auto change = std::ranges::upper_bound(source, begin);
-      Stream& part = parts.emplace_back((change - source.begin()) % 2, 0);
-      for (; change != source.end() && *change < end; ++change) part.push_back(*change - begin);
-    }
-    return parts;
-  };
-  return {end - begin, cut(sequence.streams), cut(sequence.stimuli), sequence.known_start};
-}
-
 }  // namespace
 
 std::vector<Outlook> forecast_switches(const Network& network, const Sequence& sequence,

@@ -18,7 +18,7 @@ NEVER = 1.001e-12  # the rate of a hidden unit that is to stay put
 
 def hidden_names(core: _core.Model, streams: tuple[str, ...]) -> list[str]:
     counts = core.hidden
-    owners = [""] if core.cues.name == "all" else [f" of {name}" for name in streams]
+    owners = [""] if len(counts) == 1 else [f" of {name}" for name in streams]
     names = [
         f"hidden {h + 1}{owner}"
         for owner, count in zip(owners, counts, strict=True)
@@ -57,6 +57,12 @@ def assigned(fitted: Fitted, rates: pd.DataFrame) -> Fitted:
 
 def account(fitted: Fitted) -> str:
     """For each unit and switch, the stimuli that drive it."""
+    if not fitted.core.has_rates:
+        effects = fitted.core.effects()
+        return (
+            "\n".join(f"{fitted.inputs.streams[e.stream]}: {e.along.reads}" for e in effects)
+            or "no timers"
+        )
     frame, core, clock = table(fitted).fillna(0), fitted.core, fitted.inputs.clock
     rates, stimuli = frame.to_numpy().reshape(-1, 2, frame.shape[1]), frame.columns
     units, streams = frame.index.get_level_values("unit")[::2], len(fitted.inputs.streams)
@@ -91,6 +97,8 @@ def _whole_table(fitted: Fitted) -> pd.DataFrame:
     latent = [f"hidden {h + 1}" for h in range(max(core.hidden))]
     stimuli = ["bias", *inputs, *latent, *(f"not {name}" for name in inputs)]
     units = [*streams, *hidden_names(core, streams)]
+    if not core.has_rates:  # hidden timers multiply these base rates
+        units, stimuli = list(streams), ["bias"]
     return pd.DataFrame(
         values.reshape(-1, len(stimuli)),
         pd.MultiIndex.from_product([units, STATES], names=["unit", "state"]),

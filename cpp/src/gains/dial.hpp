@@ -1,0 +1,87 @@
+#pragma once
+
+#include <compare>
+#include <limits>
+
+namespace ltddm::gains {
+
+inline constexpr double kNever = std::numeric_limits<double>::infinity();
+
+// What a hidden timer reads from the past. A mark is one kind of switch in one stream or stimulus.
+// These numbers are saved, so a new kind goes at the end.
+enum class Reads {
+  kNothing,
+  // Clocks, whose readings grow as time passes.
+  kSince,       // the steps since a mark
+  kSinceAny,    // the steps since any mark
+  kBurst,       // the same, over a moving average of the gaps between marks
+  kPace,        // the steps since a mark, over the interval that the pace timers propose for it
+  kSpanPace,    // the same for the span that the mark ends
+  kHabit,  // the steps since any mark, over a moving average of the gaps that followed that mark
+  kEcho,        // the steps past the moment at which a mark is due if the past repeats itself
+  kSecondEcho,  // the same, if it repeats what happened twice as long ago
+  kAge,         // the steps since the sequence began
+  kTimeOfDay,   // in seconds, on the wall clock
+  kTimeOfHour,
+  // Levels, which change only at events or at midnight.
+  kWeekday,
+  kDayOfMonth,
+  kLatest,   // which mark came last, or before that
+  kGap,      // a moving average of the gaps between marks
+  kHabitGap,  // a moving average of the gaps that followed the latest mark
+  kCount,    // of all marks so far
+  kCountOf,  // of one mark
+  kShare,    // a mark's recent share of all marks
+  kSlowShare,
+  kInterval,  // between a mark's last two times
+  kEarlierInterval,
+  kSpan,       // the length of the last span that a mark ended
+  kState,      // whether the stream that a mark starts is ON
+  kEchoMatch,  // how closely the past has been repeating itself
+  kEchoHits,   // how often a mark has come when its echo was due
+};
+
+inline constexpr Reads kLastReads = Reads::kEchoHits;
+
+struct Dial {
+  Reads reads = Reads::kNothing;
+  int of = 0;  // a mark, a speed of averaging, or how many marks back
+
+  auto operator<=>(const Dial&) const = default;
+
+  bool is_clock() const { return reads >= Reads::kSince && reads <= Reads::kTimeOfHour; }
+
+  // Whether readings name things, so that neighbouring ones need not be alike.
+  bool is_nominal() const { return reads == Reads::kLatest || reads == Reads::kState; }
+
+  bool reads_echo() const {
+    return reads == Reads::kEcho || reads == Reads::kSecondEcho || reads >= Reads::kEchoMatch;
+  }
+
+  bool names_mark() const {
+    return follows_one_stream() || reads == Reads::kShare || reads == Reads::kSlowShare ||
+           (reads_echo() && reads != Reads::kEchoMatch);
+  }
+
+  // Whether no event can change the reading.
+  bool ignores_events() const {
+    return reads == Reads::kNothing || (reads >= Reads::kAge && reads <= Reads::kDayOfMonth);
+  }
+
+  // Whether only the switches of the stream of mark `of` can change the reading.
+  bool follows_one_stream() const {
+    return reads == Reads::kSince || reads == Reads::kPace || reads == Reads::kSpanPace ||
+           reads == Reads::kCountOf || (reads >= Reads::kInterval && reads <= Reads::kState);
+  }
+};
+
+// A dial's reading, from some step up to but not including `until`, if no event comes.
+struct Reading {
+  double origin;     // the step at which a clock reads 0, or else the level itself
+  double scale = 0;  // the steps in which a clock's reading grows by 1, or 0 for a level
+  double until = kNever;
+
+  double at(double step) const { return scale > 0 ? (step - origin) / scale : origin; }
+};
+
+}  // namespace ltddm::gains

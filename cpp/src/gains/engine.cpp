@@ -1,0 +1,135 @@
+#include "gains/engine.hpp"
+
+#include <algorithm>
+
+namespace ltddm::gains {
+namespace {
+
+// A shut output keeps this share of its floor, so that not even its switch is impossible.
+constexpr float kLeak = 0x1p-16f;
+
+template <int W>
+simd::Lanes<W> widened(const float* from) {
+  return __builtin_convertvector(simd::load<W>(from), simd::Lanes<W>);
+}
+
+}  // namespace
+
+template <int W>
+auto Engine::mover() {
+  return [gains = circuit_->gains.data(), sum = sum_.data(), width = sum_.size(),
+          outputs = circuit_->outputs](std::size_t from, std::size_t to) {
+    for (std::size_t i = 0; i < outputs; i += kFloats<W>) {
+      add_to(sum + i, load<W>(gains + to * width + i) - load<W>(gains + from * width + i));
+    }
+  };
+}
+
+template <int W>
+void Engine::accumulate(double step) {
+  const double steps = step - std::exchange(now, step);
+  for (std::size_t i = 0; i < circuit_->outputs; i += W) {
+    simd::store(&evidence[i], simd::load<W>(&evidence[i]) + widened<W>(&drift[i]) * steps);
+  }
+}
+
+template <int W>
+void Engine::refresh() {
+  for (std::size_t i = 0; i < circuit_->outputs; i += kFloats<W>) {
+    const auto sum = load<W>(&sum_[i]), floor = load<W>(&circuit_->floors[i]);
+    const auto open = exp(clamped(sum, kLeastLogDrift, kMostLogDrift)) + floor;
+    simd::store(&drift[i], sum < kShut / 2 ? floor * kLeak : open);
+  }
+  end = phases_.next_change<W>() - 1;
+}
+
+template <int W>
+void Engine::advance() {
+  accumulate<W>(end);
+  phases_.change<W>(*memory, now + 1, mover<W>());
+  refresh<W>();
+}
+
+template <int W>
+double Engine::first_crossing(double last) {
+  const double steps = std::min(last, end) - now;
+  double first = kNever;
+  for (std::size_t i = 0; i < circuit_->outputs && steps > 0; i += W) {
+    const auto reached = simd::load<W>(&evidence[i]) + widened<W>(&drift[i]) * steps;
+    for (unsigned bits = simd::at_least(reached, simd::load<W>(&need[i])); bits; bits &= bits - 1) {
+      const int output = static_cast<int>(i) + std::countr_zero(bits);
+      const double wait = std::ceil((need[output] - evidence[output]) / drift[output]);
+      const double step = now + std::clamp(wait, 1.0, steps);
+      if (step < first) first = step, crossed.clear();
+      if (step == first) crossed.push_back(output);
+    }
+  }
+  return first;
+}
+
+Engine::Engine(const Circuit& circuit, Memory& past, double step)
+    : memory(&past),
+      now(step),
+      evidence(circuit.width()),
+      need(circuit.width(), kNever),
+      drift(circuit.width()),
+      circuit_(&circuit),
+      phases_(circuit),
+      sum_(circuit.width()) {
+  simd::dispatch([&]<int W>() {
+    phases_.restart(*memory, now + 1, mover<W>());
+    refresh<W>();
+  });
+}
+
+double Engine::run(double last) {
+  return simd::dispatch([&]<int W>() {
+    for (int segments = 0;; advance<W>()) {
+      const double step = first_crossing<W>(last);
+      if (step < kNever || end >= last || ++segments == kLongestRun) return step;
+    }
+  });
+}
+
+void Engine::next_segment() {
+  simd::dispatch([&]<int W>() { advance<W>(); });
+}
+
+void Engine::stand(double step) { step < end ? accumulate<2>(step) : next_segment(); }
+
+int Engine::note(double step, int mark) {
+  memory->note(step, mark);
+  simd::dispatch([&]<int W>() {
+    if (step > now) accumulate<W>(step);
+    phases_.after(mark, *memory, now + 1, mover<W>());
+    if (now == end) phases_.change<W>(*memory, now + 1, mover<W>());
+    refresh<W>();
+  });
+  if (static_cast<std::size_t>(mark) >= circuit_->outputs) return -1;
+  const int partner = circuit_->marks[mark].partner, next = partner < 0 ? mark : partner;
+  evidence[mark] = evidence[next] = 0;
+  need[mark] = kNever;
+  return next;
+}
+
+// The calendar never runs out of phases, so after a long run the rest goes at its mean drift.
+double Engine::reach(std::size_t output, double level, double last) {
+  const double began = now, had = evidence[output];
+  std::ranges::fill(need, kNever);
+  need[output] = level;
+  const double step = run(last);
+  need[output] = kNever;
+  if (step < kNever || end >= last) return step;
+  const double guess = began + std::ceil((now - began) * (level - had) / (evidence[output] - had));
+  return guess <= last ? guess : kNever;
+}
+
+double Engine::evidence_by(std::size_t output, double step) {
+  const double began = now, had = evidence[output];
+  std::ranges::fill(need, kNever);
+  run(step);
+  if (end >= step) return evidence_at(output, step);
+  return had + (evidence[output] - had) * (step - began) / (now - began);
+}
+
+}  // namespace ltddm::gains

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <vector>
+
+#include "gains/phases.hpp"
+
+namespace ltddm::gains {
+
+// Runs a circuit's outputs. Drift is constant over a segment, the steps after `now` up to `end`,
+// so the engine goes a segment at a time, whatever the number of steps.
+//
+// A copy shares its memory with the original. It may run on without events, to see what would
+// happen, but it needs a memory of its own before it notes any.
+class Engine {
+ public:
+  // It stands at a step, with no evidence and no thresholds.
+  Engine(const Circuit& circuit, Memory& past, double step);
+
+  const Circuit& circuit() const { return *circuit_; }
+  const Phases& phases() const { return phases_; }
+
+  // An output's evidence at a step of this segment.
+  double evidence_at(std::size_t output, double step) const {
+    return evidence[output] + drift[output] * (step - now);
+  }
+
+  // Goes on until the segment in which some output's evidence reaches its need, and returns that
+  // step. The outputs that cross then are `crossed`. It returns never if it first comes to the
+  // segment that holds the step `last`, or has gone through kLongestRun of them.
+  double run(double last);
+  static constexpr int kLongestRun = 1 << 16;
+
+  // Goes on to the next segment. This one must have an end.
+  void next_segment();
+
+  // Makes a step of this segment the present.
+  void stand(double step);
+
+  // Takes in a mark at a step of this segment, or at `now`. If it is an output's, its stream starts
+  // a new span, and the output that will end that is returned, with no need yet. Otherwise it is
+  // -1.
+  int note(double step, int mark);
+
+  // These two run on without events, and leave no needs. One gives the step at which an output's
+  // evidence reaches a level, or never if that is after `last`. The other gives its evidence.
+  double reach(std::size_t output, double level, double last = 4. * kMaxSteps);
+  double evidence_by(std::size_t output, double step);
+
+  Memory* memory;
+  double now, end = 0;
+  simd::Buffer evidence, need;  // of each output: what it has at `now`, and its threshold
+  Floats drift;
+  std::vector<int> crossed;
+
+ private:
+  template <int W>
+  double first_crossing(double last);
+  template <int W>
+  void advance();
+  template <int W>
+  void accumulate(double step);
+  template <int W>
+  auto mover();
+  template <int W>
+  void refresh();
+
+  const Circuit* circuit_;
+  Phases phases_;
+  Floats sum_;  // of the log gains in the present rows
+};
+
+}  // namespace ltddm::gains

@@ -1,0 +1,110 @@
+// What a network has learned, in a form that can be shown and edited.
+
+#include "base/maths.hpp"
+#include "gains/memory.hpp"
+#include "ltddm/gains.hpp"
+
+namespace ltddm::gains {
+namespace {
+
+// In the order of `Reads`.
+constexpr const char* kNames[] = {"nothing",      "since",        "since any",
+                                  "burst",        "pace",         "span pace", "habit",
+                                  "echo",         "second echo",  "age",
+                                  "time of day",  "time of hour", "weekday",
+                                  "day of month", "latest",       "gap", "habit gap",
+                                  "count",        "count of",     "share",
+                                  "slow share",   "interval",     "earlier interval",
+                                  "span",         "state",        "echo match",
+                                  "echo hits"};
+static_assert(std::size(kNames) == static_cast<std::size_t>(kLastReads) + 1);
+
+TimerView view(const Circuit& circuit, const Timer& timer) {
+  const auto [reads, of] = timer.dial;
+  TimerView found{
+      kNames[static_cast<int>(reads)], of, {}, {timer.edges.begin(), timer.edges.end()}};
+  const auto add = [&](const Mark& mark) { found.marks.emplace_back(mark.source, mark.ends); };
+  if (reads == Reads::kLatest) std::ranges::for_each(circuit.marks, add);
+  if (timer.dial.names_mark()) add(circuit.marks[of]);
+  if (!found.edges.empty() && found.edges.back() == std::numeric_limits<float>::max())
+    found.edges.back() = kNever;
+  return found;
+}
+
+// Calls visit(circuit, cell, index) with the place of each output's base rate among the circuit's
+// gains, and among all base rates.
+void each_base(const Network& network, auto visit) {
+  for (std::size_t index = 0; index < network.circuits.size(); ++index) {
+    const Circuit& circuit = *network.circuits[index];
+    for (std::size_t output = 0; output < circuit.outputs; ++output) {
+      const Mark& mark = circuit.marks[output];
+      visit(index, circuit.tables[0].first_row * circuit.width() + output,
+            2 * mark.source + mark.ends);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Effect> effects(const Network& network) {
+  std::vector<Effect> found;
+  std::size_t unit = 0;
+  for (const auto& circuit : network.circuits) {
+    for (std::size_t index = 0; index < circuit->tables.size(); ++index) {
+      const Table& table = circuit->tables[index];
+      if (!circuit->is_learned(index)) continue;
+      for (std::size_t output = 0; output < circuit->outputs; ++output) {
+        if (!circuit->drives(table, output)) continue;
+        const Mark& mark = circuit->marks[output];
+        Effect& effect =
+            found.emplace_back(Effect{unit,
+                                      mark.source,
+                                      mark.ends,
+                                      circuit->worths[index * circuit->width() + output],
+                                      view(*circuit, circuit->timers[table.along]),
+                                      view(*circuit, circuit->timers[table.across]),
+                                      {},
+                                      {}});
+        for (std::size_t row = table.first_row; row < table.first_row + circuit->rows(table);
+             ++row) {
+          effect.gains.push_back(maths::exp(circuit->gains[row * circuit->width() + output]));
+          effect.events.push_back(circuit->counts[row * circuit->width() + output]);
+        }
+      }
+      ++unit;
+    }
+  }
+  return found;
+}
+
+std::size_t hidden_units(const Network& network) {
+  std::size_t count = 0;
+  for (const auto& circuit : network.circuits) count += circuit->learned_tables();
+  return count;
+}
+
+std::vector<double> base_rates(const Network& network) {
+  std::vector<double> rates(2 * network.streams, 1);
+  each_base(network, [&](std::size_t circuit, std::size_t cell, std::size_t index) {
+    rates[index] = maths::exp(network.circuits[circuit]->gains[cell]);
+  });
+  return rates;
+}
+
+void set_base_rates(Network& network, std::span<const double> rates) {
+  require(rates.size() == 2 * network.streams, "there must be two base rates for each stream");
+  std::vector<Circuit> circuits;
+  for (const auto& circuit : network.circuits) circuits.push_back(*circuit);
+  each_base(network, [&](std::size_t circuit, std::size_t cell, std::size_t index) {
+    require(rates[index] >= 0 && rates[index] < kNever,
+            "drift rates must be finite, and not negative");
+    const double log = rates[index] > 1e-300 ? maths::log(rates[index]) : -kNever;
+    circuits[circuit].gains[cell] =
+        quantized(static_cast<float>(std::clamp<double>(log, kLeastLogDrift, -kLeastLogDrift)));
+  });
+  for (std::size_t index = 0; index < circuits.size(); ++index) {
+    network.circuits[index] = std::make_shared<Circuit>(std::move(circuits[index]));
+  }
+}
+
+}  // namespace ltddm::gains

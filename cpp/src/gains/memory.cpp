@@ -1,0 +1,211 @@
+#include "gains/memory.hpp"
+
+#include <chrono>
+
+#include "base/maths.hpp"
+
+namespace ltddm::gains {
+namespace {
+
+constexpr float kShareSpeeds[] = {0.25f, 0.04f};
+constexpr double kHabitSpeed = 0.15;
+constexpr float kLeastShare = 1e-20f;  // keeps a fading share from becoming denormal
+constexpr double kHour = 3600, kDay = 24 * kHour;
+constexpr double kMostDays = 1e6;  // from 1970: the calendar stands still beyond
+
+}  // namespace
+
+Memory::Memory(const Circuit& circuit, std::span<const Timer> timers, double begin)
+    : begin_(begin), last_(begin) {
+  for (const Mark& mark : circuit.marks) {
+    traces_.push_back({mark.partner, mark.ends, mark.interval, mark.interval, mark.span, maths::log(mark.gap)});
+  }
+  latest_.fill(static_cast<int>(traces_.size()));  // the start counts as a mark of its own
+  log_gaps_.fill(maths::log(circuit.gap));
+  const auto add_pace = [&](int& place, double typical) {
+    if (place >= 0) return;
+    place = static_cast<int>(paces_.size());
+    paces_.push_back({static_cast<float>(typical)});
+  };
+  for (const Timer& timer : timers) {
+    const auto [reads, of] = timer.dial;
+    if (reads == Reads::kPace) add_pace(traces_[of].pace, traces_[of].interval);
+    if (reads == Reads::kSpanPace) add_pace(traces_[of].span_pace, traces_[of].span);
+    if (reads == Reads::kShare || reads == Reads::kSlowShare) shares_.resize(2 * traces_.size());
+    averages_ |= reads == Reads::kBurst || reads == Reads::kGap || reads == Reads::kHabit || reads == Reads::kHabitGap;
+    echoes_ |= timer.dial.reads_echo();
+  }
+  if (echoes_) echo_ = Echo(traces_.size(), circuit.gap);
+}
+
+bool Memory::can_read(Dial dial, std::span<const Mark> marks) {
+  switch (dial.reads) {
+    case Reads::kBurst:
+    case Reads::kGap:
+      return dial.of < std::ssize(kGapSpeeds);
+    case Reads::kLatest:
+      return dial.of < kLatestKept;
+    case Reads::kSpanPace:
+    case Reads::kSpan:
+    case Reads::kState:
+      return dial.of < std::ssize(marks) && marks[dial.of].partner >= 0;
+    default:
+      return dial.of < std::ssize(marks);
+  }
+}
+
+void Memory::Pace::learn(double length) {
+  simd::dispatch([&]<int W>() {
+    history.push<W>(static_cast<float>(std::max(length, 1.0)));
+    proposal = committee.next<W>(history);
+  });
+}
+
+void Memory::note(double step, int mark) {
+  Trace& own = traces_[mark];
+  if (own.last > -kNever) {
+    own.earlier_interval = std::exchange(own.interval, step - own.last);
+    if (own.pace >= 0) paces_[own.pace].learn(own.interval);
+  }
+  if (own.partner >= 0 && traces_[own.partner].last > -kNever) {
+    own.span = step - traces_[own.partner].last;
+    if (own.span_pace >= 0) paces_[own.span_pace].learn(own.span);
+  }
+  own.last = step;
+  ++own.count, ++count_;
+
+  if (averages_ && step > last_) {
+    const double log_gap = maths::log(step - last_);
+    for (std::size_t i = 0; i < log_gaps_.size(); ++i) {
+      log_gaps_[i] += kGapSpeeds[i] * (log_gap - log_gaps_[i]);
+    }
+    if (latest_[0] < std::ssize(traces_)) {
+      Trace& before = traces_[latest_[0]];
+      before.habit += kHabitSpeed * (log_gap - before.log_gap - before.habit);
+    }
+  }
+  last_ = std::max(last_, step);
+  std::shift_right(latest_.begin(), latest_.end(), 1);
+  latest_[0] = mark;
+  for (std::size_t speed = 0; speed < 2 && !shares_.empty(); ++speed) {
+    const std::span shares(&shares_[speed * traces_.size()], traces_.size());
+    for (float& share : shares) share = share > kLeastShare ? share * (1 - kShareSpeeds[speed]) : 0;
+    shares[mark] += kShareSpeeds[speed];
+  }
+  if (echoes_) echo_.note(step, mark);
+}
+
+[[gnu::noinline]] Reading Memory::read(Dial dial, double step) const {
+  const int of = dial.of;
+  // A wait for a first event counts from the start of the sequence.
+  const auto since = [&](int mark) { return std::max(traces_[mark].last, begin_); };
+  switch (dial.reads) {
+    case Reads::kNothing:
+      return {0};
+    case Reads::kSince:
+      return {traces_[of].last, 1};
+    case Reads::kSinceAny:
+      return {last_, 1};
+    case Reads::kBurst:
+      return {last_, maths::exp(log_gaps_[of])};
+    case Reads::kPace:
+      return {since(of), paces_[traces_[of].pace].proposal};
+    case Reads::kSpanPace:
+      return {since(traces_[of].partner), paces_[traces_[of].span_pace].proposal};
+    case Reads::kHabit:
+      if (latest_[0] == std::ssize(traces_)) return {last_, maths::exp(log_gaps_[0])};
+      return {last_, maths::exp(traces_[latest_[0]].log_gap + traces_[latest_[0]].habit)};
+    case Reads::kHabitGap:
+      return {latest_[0] == std::ssize(traces_) ? 0 : traces_[latest_[0]].habit};
+    case Reads::kEcho:
+      return echo_.read(of, 1, step);
+    case Reads::kSecondEcho:
+      return echo_.read(of, 2, step);
+    case Reads::kAge:
+      return {0, 1};
+    case Reads::kTimeOfDay:
+    case Reads::kTimeOfHour:
+    case Reads::kWeekday:
+    case Reads::kDayOfMonth:
+      return read_calendar(dial.reads, step);
+    case Reads::kLatest:
+      return {static_cast<double>(latest_[of])};
+    case Reads::kGap:
+      return {log_gaps_[of]};
+    case Reads::kCount:
+      return {count_};
+    case Reads::kCountOf:
+      return {traces_[of].count};
+    case Reads::kShare:
+      return {shares_[of]};
+    case Reads::kSlowShare:
+      return {shares_[traces_.size() + of]};
+    case Reads::kInterval:
+      return {traces_[of].interval};
+    case Reads::kEarlierInterval:
+      return {traces_[of].earlier_interval};
+    case Reads::kSpan:
+      return {traces_[of].span};
+    case Reads::kState:
+      return {awaits(of) ? 0. : 1.};
+    case Reads::kEchoMatch:
+      return {echo_.match()};
+    case Reads::kEchoHits:
+      return {echo_.hits(of)};
+  }
+  return {0};
+}
+
+// A reading holds until the hour or day ends, or the zone's offset changes.
+Reading Memory::read_calendar(Reads reads, double step) const {
+  const Calendar& calendar = *calendar_;
+  const auto step_of = [&](double time) {
+    return (time - calendar.origin) / calendar.step - first_;
+  };
+  // The middle of the step is clear of any rounding at midnight.
+  const double time = calendar.origin + (first_ + step + 0.5) * calendar.step;
+  if (!(std::abs(time) < kMostDays * kDay)) return {0};
+  const double offset = calendar.zone.offset(time);
+  const double period = reads == Reads::kTimeOfHour ? kHour : kDay;
+  const double periods = std::floor((time + offset) / period), begin = periods * period - offset;
+  const auto change = std::ranges::upper_bound(calendar.zone.changes, time);
+  const double end =
+      std::min(begin + period, change == calendar.zone.changes.end() ? kNever : *change);
+  const double until = std::max(std::ceil(step_of(end) - 0.5), step + 1);
+  if (reads == Reads::kTimeOfDay || reads == Reads::kTimeOfHour) {
+    return {step_of(begin), 1 / calendar.step, until};
+  }
+  const std::chrono::sys_days date{std::chrono::days(static_cast<int>(periods))};
+  const unsigned day = reads == Reads::kWeekday ? std::chrono::weekday(date).iso_encoding()
+                                                : unsigned{std::chrono::year_month_day(date).day()};
+  return {static_cast<double>(day), 0, until};
+}
+
+template <class Io>
+void Memory::fields(Io& io) {
+  constexpr double kMost = 2. * kMaxSteps;
+  for (Trace& trace : traces_) {
+    io("memory.last", trace.last, -kNever, kMost);
+    io("memory.habit", trace.habit, -100, 100);
+    io("memory.count", trace.count, 0, kMost);
+    for (double* length : {&trace.interval, &trace.earlier_interval, &trace.span}) {
+      io("memory.lengths", *length, 0, kMost);
+    }
+  }
+  io("memory.last_of_any", last_, 0, kMost);
+  io("memory.count_of_all", count_, 0, kNever);
+  io("memory.latest", latest_, 0, static_cast<double>(traces_.size()));
+  io("memory.log_gaps", log_gaps_, -1, 100);
+  io("memory.shares", shares_, 0, 2);
+  for (Pace& pace : paces_) {
+    io("memory.proposal", pace.proposal, timers::kShortest, timers::kLongest);
+    pace.history.fields(io);
+    pace.committee.fields(io, pace.history);
+  }
+  if (echoes_) echo_.fields(io);
+}
+
+template void Memory::fields(FieldWriter&);
+template void Memory::fields(FieldReader&);
+
+}  // namespace ltddm::gains

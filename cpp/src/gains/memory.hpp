@@ -1,0 +1,84 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "gains/circuit.hpp"
+#include "gains/echo.hpp"
+#include "ltddm/zone.hpp"
+#include "timers/committee.hpp"
+
+namespace ltddm::gains {
+
+// All that a circuit's dials remember of a sequence. Steps count from the sequence's first.
+class Memory {
+ public:
+  // Moving averages of the gaps between marks move by these shares at each gap.
+  static constexpr std::array kGapSpeeds = {1.0, 0.3, 0.08, 0.02};
+  static constexpr int kLatestKept = 3;
+
+  // It has seen nothing before the step `begin`, and keeps up only what these timers read.
+  Memory(const Circuit& circuit, std::span<const Timer> timers, double begin = 0);
+
+  // Whether a dial's `of` makes sense among these marks.
+  static bool can_read(Dial dial, std::span<const Mark> marks);
+
+  // Steps must not fall.
+  void note(double step, int mark);
+
+  // The reading at a step after the last that was noted.
+  Reading read(Dial dial, double step) const;
+
+  // Says where step 0 is on a calendar, which must outlive the reading of any dial.
+  void place(const Calendar& calendar, double first) { calendar_ = &calendar, first_ = first; }
+
+  // Whether the stream is in the state that this mark leaves.
+  bool awaits(int mark) const {
+    const Trace& own = traces_[mark];
+    return own.partner < 0 || (own.ends ? own.last < traces_[own.partner].last
+                                        : own.last <= traces_[own.partner].last);
+  }
+
+  // The step of a mark, or minus infinity if it has not come.
+  double last(int mark) const { return traces_[mark].last; }
+  double last_of_any() const { return last_; }
+
+  template <class Io>
+  void fields(Io& io);
+
+ private:
+  struct Trace {
+    int partner;
+    bool ends;
+    double interval, earlier_interval, span;
+    double log_gap;  // the typical one that follows it
+    double habit = 0;  // a moving average of how far the log of that gap is from the typical one
+    double last = -kNever, count = 0;
+    int pace = -1, span_pace = -1;  // places in `paces_`, if any timer reads them
+  };
+
+  // The forecaster's timers, proposing the next of a series of lengths.
+  struct Pace {
+    float proposal;
+    timers::History history{};
+    timers::Committee committee{};
+
+    void learn(double length);
+  };
+
+  Reading read_calendar(Reads reads, double step) const;
+
+  std::vector<Trace> traces_;
+  double begin_, last_, count_ = 0;
+  std::array<int, kLatestKept> latest_;
+  std::array<double, kGapSpeeds.size()> log_gaps_;
+  std::vector<float> shares_;  // a quick and a slow one for each mark
+  std::vector<Pace> paces_;
+  Echo echo_;
+  bool echoes_ = false, averages_ = false;
+  const Calendar* calendar_ = nullptr;
+  double first_ = 0;
+};
+
+}  // namespace ltddm::gains

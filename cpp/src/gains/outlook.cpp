@@ -1,0 +1,238 @@
+#include "gains/outlook.hpp"
+
+#include <numeric>
+
+#include "base/parallel.hpp"
+#include "gains/ensemble.hpp"
+#include "law/futures.hpp"
+#include "network/circuits.hpp"
+#include "recruit/tune.hpp"
+
+namespace ltddm::gains {
+namespace {
+
+// A future is played for at most so many switches of each circuit. A switch that has not come by
+// then is taken to come at random, at its mean rate in training.
+constexpr std::size_t kMostSwitches = 2048;
+
+// The thresholds of one output's spans in every future. Those of its nth span are spread evenly
+// over their law and then shuffled, so that few futures do the work of many.
+class Thresholds {
+ public:
+  Thresholds(std::size_t futures, const Mark& mark)
+      : futures_(futures), random_(mark.source, mark.ends) {}
+
+  // As the nats of waiting that it takes.
+  double nats(std::size_t span, std::size_t future) {
+    while (nats_.size() <= span * futures_) {
+      const std::size_t first = nats_.size();
+      for (std::size_t i = 0; i < futures_; ++i) {
+        const double within = first == 0 ? 0.5 : random_.uniform();
+        nats_.push_back(
+            -maths::log(1 - (static_cast<double>(i) + within) / static_cast<double>(futures_)));
+        std::swap(nats_.back(), nats_[first + random_.below(i + 1)]);
+      }
+    }
+    return nats_[span * futures_ + future];
+  }
+
+  // The futures in order of their first thresholds.
+  const std::vector<std::size_t>& soonest_first() {
+    if (order_.empty()) {
+      order_.resize(futures_);
+      std::iota(order_.begin(), order_.end(), 0);
+      std::ranges::sort(order_, {}, [&](std::size_t future) { return nats(0, future); });
+    }
+    return order_;
+  }
+
+ private:
+  std::size_t futures_;
+  Random random_;
+  std::vector<double> nats_;
+  std::vector<std::size_t> order_;
+};
+
+// Answers questions about one group of circuits, as they follow the data.
+class Seer final : Ensemble {
+ public:
+  Seer(const Network& network, std::span<const std::size_t> group, const Sequence& sequence,
+       const State& state, const Questions& questions, std::size_t futures, const Control& control)
+      : Ensemble(network, group, sequence, state, control),
+        questions_(questions),
+        futures_(futures) {
+    for (const Player& player : players) {
+      const Circuit& circuit = player.follower.circuit;
+      auto& own = outputs_.emplace_back();
+      for (std::size_t output = 0; output < circuit.outputs; ++output) {
+        const Mark& mark = circuit.marks[output];
+        const double events =
+            circuit.counts[circuit.tables[0].first_row * circuit.width() + output];
+        const double steps = kFloorEvents / circuit.floors[output];
+        own.push_back({{mark.source, mark.ends},
+                       circuit.is_alone(output, network.streams),
+                       steps / (events + kFloorEvents),
+                       {futures, mark}});
+      }
+      // The network knows nothing of what follows its longest trial.
+      most_switches_ +=
+          std::min(network.from_trials ? circuit.longest_trial : kMostSwitches, kMostSwitches);
+    }
+  }
+
+  // Notes the futures from a step, and adds the outlooks that are known exactly.
+  void look(Step step, Futures& futures, std::vector<Outlook>& exact) {
+    now_ = static_cast<double>(step), played_ = &futures;
+    follow(step);
+    take_up(now_);
+    std::size_t wanted = 0;
+    each_output([&](const Player& player, int index, Output& output) {
+      output.exact = output.alone && player.memory.awaits(index);
+      wanted += !output.exact;
+      if (output.exact) exact.push_back(wait_alone(player.engine, index, output.kind));
+    });
+    if (wanted == 0) {
+      return each_output([&](const Player& player, int index, Output& output) {
+        note_alone(player.engine, index, output);
+      });
+    }
+    for (future_ = 0; future_ < futures_; ++future_) play_future(wanted);
+  }
+
+ private:
+  struct Output {
+    Switch kind;
+    bool alone;
+    double mean_wait;
+    Thresholds thresholds;
+    bool exact = false, seen = false;
+    std::size_t spans = 0;
+  };
+
+  void each_output(auto visit) {
+    for (std::size_t player = 0; player < outputs_.size(); ++player) {
+      for (int index = 0; Output& output : outputs_[player])
+        visit(players[player], index++, output);
+    }
+  }
+
+  // With no other stream to wait for, a quantile is where the evidence reaches that of the law.
+  // The times of the result are waits.
+  Outlook wait_alone(const Engine& engine, int output, Switch kind) const {
+    const double had = engine.evidence[output], outside = (1 - questions_.coverage) / 2;
+    Engine walker = engine;
+    const auto wait = [&](double share) {
+      return walker.reach(output, threshold::quantile(share, had), now_ + questions_.horizon) -
+             now_;
+    };
+    const double earliest = wait(outside), median = wait(0.5), latest = wait(1 - outside);
+    walker = engine;
+    const double more = walker.evidence_by(output, now_ + std::floor(questions_.within)) - had;
+    return {0, kind.stream, kind.on, median, earliest, latest, threshold::chance(more, had), 0};
+  }
+
+  // Only the chances of being next need these futures.
+  void note_alone(const Engine& engine, int index, Output& output) {
+    const double waited = threshold::nats(engine.evidence[index]);
+    Engine walker = engine;
+    for (const std::size_t future : output.thresholds.soonest_first()) {
+      const double level = threshold::evidence(waited + output.thresholds.nats(0, future));
+      const double step = walker.reach(index, level, now_ + questions_.horizon);
+      if (step == kNever) return;
+      played_->note(future, output.kind, step - now_);
+    }
+  }
+
+  // Plays until each output that is not known exactly has switched.
+  void play_future(std::size_t wanted) {
+    take_up(now_);
+    each_output([](const Player&, int, Output& output) { output.seen = false, output.spans = 0; });
+    wanted_ = wanted, switches_ = 0;
+    if (play(now_ + std::max(questions_.horizon, std::min<double>(questions_.within, kMaxSteps))) ||
+        wanted_ == 0)
+      return;
+    each_output([&](const Player& player, int, Output& output) {
+      if (output.seen) return;
+      const double wait =
+          std::ceil(output.mean_wait * output.thresholds.nats(output.spans, future_));
+      played_->note(future_, output.kind, player.engine.now - now_ + wait);
+    });
+  }
+
+  double threshold(std::size_t player, int index, double passed) override {
+    Output& output = outputs_[player][index];
+    return threshold::evidence(threshold::nats(passed) +
+                               output.thresholds.nats(output.spans++, future_));
+  }
+
+  bool switched(std::size_t player, int index, double step) override {
+    Output& output = outputs_[player][index];
+    if (!std::exchange(output.seen, true)) {
+      played_->note(future_, output.kind, step - now_);
+      wanted_ -= !output.exact;
+    }
+    return wanted_ > 0 && ++switches_ < most_switches_;
+  }
+
+  bool waited() override { return false; }
+
+  const Questions& questions_;
+  const std::size_t futures_;
+  std::size_t most_switches_ = 0;
+  std::vector<std::vector<Output>> outputs_;
+  // The future that is being played.
+  Futures* played_ = nullptr;
+  double now_ = 0;
+  std::size_t future_ = 0, wanted_ = 0, switches_ = 0;
+};
+
+}  // namespace
+
+std::vector<Outlook> look_ahead(const Network& network, const Sequence& sequence,
+                                const State& state, const Questions& questions, std::size_t futures,
+                                const Control& control) {
+  std::vector<Switch> kinds;
+  for (std::int64_t stream = 0; stream < static_cast<std::int64_t>(network.streams); ++stream) {
+    kinds.push_back({stream, false});
+    if (network.lasting[stream] == Lasting::kAnyTime) kinds.push_back({stream, true});
+  }
+  const auto groups = groups_of(network);
+  const std::size_t moments = questions.at.size(),
+                    shares = std::min<std::size_t>(control.threads, moments);
+  std::vector<Outlook> all(moments * kinds.size());
+  // Following the data is quick beside playing futures, so each thread does it for itself.
+  parallel_for(shares, control, [&](std::size_t share, const Control& own) {
+    const Control quiet{1, [&](double) { own.report(0); }};
+    std::deque<Seer> seers;
+    for (const auto& group : groups)
+      seers.emplace_back(network, group, sequence, state, questions, futures, quiet);
+    for (std::size_t moment = share; moment < moments; moment += shares) {
+      Futures played(network.streams, futures);
+      std::vector<Outlook> exact;
+      for (Seer& seer : seers) {
+        own.report(static_cast<double>(moment) / static_cast<double>(moments));
+        seer.look(state.elapsed + questions.at[moment], played, exact);
+      }
+      const auto rows = std::span(all).subspan(moment * kinds.size(), kinds.size());
+      std::ranges::copy(played.outlooks(kinds, questions, moment), rows.begin());
+      const auto at = static_cast<double>(questions.at[moment]);
+      const auto kind = [](const Outlook& row) { return std::pair(row.stream, row.on); };
+      for (const Outlook& known : exact) {
+        Outlook& row = *std::ranges::lower_bound(rows, kind(known), {}, kind);
+        row = {row.moment,          row.stream,        row.on,       at + known.predicted,
+               at + known.earliest, at + known.latest, known.chance, row.next};
+      }
+    }
+  });
+  return all;
+}
+
+std::vector<Outlook> forecast_switches(const Network& network, const Sequence& sequence,
+                                       const State& state, const Questions& questions,
+                                       const Control& control) {
+  check(network, sequence, state);
+  check_steps(questions.at, sequence.length);
+  return look_ahead(network, sequence, state, questions, std::size_t(TUNE(kFutures, 127)), control);
+}
+
+}  // namespace ltddm::gains

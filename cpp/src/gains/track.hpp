@@ -1,0 +1,36 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "gains/circuit.hpp"
+#include "gains/memory.hpp"
+#include "ltddm/sequence.hpp"
+
+namespace ltddm::gains {
+
+struct Event {
+  Step step;
+  int mark;
+};
+
+// A sequence as one circuit sees it.
+struct Track {
+  Step first = 0;           // where step 0 is on the calendar
+  Step begin = 0, end = 0;  // it covers the steps from `begin` up to and including `end`
+  // In order of step, and then of mark. A stimulus acts in its own step, and a stream in the step
+  // after, so the events of a stimulus are put one step early.
+  std::vector<Event> events;
+};
+
+inline const Stream& source_of(const Sequence& sequence, std::size_t source) {
+  const std::size_t streams = sequence.streams.size();
+  return source < streams ? sequence.streams[source] : sequence.stimuli[source - streams];
+}
+
+// The track of a sequence that follows the `elapsed` steps in `past`. With no past it starts
+// afresh.
+Track make_track(const Circuit& circuit, const Sequence& sequence, const Memory* past = nullptr,
+                 Step elapsed = 0);
+
+}  // namespace ltddm::gains

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "gains/track.hpp"
+#include "ltddm/control.hpp"
+
+namespace ltddm::gains {
+
+// The training data, and where it is on the calendar.
+struct Data {
+  std::span<const Track> tracks;
+  const Calendar& calendar;
+
+  std::size_t events() const;
+
+  // Neighbouring tracks in lots of a few thousand events, for threads to share out.
+  std::vector<std::span<const Track>> lots() const;
+};
+
+// Every change of row that a circuit's timers make over the training data. Phases do not depend on
+// gains, so this is worked out once, and each pass of the optimiser only plays it back.
+class Schedule {
+ public:
+  Schedule(const Circuit& circuit, const Data& data, const Control& control);
+
+  // Stretches of a few dozen events, each of which stands alone. They are in a shuffled order.
+  std::size_t stretches() const { return stretches_.size(); }
+  std::size_t entries() const { std::size_t n = 0; for (auto s : stretches_) n += s.size(); return n; }
+
+  // Adds to each row the number of each output's events that fall in it.
+  void count(std::size_t first, std::size_t last, float* counts) const;
+
+  // Adds to each row the gradient of the log-likelihood of these stretches.
+  void slope(std::size_t first, std::size_t last, const float* gains, float* slope) const;
+
+  // A table moves from one row to another, and the rows then stand for so many steps. If `from` is
+  // kSwitch, the output `to` switched at the last of the steps so far.
+  struct Entry {
+    std::uint16_t from, to;
+    float steps;
+  };
+  static constexpr std::uint16_t kSwitch = 0xffff;
+
+ private:
+  template <int W, bool kCounts>
+  void sweep(std::span<const Entry> stretch, std::size_t first, const float* gains,
+             float* slope) const;
+
+  std::size_t outputs_, width_;
+  std::vector<std::vector<Entry>> blocks_;
+  std::vector<std::span<const Entry>> stretches_;
+};
+
+}  // namespace ltddm::gains
