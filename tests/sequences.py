@@ -28,7 +28,11 @@ def onsets(events, stream=0):
 def rates(model):
     """In the core's order, with the complements."""
     fields = model.fitted_.core.save()
-    return fields["network.rates"] if model.fitted_.core.has_rates else np.exp(fields["network.table.gains"])
+    return (
+        fields["network.rates"]
+        if model.fitted_.core.has_rates
+        else np.exp(fields["network.table.gains"])
+    )
 
 
 def shortest(model):

@@ -120,11 +120,12 @@ def test_independent_hearts_do_not_mislead(data):
     assert against_timer(hearts, 1536).max() <= 1.05
 
 
-def test_a_change_of_pace_does_not_pass_for_a_pattern():
+def test_a_change_of_pace_is_followed():
     for seed in range(10):
         rng = np.random.default_rng(seed)
-        waits = np.r_[rng.normal(60, 4, 45), rng.normal(30, 4, 15)].round().astype(int)
-        assert LTDDM().fit(rhythm([(wait, 1) for wait in waits])).n_hidden_ == 0
+        waits = np.r_[rng.normal(60, 4, 45), rng.normal(30, 4, 45)].round().astype(int)
+        y = Events.from_array(rhythm([(wait, 1) for wait in waits]))
+        assert onset_errors(LTDDM(), y, waits[:60].sum() + 60).item() < 6
 
 
 def test_a_prediction_stays_finite_when_its_cue_does_not_come():

@@ -15,8 +15,8 @@ struct Style {
 
 // How noise has moved an output's next switch.
 struct Plan {
-  bool alone, made = false;
   double median = 0, factor = 1;
+  double crossing = 0;  // the step at which the evidence would reach the median
 };
 
 // Plays one group of circuits, and writes the changes of their streams.
@@ -45,9 +45,8 @@ class Performance final : Ensemble {
                                         network.streams;
                            });
       player.stimuli = stimuli_.back();
-      plans_.emplace_back();
+      plans_.emplace_back(circuit.outputs);
       for (int output = 0; output < static_cast<int>(circuit.outputs); ++output) {
-        plans_.back().push_back({circuit.is_alone(output, network.streams)});
         const Mark& mark = circuit.marks[output];
         const bool on = mark.partner < 0 ? player.memory.last(output) == first_
                                          : mark.ends && player.memory.awaits(output);
@@ -62,20 +61,20 @@ class Performance final : Ensemble {
   double threshold(std::size_t player, int output, double passed) override {
     const double level = threshold::quantile(style_.drawn ? random_.uniform() : 0.5, passed);
     Plan& plan = plans_[player][output];
-    if (style_.noise > 0) plan = {plan.alone, false, level, random_.inverse_gaussian(style_.noise)};
+    if (style_.noise > 0) plan = {level, random_.inverse_gaussian(style_.noise)};
     return level;
   }
 
-  // A sharp timer would hide any noise in a threshold. So noise stretches the wait from the latest
-  // event that matters to the median crossing, and the need becomes the evidence at that step.
+  // A sharp timer would hide any noise in a threshold. So noise stretches the wait for the median
+  // crossing, from the latest event that moved that, and the need becomes the evidence at that step.
   void heard(std::size_t player) override {
     Engine& engine = players[player].engine;
     for (std::size_t output = 0; output < plans_[player].size() && style_.noise > 0; ++output) {
       Plan& plan = plans_[player][output];
-      if (engine.need[output] == kNever || (std::exchange(plan.made, true) && plan.alone)) continue;
+      if (engine.need[output] == kNever || engine.evidence[output] >= plan.median) continue;
       Engine walker = engine;
-      const double wait = walker.reach(output, plan.median) - engine.now;
-      if (wait == kNever) continue;
+      const double crossing = walker.reach(output, plan.median), wait = crossing - engine.now;
+      if (std::exchange(plan.crossing, crossing) == crossing || crossing == kNever) continue;
       walker = engine;
       const double step = engine.now + std::max(std::round(wait * plan.factor), 1.0);
       const double before = walker.evidence_by(output, step - 1);

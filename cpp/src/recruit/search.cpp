@@ -272,6 +272,7 @@ class Search {
       };
       const bool plain = !pair && !foreign(candidate.along) && candidate.along->timer.dial.reads == Reads::kSince;
       tolls[lane] = float((plain ? TUNE(kPlainToll, 1.5) : TUNE(kOutputToll, 1.5)) + (foreign(candidate.along) + foreign(candidate.across)) * TUNE(kForeign, 0.5) * maths::log(double(circuit_.marks.size())));
+      tolls[lane] -= float(TUNE(kNaive, 8) / (counts_[lane] + 1)) * (candidate.along->timer.dial.reads == Reads::kSince && !pair && (!foreign(candidate.along) || candidate.along->timer.dial.of >= int(common)) && counts_[lane] > 1);
     }
     if (common > 1) tolls[common] = float(TUNE(kCommonToll, 3));
     simd::dispatch([&]<int W>() {
@@ -292,7 +293,7 @@ class Search {
     });
     candidate.merit -= (pair ? TUNE(kPairToll, 4) : TUNE(kToll, 1)) + TUNE(kEventToll, 1e-4) * double(sample_.outputs.size());
     const Dial dial = candidate.along->timer.dial;
-    if (dial.reads == Reads::kSince && dial.of >= int(common) && circuit_.marks[dial.of].ends) candidate.merit *= TUNE(kEnds, 0.7);
+    if (dial.reads == Reads::kSince && dial.of >= int(common) && !pair && !circuit_.marks[dial.of].ends) candidate.merit *= TUNE(kCue, 1.5);
     if (candidate.along->timer.dial.reads == Reads::kTimeOfDay) candidate.merit *= TUNE(kCalendar, 1.3);
     if (candidate.along->timer.dial.reads == Reads::kPace || candidate.along->timer.dial.reads == Reads::kSpanPace) candidate.merit *= TUNE(kPaceBonus, 1.0);
   }

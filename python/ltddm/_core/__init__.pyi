@@ -5,7 +5,7 @@ import numpy
 import numpy.typing
 import typing
 from . import forecast
-__all__: list[str] = ['Calendar', 'Control', 'Cues', 'Model', 'Settings', 'Solver', 'THRESHOLD', 'Trials', 'forecast', 'gaps', 'merged', 'one_term_ste', 'ordered', 'overlap', 'split', 'ste', 'timing_errors']
+__all__: list[str] = ['Calendar', 'Control', 'Cues', 'Effect', 'Model', 'Settings', 'Solver', 'THRESHOLD', 'TimerView', 'Trials', 'forecast', 'gaps', 'merged', 'one_term_ste', 'ordered', 'overlap', 'split', 'ste', 'timing_errors']
 class Cues(enum.Enum):
     all: typing.ClassVar[Cues]
     none: typing.ClassVar[Cues]
@@ -35,6 +35,44 @@ class Calendar:
 class Trials:
     def __init__(self, data: typing.Any, extents: collections.abc.Sequence[tuple[typing.SupportsInt | typing.SupportsIndex, typing.SupportsInt | typing.SupportsIndex]], stimuli: typing.Any, stimuli_extents: collections.abc.Sequence[tuple[typing.SupportsInt | typing.SupportsIndex, typing.SupportsInt | typing.SupportsIndex]], timed: collections.abc.Sequence[bool], known_start: collections.abc.Sequence[bool], ended: collections.abc.Sequence[bool], untold: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex], afresh: bool) -> None:
         ...
+class TimerView:
+    @property
+    def edges(self) -> list[float]:
+        ...
+    @property
+    def marks(self) -> list[tuple[int, bool]]:
+        ...
+    @property
+    def of(self) -> int:
+        ...
+    @property
+    def reads(self) -> str:
+        ...
+class Effect:
+    @property
+    def across(self) -> TimerView:
+        ...
+    @property
+    def along(self) -> TimerView:
+        ...
+    @property
+    def events(self) -> list[float]:
+        ...
+    @property
+    def gains(self) -> list[float]:
+        ...
+    @property
+    def on(self) -> bool:
+        ...
+    @property
+    def stream(self) -> int:
+        ...
+    @property
+    def unit(self) -> int:
+        ...
+    @property
+    def worth(self) -> float:
+        ...
 class Model:
     @staticmethod
     def blank(settings: Settings, trials: Trials, calendar: Calendar) -> Model:
@@ -46,6 +84,8 @@ class Model:
     def load(arrays: collections.abc.Mapping[str, typing.Annotated[numpy.typing.ArrayLike, numpy.float64] | typing.Annotated[numpy.typing.ArrayLike, numpy.float32] | typing.Annotated[numpy.typing.ArrayLike, numpy.uint16]]) -> Model:
         ...
     def after(self, trials: Trials, control: Control) -> Model:
+        ...
+    def effects(self) -> list[Effect]:
         ...
     def forecast(self, trials: Trials, at: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], within: typing.SupportsFloat | typing.SupportsIndex, horizon: typing.SupportsFloat | typing.SupportsIndex, coverage: typing.SupportsFloat | typing.SupportsIndex, control: Control) -> dict[str, numpy.ndarray]:
         ...
