@@ -94,6 +94,20 @@ def test_a_log_with_no_readable_line_is_an_error(watch, log):
     assert watch(beats("a", 6000), "--state", "s") == []  # and it has not spoiled the state
 
 
+def test_a_followed_log_with_no_readable_line_is_an_error_too():
+    with pytest.warns(UserWarning), pytest.raises(ValueError, match="no line could be read"):
+        Watch(ltddm.Forecaster()).take(b"job,time\n" + b"a,soon\n" * 30, "none")
+
+
+def test_the_logs_clock_goes_on_after_a_restart():
+    first = Watch(ltddm.Forecaster())
+    first.take(beats("a", 6000).encode(), "none")
+    assert brief(first.take(b"", "none")) == []
+    later = Watch(first.forecaster, memory=first.memory() | {"now": 7000.0})
+    assert brief(later.close()) == [("a", "overdue")]
+    assert restarted(later).close() == []
+
+
 def test_failures_and_loops_are_reported(watch):
     rows = [("a", 3600 * i, "failed" if i == 30 else "ok") for i in range(40)]
     rows += [("a", 3600 * 39 + 60 * i, "ok") for i in range(1, 40)]

@@ -22,6 +22,7 @@ Report = dict[str, Any]  # a Change, as JSON holds it
 
 PATIENCE = 5.0  # seconds for which a source may stall while it still has a backlog to give
 _PRESENT = 2.0  # seconds: a line as young as this is no part of a backlog
+_BANNER = 10  # unreadable lines with which a log may begin
 _SHOWN_SKIPS = 10  # of one batch
 
 
@@ -52,7 +53,9 @@ class Watch:
     ) -> None:
         self.forecaster, self._clock, self._lengths = forecaster, clock, lengths or Lengths()
         memory = {"held": {}} if memory is None else memory
-        self._schema = Schema.from_json(memory["schema"]) if memory.get("schema") else None
+        model = forecaster.get_params().get("model")
+        fields = memory.get("schema") or (model and model.fitted_.inputs.schema)
+        self._schema = Schema.from_json(fields) if fields else None
         self.reader = LineReader(self._schema, **reading or {})
         self.skipped, self.changed, self._has_read = 0, True, False
         self._latest = forecaster.latest
@@ -64,20 +67,22 @@ class Watch:
         self._arrived = self._gained = time.monotonic()
         if self._latest is not None:
             self._lengths.apply(forecaster, self._latest, self._latest)
+            # The log's clock goes on from where it stood, or what was overdue would recover.
+            self._arrived -= max(0, seconds_between(self._latest, self.now))
 
     def take(self, data: bytes, rest: Rest) -> list[Report]:
         """Learn the next bytes, and judge the streams unless the source has more to give."""
         reports = self._learn(*self.reader.read(data)) if data else []
         if rest == "waiting":
             return reports
+        self._check_read(allowed=_BANNER)
         self._caught_up |= rest == "none" or time.monotonic() - self._gained > PATIENCE
         return reports + self._judge() if self._caught_up else reports
 
     def close(self) -> list[Report]:
         """At the end of the input."""
         reports = self._learn(*self.reader.close())
-        if self.skipped and not self._has_read:
-            raise BadValue(f"no line gave an event, when read as {self.reader.schema}")
+        self._check_read(allowed=0)
         return reports + self._judge()
 
     def memory(self) -> dict[str, Any]:
@@ -91,6 +96,12 @@ class Watch:
             "now": _plain(self.now),
             "held": self._held,
         }
+
+    def _check_read(self, allowed: int) -> None:
+        """A watch that can read nothing must not look like one that finds nothing wrong."""
+        schema = self.reader.schema
+        if schema and self.skipped > allowed and not (self._has_read or schema.where):
+            raise BadValue(f"no line could be read as {schema}")
 
     def _learn(self, log: EventLog, skipped: list[tuple[int, str]]) -> list[Report]:
         self.skipped += len(skipped)

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Literal
 
 TICK = 0.1  # seconds for which bytes are gathered, and so the longest that a caller waits
-CHUNK = 1 << 22  # bytes: enough to make the cost of a call to the reader small
+CHUNK = 1 << 24  # bytes: enough that even among 50,000 streams each has several lines at a time
+_PIECE = 1 << 20  # bytes to ask for when few are likely to be there
 LINGER = 3600.0  # seconds of silence after which a rotated file is let go
 _MARK = 4096  # the last bytes read, by which a file shows that it has not been rewritten
 _HOLE = bytes(4)  # no text begins so
@@ -25,7 +26,7 @@ def read(descriptor: int) -> Arrivals:
         data, until = bytearray(), time.monotonic() + TICK
         while len(data) < CHUNK and (left := until - time.monotonic()) > 0:
             if select.select([descriptor], [], [], left)[0]:
-                if not (part := os.read(descriptor, CHUNK)):
+                if not (part := os.read(descriptor, _PIECE)):
                     yield bytes(data), "waiting"
                     return
                 data += part
@@ -72,14 +73,15 @@ class _Tail:
 
     def lines(self) -> bytes:
         known = len(self._mark)
-        data = os.pread(self.descriptor, known + CHUNK, self._offset - known)
+        size = min(max(os.fstat(self.descriptor).st_size - self._offset, _PIECE), CHUNK)
+        data = os.pread(self.descriptor, known + size, self._offset - known)
         if not data.startswith(self._mark):  # it was emptied, even if it is now longer than before
             self._offset, self._mark, self._rest = 0, b"", b""
             return self.lines()
         if new := data[known:]:
             self.heard = time.monotonic()
         self._offset, self._mark = self._offset + len(new), data[-_MARK:]
-        self.behind = len(new) == CHUNK
+        self.behind = len(new) == size
         if (text := self._rest + new).startswith(_HOLE):
             text = text.lstrip(b"\0")  # left by a writer that kept its place in an emptied file
         cut = max(text.rfind(b"\n"), text.rfind(b"\r")) + 1

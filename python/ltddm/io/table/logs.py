@@ -113,7 +113,8 @@ def is_document(line: str) -> bool:
 def _matched(pattern: str, asked: bool, text: str, first: int, report: Report) -> pd.DataFrame:
     """A column for each named group."""
     lines, compiled = text.split("\n")[:-1], re.compile(pattern)
-    found = list(map(compiled.search, lines))
+    # Matches that are kept would keep the garbage collector busy, and tuples of text do not.
+    found = [match and match.groups("") for match in map(compiled.search, lines)]
     numbers = pd.RangeIndex(first, first + len(lines), name="line")
     fits = np.array([match is not None for match in found], bool)
     others = [
@@ -123,7 +124,8 @@ def _matched(pattern: str, asked: bool, text: str, first: int, report: Report) -
         numbers, others, f"that do not fit the {'`pattern`' if asked else 'log'}", asked=asked
     )
     columns = {
-        group: [match[group] or "" for match in found if match] for group in compiled.groupindex
+        group: [match[number - 1] for match in found if match]
+        for group, number in compiled.groupindex.items()
     }
     cells = pd.DataFrame(
         {g: c.str.strip() for g, c in pd.DataFrame(columns, numbers[fits], dtype="str").items()}
