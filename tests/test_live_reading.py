@@ -107,6 +107,11 @@ def test_states_may_begin_late():
     )
 
 
+def test_names_that_look_alike_are_reported():
+    with pytest.warns(UserWarning, match="'sync' and 'Sync' look alike"):
+        watch("sync,5\nsync,7\nSync,9\n")
+
+
 def test_of_samples_only_the_changes_count():
     events, _ = watch("t,watts\n1,80\n2,70\n3,5\n4,6\n5,90\n", threshold=30)
     assert events == [("watts", 3, "off"), ("watts", 5, "on")]

@@ -291,7 +291,7 @@ SMALL = [
     ("1|INFO|a\n5|WARN|a\n", {}, [("a", 1), ("a", 5)]),
     ("job,end\na,5\nb,7\n", {}, [("a", 5), ("b", 7)]),
     ("t,choice\n5,success\n7,error\n", {}, [("success", 5), ("error", 7)]),
-    ("t,job\n5,\x1b[32ma\x1b[0m\n7,a\0\n", {}, [("a", 5), ("a", 7)]),
+    ("t,job\n5,a\n7,a\0\n", {}, [("a", 5), ("a", 7)]),
     ("t,a\n5,0E+00\n7,1E+00\n", {}, [("a", 7)]),
     ("a,5\nb,6,on\nb,8,off\na,9,\n", {}, [("a", 5), ("b", 6), ("a", 9)]),
     ("job,t,state\na,1,success\na,4,failed\n", {}, [("a", 1), ("a", 4)]),
@@ -489,6 +489,7 @@ HOURS = [pd.Timestamp("2025-03-13 06:00") + pd.Timedelta(hours=k) for k in range
 PARIS = {"zone": "Europe/Paris"}
 RAW = [  # a line, the options, and its stream
     ("{t:%F %T},000 backup", {}, "backup"),
+    ("\x1b[2m{t:%F %T}\x1b[0m \x1b[32mINFO\x1b[0m backup", {}, "backup"),
     ("{t:%F %T} INFO backup finished", {}, "backup"),
     ("[{t:%FT%T}] [WARN] disk is full", {}, "disk is full"),
     ("{t:%F %T},000 - sync - INFO - all well", {}, "sync - all well"),

@@ -67,3 +67,10 @@ def test_the_waits_of_a_case_count_from_its_first_event(model):
     )
     table = model.clone().fit(cases[:15]).predict(cases[15]).query("kind == 'on'").dropna()
     assert dict(zip(table["stream"], table["predicted"], strict=True)) == {"fix": 257, "close": 260}
+
+
+def test_a_trial_with_no_usable_row_is_left_out(tmp_path):
+    (path := tmp_path / "a.csv").write_text("trial,event,time\n1,a,3\n2,a,NA\n3,a,3\n3,a,9")
+    with pytest.warns(UserWarning, match="1 of 4 rows"):
+        trials = ltddm.read_trials(path)
+    assert [trial.to_frame()["start"].tolist() for trial in trials] == [[3], [3, 9]]

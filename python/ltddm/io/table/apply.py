@@ -4,6 +4,8 @@ import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -18,7 +20,7 @@ from ltddm.errors import BadValue
 from ltddm.io.table import dates, values
 from ltddm.io.table.grid import Column, Mask, Report, ask, untitled
 from ltddm.io.table.schema import CLOCKS, NUMBERS, Schema
-from ltddm.io.table.words import FAILURES, MEASURE, STATE, key, looks, name, only, unit
+from ltddm.io.table.words import FAILURES, MEASURE, STATE, key, looks, name, only, plain, unit
 
 CALENDAR = ("year", "month", "day", "hour", "minute", "second")
 MIDNIGHT = r"[ T](00?:00(:00(\.0+)?)?|12:00(:00)? ?AM)$"
@@ -32,6 +34,8 @@ class Carry:
     columns: dict[Any, dates.Carry] = field(default_factory=lambda: defaultdict(dates.Carry))
     sums: dict[str, float] = field(default_factory=dict)  # of each stream's intervals
     states: dict[str, bool] = field(default_factory=dict)  # of each stream that has had one
+    names: set[str] = field(default_factory=set)
+    spellings: dict[str, str] = field(default_factory=dict)  # the first of names that look alike
     steps: int = 0
 
 
@@ -90,6 +94,10 @@ class Rows:
         else:
             self.names, self.stream = values.labels(cells, schema.stream, report)
         self.cells, self.kept = cells, self.stream >= 0
+        for new in sorted(set(self.names) - carry.names):
+            if (twin := carry.spellings.setdefault(plain(new).rstrip("."), new)) != new:
+                warnings.warn(f"{twin!r} and {new!r} look alike, but are kept apart", stacklevel=2)
+        carry.names.update(self.names)
         self.trials: list[str] = []
         self.trial, self.lane = None, self.stream
         if schema.trial:
@@ -100,33 +108,29 @@ class Rows:
             column = column if schema.several else joined(cells, schema.time, schema)
             self.on = self._starts(column)
         else:  # each row is a step
-            for title in schema.value:
-                report.fault(
-                    cells[title],
-                    values.missing(cells[title]),
-                    "is empty, and with no times each row is a step",
-                )
-            self.on = pd.Index(
-                pd.Series(self.lane).groupby(self.lane).cumcount() + carry.steps, float
-            )
+            for _, told in cells[list(schema.value)].items():
+                report.fault(told, values.missing(told), "is empty, though each row is a step")
+            counts = pd.Series(self.lane).groupby(self.lane).cumcount()
+            self.on = pd.Index(counts + carry.steps, float)
             carry.steps += len(cells)
         self.off = self._ends() if schema.until or schema.duration else None
         self.states = {t: values.states(cells[t], schema, report) for t in schema.value}
         if report.skipped:
             self.kept &= ~cells.index.isin(report.skipped)
+        if self.trial is not None and not self.kept.all():  # a trial may have lost every row
+            left = np.bincount(self.trial[self.kept], minlength=len(self.trials)) > 0
+            self.trials, self.trial = (
+                list(compress(self.trials, left)),
+                (left.cumsum() - 1)[self.trial],
+            )
         self.cells = cells[list(schema.outcome)]  # the text is most of the memory
 
     def _times(self, column: Column, parts: int, role: str) -> Times:
         schema = self.schema
         if parts > 1 and not schema.several and " " not in (schema.time_format or ""):
             schema = replace(schema, time_format=None)  # `joined` has spelled the date out
-        return dates.parse(
-            column,
-            schema,
-            self.report,
-            self.carry.columns[role],
-            lambda row: self.names[self.stream[row]],
-        )
+        carry, names = self.carry.columns[role], self.names
+        return dates.parse(column, schema, self.report, carry, lambda k: names[self.stream[k]])
 
     def _starts(self, column: Column) -> Times:
         on = self._times(column, len(self.schema.time), "time")
@@ -197,18 +201,10 @@ class Rows:
         return pd.to_timedelta(np.where(long | self.on.isna(), 0, lengths), "s")
 
     def _log(self, rows: Any, names: Sequence[str], stream: Ints, **more: Any) -> EventLog:
-        """Of these rows. Names and trials that only unusable rows had are left out."""
-        trial = None if self.trial is None else self.trial[rows]
-        return EventLog(
-            tuple(names),
-            stream,
-            self.on[rows],
-            trial=trial,
-            trials=tuple(self.trials),
-            in_steps=not self.schema.time,
-            schema=self.schema,
-            **more,
-        )
+        if self.trial is not None:
+            more |= {"trial": self.trial[rows], "trials": tuple(self.trials)}
+        more |= {"in_steps": not self.schema.time, "schema": self.schema}
+        return EventLog(tuple(names), stream, self.on[rows], **more)
 
     def _present(self, rows: Any) -> tuple[list[str], Ints]:
         """The names that these rows have, and the place of every name among them."""
@@ -225,12 +221,16 @@ class Rows:
             return stream
         return title.lower() if only(title, STATE | MEASURE) else name(title)
 
+    @cached_property
+    def _direction(self) -> int:
+        return -1 if dates.descends(ticks(self.on)) else 1
+
     def _in_order(self) -> Ints:
         """The usable rows by stream and time. If the newest are first, so is the later of a tie."""
         times = ticks(self.on)
-        if self.kept.all() and not dates.descends(times):
+        if self.kept.all() and self._direction > 0:
             return ordered(self.lane, times)
-        rows = np.flatnonzero(self.kept)[:: -1 if dates.descends(times) else 1]
+        rows = np.flatnonzero(self.kept)[:: self._direction]
         return rows[ordered(self.lane[rows], times[rows])]
 
     def _told(self, title: str, state: NDArray[np.int8], order: Ints) -> Ints:
@@ -247,7 +247,9 @@ class Rows:
 
     def _firsts(self, order: Ints) -> Mask:
         """Which of these rows are the first of their stream, in their trial."""
-        lane = self.lane[order]
+        lane = self.lane.astype(np.min_scalar_type(self.lane.max(initial=0)))[
+            order
+        ]  # for the cache
         return np.concatenate([np.ones(len(lane[:1]), bool), lane[1:] != lane[:-1]])
 
     def _bounds(self, *times: Times) -> Times:
@@ -324,7 +326,7 @@ class Rows:
         failed = np.zeros(len(self.cells), bool)
         for title in self.schema.outcome:
             failed |= values.matches(self.cells[title], FAILURES)
-        rows = np.flatnonzero(self.kept)[:: -1 if dates.descends(ticks(self.on)) else 1]
+        rows = np.flatnonzero(self.kept)[:: self._direction]
         sampled = self._bounds(self.on)[:2] if len(rows) and self.off is None else None
         if self.states:
             names, rows, stream, state = self._switches_of_states(failed)
@@ -359,7 +361,7 @@ class Rows:
             parts.append((told[counts], stream[counts] + len(names), said[counts]))
             names += labels
         rows, stream, state = (np.concatenate(part) for part in zip(*parts, strict=True))
-        back = np.argsort(-rows if dates.descends(ticks(self.on)) else rows, kind="stable")
+        back = np.argsort(rows * self._direction, kind="stable")
         return names, rows[back], stream[back], state[back]
 
 

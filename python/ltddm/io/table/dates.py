@@ -22,6 +22,8 @@ from ltddm.io.table.values import Floats, cast, is_text, missing, numbers
 Stamps = NDArray[np.datetime64]
 
 UNREADABLE = "is not a time that can be read: give its `time_format`"
+_AMBIGUOUS = "is ambiguous, as no date tells the day from the month: set `date_order` to"
+_NEVER = np.datetime64("NaT", "ns")
 _ISO = r"(1[7-9]|2[01])\d\d-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d{1,9})?"
 _PARTS = (
     r"(?i)^(?P<date>|.*?\D)(?:(?P<hour>\d{1,6}):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d))?"
@@ -64,43 +66,27 @@ def parse(
     shown: Any = getattr(column.dtype, "tz", None)
     zoned: Any = shown is not None or form in UNIX
     if column.dtype.kind == "M":
-        stamps = _bounded(
-            column, pd.DatetimeIndex(column).tz_convert(None) if shown else column, report
-        )
+        stamps = _bounded(column, column.dt.tz_convert(None) if shown else column, report)
     elif form == "excel" or form in UNIX:
         stamps = _counted(column, numbers(column, schema.decimal, report, UNREADABLE), form, report)
     elif form and "%" in form:
         stamps, zoned = _formatted(column, form, report), "%z" in form.lower()
     else:
         stamps, zoned = _spelled(column, schema, report)
-        if not schema.zone and np.any(zoned) and (known := ~np.isnat(stamps) & zoned).any():
-            last = column.iloc[
-                [int(np.where(known, stamps, np.datetime64("NaT", "ns")).view(np.int64).argmax())]
-            ]
-            shown = timezone(
-                timedelta(seconds=np.nan_to_num(_offsets(_parts(last)["zone"], {})[0], posinf=0))
-            )
+        if schema.times == ZONED and not schema.zone and len(column):  # in the last row's offset
+            last = _parts(column.iloc[[int(stamps.view(np.int64).argmax())]])["zone"]
+            offset = _offsets(last, {})[0]
+            shown = timezone(timedelta(seconds=offset)) if abs(offset) < 86400 else None
     stamps = _with_years(column, stamps, schema, report, carry)
     if schema.zone:
-        zone = ZoneInfo(schema.zone)
-        local = _from_local(
-            column,
-            np.where(zoned, np.datetime64("NaT", "ns"), stamps),
-            zone,
-            report,
-            carry,
-            streams,
-        )
-        return pd.DatetimeIndex(np.where(zoned, stamps, local), tz=UTC).tz_convert(zone)
-    if np.any(odd := (zoned != (schema.times == ZONED))):
-        problem = (
-            "has no time zone, though" if schema.times == ZONED else "has a time zone, though no"
-        )
-        report.fault(
-            column, odd & ~np.isnat(stamps), f"{problem} other times have: give the `zone`"
-        )
+        zone, wall = ZoneInfo(schema.zone), np.where(zoned, _NEVER, stamps)
+        stamps = np.where(zoned, stamps, _from_local(column, wall, zone, report, carry, streams))
+        return pd.DatetimeIndex(stamps, tz=UTC).tz_convert(zone)
+    if np.any(odd := zoned != (offsets := schema.times == ZONED)):
+        problem = f"has {'no' if offsets else 'a'} time zone, unlike other times: give the `zone`"
+        report.fault(column, odd & ~np.isnat(stamps), problem)
     times = pd.DatetimeIndex(stamps, copy=False)
-    return times.tz_localize(UTC).tz_convert(shown or UTC) if schema.times == ZONED else times
+    return times.tz_localize(UTC).tz_convert(shown or UTC) if offsets else times
 
 
 def _bounded(column: Column, times: Any, report: Report) -> Stamps:
@@ -204,35 +190,31 @@ def _spelled(column: Column, schema: Schema, report: Report) -> tuple[Stamps, An
     else:
         stamps[~rest] = quick
     if (rest := rest & ~missing(column)).any():
-        parts = _parts(column := column[rest])
-        nanos = _time_of_day(column, parts, report)
-        report.fault(column, nanos > _DAY, "has an hour past 24")
-        codes, fits = _readings(parts["date"])
-        dates = fits[schema.date_order or "dmy"]
-        if not schema.date_order:
-            report.fault(
-                column,
-                (dates.notna() & (dates != fits["mdy"])).to_numpy()[codes],
-                _doubt("dmy or mdy"),
-            )
-        report.fault(
-            column,
-            dates.isna().to_numpy()[codes],
-            f"{UNREADABLE}, or check the order of day and month",
-        )
-        days = _bounded(column, dates.to_numpy()[codes], report)
-        offsets = _offsets(parts["zone"], _abbreviations(schema.zone, dates))
-        where = (
-            f"is not in the `zone` {schema.zone}"
-            if schema.zone
-            else "abbreviates its zone: give the `zone`, such as Europe/Paris"
-        )
-        (report.fault if schema.zone else ask)(column, np.isinf(offsets) & ~np.isnat(days), where)
-        report.fault(column, np.abs(offsets) >= 86400, UNREADABLE)
-        zoned[rest] = np.isfinite(offsets)
-        shift = np.where(zoned[rest], offsets, 0).astype(np.int64) * _SECOND
-        stamps[rest] = days + (nanos.clip(max=_DAY) - shift).view("m8[ns]")
+        stamps[rest], zoned[rest] = _from_parts(column[rest], schema, report)
     return stamps, zoned
+
+
+def _from_parts(column: Column, schema: Schema, report: Report) -> tuple[Stamps, Mask]:
+    parts = _parts(column)
+    nanos = _time_of_day(column, parts, report)
+    report.fault(column, nanos > _DAY, "has an hour past 24")
+    codes, fits = _readings(parts["date"])
+    dates = fits[schema.date_order or "dmy"]
+    doubtful = dates.notna() & (dates != fits[schema.date_order or "mdy"])
+    report.fault(column, doubtful.to_numpy()[codes], f"{_AMBIGUOUS} dmy or mdy")
+    days = _bounded(column, dates.to_numpy()[codes], report)
+    report.fault(column, np.isnat(days), f"{UNREADABLE}, or check the order of day and month")
+    offsets = _offsets(parts["zone"], _abbreviations(schema.zone, dates))
+    named = np.isinf(offsets) & ~np.isnat(days)
+    ask(
+        column,
+        named & (not schema.zone),
+        "abbreviates its zone: give the `zone`, such as Europe/Paris",
+    )
+    report.fault(column, named, f"is not in the `zone` {schema.zone}")
+    report.fault(column, np.abs(offsets) >= 86400, UNREADABLE)
+    shift = np.where(zoned := np.isfinite(offsets), offsets, 0).astype(np.int64) * _SECOND
+    return days + (nanos.clip(max=_DAY) - shift).view("m8[ns]"), zoned
 
 
 def _abbreviations(zone: str | None, dates: Column) -> dict[str, float]:
@@ -269,18 +251,16 @@ def _readings(days: Column) -> tuple[NDArray[np.intp], dict[str, Column]]:
 
     def parsed(dates: Column, forms: tuple[str, ...]) -> Column:
         for form in forms:
-            if dates.hasnans:
+            if dates.hasnans and (lettered or "%b" not in form) and not (named and "%m" in form):
                 dates = dates.fillna(pd.to_datetime(text, format=form, errors="coerce"))
         return dates
 
     codes, distinct = pd.factorize(days)
     text = pd.Series([tokens(day) for day in distinct], dtype="str").str.normalize("NFKC")
+    letters = text.str.contains("[a-z]")
+    lettered, named = letters.any(), letters.all()
     plain = parsed(pd.Series(pd.NaT, text.index, "M8[us]"), _PLAIN)
     return codes, {order: parsed(plain, forms) for order, forms in _ORDERS.items()}
-
-
-def _doubt(orders: str) -> str:
-    return f"is ambiguous, as no date tells the day from the month: set `date_order` to {orders}"
 
 
 def find_order(column: Column) -> str | None:
@@ -289,16 +269,12 @@ def find_order(column: Column) -> str | None:
     counts = {order: dates.notna().to_numpy()[codes].sum() for order, dates in fits.items()}
     best = fits[order := max(counts, key=counts.__getitem__)]
     for rival, dates in fits.items():
-        both = dates.notna() & best.notna()
+        if counts[rival] < counts[order] or not counts[order]:
+            continue
         # Two-digit years seldom come first: that order counts only if it keeps dates closer.
-        if counts[rival] == counts[order] > 0 and (
-            rival != "ymd" or np.ptp(dates.dropna()) < np.ptp(best.dropna())
-        ):
-            ask(
-                column,
-                (both & (dates != best)).to_numpy()[codes],
-                _doubt("dmy, mdy or ymd" if rival == "ymd" else "dmy or mdy"),
-            )
+        if rival != "ymd" or np.ptp(dates.dropna()) < np.ptp(best.dropna()):
+            differ = (dates.notna() & best.notna() & (dates != best)).to_numpy()[codes]
+            ask(column, differ, f"{_AMBIGUOUS} dmy or mdy{' or ymd' * (rival == 'ymd')}")
     return None if fits["dmy"].equals(fits["mdy"]) and order == "dmy" else order
 
 
@@ -352,12 +328,15 @@ def _from_local(
     report.fault(column, skipped, f"is skipped when clocks change in {zone.key}")
     twice, soon = found != late, wall + np.timedelta64(_HOUR, "ns")
     rows = np.flatnonzero(twice | (utc(soon, True) != utc(soon, False)))
-    for row in rows[:: -1 if descends(found) else 1]:
+    order = -1 if descends(found) else 1
+    # Other streams show that the clocks have gone back only if all rows are in order of time.
+    steps = np.diff(found[~np.isnat(wall)][::order])
+    together = not (steps < -_HOUR - _SLACK).any()
+    for row in rows[::order]:
         stream = None if streams is None else streams(row)
         last, gap = carry.recent.get(stream, (0, 0))
-        went_back = any(
-            found[row] + _SLACK < before <= late[row] + _SLACK for before in (carry.latest, last)
-        )
+        earlier = (last, carry.latest) if together else (last,)
+        went_back = any(found[row] + _SLACK < at <= late[row] + _SLACK for at in earlier)
         hourly = abs(gap - _HOUR) < _SLACK and abs(found[row] - last) < _SLACK
         if went_back or hourly:
             found[row] = late[row]

@@ -94,7 +94,7 @@ class Report:
         column = pd.Series("", pd.Index(lines, name="line"))
         self.fault(column, np.ones(len(lines), bool), problem)
 
-    def omit(self, rows: pd.Index, absent: Any, why: str, *, asked: bool = False) -> None:
+    def omit(self, rows: pd.Index, absent: Any, why: str, asked: bool = False) -> None:
         """Leave out rows that are no events. A live log keeps quiet if an option asked for that."""
         lines: Any = (
             rows[np.asarray(absent)].difference(list(self.skipped)) if np.any(absent) else []

@@ -90,11 +90,8 @@ class LineReader:
 
     def _begin(self, final: bool) -> bool:
         """Infer the schema, unless more lines must come first."""
-        if (
-            not final
-            and is_document(self._head.lstrip().partition("\n")[0])
-            and self._lines < _LONGEST_DOCUMENT
-        ):
+        head = self._head
+        if not final and is_document(head.lstrip().partition("\n")[0]):
             try:
                 json.loads(self._head)
             except (ValueError, RecursionError):
@@ -102,21 +99,14 @@ class LineReader:
         try:
             self._infer(self._head)
         except BadValue as error:
-            patient = (
-                isinstance(error, NoRows)
-                or len(self._head.split("\n")) - self._head.count("\n\n") <= _PATIENCE
-            )
-            if (
-                final
-                and isinstance(error, NoRows)
-                and not any(map(str.isdigit, self._head))
-                and (not self._head.strip() or has(self._head, WHEN | START))
-                and self._lines < 2
-            ):
+            empty, count = isinstance(error, NoRows), sum(map(bool, head.split("\n")))
+            if empty and (not count or (count == 1 and has(head, WHEN | START))):
                 return False  # a log with nothing in it yet, or with only its titles
-            if final or not patient or (self._lines > HEAD and not self._given.where):
+            if final or (
+                count >= (HEAD if empty else _PATIENCE) and not (empty and self._given.where)
+            ):
                 raise
-            if not isinstance(error, NoRows):
+            if not empty:
                 warnings.warn(f"waiting for more lines, since {error}", stacklevel=4)
             return False
         return True

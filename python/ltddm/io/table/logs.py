@@ -6,10 +6,11 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from typing import Any
 
-import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ltddm.errors import BadValue, listed
 from ltddm.io.table import words
@@ -23,11 +24,12 @@ Found = tuple[Callable[[str, int, Report], pd.DataFrame], dict[str, Any]]
 _decode = json.JSONDecoder(
     parse_int=str, parse_float=str, parse_constant=str
 ).decode  # 007 is a name
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")  # for a terminal
 _JOURNAL_TIME = "__REALTIME_TIMESTAMP"
 _JOURNAL_NAMES = ["UNIT", "_SYSTEMD_UNIT", "SYSLOG_IDENTIFIER", "_COMM"]  # best first
 
 _STAMP = (
-    rf"(?i:{DATE}[T _:,]+\d\d?:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[ap]m\b)?)"
+    rf"(?i:{DATE}[T _:,\xa0]+\d\d?:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[ap]m\b)?)"
     rf"(?: ?(?:{words.ZONES})\b)?(?: (?:19|20)\d\d\b(?<!-\d\d \d\d:\d\d:\d\d \d{{4}}))?"
     rf"(?: ?[-+]\d\d:?\d\d\b(?: (?:{words.ZONES})\b)?)?"
 )
@@ -38,7 +40,8 @@ _ACCESS = (
     r' ?(?P<path>[^\s"?]*).*?" (?P<code>\d+)'
 )
 _SYSLOG = (
-    rf"^(?:<\d+>)?(?P<time>{_STAMP}) (?P<host>\S+) (?P<program>[^\s:\[]+)(?:\[\d+\])?:(?P<text>.*)"
+    rf"^(?:<\d+>)?(?P<time>\w{{3}} [ \d]\d [\d:.]{{8,}}|{_STAMP}) (?P<host>\S+)"
+    r" (?P<program>[^\s:\[]+)(?:\[\d+\])?:(?P<text>.*)"
 )
 _SYSLOG_5424 = r"^<\d+>1 (?P<time>\S+) (?P<host>\S+) (?P<program>\S+)(?P<text>.*)"
 _STAMPED = rf"^\[?(?P<time>(?>{_STAMP}))\]?:?[ \xa0]+(?P<message>.*)"
@@ -54,6 +57,7 @@ def find(lines: list[str], schema: Schema) -> Found | None:
     if schema.separator or schema.header is not None:
         return None
 
+    lines = [_COLOUR.sub("", line) for line in lines]
     heads = [line for line in lines if re.match(r"\W?\w*\d|\w+,? +\w+ +\d", line)]
 
     def most(pattern: str) -> bool:
@@ -112,24 +116,18 @@ def is_document(line: str) -> bool:
 
 def _matched(pattern: str, asked: bool, text: str, first: int, report: Report) -> pd.DataFrame:
     """A column for each named group."""
-    lines, compiled = text.split("\n")[:-1], re.compile(pattern)
-    # Matches that are kept would keep the garbage collector busy, and tuples of text do not.
-    found = [match and match.groups("") for match in map(compiled.search, lines)]
+    lines, compiled = _COLOUR.sub("", text).split("\n")[:-1], re.compile(pattern)
+    # One flat list, since an object kept for each line would keep the garbage collector busy.
+    none = [None] * compiled.groups
+    found = (match.groups("") if match else none for match in map(compiled.search, lines))
+    groups = pd.array(pa.array(list(chain.from_iterable(found)), pa.large_string()), "str")
     numbers = pd.RangeIndex(first, first + len(lines), name="line")
-    fits = np.array([match is not None for match in found], bool)
-    others = [
-        match is None and bool(line.strip()) for match, line in zip(found, lines, strict=True)
-    ]
-    report.omit(
-        numbers, others, f"that do not fit the {'`pattern`' if asked else 'log'}", asked=asked
-    )
-    columns = {
-        group: [match[number - 1] for match in found if match]
-        for group, number in compiled.groupindex.items()
-    }
-    cells = pd.DataFrame(
-        {g: c.str.strip() for g, c in pd.DataFrame(columns, numbers[fits], dtype="str").items()}
-    )
+    columns = {name: groups[k - 1 :: compiled.groups] for name, k in compiled.groupindex.items()}
+    cells = pd.DataFrame({name: pd.Series(c, numbers).str.strip() for name, c in columns.items()})
+    if (unfit := cells.iloc[:, 0].isna().to_numpy()).any():
+        why = f"that do not fit the {'`pattern`' if asked else 'log'}"
+        report.omit(numbers, unfit & [bool(line.strip()) for line in lines], why, asked)
+        cells = cells[~unfit]
     return cells.assign(**_messages(cells["message"])) if pattern == _STAMPED else cells
 
 

@@ -18,6 +18,7 @@ SHAPE = ("until", "duration", "value", "threshold", "on", "off", "instants", "pr
 UNIX = {"unix": 1e6, "unix-ms": 1e3, "unix-us": 1.0, "unix-ns": 1e-3}  # in microseconds
 NUMBERS, CLOCKS, LOCAL, ZONED = "numbers", "times of day", "local dates", "dates with offsets"
 
+_SPOKEN = {"value": "any states in", "outcome": "any failures in"}
 _LISTS = dict.fromkeys(ROLES[:-1], (str, Integral)) | dict.fromkeys(("on", "off"), (str, Real))
 _SINGLE: dict[str, Any] = (
     dict.fromkeys(("time_format", "zone", "separator", "encoding", "pattern"), str)
@@ -125,7 +126,8 @@ class Schema:
         notes += [f"{self.rate:g} to a second"] if self.rate else []
         time = f"time {listed(self.time)} ({', '.join([str(self.times), *notes])})"
         parts = [time if self.time else "each row a step"]
-        parts += [f"{role} {listed(getattr(self, role))}" for role in ROLES[1:] if vars(self)[role]]
+        roles = {_SPOKEN.get(role, role): getattr(self, role) for role in ROLES[1:]}
+        parts += [f"{role} {listed(titles)}" for role, titles in roles.items() if titles]
         parts += [f"ON above {self.threshold:g}"] if self.threshold is not None else []
         if self.prices:
             parts.append(f"closing prices as {self.prices!r}")

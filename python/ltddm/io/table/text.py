@@ -55,8 +55,7 @@ class Decoder:
         if not self._begun and re.match("\0?([^\0]\0){4}", text):
             raise BadValue(f"this is not {self._name} text: {GIVE_ENCODING}")
         self._begun |= bool(text)
-        if "\0" in text or "\x1b" in text:  # padding, and the colours of a terminal
-            text = re.sub(r"\0+|\x1b\[[\d;]*m", "", text)
+        text = text.replace("\0", "")  # as pads a field, or a log that was emptied in place
         return text + "\n" if final and text and not text.endswith("\n") else text
 
 

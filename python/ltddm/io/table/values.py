@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from ltddm.data.event_log import FAILED, INSTANT, OFF, ON
 from ltddm.data.spans import Ints
-from ltddm.errors import listed
 from ltddm.io.table import words as w
 from ltddm.io.table.grid import GIVE_ENCODING, LONGEST_LINE, Column, Mask, Report, ask
 from ltddm.io.table.schema import Schema
@@ -142,10 +141,6 @@ def labels(
             texts = [f"{a}/{b}" if a and b else "" for a, b in both]
         names, codes = texts, part
     places, found = pd.factorize(np.array([name or None for name in names], object), sort=sort)
-    if sort and not report.live:
-        alike = pd.Index(found, dtype="str").str.casefold().str.normalize("NFKC").str.rstrip(".")
-        if (twins := alike.duplicated(keep=False)).any():
-            warnings.warn(f"{listed(found[twins])} look alike, but are kept apart", stacklevel=2)
     return list(found), places[codes]
 
 

@@ -112,16 +112,19 @@ def name(cell: object) -> str:
     return unicodedata.normalize("NFC", text[1:] if guarded else text)
 
 
+def plain(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).strip().casefold()
+
+
 def folded(cell: object) -> str:
     """The same for cells that differ only in letter case, or as 1 and 1.0 do."""
-    text = unicodedata.normalize("NFKC", name(cell)).strip().casefold()
-    return re.sub(r"^(-?\d+)([.,]0*)?(e\+?0+)?$", r"\1", text)
+    return re.sub(r"^(-?\d+)([.,]0*)?(e\+?0+)?$", r"\1", plain(name(cell)))
 
 
 @lru_cache(4096)
 def key(title: str) -> str:
     """The same for titles that differ only in letter case, spaces and punctuation."""
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", title).casefold()) or title
+    return re.sub(r"[\W_]", "", plain(title)) or title
 
 
 @lru_cache(4096)
