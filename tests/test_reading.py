@@ -601,6 +601,12 @@ def test_a_file_is_the_same_in_small_chunks(read, monkeypatch):
             chunked = read(text, **options)
             monkeypatch.undo()
             assert chunked == read(text, **options)
+    for line in ('{{"job": "a", "t": {}}}', "{} host a: b", "a {}"):
+        times = (f"Mar  4 10:00:{k:02}" if "host" in line else k for k in range(2, 60, 2))
+        whole = read(text := "".join(f"{line.format(t)}\n" for t in times))
+        for size in (200, len(text)):
+            monkeypatch.setattr("ltddm.io.table.formats.CHUNK", size)
+            assert read(text) == whole
 
 
 def test_a_schema_reads_the_next_file_the_same_way(tmp_path):

@@ -5,7 +5,7 @@ import io
 import os
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
@@ -14,8 +14,8 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import python_calamine as calamine
-from pandas.api.types import union_categoricals
 
 from ltddm.errors import BadType, BadValue, listed
 from ltddm.io.table.grid import LEVELS, LONGEST_LINE, Grid, Report
@@ -23,9 +23,11 @@ from ltddm.io.table.header import HEAD, find_header
 from ltddm.io.table.logs import is_document
 from ltddm.io.table.schema import Schema
 from ltddm.io.table.text import Decoder, count_lines, find_layout
-from ltddm.io.table.values import cast, coded
+from ltddm.io.table.values import POOL, TRIAL_CAST
 from ltddm.io.table.words import END, START, STATE, STREAM, TIME, has, looks, only
 from ltddm.runtime import progress
+
+Part = tuple[pd.Index, dict[str, Any]]  # the numbers of some rows, and their columns in Arrow
 
 CHUNK = 1 << 22  # bytes of text that are split at a time
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -67,7 +69,7 @@ def _damaged(what: str, *errors: type[Exception]) -> Iterator[None]:
 
 def _text(file: IO[bytes], raw: IO[bytes], schema: Schema, report: Report) -> Grid:
     decoder, size = Decoder(schema.encoding, report.lenient), os.fstat(raw.fileno()).st_size
-    parts: list[pd.DataFrame] = []
+    parts: list[Part] = []
     layout, first, more = None, 1, True
     with progress("Reading") as done:
         while more:
@@ -81,46 +83,43 @@ def _text(file: IO[bytes], raw: IO[bytes], schema: Schema, report: Report) -> Gr
                 text += (added := decoder.lines(line, False))
                 inside ^= added.count('"') % 2
             layout = layout or find_layout(text, schema, report.lenient)
-            if text or not parts:
-                grid = layout.grid(text, first, report)
-                parts.append(_typed(grid, schema) if more or parts else grid.cells)
+            grid = layout.grid(text, first, report)
+            if (more or parts) and len(grid.cells):
+                parts.append(_typed(grid, schema))
             first += count_lines(text)
             done(raw.tell() / size if size else 0)
-    return replace(grid, cells=_joined(parts)) if parts[1:] else grid
+    return replace(grid, cells=_joined(parts)) if parts else grid
 
 
-def _typed(grid: Grid, schema: Schema) -> pd.DataFrame:
+def _typed(grid: Grid, schema: Schema) -> Part:
     """A chunk of a long file, with types in place of the text that has only one reading.
 
     Text is most of the memory that a file takes, and memory is most of the time.
     """
-    named = map(grid.find, [*schema.stream, *schema.trial, *(schema.where or ())])
+    names = set(map(grid.find, [*schema.stream, *schema.trial, *(schema.where or ())]))
     plain = grid.separator not in (";", "\t") and schema.decimal != "," and not schema.time_format
-    columns: dict[Any, Any] = dict(grid.cells.items())
-    names = set(named)
-    for title, column in grid.cells.items() if len(grid.cells) else ():
-        kind = looks(column.iloc[0])
-        if plain and title not in names and only(str(title), TIME | START | END | {"t"}, TIME):
-            typed = cast(column, pa.timestamp("ns") if kind == "date" else pa.float64())
-            columns[title] = column if typed is None else typed
-        elif kind in ("text", "state") and has(str(title), STREAM | STATE | {"stream"}):
-            codes, distinct = coded(column)
-            columns[title] = pd.Categorical.from_codes(codes, pd.Index(distinct))
-    return pd.DataFrame(columns, grid.cells.index, copy=False)
+    columns = {title: pa.array(grid.cells[title]) for title in grid.cells.columns}
+    for title, cells in columns.items():
+        kind = looks(cells[0].as_py())
+        if plain and title not in names and only(title, TIME | START | END | {"t"}, TIME):
+            to = pa.timestamp("ns") if kind == "date" else pa.float64()
+            with suppress(pa.ArrowInvalid):
+                cells[:TRIAL_CAST].cast(to)
+                columns[title] = cells.cast(to, memory_pool=POOL)
+        elif kind in ("text", "state") and has(title, STREAM | STATE | {"stream"}):
+            columns[title] = pc.dictionary_encode(cells, memory_pool=POOL)
+    return grid.cells.index, columns
 
 
-def _joined(parts: list[pd.DataFrame]) -> pd.DataFrame:
+def _joined(parts: list[Part]) -> pd.DataFrame:
     """A column is text again if any chunk of it had to stay so."""
-    parts, columns = [part for part in parts if len(part)] or parts, {}
-    for title in dict.fromkeys(title for part in parts for title in part.columns):
-        pieces = [p[title] if title in p else pd.Series("", p.index, "str") for p in parts]
-        if len(kinds := {piece.dtype.name for piece in pieces}) > 1:
-            pieces = [piece.astype("str").fillna("") for piece in pieces]
-        columns[title] = (
-            union_categoricals(pieces) if kinds == {"category"} else pd.concat(pieces).array
-        )
-    index = parts[0].index.append([part.index for part in parts[1:]])
-    return pd.DataFrame(columns, index, copy=False)
+    columns, empty = {}, pa.scalar("", pa.large_string())
+    for title in dict.fromkeys(title for _, part in parts for title in part):
+        pieces = [part.pop(title, None) or pa.repeat(empty, len(rows)) for rows, part in parts]
+        if len({piece.type for piece in pieces}) > 1:
+            pieces = [piece.cast(empty.type) for piece in pieces]
+        columns[title] = pa.chunked_array(pieces).to_pandas(memory_pool=POOL).array
+    return pd.DataFrame(columns, parts[0][0].append([rows for rows, _ in parts[1:]]), copy=False)
 
 
 def _workbook(file: IO[bytes], schema: Schema, report: Report) -> Grid:

@@ -102,7 +102,7 @@ def numbers(
     return np.where(infinite, np.nan, values) if infinite.any() else np.asarray(values)
 
 
-def coded(column: Column) -> tuple[NDArray[Any], list[Any]]:
+def _coded(column: Column) -> tuple[NDArray[Any], list[Any]]:
     """A code for each cell, and the distinct cells."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return column.cat.codes.to_numpy(), column.cat.categories.tolist()
@@ -115,7 +115,7 @@ def coded(column: Column) -> tuple[NDArray[Any], list[Any]]:
 
 
 def matches(column: Column, wanted: Iterable[Any]) -> Mask:
-    codes, distinct = coded(column)
+    codes, distinct = _coded(column)
     return np.isin(list(map(w.folded, distinct)), list(map(w.folded, wanted))).take(codes)
 
 
@@ -126,7 +126,7 @@ def labels(
     names: list[Any] = [ONLY_STREAM]
     codes: Any = np.broadcast_to(0, len(cells))
     for position, title in enumerate(titles):
-        part, texts = coded(cells[title])
+        part, texts = _coded(cells[title])
         if not (is_text(cells[title]) and (plain := "".join(texts)).isascii() and "'" not in plain):
             texts = list(map(w.name, texts))
         if "" in texts:
@@ -150,7 +150,7 @@ def states(column: Column, schema: Schema, report: Report) -> NDArray[np.int8]:
         measured = numbers(column, schema.decimal, report)
         report.omit_empty(column, absent := np.isnan(measured))
         return np.select([absent, measured > schema.threshold], [UNTOLD, ON], OFF).astype(np.int8)
-    codes, distinct = coded(column)
+    codes, distinct = _coded(column)
     words = list(map(w.folded, distinct))
     on, off = ({w.folded(cell) for cell in side} for side in (schema.on, schema.off))
     empty, neither = -2, -3
