@@ -85,7 +85,8 @@ class Clock:
                 f"a step of {self.step} makes a clock of {most:.3g} steps, and the limit is "
                 f"{MAX_STEPS:.0e}: use a coarser step"
             )
-        return np.asarray(steps, np.int64) - self.first
+        whole = steps.astype(np.int64, copy=False)
+        return whole - self.first if self.first else whole
 
     def step_at(self, time: Any, what: str = "time") -> int:
         return int(self.steps(as_times([time], what))[0])

@@ -74,6 +74,7 @@ def _text(file: IO[bytes], raw: IO[bytes], schema: Schema, report: Report) -> Gr
     with progress("Reading") as done:
         while more:
             more = len(chunk := file.read(CHUNK)) == CHUNK
+            chunk += file.readline() if more else b""  # whole lines spare the decoder two copies
             text = decoder.lines(chunk, not more)
             if more and not layout and (not text or is_document(text.lstrip().partition("\n")[0])):
                 text, more = text + decoder.lines(file.read(), True), False
