@@ -85,7 +85,7 @@ class Clock:
                 f"a step of {self.step} makes a clock of {most:.3g} steps, and the limit is "
                 f"{MAX_STEPS:.0e}: use a coarser step"
             )
-        whole = steps.astype(np.int64, copy=False)
+        whole: NDArray[np.int64] = steps.astype(np.int64, copy=False)
         return whole - self.first if self.first else whole
 
     def step_at(self, time: Any, what: str = "time") -> int:
