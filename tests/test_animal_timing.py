@@ -26,3 +26,49 @@ def test_the_peak_procedure(model, delay):
     first = np.array([probe.to_array().argmax() for probe in probes]) - onsets
     assert first.mean() == pytest.approx(delay, rel=0.05)
     assert first.std() / first.mean() == pytest.approx(0.15, abs=0.03)
+
+
+def noisy_intervals(cv, seed):
+    """1,500 intervals of about 1,000 steps, from the inverse Gaussian law."""
+    waits = np.random.default_rng(seed).wald(1000, 1000 / cv**2, 1500)
+    return Events.from_times({"press": waits.cumsum()}, 1, start=0)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("cv", [0.05, 0.3])
+def test_the_weber_fraction_is_recovered(cv, seed):
+    presses = noisy_intervals(cv, seed)
+    model = TDDM().fit(presses)
+    assert model.noise_.loc["press", "on"] == pytest.approx(cv, rel=0.1)
+    assert model.n_parameters_ == 3  # the rate, the Weber fraction and the share of strays
+    assert model.aic(presses) == 6 - 2 * model.log_likelihood(presses)
+
+
+def test_aic_prefers_the_model_that_sees_the_light():
+    rng, steps = np.random.default_rng(0), np.arange(400)
+    onsets = rng.integers(20, 200, 60)
+    food = [steps == onset + round(rng.wald(100, 100 / 0.1**2)) for onset in onsets]
+    lights = [steps >= onset for onset in onsets]
+    seeing, blind = TDDM().fit(food, stimuli=lights), TDDM().fit(food)
+    assert seeing.aic(food, stimuli=lights) < blind.aic(food) - 50
+
+
+def test_the_gains_of_hidden_timers_count_as_parameters():
+    presses = noisy_intervals(0.1, 0)
+    assert LTDDM().fit(presses).n_parameters_ > 3
+
+
+@pytest.mark.parametrize("model", [TDDM(), LTDDM(), LTDDM(1, solver="paper")], ids=repr)
+def test_a_learning_curve_predicts_each_trial_before_learning_it(model):
+    steps = np.arange(90)
+    food = [steps == onset + 30 for onset in range(5, 50, 5)]
+    lights = [steps >= onset for onset in range(5, 50, 5)]
+    model.partial_fit(food[:1], stimuli=lights[:1])
+    curve = model.learning_curve(food, stimuli=lights)
+    assert curve.trial.unique().tolist() == list(range(len(food)))
+    for trial, rows in curve.groupby("trial"):  # this also shows that the model was left alone
+        events, stimuli = [food[trial]], [lights[trial]]
+        assert rows.predicted.tolist() == model.predict(events, stimuli=stimuli).predicted.tolist()
+        model.partial_fit(events, stimuli=stimuli)
+    with pytest.raises(ValueError, match="list of trials"):
+        model.learning_curve(food[0], stimuli=lights[0])

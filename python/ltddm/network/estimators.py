@@ -80,6 +80,30 @@ class NetworkModel(Model):
             self._fitted = fitted.learned(wanted, data, control)
         return self
 
+    def learning_curve(self, trials: Trials, *, stimuli: Trials | None = None) -> pd.DataFrame:
+        """The rows of `predict` for each of the `trials`, just before `partial_fit` learns it.
+
+        The learning is done by a copy, which begins with what this model knows, if anything.
+
+        >>> pupil = ltddm.TDDM(cues="none", solver="paper", learning_rate=0.5)
+        >>> rows = pupil.learning_curve([np.arange(101) == 100] * 6)
+        >>> rows.query("kind == 'on'")["predicted"].tolist()
+        [2959.0, 194.0, 132.0, 114.0, 107.0, 104.0]
+        """
+        if not is_trials(trials):
+            raise BadValue("a learning curve needs a list of trials, not a single sequence")
+        wanted, data = settings.checked(**self.get_params()), Block.of(trials, stimuli)
+        fitted, rows = self._fitted or Fitted.blank(wanted, data), []
+        control = _core.Control(threads(self.n_jobs), None)
+        with progress("Learning") as report:
+            for number, events in enumerate(data.trials):
+                trial = Block([events], data.stimuli and [data.stimuli[number]], True)
+                before = tables.predictions(fitted.call(trial, None, control))
+                rows.append(before.assign(trial=number))
+                fitted = fitted.learned(wanted, trial, control)
+                report(len(rows) / len(data.trials))
+        return pd.concat(rows, ignore_index=True)
+
     def after(self, events: Data, *, stimuli: Data | None = None) -> Self:
         """A copy that has run through `events` without learning, as if every call had that prime.
 
@@ -191,6 +215,14 @@ class NetworkModel(Model):
         with self._call(events, stimuli, prime) as call:
             total, count = call.core.log_likelihood(**call.arguments())
         return total / max(count, 1)
+
+    def aic(self, events: Given, *, stimuli: Given | None = None) -> float:
+        """Akaike's information criterion, given the training data. The lower is the better model.
+
+        >>> model.aic(ticks) == 2 * model.n_parameters_ - 2 * model.log_likelihood(ticks)
+        True
+        """
+        return 2 * self.n_parameters_ - 2 * self.log_likelihood(events, stimuli=stimuli)
 
     def surprise(
         self,
@@ -336,6 +368,18 @@ class NetworkModel(Model):
     def n_hidden_(self) -> int:
         """The number of hidden units, over all streams."""
         return sum(self.fitted_.core.hidden)
+
+    @property
+    def n_parameters_(self) -> int:
+        """How many numbers were fitted: rates and gains in use, and each threshold's law."""
+        core = self.fitted_.core
+        in_use = (self.rates_ > rates.NEVER).sum(axis=1).to_numpy(copy=True)
+        for stream in range(len(self.names_)):
+            if core.mean_span(stream, True) == 1:  # events of one step have no length to learn
+                in_use[2 * stream + 1] = 0
+        if core.has_rates:  # a law has a Weber fraction and a share of strays
+            return int(in_use.sum() + 2 * np.count_nonzero(self.noise_))
+        return int(in_use.sum() + sum(np.count_nonzero(np.log(e.gains)) for e in core.effects()))
 
     @property
     def history_(self) -> pd.DataFrame:
