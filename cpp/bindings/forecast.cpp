@@ -1,8 +1,13 @@
+#include <chrono>
+#include <cmath>
 #include <limits>
 #include <stdexcept>
 
 #include "bindings.hpp"
 #include "ltddm/forecaster.hpp"
+
+// It needs Python.h, which pybind11 includes.
+#include <datetime.h>
 
 namespace ltddm::forecast {
 namespace {
@@ -99,6 +104,52 @@ std::optional<std::tuple<double, double, double, double>> predict(const Guarded&
   return std::tuple(next->time, next->earliest, next->latest, next->deadline);
 }
 
+// Datetimes take most of the time of `predict_one`, so they are made here. This equals
+// `Style.many`.
+py::object to_datetime(double time, py::handle zone, py::handle missing) {
+  using namespace std::chrono;
+  constexpr double kLimit = 9.2e9, kMicros = 1e6;
+  if (!(std::abs(time) < kLimit)) return py::reinterpret_borrow<py::object>(missing);
+  const auto whole = static_cast<std::int64_t>(time);
+  const auto part =
+      static_cast<std::int64_t>(std::rint((time - static_cast<double>(whole)) * kMicros));
+  const sys_time<microseconds> utc{seconds(whole) + microseconds(part)};
+  const year_month_day date(floor<days>(utc));
+  const hh_mm_ss clock(utc - floor<days>(utc));
+  const auto made = py::reinterpret_steal<py::object>(PyDateTimeAPI->DateTime_FromDateAndTime(
+      int(date.year()), static_cast<int>(unsigned(date.month())),
+      static_cast<int>(unsigned(date.day())), static_cast<int>(clock.hours().count()),
+      static_cast<int>(clock.minutes().count()), static_cast<int>(clock.seconds().count()),
+      static_cast<int>(clock.subseconds().count()), zone.ptr(), PyDateTimeAPI->DateTimeType));
+  if (!made) throw py::error_already_set();
+  static const py::handle kFromUtc = PyUnicode_InternFromString("fromutc");
+  if (zone.is_none()) return made;
+  PyObject* local = PyObject_CallMethodOneArg(zone.ptr(), kFromUtc.ptr(), made.ptr());
+  if (!local) throw py::error_already_set();
+  return py::reinterpret_steal<py::object>(local);
+}
+
+std::optional<std::tuple<py::object, py::object, py::object, py::object>> predict_dated(
+    const Guarded& self, std::size_t stream, py::handle zone, py::handle missing) {
+  const auto next = self.read().predict(stream);
+  if (!next) return {};
+  const auto dated = [&](double time) { return to_datetime(time, zone, missing); };
+  return std::tuple(dated(next->time), dated(next->earliest), dated(next->latest),
+                    dated(next->deadline));
+}
+
+// A cue is its source, whether it is the end of a run, and its delays.
+void teach(Guarded& self, std::size_t stream,
+           std::optional<std::tuple<double, double, double, double>> first,
+           const std::vector<std::tuple<std::size_t, bool, std::vector<double>>>& given,
+           std::size_t zone) {
+  std::vector<Cue> cues;
+  for (const auto& [source, ends, delays] : given) cues.push_back({source, ends, delays});
+  std::optional<Forecast> forecast;
+  if (first) forecast = std::apply([](auto... times) { return Forecast{times...}; }, *first);
+  self.change().teach(stream, forecast, cues, zone);
+}
+
 // For each stream: its last event and its forecast; and its status, state and three counts.
 std::pair<Array<double>, Array<std::int64_t>> summaries(const Guarded& self,
                                                         const Array<std::int64_t>& streams,
@@ -127,7 +178,10 @@ std::pair<Array<double>, Array<std::int64_t>> summaries(const Guarded& self,
 }  // namespace
 
 void bind(py::module_& module) {
+  PyDateTime_IMPORT;
+  if (!PyDateTimeAPI) throw py::error_already_set();
   module.attr("MOST_STREAMS") = kMostStreams;
+  module.def("to_datetime", to_datetime, "seconds"_a, "zone"_a, "missing"_a);
   py::class_<Guarded>(module, "Forecaster")
       .def(py::init<>())
       .def(
@@ -158,9 +212,12 @@ void bind(py::module_& module) {
             self.change().expect(stream, every, since, zone);
           },
           "stream"_a, "every"_a, "since"_a, "zone"_a)
+      .def("teach", teach, "stream"_a, "first"_a, "cues"_a, "zone"_a)
+      .def("forget_lessons", [](Guarded& self) { self.change().forget_lessons(); })
       .def("holds",
            [](const Guarded& self, std::size_t stream) { return self.read().holds(stream); })
       .def("predict", predict)
+      .def("predict_dated", predict_dated)
       .def("summaries", summaries, "streams"_a, "now"_a)
       .def("latest", [](const Guarded& self) { return self.read().latest(); })
       .def("zone", [](const Guarded& self, std::size_t stream) { return self.read().zone(stream); })

@@ -25,7 +25,7 @@ def backtest(events: Any, forecaster: Forecaster | None = None) -> Any:
 
     `events` has the columns stream and time, and perhaps state. `forecaster` lends its settings.
     """
-    blank = (forecaster or Forecaster()).clone()
+    blank = _blank(forecaster or Forecaster())
     parts = _grouped(events, "stream", "time")
     sample = events._meta
     if sample["time"].dtype.kind not in "iuf":  # only a real time shows the type of the results
@@ -43,7 +43,7 @@ def fit(model: Any, events: Any, by: str = "stream", **options: Any) -> Any:
     if isinstance(model, Forecaster):
         if unused := [*options, *["by"] * (by != "stream")]:
             raise BadType(f"a Forecaster takes exact times by stream, and no {min(unused)!r}")
-        parts = _gather(_grouped(events, "stream", "time"), _learn, model.clone())
+        parts = _gather(_grouped(events, "stream", "time"), _learn, _blank(model))
         return _merged(parts) if parts else model.clone()
     if not hasattr(model, "cues") or (by == "stream" and model.cues == "all"):
         raise BadValue(
@@ -92,6 +92,14 @@ def _gather(parts: Any, work: Any, *arguments: Any) -> list[Any]:
     dask = require("dask", "dask")
     results = dask.compute(*(dask.delayed(work)(part, *arguments) for part in parts.to_delayed()))
     return [result for result in results if result is not None]
+
+
+def _blank(forecaster: Forecaster) -> Forecaster:
+    if forecaster.model is not None:
+        raise BadValue(
+            "a Forecaster with a model has streams that cue one another, and cannot split"
+        )
+    return forecaster.clone()
 
 
 def _teach(forecaster: Forecaster, rows: pd.DataFrame) -> pd.DataFrame:

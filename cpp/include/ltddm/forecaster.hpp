@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "ltddm/control.hpp"
@@ -89,6 +90,14 @@ struct Format1 {
   std::span<const std::int64_t> overdue;  // those that a watch had reported
 };
 
+// An event of another stream that one follows soon after, and examples of how soon. A stream whose
+// one cue is itself is given its intervals, which serve until it has warmed up.
+struct Cue {
+  std::size_t source;
+  bool ends;  // whether it is the end of the source's run, and not its start
+  std::vector<double> delays;
+};
+
 class Stream;
 struct Context;
 
@@ -121,6 +130,14 @@ class Forecaster {
   // `since`.
   void expect(std::size_t stream, double every, double since, std::size_t zone = 0);
 
+  // Tells of a stream what a network knows: its next event, and its cues. A cue whose source does
+  // not exist never comes. A cued stream is due only once a cue has come. With no `first`, the
+  // stream has been taught these cues before it was saved, and they are only joined to their
+  // sources again.
+  void teach(std::size_t stream, std::optional<Forecast> first, std::span<const Cue> cues,
+             std::size_t zone = 0);
+  void forget_lessons();
+
   bool holds(std::size_t stream) const;
   std::size_t zone(std::size_t stream) const;
   std::optional<Forecast> predict(std::size_t stream) const;
@@ -143,7 +160,16 @@ class Forecaster {
     double first, sure, last;  // its first event, the last that is beyond doubt, and the last
   };
 
+  // From the source of a cue to the stream that it cues.
+  struct Link {
+    std::size_t target, which;
+    bool ends;
+  };
+
   Context context() const;
+  bool linked(std::size_t stream) const { return links_.contains(stream); }
+  void unlink(std::size_t target);
+  void pass_on(std::size_t source, double time, Kind kind, Outcome outcome);
   Stream& known(std::size_t stream) const;
   void check(std::size_t stream, double time, std::size_t zone) const;
   void check(const Batch& batch) const;
@@ -156,6 +182,7 @@ class Forecaster {
   std::vector<Zone> zones_;
   std::vector<std::unique_ptr<Stream>> streams_;
   std::vector<Entry> entries_;
+  std::unordered_map<std::size_t, std::vector<Link>> links_;  // of every source and every target
 };
 
 }  // namespace ltddm::forecast

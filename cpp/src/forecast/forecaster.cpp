@@ -13,6 +13,7 @@ namespace ltddm::forecast {
 namespace {
 
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+constexpr Forecast kNoForecast{kNan, kNan, kNan, kNan};
 constexpr std::size_t kQuick = 1 << 18;    // events that take too short a time to need stopping
 constexpr std::size_t kPerTask = 1 << 12;  // events that are worth a thread's while
 constexpr std::size_t kTasksPerThread = 16, kMostPerTask = 16 * kPerTask;
@@ -160,7 +161,19 @@ Outcome Forecaster::learn(std::size_t stream, double time, Kind kind, std::size_
   require(made(streams_[stream]).accepts(kind), kMixedKinds);
   const Outcome outcome = streams_[stream]->learn(time, kind, zone, context());
   note(stream);
+  pass_on(stream, time, kind, outcome);
   return outcome;
+}
+
+// A run that failed cues nothing.
+void Forecaster::pass_on(std::size_t source, double time, Kind kind, Outcome outcome) {
+  const bool own = outcome == Outcome::kLearned || outcome == Outcome::kCorrected;
+  if (links_.empty() || !own || kind == Kind::kFailed || !linked(source)) return;
+  for (const Link& link : links_.at(source)) {
+    if (link.ends != (kind == Kind::kOff) && kind != Kind::kInstant) continue;
+    streams_[link.target]->cue(link.which, time, context());
+    note(link.target);
+  }
 }
 
 std::vector<Outcome> Forecaster::learn(const Batch& batch, std::span<Forecast> before,
@@ -190,6 +203,7 @@ std::vector<Outcome> Forecaster::learn(const Batch& batch, std::span<Forecast> b
   std::vector<std::unique_ptr<Stream>> copies(stoppable ? groups.size() : 0);
   const auto run = [&](std::size_t task, const Control& inner) {
     for (std::size_t group = tasks[task]; group < tasks[task + 1]; ++group) {
+      if (linked(number(group))) continue;
       auto& original = streams_[number(group)];
       if (stoppable && original) copies[group] = std::make_unique<Stream>(*original);
       Stream& stream = made(stoppable ? copies[group] : original);
@@ -198,7 +212,7 @@ std::vector<Outcome> Forecaster::learn(const Batch& batch, std::span<Forecast> b
       if (!std::ranges::is_sorted(rows, {}, time)) std::ranges::stable_sort(rows, {}, time);
       for (std::size_t i = 0; i < rows.size(); ++i) {
         const std::size_t row = rows[i];
-        before[row] = stream.forecast().value_or(Forecast{kNan, kNan, kNan, kNan});
+        before[row] = stream.forecast().value_or(kNoForecast);
         outcomes[row] = stream.learn(time(row), kind_of(batch, row), batch.zone, context());
         if ((i + 1) % kPerTask == 0) {
           inner.report(static_cast<double>(i) / static_cast<double>(rows.size()));
@@ -207,9 +221,20 @@ std::vector<Outcome> Forecaster::learn(const Batch& batch, std::span<Forecast> b
     }
   };
   parallel_for(tasks.size() - 1, stoppable ? control : Control{control.threads}, run);
+  std::vector<std::size_t> joint;  // the rows of streams that cue or are cued, which go together
   for (std::size_t group = 0; group < groups.size(); ++group) {
-    if (stoppable) streams_[number(group)] = std::move(copies[group]);
+    if (linked(number(group))) {
+      joint.insert(joint.end(), groups[group].begin(), groups[group].end());
+    } else if (stoppable) {
+      streams_[number(group)] = std::move(copies[group]);
+    }
     note(number(group));
+  }
+  std::ranges::sort(joint, {}, [&](std::size_t row) { return std::pair(batch.times[row], row); });
+  for (const std::size_t row : joint) {
+    const auto stream = static_cast<std::size_t>(batch.streams[row]);
+    before[row] = predict(stream).value_or(kNoForecast);
+    outcomes[row] = learn(stream, batch.times[row], kind_of(batch, row), batch.zone);
   }
   settle(batch, outcomes);
   return outcomes;
@@ -219,17 +244,23 @@ std::vector<Outcome> Forecaster::follow(const Batch& batch, std::vector<Change>&
   check(batch);
   std::vector<Outcome> outcomes(batch.times.size());
   if (outcomes.empty()) return outcomes;
-  // Stream by stream, so that each is fetched from memory once.
+  // Stream by stream, so that each is fetched from memory once, unless it cues or is cued.
   Groups groups(batch.streams);
   make_room(batch.streams[groups.rows.back()]);
-  for (std::size_t group = 0; group < groups.size(); ++group) {
-    const auto number = static_cast<std::size_t>(batch.streams[groups[group][0]]);
-    Stream& stream = made(streams_[number]);
-    for (const std::size_t row : groups[group]) {
-      outcomes[row] = stream.follow(number, batch.times[row], kind_of(batch, row), batch.zone,
-                                    context(), changes);
-    }
+  std::vector<std::size_t>& rows = groups.rows;
+  if (!links_.empty()) {
+    const auto joint = std::ranges::stable_partition(
+        rows, [&](std::size_t row) { return !linked(batch.streams[row]); });
+    std::ranges::sort(joint);
+  }
+  for (const std::size_t row : rows) {
+    const auto number = static_cast<std::size_t>(batch.streams[row]);
+    const double time = batch.times[row];
+    const Kind kind = kind_of(batch, row);
+    outcomes[row] =
+        made(streams_[number]).follow(number, time, kind, batch.zone, context(), changes);
     note(number);
+    pass_on(number, time, kind, outcomes[row]);
   }
   settle(batch, outcomes);
   std::ranges::stable_sort(changes, {}, &Change::time);
@@ -255,6 +286,47 @@ void Forecaster::expect(std::size_t stream, double every, double since, std::siz
   note(stream);
 }
 
+void Forecaster::teach(std::size_t stream, std::optional<Forecast> first, std::span<const Cue> cues,
+                       std::size_t zone) {
+  check(stream, 0, zone);
+  const auto usable = [](double delay) { return delay > 0 && delay <= kLargestTime; };
+  for (const Cue& cue : cues) {
+    require(!first || (!cue.delays.empty() && std::ranges::all_of(cue.delays, usable)),
+            "a cue needs delays above 0");
+  }
+  if (first) {
+    require(first->earliest >= -kLargestTime && first->earliest <= first->time &&
+                first->time <= first->latest && first->latest <= first->deadline,
+            "a forecast's times must be in order");
+    make_room(stream);
+    const bool itself = cues.size() == 1 && cues[0].source == stream;
+    made(streams_[stream]).teach(*first, cues, itself, zone, context());
+    if (itself) cues = {};
+  }
+  require(known(stream).cues() == cues.size(), "the stream has other cues than these");
+  unlink(stream);
+  for (std::size_t which = 0; which < cues.size(); ++which) {
+    links_[stream];
+    if (holds(cues[which].source))
+      links_[cues[which].source].push_back({stream, which, cues[which].ends});
+  }
+  note(stream);
+}
+
+void Forecaster::unlink(std::size_t target) {
+  for (auto& [source, links] : links_) {
+    std::erase_if(links, [&](const Link& link) { return link.target == target; });
+  }
+}
+
+void Forecaster::forget_lessons() {
+  links_.clear();
+  for (const auto& stream : streams_) {
+    if (stream) stream->forget_lessons();
+  }
+  configure(settings_);
+}
+
 std::size_t Forecaster::zone(std::size_t stream) const { return known(stream).zone(); }
 
 std::optional<Forecast> Forecaster::predict(std::size_t stream) const {
@@ -272,6 +344,8 @@ void Forecaster::pause(std::size_t stream) {
 
 void Forecaster::forget(std::size_t stream) {
   known(stream);
+  links_.erase(stream);
+  unlink(stream);
   streams_[stream].reset();
   note(stream);
 }
@@ -315,6 +389,7 @@ void Forecaster::restore(const Format1& saved, std::size_t count) {
 
 void Forecaster::replace(std::vector<std::unique_ptr<Stream>> streams) {
   streams_ = std::move(streams);
+  links_.clear();
   entries_.resize(streams_.size());
   for (const auto& stream : streams_) stream->await_replay();
   configure(settings_);

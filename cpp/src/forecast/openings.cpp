@@ -11,6 +11,7 @@ constexpr double kSamePeriod = 0.05;  // two periods this close are a sign of a 
 constexpr double kOtherSize = 8;      // silences that differ by this factor are of two kinds
 constexpr double kLongerRun = 4;      // than any so far: such a spell is no longer one run
 constexpr double kMostPeriods = 3;    // of the longest, to a deadline
+constexpr double kSteadyJob = 2;      // intervals, to its deadline
 constexpr int kSureOfPeriod = 4;      // openings
 
 float bounded(double length) {
@@ -121,6 +122,7 @@ std::optional<Guess> Openings::guess(const Guess& pace, bool steady, double time
   next.earliest = std::max(next.earliest, 0.);
   if (one_run) {
     next.from = 0;
+    next.firm = true;
     // Only a run that always has as many lines can be left to a cycle.
     next.silence = steady ? next.time : timers::kNever;
     next.period = std::max(next.period, next.time);
@@ -129,10 +131,12 @@ std::optional<Guess> Openings::guess(const Guess& pace, bool steady, double time
   const double lasted = spell_ + cycle_.since();
   next.from = shortest_spell_ - lasted;
   next.silence = std::max(next.time - std::max(usual_spell_ - lasted, 0.), terms.usual);
-  next.period = 0;
+  // It knows the edges of a steady job's nights better than the hours of the week do.
+  next.period = pace.deadline < kSteadyJob * pace.time ? next.silence : 0;
   next.leads = lasted + terms.usual / 2 >= usual_spell_;
   // The first event of a day can be as late as any other.
-  next.deadline += std::min(pace.deadline - pace.time, next.silence / 2);
+  next.deadline =
+      std::max(next.deadline, next.latest + std::min(pace.deadline - pace.time, next.silence / 2));
   return next;
 }
 

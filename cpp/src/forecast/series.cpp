@@ -143,7 +143,7 @@ Verdict Series::look_ahead(const Moment& last, const Settings& settings) {
   Guesses guesses;
   const Guess& pace = guesses[kPace].emplace(pace_.guess(history_, coverage));
   guesses[kCycle] = cycle_.guess(coverage);
-  guesses[kHabit] = pace_.habit(history_, coverage);
+  guesses[kHabit] = pace_.habit(history_, pace);
   if (openings_) guesses[kOpenings] = openings_->guess(pace, cycle_.calm(), last.own, terms);
   if (last.dated) {
     const auto in_units = [&](const std::optional<Guess>& guess) {

@@ -84,8 +84,10 @@ Outcome Stream::learn(double time, Kind kind, std::size_t zone, const Context& c
   } else if (gap > 0) {
     set_aside_ = false;
   }
+  const bool begins = kind != Kind::kOff && (kind != Kind::kFailed || at.kind != Kind::kOn);
   const bool own = track_.learn(time, kind, zone, context);
   if (set_aside_) return Outcome::kSetAside;
+  if (cueing_ && own) answer(time, begins, context);
   return older ? Outcome::kCorrected : own ? Outcome::kLearned : Outcome::kDuplicate;
 }
 
@@ -145,6 +147,30 @@ void Stream::expect(double every, double since, std::size_t zone) {
   every_ = every;
 }
 
+void Stream::teach(const Forecast& first, std::span<const Cue> cues, bool itself, std::size_t zone,
+                   const Context& context) {
+  if (!started() && every_ == 0) declared_zone_ = static_cast<std::int32_t>(zone);
+  cueing_.emplace(first, context.zones[zone].dated, itself);
+  for (const Cue& cue : cues) cueing_->add_cue(cue.delays, context.settings);
+  if (started()) answer(last(), true, context);  // it has gone on since the training
+  look_ahead(context);
+}
+
+void Stream::answer(double time, bool begins, const Context& context) {
+  if (begins) cueing_->answer(time, context.settings);
+  if (cues() > 0) return;
+  if (track_.warm()) return cueing_.reset();
+  if (cueing_->itself() && track_.position().kind != Kind::kOn)
+    cueing_->cue(0, time, context.settings);
+}
+
+// A cue that is no later than the stream's last event, or comes during its run, has been answered.
+void Stream::cue(std::size_t which, double time, const Context& context) {
+  const Track::Position& at = (set_aside_ ? *before_ : track_).position();
+  if (at.kind != Kind::kOn && (!started() || time > at.began))
+    cueing_->cue(which, time, context.settings);
+}
+
 void Stream::pause() {
   track_.pause();
   if (before_) before_->pause();
@@ -154,11 +180,14 @@ void Stream::look_ahead(const Context& context) {
   grace_ = context.settings.grace;
   track_.look_ahead(context);
   if (before_) before_->look_ahead(context);
+  if (cueing_) cueing_->look_ahead(context.settings);
 }
 
 std::optional<Forecast> Stream::forecast(const Track& track) const {
   const Track::Position& at = track.position();
   if (at.paused) return {};
+  if (cued(track) && (cueing_->speaks() || !declared(track)))
+    return cueing_->forecast(track.forecast());
   if (!declared(track)) return track.forecast();
   const double from = at.events ? at.began : since_, time = from + every_;
   const double late = grace_ > 0 ? grace_ : kDeclaredLate * every_;
@@ -172,6 +201,7 @@ Status Stream::status(const Track& track, double now) const {
   if (next && now > next->deadline) return Status::kOverdue;
   if (at.failed) return Status::kFailed;
   if (now <= track.surge()) return Status::kTooFrequent;
+  if (cued(track) && (cueing_->speaks() || cues() > 0)) return Status::kOnTime;
   if (!track.warm()) return Status::kWarmingUp;
   return at.early ? Status::kEarly : Status::kOnTime;
 }
@@ -183,7 +213,8 @@ Summary Stream::summary(double now, double coverage) const {
   const Track::Position &at = track.position(), &all = track_.position();
   auto next = forecast(track);
   if (next && now <= next->deadline) {
-    next = declared(track) ? given_silence(*next, now, coverage) : track.forecast(now, coverage);
+    const bool own = !declared(track) && !(cued(track) && cueing_->speaks());
+    next = given_silence(own ? track.forecast_at(now, next->deadline) : *next, now, coverage);
   }
   return {.status = status(track, now),
           .kind = at.kind == Kind::kFailed ? Kind::kInstant : at.kind,

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "forecast/cueing.hpp"
 #include "forecast/track.hpp"
 
 namespace ltddm::forecast {
@@ -33,6 +34,12 @@ class Stream {
   void expect(double every, double since, std::size_t zone);
   void pause();
 
+  void teach(const Forecast& first, std::span<const Cue> cues, bool itself, std::size_t zone,
+             const Context& context);
+  void forget_lessons() { cueing_.reset(); }
+  std::size_t cues() const { return cueing_ && !cueing_->itself() ? cueing_->cues() : 0; }
+  void cue(std::size_t which, double time, const Context& context);
+
   // After `fields` has read it, or the settings have changed.
   void look_ahead(const Context& context);
 
@@ -53,6 +60,7 @@ class Stream {
   void fields(auto& io, std::size_t zones) {
     track_.fields(io);
     before_.fields("stream.before", io);
+    cueing_.fields("stream.cueing", io);
     io("stream.leap", leap_, -kLargestTime, kLargestTime);
     io("stream.out_of_order", out_of_order_, 0, timers::kMostEvents);
     io("stream.behind", behind_, 0, timers::kMostEvents);
@@ -76,7 +84,9 @@ class Stream {
   double leap_reached() const;
   bool doubts(double time) const { return before_ && time < leap_reached(); }
   bool go_back(double time);
+  void answer(double time, bool begins, const Context& context);
 
+  bool cued(const Track& track) const { return cueing_ && track.position().kind != Kind::kOn; }
   bool declared(const Track& track) const { return every_ > 0 && !track.warm(); }
   std::optional<Forecast> forecast(const Track& track) const;
   Status status(const Track& track, double now) const;
@@ -85,6 +95,7 @@ class Stream {
 
   Track track_;
   timers::Lazy<Track> before_;  // the leap
+  timers::Lazy<Cueing> cueing_;
   double leap_ = 0;
   std::int64_t out_of_order_ = 0;
   std::int64_t behind_ = 0;       // the events in a row that were out of order

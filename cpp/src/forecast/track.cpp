@@ -187,9 +187,9 @@ std::optional<Forecast> Track::forecast() const {
   return next_;
 }
 
-std::optional<Forecast> Track::forecast(double now, double coverage) const {
-  if (!current()) return {};
-  return given_silence(now > then_from_ ? then_ : next_, now, coverage);
+Forecast Track::forecast_at(double now, double deadline) const {
+  const Forecast& next = now > then_from_ ? then_ : next_;
+  return {next.time, next.earliest, next.latest, deadline};
 }
 
 double Track::surge() const {

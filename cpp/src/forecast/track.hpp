@@ -50,8 +50,9 @@ class Track {
   // As of the last event. A paused stream has one too, and one with no interval has none.
   std::optional<Forecast> forecast() const;
 
-  // What is to be expected at `now`, which is never before `now` unless the deadline has passed.
-  std::optional<Forecast> forecast(double now, double coverage) const;
+  // The event that is to be expected by `now`: the next, or the one after a night. It must have
+  // one.
+  Forecast forecast_at(double now, double deadline) const;
 
   // Until when it is too frequent.
   double surge() const;

@@ -46,12 +46,12 @@ double deadline(const Guess& guess, const Terms& terms) {
 // the calendar better than a cycle that has lately been in step with it.
 void Weighting::yield_to_schedules(Guesses& guesses) const {
   if (guesses[kMonths] && standings_[kMonths] >= kSure) guesses[kCycle].reset();
-  for (const Timer timer : {kOpenings, kWeek}) {
+  for (const Timer timer : {kOpenings, kHabit, kWeek}) {
     auto& guess = guesses[timer];
     for (int other = kCycle; guess && other < timer; ++other) {
       if (!guesses[other] || kHolds * guesses[other]->period <= guess->silence) continue;
       guess->leads = false;
-      if (guess->period == 0) guess.reset();
+      if (!guess->firm) guess.reset();
     }
   }
 }
@@ -87,7 +87,7 @@ Verdict Weighting::decide(Guesses& guesses, const Terms& terms) {
     const bool heard = terms.grace == 0 && (standings_[leader_] < kSure || guess->silence > 0);
     if (later || heard) next.deadline = std::max(next.deadline, deadline(*guess, terms));
     if (later && !verdict.then) verdict.then = guess;
-    expects_silence_ = expects_silence_ || guess->silence > 0;
+    expects_silence_ = expects_silence_ || (guess->silence > 0 && timer != kHabit);
   }
   next.latest = std::min(next.latest, next.deadline);
   next.soonest = std::min({next.soonest, next.earliest, next.time - leeway(next, terms)});

@@ -18,6 +18,7 @@ struct Guess {
   // A timer that expects a silence, such as a night, says when that can begin and how long it is.
   double from = 0, silence = 0;
   double period = 0;  // of its schedule, which knows of every silence that is shorter
+  bool firm = false;  // whether its deadline stands even beside a schedule that knows its silence
   bool leads = true;  // false if it only says that a silence may come, and not that it will
 
   // The same guess in units that are `factor` times smaller, seen `passed` of them later.

@@ -64,7 +64,7 @@ class Law {
   // A step is the distance from the median to the kHigh quantile. In an exponential tail each
   // further step is five times rarer, so kSteps of them leave about one event in 6,000.
   static constexpr double kSteps = 4;
-  static constexpr double kWideSteps = 6;  // more of them, for misses as large as the interval
+  static constexpr double kWideSteps = 3;  // more of them, for misses as large as the interval
   static constexpr double kUnsure = 6;     // with this many misses known, twice as many steps
   // What has happened twice is no surprise, nor is kAgain times as much. That can double the wait,
   // or bring it to kValley, and no more: two outages must not excuse a third.

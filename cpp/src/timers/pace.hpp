@@ -37,10 +37,12 @@ class Pace {
   // The committee counts intervals, so a flurry of short ones wins it over in no time. The habit is
   // the usual interval as time passes. During a flurry, it says that the stream may go back to
   // that.
-  std::optional<Guess> habit(const History& history, double coverage) const {
-    if (std::max(history.gaps[0], proposal_) > kFlurry * habit_) return {};
-    Guess next = law_.around(habit_, habit_, coverage);
-    next.deadline = std::clamp<double>(next.deadline, (1 + kFlurry) * habit_, kFarthest * habit_);
+  std::optional<Guess> habit(const History& history, const Guess& pace) const {
+    if (history.gaps[0] > kFlurry * habit_) return {};
+    Guess next = pace.seen(habit_ / proposal_);
+    next.silence = habit_;
+    next.deadline =
+        std::clamp<double>(next.deadline, (1 + kFlurry) * habit_, kLatestHabit * habit_);
     next.latest = std::min(next.latest, next.deadline);
     next.leads = false;
     return next;
@@ -57,6 +59,7 @@ class Pace {
   static constexpr int kMisses = 128;
   static constexpr double kFarthest = 3;    // of a deadline, in longest intervals
   static constexpr float kFlurry = 0.5f;    // of the habit
+  static constexpr float kLatestHabit = 2;  // of the habit, to its deadline
   static constexpr float kHabitMemory = 8;  // of its own intervals
   static constexpr int kFirstHabit = 5;     // intervals
 

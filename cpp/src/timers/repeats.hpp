@@ -48,19 +48,31 @@ class Repeats {
   };
 
   // `gaps` has the N intervals before `gap`, newest first, of which `count` have been seen and the
-  // rest are zero. The compiler vectorises this loop.
-  void learn(float gap, const float* gaps, std::int64_t count, float longest) {
+  // rest are zero.
+  void learn(float gap, const float* __restrict gaps, std::int64_t count, float longest) {
     const float slack = std::max(kAlike * gap, kOfLongest * longest);
     const float least = kRounding * slack;  // so that rounding favours no length
-    const auto known = static_cast<int>(std::min<std::int64_t>((count + 31) / 32 * 32, N));
-    const std::uint8_t faded = count % kFading == 0;
-    for (int i = 0; i < known; ++i) {
-      const float mismatch = std::abs(gaps[i] - gap) + least;
-      const bool alike = (mismatch < slack) & (gaps[i] > 0);
-      const auto code = std::max<std::int16_t>(worst_[i] - faded, encode(mismatch));
-      const auto run = std::min<std::uint16_t>(runs_[i] + 1, kLongestRun);
-      worst_[i] = alike ? static_cast<std::uint8_t>(code) : 0;
-      runs_[i] = alike ? run : 0;
+    const int unlike = std::bit_cast<std::int32_t>(slack) >> kHalf;
+    const std::int16_t faded = count % kFading == 0;
+    // The compiler vectorises a block, on the upper halves of the floats.
+    for (int first = 0; first < std::min<std::int64_t>(count, N); first += kBlock) {
+      std::int16_t halves[kBlock];
+      for (int i = 0; i < kBlock; ++i) {
+        const float mismatch = std::abs(gaps[first + i] - gap) + least;
+        halves[i] = static_cast<std::int16_t>(std::bit_cast<std::int32_t>(mismatch) >> kHalf);
+      }
+      const auto known = static_cast<std::int16_t>(std::min<std::int64_t>(count - first, kBlock));
+      for (std::int16_t i = 0; i < kBlock; ++i) {
+        const auto alike =
+            static_cast<std::int16_t>(-((halves[i] < std::int16_t(unlike)) & (i < known)));
+        const auto code = static_cast<std::int16_t>((halves[i] >> (kDropped - kHalf)) - kBias);
+        const auto before = static_cast<std::int16_t>(worst_[first + i] - faded);
+        const auto run = static_cast<std::int16_t>(runs_[first + i] + 1);
+        const std::int16_t after = std::clamp<std::int16_t>(std::max(code, before), 0, UINT8_MAX);
+        worst_[first + i] = static_cast<std::uint8_t>(after & alike);
+        runs_[first + i] =
+            static_cast<std::uint16_t>(std::min<std::int16_t>(run, kLongestRun) & alike);
+      }
     }
   }
 
@@ -98,19 +110,15 @@ class Repeats {
  private:
   // Two intervals are alike within a share of either themselves or the longest.
   static constexpr float kAlike = 0.25f, kOfLongest = 1.f / 64, kRounding = 1e-6f;
+  static constexpr int kBlock = 32;
   static constexpr int kLeastRun = 4;
   static constexpr double kLuck = 4;  // a run of under twice the least must be this much closer
   static constexpr int kRecent = 16;  // intervals, by which a short cycle is judged
 
   // A mismatch is kept in a byte, in quarters of an octave: a float's exponent and two more bits.
-  static constexpr int kDropped = 21, kBias = (127 - 32) * 4;
+  static constexpr int kDropped = 21, kBias = (127 - 32) * 4, kHalf = 16;
   static constexpr int kCloser = 6;   // quarters
   static constexpr int kFading = 64;  // intervals, after which the worst is a quarter less
-
-  static std::int16_t encode(float mismatch) {
-    const auto code = static_cast<std::int16_t>(std::bit_cast<std::int32_t>(mismatch) >> kDropped);
-    return std::clamp<std::int16_t>(code - kBias, 0, UINT8_MAX);
-  }
 
   double worst(int length) const {
     return std::bit_cast<float>((worst_[length - 1] + kBias) << kDropped);

@@ -10,7 +10,7 @@ constexpr int kDayHours = 24;
 constexpr int kWeeks = 4;         // that a mean remembers
 constexpr double kQuiet = 0.25;   // of the present rate: an hour with less is quiet
 constexpr double kLeastLost = 3;  // events, that quiet hours must be worth
-constexpr double kMostEventsMissed = 16;
+constexpr double kMostEventsMissed = 12;
 
 // A rate is (exp(code / kSteps) - 1) / kFinest, which runs from nothing to 130,000 in steps of 6%.
 constexpr int kSteps = 16;

@@ -23,7 +23,7 @@ from ltddm.forecast import styles
 from ltddm.forecast.rows import Name, Rows, State, as_kind, as_name, label_column, name_column
 from ltddm.forecast.styles import DATED, NUMBER, Style
 from ltddm.model import Model
-from ltddm.storage import Arrays, Header
+from ltddm.storage import Archive, Arrays, Header
 
 STATUSES = ("warming up", "on time", "early", "overdue", "paused", "too frequent", "failed")
 ALARMS = ("overdue", "too frequent", "failed")
@@ -74,6 +74,8 @@ class Forecaster(Model):
         coverage: The share of events that the band should hold.
         min_gap: Instants less than this apart are one event, at the time of the first.
         n_jobs: The threads of `learn_many`, or -1 for every core.
+        model: A fitted TDDM or LTDDM. The forecaster goes on from where its training ended, and a
+            stream that follows another's events is due only once such a cue has come.
         grace: A stream is overdue this long after its forecast. By default its own spread decides.
 
     Lengths are numbers, timedeltas or text such as "5min".
@@ -90,6 +92,7 @@ class Forecaster(Model):
     min_gap: Step | None
     n_jobs: int
     grace: Step | None
+    model: Any
 
     def __init__(
         self,
@@ -97,6 +100,7 @@ class Forecaster(Model):
         min_gap: Step | None = None,
         n_jobs: int = 1,
         grace: Step | None = None,
+        model: Any = None,
     ) -> None:
         self._core = core.Forecaster()
         self._lock = threading.RLock()
@@ -104,11 +108,15 @@ class Forecaster(Model):
         self._names: list[Name] = []  # by number, of which some may be free
         self._free: list[int] = []  # numbers of forgotten streams
         self._styles = [NUMBER]  # in the order of the core's zones
-        self._writers = [NUMBER.writer()]
+        self._forms = [NUMBER.form()]
         self._zone = 0  # of the last times that were learned
         # The type and tzinfo of the last single time, the way to its seconds, and its zone.
         self._quick: tuple[Any, Any, Callable[[Any], float], int] = None, None, float, 0
-        super().__init__(coverage=coverage, min_gap=min_gap, n_jobs=n_jobs, grace=grace)
+        self._cues: dict[str, list[tuple[str, bool]]] = {}  # of each stream that the model has
+        self.model = None
+        super().__init__(
+            coverage=coverage, min_gap=min_gap, n_jobs=n_jobs, grace=grace, model=model
+        )
 
     def _check(self, **params: Any) -> None:
         if isinstance(coverage := params["coverage"], bool) or not isinstance(coverage, Real):
@@ -119,7 +127,26 @@ class Forecaster(Model):
         min_gap = as_length(params["min_gap"], "min_gap") if params["min_gap"] else 0
         grace = 0 if params["grace"] is None else as_length(params["grace"], "grace")
         with self._lock:
+            if params["model"] is not self.model:
+                self._teach(params["model"], float(coverage))
             self._core.configure(float(coverage), min_gap, grace)
+
+    def _teach(self, model: Any, coverage: float) -> None:
+        from ltddm.forecast.cues import lessons
+
+        style, found = (NUMBER, {}) if model is None else lessons(model, coverage)
+        cues = {
+            name: [cue for cue in lesson.delays if cue[0] != name] for name, lesson in found.items()
+        }
+        if cues == self._cues:  # as when a watch starts again: what it has learned since is kept
+            return
+        with self._admitting(list(found), style) as (numbers, zone):
+            self._core.forget_lessons()
+            number = dict(zip(found, numbers.tolist(), strict=True))
+            for name, (first, delays) in found.items():
+                given = [(number[cue], ends, each) for (cue, ends), each in delays.items()]
+                self._core.teach(number[name], first, given, zone)  # type: ignore[arg-type]
+        self._cues = cues
 
     @property
     def streams(self) -> tuple[Name, ...]:
@@ -132,7 +159,7 @@ class Forecaster(Model):
         """The time of the latest event, or None. One that is wildly far ahead does not count."""
         with self._lock:
             seconds = self._core.latest()
-            return None if seconds is None else self._writers[self._zone](seconds)
+            return None if seconds is None else self._styles[self._zone].one(seconds)
 
     def learn_one(self, stream: Name, time: Time, state: State = None) -> None:
         """Learn that `stream` fired at `time`.
@@ -175,12 +202,17 @@ class Forecaster(Model):
         """
         with self._lock:
             number = self._numbers.get(stream)
-            if number is None or (times := self._core.predict(number)) is None:
+            if number is None:
                 return None
+            times: Any
             if self._zone:
-                zone = self._core.zone(number) if len(self._writers) > 2 else 1
-                return tuple.__new__(Forecast, map(self._writers[zone], times))
-            return tuple.__new__(Forecast, times)  # quicker than the class's own
+                zone = self._core.zone(number) if len(self._styles) > 2 else 1
+                tzinfo, convert = self._forms[zone]
+                times = self._core.predict_dated(number, tzinfo, pd.NaT)
+                times = map(convert, times) if times and convert else times
+            else:
+                times = self._core.predict(number)
+        return times and tuple.__new__(Forecast, times)  # type: ignore[no-any-return]
 
     def learn_many(
         self, streams: Any, times: Any = None, states: Any = None, *, outcomes: bool = False
@@ -327,14 +359,37 @@ class Forecaster(Model):
         with self._lock:
             self._core.forget(self._number(stream))
             self._free.append(self._numbers.pop(stream))
+            self._cues.pop(str(stream), None)
+
+    def _to_archive(self) -> Archive:
+        """The model is saved inside, since JSON has no place for it."""
+        saved = super()._to_archive()
+        if self.model is not None:
+            kind, header, arrays = self.model._to_archive()
+            saved.header["params"]["model"], saved.header["model"] = None, [kind, header]
+            saved.arrays.update({f"model/{name}": array for name, array in arrays.items()})
+        return saved
 
     def _state(self) -> tuple[Header, Arrays]:
         with self._lock:
             names = self.streams
-            header = {"streams": list(names), "styles": self._styles[1:], "style": self._zone}
+            header: Header = {
+                "streams": list(names),
+                "styles": self._styles[1:],
+                "style": self._zone,
+            }
+            header["cues"] = dict(self._cues)
             return header, dict(self._core.state(self._order(names)))
 
     def _restore(self, header: Header, arrays: Arrays) -> None:
+        if "model" in header:
+            from ltddm.network.estimators import LTDDM, TDDM
+
+            (kind, own), prefix = header["model"], "model/"
+            inner = {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
+            arrays = {k: v for k, v in arrays.items() if not k.startswith(prefix)}
+            network = {"TDDM": TDDM, "LTDDM": LTDDM}[kind]
+            self.model = network._from_archive(Archive(kind, own, inner))
         for fields in header["styles"]:
             if (style := Style(*fields)).type not in DATED:
                 raise BadValue(f"unknown type of time {style.type!r}")
@@ -345,6 +400,10 @@ class Forecaster(Model):
             self._core.restore_format1(**arrays, count=len(self._names))
         else:
             self._core.restore(arrays, len(self._names))
+        for name, cues in header.get("cues", {}).items():
+            self._cues[name] = [(source, ends) for source, ends in cues]
+            given: Any = [(self._numbers.get(cue, core.MOST_STREAMS), e, []) for cue, e in cues]
+            self._core.teach(self._numbers[name], None, given, 0)
         zones = set(map(self._core.zone, range(len(self._names))))
         self._zone = header.get("style", max(zones, default=0))
         sorts = {self._styles[zone].sort for zone in {*zones, self._zone}}
@@ -354,7 +413,7 @@ class Forecaster(Model):
     def _changes(self, changes: list[tuple[int, int, float, float, float]]) -> list[Change]:
         told = []
         for number, code, *seconds in changes:
-            write = self._writers[self._core.zone(number)]
+            write = self._styles[self._core.zone(number)].one
             times = (write(time) if math.isfinite(time) else None for time in seconds)
             status = STATUSES[code] if STATUSES[code] in ALARMS else "recovered"
             told.append(Change(self._names[number], status, *times))
@@ -403,7 +462,7 @@ class Forecaster(Model):
     def _add_style(self, style: Style) -> int:
         zone = self._core.add_zone(*offsets(style.zone))
         self._styles.append(style)
-        self._writers.append(style.writer())
+        self._forms.append(style.form())
         return zone
 
 

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, tzinfo
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ltddm._core import forecast as core
 from ltddm.data.times import Time, Times, as_times
 from ltddm.data.zones import ZoneName, named_zone, zone_name
 from ltddm.errors import BadType, BadValue
@@ -36,24 +37,17 @@ class Style(NamedTuple):
             return "numbers"
         return "datetimes without a zone" if self.zone is None else "datetimes with a zone"
 
-    def writer(self) -> Callable[[float], Any]:
-        """The function from seconds to one time, exactly as `many` gives it."""
+    def form(self) -> tuple[tzinfo | None, Callable[[Any], Any] | None]:
+        """Its zone, and what turns a datetime into its type if that is another."""
+        converters: dict[str, Any] = {"Timestamp": pd.Timestamp, "datetime64": _datetime64}
+        return named_zone(self.zone), converters.get(self.type)
+
+    def one(self, seconds: float) -> Any:
         if self.type == "number":
-            return float
-        zone, convert = (
-            named_zone(self.zone),
-            pd.Timestamp if self.type == "Timestamp" else np.datetime64,
-        )
-
-        def plain(seconds: float) -> Any:
-            if not -_LIMIT < seconds < _LIMIT:
-                return pd.NaT
-            return datetime.fromtimestamp(seconds, zone) if zone else _EPOCH + timedelta(0, seconds)
-
-        def converted(seconds: float) -> Any:
-            return pd.NaT if (time := plain(seconds)) is pd.NaT else convert(time)
-
-        return plain if self.type == "datetime" else converted
+            return seconds
+        zone, convert = self.form()
+        time = core.to_datetime(seconds, zone, pd.NaT)
+        return convert(time) if convert else time
 
     def many(self, seconds: Floats) -> Any:
         if self.type == "number":
@@ -69,6 +63,10 @@ class Style(NamedTuple):
 
 
 NUMBER = Style()
+
+
+def _datetime64(time: Any) -> Any:
+    return time if time is pd.NaT else np.datetime64(time)
 
 
 def to_seconds(times: Times) -> Floats:

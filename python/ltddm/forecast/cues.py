@@ -1,0 +1,133 @@
+"""What a fitted network tells the forecaster: which events cue a stream, and what comes first.
+
+Both are read from the network's own futures, once. So any kind of network can give them, and the
+live calls stay as quick as they are without one.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ltddm.data.clock import Clock
+from ltddm.data.events import Events
+from ltddm.data.spans import Spans
+from ltddm.errors import BadType, BadValue, listed
+from ltddm.forecast.styles import Floats, Style, to_seconds
+from ltddm.network.estimators import NetworkModel
+
+FUTURES = 32
+ROUNDS = 12  # of the rarest stream, in each future
+MOST_EVENTS = 300_000  # in all of them
+LEAST_DELAYS, MOST_DELAYS = 16, 128
+SOON = 0.25  # of a stream's mean interval: a cue is followed within this
+RELIABLE = 0.9  # the share of a cue's events that are so followed
+EXPLAINED = 0.7  # the share of a stream's events that its cues must account for
+TAIL = 4  # a first deadline is this many of the band's upper halves beyond the band,
+LEEWAY = 0.02  # and this share of the mean interval
+
+Switch = tuple[str, bool]  # a stream, and whether it is the end of its run and not the start
+
+
+class Lesson(NamedTuple):
+    """In seconds. A stream that nothing cues has its own last event as its one cue."""
+
+    first: tuple[float, ...]  # the forecast from the end of training, with its deadline
+    delays: dict[Switch, Floats]  # examples, after each cue
+
+
+def lessons(model: Any, coverage: float) -> tuple[Style, dict[str, Lesson]]:
+    """The sort of times that a network has, and what it knows of each of its streams."""
+    if not isinstance(model, NetworkModel):
+        raise BadType(f"model must be a fitted TDDM or LTDDM, not {type(model).__name__}")
+    inputs, core = model.fitted_.inputs, model.fitted_.core
+    if inputs.stimuli:
+        raise BadValue(
+            f"the model needs stimuli ({listed(inputs.stimuli)}), which a forecaster does not get: "
+            "fit it with them as streams"
+        )
+    clock = inputs.clock if inputs.clock.timed else Clock.starting(0, 1)
+    step = clock.step.total_seconds() if clock.dated else float(clock.step)
+    means = {
+        name: core.mean_span(k, False) + core.mean_span(k, True)
+        for k, name in enumerate(inputs.streams)
+    }
+    switches = _play(model, [mean for mean in means.values() if mean < math.inf])
+    cues = {name: _cues_of(name, switches, SOON * mean) for name, mean in means.items()}
+    firsts = _firsts(model, clock, coverage)
+
+    found = {}
+    for name, own in cues.items():
+        # In a chain, a stream is cued by the link just before it.
+        nearest = [cue for cue in own if not any(cue in cues[other] for other, _ in own)]
+        delays = {cue: own[cue] for cue in nearest} or _intervals(name, switches)
+        now, time, earliest, latest = firsts.get(name, (0, *[math.inf] * 3))
+        deadline = latest + TAIL * (latest - time) + LEEWAY * means[name] * step
+        if nearest:  # it is due only if training ended between a cue and its answer
+            longest = step * max(np.quantile(own[cue], RELIABLE) for cue in nearest)
+            deadline = latest + TAIL * (latest - time) if time - now <= longest else math.inf
+        found[name] = Lesson(
+            (time, earliest, latest, deadline if latest < math.inf else math.inf),
+            {cue: np.maximum(each[:MOST_DELAYS], 0.5) * step for cue, each in delays.items()},
+        )
+    return Style.of(clock.times(np.zeros(1))), found
+
+
+def _play(model: NetworkModel, means: list[float]) -> dict[Switch, Floats]:
+    """The steps of each kind of switch, in futures that are laid far apart on one line."""
+    if not means:
+        return {}
+    affordable = MOST_EVENTS / FUTURES / sum(1 / mean for mean in means)
+    length = math.ceil(min(ROUNDS * max(means), affordable))
+    futures = [future.spans for future in model.simulate(length, FUTURES, seed=0)]
+    stream = np.concatenate([spans.stream for spans in futures])
+    shift = np.repeat(np.arange(FUTURES) * 1e3 * length, [len(spans.on) for spans in futures])
+    on, off = (np.concatenate([getattr(s, end) for s in futures]) + shift for end in ("on", "off"))
+    switches = {}
+    for k, name in enumerate(model.fitted_.inputs.streams):
+        switches[name, False] = on[stream == k]
+        if model.fitted_.core.mean_span(k, True) > 2:  # it has runs, and not instants
+            switches[name, True] = off[stream == k]
+    return switches
+
+
+def _waits(since: Floats, events: Floats, side: Any = "left") -> Floats:
+    """From each of these steps to the next event."""
+    return np.asarray(np.append(events, math.inf)[np.searchsorted(events, since, side)] - since)
+
+
+def _cues_of(name: str, switches: dict[Switch, Floats], soon: float) -> dict[Switch, Floats]:
+    """The switches that a stream soon follows, with the delays, if most of its events are so."""
+    events, cues = switches.get((name, False), np.zeros(0)), {}
+    answers: set[float] = set()
+    for cue, steps in switches.items():
+        if cue[0] == name or len(steps) < LEAST_DELAYS or len(steps) * RELIABLE > len(events):
+            continue
+        followed = (delays := _waits(steps, events)) < soon
+        if followed.mean() >= RELIABLE and np.median(delays) > 0:
+            cues[cue] = delays[followed]
+            answers.update((steps + delays)[followed].tolist())
+    # Of a run's start and its end, the end is the nearer cue.
+    cues = {cue: delays for cue, delays in cues.items() if cue[1] or (cue[0], True) not in cues}
+    return cues if len(answers) >= EXPLAINED * len(events) else {}
+
+
+def _intervals(name: str, switches: dict[Switch, Floats]) -> dict[Switch, Floats]:
+    starts = switches.get((name, False), np.zeros(0))
+    waits = _waits(switches.get((name, True), starts), starts, "right")
+    waits = waits[waits < 100 * np.median(waits)] if len(waits) else waits  # within one future
+    return {(name, False): waits} if len(waits) >= LEAST_DELAYS else {}
+
+
+def _firsts(model: NetworkModel, clock: Clock, coverage: float) -> dict[str, tuple[float, ...]]:
+    """For each stream: the end of training, and the next start from there, with its band."""
+    inputs, end = model.fitted_.inputs, model.fitted_.core.end
+    if end is None:  # it was fitted on trials
+        return {}
+    silence = Spans(1, len(inputs.streams), *np.zeros((3, 0), np.int64))
+    events = Events(inputs.streams, silence, clock.at(end), named=inputs.named)
+    table = model.forecast(events, coverage=coverage).query("kind == 'on'")
+    columns = [table[name] for name in ("at", "predicted", "earliest", "latest")]
+    seconds = (np.where(c.isna(), math.inf, to_seconds(pd.Index(c))) for c in columns)
+    return dict(zip(table["stream"], zip(*seconds, strict=True), strict=True))
