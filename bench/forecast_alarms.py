@@ -115,7 +115,7 @@ def scored(streams, column):
 
 
 def judge(slack):
-    """From the time between each event and its deadline: the share of false alarms, and the delay."""
+    """From each event's time to its deadline: the share of false alarms, and the delay."""
     return np.mean(slack < 0), np.maximum(slack, 0).mean()
 
 

@@ -96,9 +96,7 @@ def _gather(parts: Any, work: Any, *arguments: Any) -> list[Any]:
 
 def _blank(forecaster: Forecaster) -> Forecaster:
     if forecaster.model is not None:
-        raise BadValue(
-            "a Forecaster with a model has streams that cue one another, and cannot split"
-        )
+        raise BadValue("a Forecaster with a model cannot be split: its streams cue one another")
     return forecaster.clone()
 
 

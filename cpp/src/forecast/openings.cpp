@@ -110,7 +110,7 @@ Verdict Openings::decide(double time, const Terms& terms) {
 
 std::optional<Guess> Openings::guess(const Guess& pace, bool steady, double time,
                                      const Terms& terms) {
-  const bool one_run = brief() && spell_ < kLongerRun * longest_spell_ + kLeast * terms.usual;
+  const bool one_run = brief() && spell_ < kLongerRun * longest_spell_ + silence() / kApart;
   if (!one_run && !regular()) return {};
   Terms own = terms;
   own.usual = period_;

@@ -20,7 +20,7 @@ constexpr int kFirstIntervals = 3;
 
 // A young series has yet to meet its longest interval: a weekend is three of a daily job's.
 constexpr double kUnseen = 4;
-constexpr double kLeastLife = 60;  // seconds: a few lines within less are one message
+constexpr double kLeastLife = 600;  // seconds: a few lines within less are one message
 
 }  // namespace
 
@@ -78,7 +78,7 @@ void Series::learn(double length, const Moment& moment) {
   });
   if (cycle_.contradicted(gaps())) weighting_.enter(kCycle, 0);
   const int every = count() < kEager ? 1 : count() < kKeen || cycle_.found() ? kOften : kNowAndThen;
-  if (count() % every == 0) {
+  if (count() % every == 0 && surge() == 0) {
     if (const auto proof = cycle_.review(gaps())) weighting_.enter(kCycle, *proof);
   }
   if (!moment.dated) return;
@@ -129,11 +129,9 @@ bool Series::tiny(double length) const {
 
 // Until a series is warm, it has a deadline only if its few intervals look like a period.
 bool Series::recurs(bool dated) const {
-  if (count() >= kWarm) return true;
+  if (warm()) return true;
   const double life = std::accumulate(gaps().begin(), gaps().end(), 0.) * unit_;
-  return count() > 1 && (!dated || life >= kLeastLife) &&
-         (weighting_.scheduled() ||
-          history_.longest <= kUnseen * kUnseen * std::ranges::min(gaps()));
+  return count() > 1 && (!dated || life >= kLeastLife) && history_.longest <= kUnseen * kUnseen * std::ranges::min(gaps());
 }
 
 Verdict Series::look_ahead(const Moment& last, const Settings& settings) {

@@ -48,7 +48,7 @@ class Series {
 
   std::int64_t count() const { return history_.count; }
   double usual() const { return pace_.usual(history_) * unit_; }
-  bool warm() const { return count() >= kWarm || pace_.tight() || weighting_.scheduled(); }
+  bool warm() const { return count() >= kWarm || pace_.tight() || cycle_.found(); }
 
   // For how long after the last event it is too frequent.
   double surge() const { return surge_.lasts(usual()); }

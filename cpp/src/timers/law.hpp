@@ -66,6 +66,9 @@ class Law {
   static constexpr double kSteps = 4;
   static constexpr double kWideSteps = 3;  // more of them, for misses as large as the interval
   static constexpr double kUnsure = 6;     // with this many misses known, twice as many steps
+  // Misses that have a limit need fewer: kWorst times the worst, once kEnough are known.
+  static constexpr double kWorst = 3.5;
+  static constexpr int kEnough = 12;
   // What has happened twice is no surprise, nor is kAgain times as much. That can double the wait,
   // or bring it to kValley, and no more: two outages must not excuse a third.
   static constexpr double kAgain = 1.5, kMostExcused = 2;
@@ -98,7 +101,8 @@ class Law {
     const double share = 1. * came / size(), top = came < size() ? sorted_[came - 1] : kNever;
     const double middle = quantile(0.5 * share), high = std::min(quantile(kHigh * share), top);
     const double step = std::max(high - middle, 0.);
-    const double far = high + step * (kSteps + kWideSteps * step / high) * (1 + kUnsure / came);
+    double far = high + step * (kSteps + kWideSteps * step / high) * (1 + kUnsure / came);
+    if (came >= kEnough) far = std::min(far, middle + kWorst * (sorted_[came - 1] - middle));
     const double again = middle + kAgain * (sorted_[std::max(came - 2, 0)] - middle);
     const double most = std::max(kValley, kMostExcused * far - 1);
     const double late = std::max(far, std::min(again, most));

@@ -10,6 +10,8 @@ namespace {
 
 constexpr int kWeekDays = 7, kWorkingDays = 5;
 constexpr int kFourWeeks = 4 * kWeekDays;
+constexpr std::uint32_t kSameWeekday = 1 << 7 | 1 << 14 | 1 << 21 | 1 << 28;
+constexpr int kWeeksOfFour = 3;  // in which a weekly job has run on the same day
 constexpr double kBeforeMidnight = 900;  // a job that is due at midnight may start this much before
 constexpr int kLeastRuns = 3;            // that a rule has foreseen
 constexpr int kRunsPerMistake = 4;
@@ -108,7 +110,7 @@ void Months::learn(double time) {
 
   const int apart = day - day_;
   lately_ = (apart <= kFourWeeks ? lately_ << apart : 0) | 1;
-  const bool weekly = day - first_day_ < kFourWeeks || (lately_ >> kFourWeeks & 1);
+  const bool weekly = day - first_day_ < kFourWeeks || std::popcount(lately_ & kSameWeekday) >= kWeeksOfFour;
   const bool broke = apart_ && apart != apart_ && !weekly;
   day_ = day, apart_ = apart, crowd_ = 0;
   mark(day, broke);

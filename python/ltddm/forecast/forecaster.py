@@ -212,7 +212,7 @@ class Forecaster(Model):
                 times = map(convert, times) if times and convert else times
             else:
                 times = self._core.predict(number)
-        return times and tuple.__new__(Forecast, times)  # type: ignore[no-any-return]
+        return times and tuple.__new__(Forecast, times)  # quicker than the class's own
 
     def learn_many(
         self, streams: Any, times: Any = None, states: Any = None, *, outcomes: bool = False
@@ -388,7 +388,7 @@ class Forecaster(Model):
             (kind, own), prefix = header["model"], "model/"
             inner = {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
             arrays = {k: v for k, v in arrays.items() if not k.startswith(prefix)}
-            network = {"TDDM": TDDM, "LTDDM": LTDDM}[kind]
+            network: Any = {"TDDM": TDDM, "LTDDM": LTDDM}[kind]
             self.model = network._from_archive(Archive(kind, own, inner))
         for fields in header["styles"]:
             if (style := Style(*fields)).type not in DATED:
