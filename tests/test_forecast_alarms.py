@@ -90,7 +90,8 @@ def test_a_job_that_logs_several_lines_is_forecast_by_its_runs(seed, lines, peri
     times = np.concatenate(
         [t + np.cumsum(rng.choice([1, 2, 40], rng.integers(*lines, endpoint=True))) for t in starts]
     )
-    assert alarms(times) == []
+    # A first run of evenly spaced lines cannot be told from a heartbeat.
+    assert [time for _, time in alarms(times) if time > period] == []
     forecast = taught(times).predict_one("job")
     assert abs(forecast.time - dated(30 * period)) < pd.Timedelta("20min")
     assert forecast.deadline < dated(30 * period + 2 * HOUR)

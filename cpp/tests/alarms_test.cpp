@@ -14,10 +14,16 @@ const Context kContext{kSettings, kNumbers};
 
 // The longest timetable, with every other timer that can stand beside it.
 static_assert(sizeof(Series) + sizeof(ltddm::timers::Timetable<64>) + 256 * sizeof(float) +
-                  sizeof(ltddm::timers::Week) + sizeof(Stream) <= 8192);
+                  sizeof(ltddm::timers::Week) + sizeof(Stream) <=
+              8192);
 
 Guess at(double time) {
-  return {.time = time, .earliest = time - 1, .latest = time + 1, .deadline = time + 5, .scale = time, .spread = 0.5};
+  return {.time = time,
+          .earliest = time - 1,
+          .latest = time + 1,
+          .deadline = time + 5,
+          .scale = time,
+          .spread = 0.5};
 }
 
 void the_better_timer_leads_and_the_later_one_sets_the_deadline() {
@@ -87,7 +93,8 @@ void a_cued_stream_is_due_only_after_its_cue() {
   for (double time = 0; time < 1e5; time += 5000) {
     CHECK(forecaster.summary(1, 1e9).status == Status::kOnTime);
     forecaster.learn(0, time);
-    CHECK(forecaster.predict(1)->time == time + 100 && forecaster.predict(1)->deadline < time + 200);
+    CHECK(forecaster.predict(1)->time == time + 100 &&
+          forecaster.predict(1)->deadline < time + 200);
     forecaster.learn(1, time + 100);
   }
   forecaster.learn(1, 1e5);  // with no cue, so its own timers take over

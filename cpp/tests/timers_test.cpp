@@ -89,8 +89,8 @@ void a_cycle_is_found_in_three_rounds_and_keeps_its_place() {
     for (const float gap : {2, 1, 3, 1}) week.learn(gap);
   }
   CHECK(near(week.cycle.guess(0.9)->period, 7));
-  CHECK(near(week.learn(3), 3));        // a missed run
-  CHECK(near(week.learn(0.5), 2.5));    // an extra one
+  CHECK(near(week.learn(3), 3));      // a missed run
+  CHECK(near(week.learn(0.5), 2.5));  // an extra one
   CHECK(near(week.learn(2.5), 1));
   CHECK(near(week.learn(1.125), 1.875));  // a late one, after which the whole may have moved
   CHECK(week.cycle.guess(0.9)->deadline >= 2 - 1e-3);
@@ -117,7 +117,8 @@ void months_follow_the_calendar_and_not_a_fixed_period() {
 void a_week_speaks_only_near_its_quiet_hours() {
   Week week(9 * kHour);
   for (int day = 0; day < 10; ++day) {
-    for (int minute = 1; minute < 8 * 60; minute += 5) week.learn(day * kDay + 9 * kHour + 60 * minute);
+    for (int minute = 1; minute < 8 * 60; minute += 5)
+      week.learn(day * kDay + 9 * kHour + 60 * minute);
   }
   CHECK(!week.guess(9 * kDay + 12 * kHour, 300, 900, 0.9));
   const auto night = week.guess(9 * kDay + 16.9 * kHour, 300, 900, 0.9);

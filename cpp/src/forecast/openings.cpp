@@ -47,6 +47,7 @@ bool Openings::regular() const {
 
 bool Openings::learn(double gap, double usual, double time, double second) {
   const bool stands_out = gap > kLeast * usual, alike = gap >= kAlike * silence();
+  if (gap > kOtherSize * period_ * static_cast<double>(count_)) return false;
   if (stands_out && !regular()) {
     if (gap > kOtherSize * silence() || (!alike && spell_ > kOtherSize * silence())) return false;
   }

@@ -131,7 +131,8 @@ bool Series::tiny(double length) const {
 bool Series::recurs(bool dated) const {
   if (warm()) return true;
   const double life = std::accumulate(gaps().begin(), gaps().end(), 0.) * unit_;
-  return count() > 1 && (!dated || life >= kLeastLife) && history_.longest <= kUnseen * kUnseen * std::ranges::min(gaps());
+  return count() > 1 && (!dated || life >= kLeastLife) &&
+         history_.longest <= kUnseen * kUnseen * std::ranges::min(gaps());
 }
 
 Verdict Series::look_ahead(const Moment& last, const Settings& settings) {

@@ -66,9 +66,11 @@ class Weighting {
   static constexpr float kMostStanding = 3;
   static constexpr float kSure = 1.5;  // a leader that stands this high needs no second opinion
 
+  static constexpr float kIncumbent = 1.25;  // the pace's own, which a timer must pass to lead
+
   void yield_to_schedules(Guesses& guesses) const;
 
-  std::array<float, kTimers> standings_ = {0, 0, kSure, kSure, 0, 0};
+  std::array<float, kTimers> standings_ = {kIncumbent, 0, kSure, kSure, 0, 0};
   std::array<double, kTimers> proposals_ = {};  // 0 for none
   std::array<float, kTimers> scales_ = {}, periods_ = {};
   double fineness_ = 0;  // misses below this are all alike

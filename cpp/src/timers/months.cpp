@@ -11,7 +11,7 @@ namespace {
 constexpr int kWeekDays = 7, kWorkingDays = 5;
 constexpr int kFourWeeks = 4 * kWeekDays;
 constexpr std::uint32_t kSameWeekday = 1 << 7 | 1 << 14 | 1 << 21 | 1 << 28;
-constexpr int kWeeksOfFour = 3;  // in which a weekly job has run on the same day
+constexpr int kWeeksOfFour = 3;          // in which a weekly job has run on the same day
 constexpr double kBeforeMidnight = 900;  // a job that is due at midnight may start this much before
 constexpr int kLeastRuns = 3;            // that a rule has foreseen
 constexpr int kRunsPerMistake = 4;
@@ -110,7 +110,8 @@ void Months::learn(double time) {
 
   const int apart = day - day_;
   lately_ = (apart <= kFourWeeks ? lately_ << apart : 0) | 1;
-  const bool weekly = day - first_day_ < kFourWeeks || std::popcount(lately_ & kSameWeekday) >= kWeeksOfFour;
+  const bool weekly =
+      day - first_day_ < kFourWeeks || std::popcount(lately_ & kSameWeekday) >= kWeeksOfFour;
   const bool broke = apart_ && apart != apart_ && !weekly;
   day_ = day, apart_ = apart, crowd_ = 0;
   mark(day, broke);
@@ -174,7 +175,10 @@ std::optional<Guess> Months::guess(double last, double coverage) const {
     const Page page(months_[0].index + ahead * step_);
     for (int day = std::max(day_ + 1 - page.first, 0); day < page.length; ++day) {
       const double wait = (page.first + day) * kDay + hour() - last;
-      if (wait > 0 && (kRules[rule_](page, day) & names_)) return law_.around(wait, kDay, coverage);
+      if (wait <= 0 || !(kRules[rule_](page, day) & names_)) continue;
+      Guess next = law_.around(wait, kDay, coverage);
+      next.period = step_ * page.length * kDay;
+      return next;
     }
   }
   return {};

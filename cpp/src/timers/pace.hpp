@@ -38,7 +38,9 @@ class Pace {
   // the usual interval as time passes. After a flurry, it says that the stream may go back to
   // that.
   std::optional<Guess> habit(const History& history, const Guess& pace) const {
-    if (std::ranges::min(std::span(history.gaps, std::min(history.size(), kLately))) > kFlurry * habit_) return {};
+    if (std::ranges::min(std::span(history.gaps, std::min(history.size(), kLately))) >
+        kFlurry * habit_)
+      return {};
     Guess next = pace.seen(habit_ / proposal_);
     next.silence = habit_;
     next.deadline =
@@ -61,7 +63,7 @@ class Pace {
   static constexpr float kFlurry = 0.5f;    // of the habit
   static constexpr float kLatestHabit = 2;  // of the habit, to its deadline
   static constexpr float kHabitMemory = 8;  // of its own intervals
-  static constexpr int kLately = 4;  // intervals, for which a flurry misleads the committee
+  static constexpr int kLately = 4;         // intervals, for which a flurry misleads the committee
   static constexpr int kFirstHabit = 5;     // intervals
 
   Committee committee_;
