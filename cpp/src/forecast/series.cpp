@@ -76,7 +76,6 @@ void Series::learn(double length, const Moment& moment) {
     pace_.learn<W>(history_, excused);
     surge_.learn<W>(history_, usual);
   });
-  if (cycle_.contradicted(gaps())) weighting_.enter(kCycle, 0);
   const int every = count() < kEager ? 1 : count() < kKeen || cycle_.found() ? kOften : kNowAndThen;
   if (count() % every == 0 && surge() == 0) {
     if (const auto proof = cycle_.review(gaps())) weighting_.enter(kCycle, *proof);
@@ -142,6 +141,7 @@ Verdict Series::look_ahead(const Moment& last, const Settings& settings) {
   Guesses guesses;
   const Guess& pace = guesses[kPace].emplace(pace_.guess(history_, coverage));
   guesses[kCycle] = cycle_.guess(coverage);
+  if (cycle_.contradicted(gaps())) guesses[kCycle]->leads = false;
   guesses[kHabit] = pace_.habit(history_, pace);
   if (openings_) guesses[kOpenings] = openings_->guess(pace, cycle_.calm(), last.own, terms);
   if (last.dated) {

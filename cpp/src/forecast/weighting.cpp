@@ -115,7 +115,8 @@ void Weighting::learn(double gap) {
 }
 
 void Weighting::enter(Timer timer, int proof) {
-  standings_[timer] = std::min(static_cast<float>(kBenefit * proof), kMostStanding);
+  standings_[timer] =
+      proof ? std::min(kIncumbent + static_cast<float>(kBenefit * proof), kMostStanding) : 0;
 }
 
 bool Weighting::proposes(double gap, double slack) const {

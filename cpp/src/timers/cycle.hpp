@@ -44,15 +44,17 @@ class Cycle {
       slots[slot] = typical(gaps.subspan(found.length - 1 - slot), found.length, rounds);
     }
     timetable_.emplace(std::span<const float>(slots, found.length), found.mismatch, held);
-    return timetable_->uniform() ? 0 : found.run;
+    const auto [low, high] = std::ranges::minmax(std::span(slots, found.length));
+    return high - low > kClear * found.mismatch ? found.run : 0;
   }
 
   // Whether the last intervals are a steady pulse that is not the timetable's.
   bool contradicted(std::span<const float> gaps) const {
     if (!timetable_ || gaps.size() < kPulse) return false;
-    if (gaps[0] + timetable_->miss(kPulse) < kSteady * gaps[0]) return false;
+    const double miss = timetable_->miss(kPulse);
+    if (gaps[0] + miss < kSteady * gaps[0]) return false;
     const auto [low, high] = std::ranges::minmax(gaps.first(kPulse));
-    return high < kSteady * low;
+    return high < kSteady * low && miss > kClear * (high - low);
   }
 
   void adopt(const Table& timetable) { timetable_.emplace(timetable); }
@@ -85,6 +87,7 @@ class Cycle {
 
  private:
   static constexpr int kMostRounds = 8;
+  static constexpr double kClear = 4;  // a difference of this many times the jitter is no accident
   static constexpr int kPulse =
       5;  // intervals, the longest of which is under kSteady of the shortest
   static constexpr float kSteady = 1.02f;

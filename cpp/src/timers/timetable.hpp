@@ -44,7 +44,6 @@ class Timetable {
   }
 
   int length() const { return static_cast<int>(slots_.size()); }
-  bool uniform() const { return uniform_; }
   double since() const { return place_.since; }
 
   // `round_ago` is the interval that came `length()` intervals before `gap`.
@@ -53,7 +52,7 @@ class Timetable {
     const double slack = tolerance();
     const auto fits = [&](const Place& place) { return std::abs(gap - wait(place)) <= slack; };
     age_ += gap;
-    miss_ = std::abs(gap - wait(place_));
+    miss_ = static_cast<float>(std::min(std::abs(gap - wait(place_)), kFarthest));
     rivalled_ = rivalled_ && fits(rival_);
     if (rivalled_ && !fits(place_)) place_ = rival_;
     rivalled_ = rivalled_ && rival_.slot != place_.slot;
@@ -95,8 +94,7 @@ class Timetable {
 
   // How far off it was at the last event, or at two of the last `count`.
   double miss(int count) const {
-    return std::max<double>(miss_,
-                            surprised_within(count) ? std::min(surprises_[0], surprises_[1]) : 0);
+    return std::max(miss_, surprised_within(count) ? std::min(surprises_[0], surprises_[1]) : 0);
   }
 
   // The most that another cycle of this length may have been off, if it is to explain those two.
@@ -144,6 +142,7 @@ class Timetable {
     io("timetable.trouble", trouble_, 0, kCalm);
     io("timetable.calm", calm_, 0, kCalm);
     io("timetable.surprises", surprises_, 0, kFarthest);
+    io("timetable.miss", miss_, 0, kFarthest);
     io("timetable.upset", upset_, 0, 1);
     law_.fields(io);
   }
@@ -242,11 +241,11 @@ class Timetable {
   std::vector<float> slots_;
   float mean_ = 0, median_ = 0, longest_ = 0, allowed_ = 0;  // of the slots, as they were found
   Place place_, rival_;
-  double miss_ = 0;  // of the last event, which is not needed after the next one has come
   double age_ = 0, drift_ = 0.5;
   std::int64_t hits_ = 0;
   int trouble_ = 0;
   int calm_[2] = {kCalm, kCalm};  // events since the last surprise, and since the one before
+  float miss_ = 0;                // of the last event
   float surprises_[2] = {};       // how far off those were
   double upset_ = 0;  // the share of recent events that were extra, or came after a missed one
   bool uniform_ = false, rivalled_ = false, was_late_ = false;
