@@ -1,10 +1,12 @@
 """The forecaster on jobs that keep a timetable."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from ltddm import Forecaster
+from ltddm import Forecaster, load
 
 MINUTE, HOUR, DAY, WEEK = 60, 3600, 86400, 7 * 86400
 
@@ -247,3 +249,29 @@ def test_runs_that_are_now_and_then_delayed_do_not_lose_the_timetable():
         rows = settled(times + rng.uniform(0, 40, len(times)) * (rng.random(len(times)) < 0.03))
         assert rows["off"].max() < 5 * MINUTE
         assert not rows["alarm"].any()
+
+
+def long_schedules():
+    """Schedules that reach back further than the 256 intervals that a file keeps."""
+    weeks = {
+        "quarters": WEEKS["office quarters"],
+        "busy": timetable(range(5), np.arange(9, 17, 1 / 12)),
+        "minutes": timetable(range(5), np.arange(9.5, 16, 1 / 60)),
+    }
+    seconds = {name: (week + WEEK * np.arange(9)[:, None]).ravel() for name, week in weeks.items()}
+    times = {name: pd.to_datetime(s, unit="s", origin="2025-04-07") for name, s in seconds.items()}
+    times["monthly"] = pd.date_range("2024-01-01", periods=30, freq="ME")
+    return {name: each.round("s").tz_localize("Europe/Paris") for name, each in times.items()}
+
+
+def test_a_file_of_format_1_keeps_its_schedules_and_its_pauses():
+    # Release 0.1 wrote it, from the events before `saved_at`. Never write it again.
+    saved_at = pd.Timestamp("2025-05-22 12:10:30", tz="Europe/Paris")
+    saved = load(Path(__file__).parent / "fixtures" / "schedules-1.ltddm")
+    table = saved.status(saved_at).set_index("stream")
+    assert table.loc["paused", ["status", "events", "duplicates"]].tolist() == ["paused", 3, 1]
+    for name, times in long_schedules().items():
+        assert table.loc[name, "events"] == (times < saved_at).sum()
+        rows = saved.learn_many(name, times[times > saved_at])
+        assert (rows["predicted"] - rows["time"]).abs().max() < pd.Timedelta("5s")
+        assert (rows["time"] < rows["deadline"]).all()

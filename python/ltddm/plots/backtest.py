@@ -1,10 +1,12 @@
 """A picture of a backtest."""
 
+import math
 from typing import Any
 
 import pandas as pd
 
 from ltddm.extras import require
+from ltddm.forecast.forecaster import ALARMS
 from ltddm.plots.raster import HIDDEN, PREDICTION, TRUTH, save
 from ltddm.storage import StrPath
 
@@ -14,9 +16,9 @@ _UNITS = {"days": 86400, "hours": 3600, "minutes": 60, "seconds": 1}
 
 
 def draw(intervals: pd.DataFrame, status: pd.DataFrame, now: Any, path: StrPath) -> None:
-    """Each stream's last intervals against their forecasts. Overdue streams come first."""
+    """Each stream's last intervals against their forecasts. Streams with an alarm come first."""
     shown = status[status["events"] > 1] if status["events"].max() > 1 else status
-    shown = shown.sort_values("status", key=lambda s: s != "overdue", kind="stable")[:MOST_STREAMS]
+    shown = shown.sort_values("status", key=lambda s: ~s.isin(ALARMS), kind="stable")[:MOST_STREAMS]
     series = []  # the waits and the runs of a stream with durations are drawn apart
     for name, state, last in zip(shown["stream"], shown["status"], shown["last"], strict=True):
         own = intervals[intervals["stream"] == name]
@@ -31,13 +33,15 @@ def draw(intervals: pd.DataFrame, status: pd.DataFrame, now: Any, path: StrPath)
                 ongoing = pd.DataFrame({"at": [now], "actual": seconds, "deadline": 0.0})
                 rows = pd.concat([rows, ongoing.astype({"at": rows["at"].dtype})])
             title += f": {state}" if overdue or late is None else ""
-            series.append((title, overdue, rows.tail(MOST_EVENTS)))
+            series.append(
+                (title, overdue or (late is None and state in ALARMS), rows.tail(MOST_EVENTS))
+            )
     size = (11, 1 + 1.7 * len(series))
     figure = require("matplotlib.figure", "plot").Figure(size, layout="constrained")
     panels = figure.subplots(len(series), squeeze=False)[:, 0]
-    for axes, (title, overdue, rows) in zip(panels, series, strict=True):
+    for axes, (title, alarm, rows) in zip(panels, series, strict=True):
         _panel(axes, rows)
-        color = PREDICTION if overdue else TRUTH
+        color = PREDICTION if alarm else TRUTH
         axes.set_title(title, loc="left", color=color, fontsize=10, parse_math=False)
     figure.legend(
         *panels[0].get_legend_handles_labels(), loc="outside upper right", ncols=5, frameon=False
@@ -62,7 +66,9 @@ def _panel(axes: Any, rows: pd.DataFrame) -> None:
         axes.xaxis.set_major_locator(locator := dates.AutoDateLocator())
         axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, show_offset=False))
     actual, late = lengths["actual"], lengths["actual"] > lengths["deadline"]
-    lengths["deadline"] = lengths["deadline"].where(lengths["predicted"].notna())
+    lengths["deadline"] = lengths["deadline"].where(
+        lengths["predicted"].notna() & (lengths["deadline"] < math.inf)
+    )
     band = lengths["earliest"], lengths["latest"]
     axes.fill_between(at, *band, step="pre", color=HIDDEN, alpha=0.18, lw=0, label="band")
     axes.step(at, lengths["predicted"], where="pre", color=HIDDEN, lw=1, label="forecast")
