@@ -305,3 +305,30 @@ def test_reports_that_a_closed_pipe_refused_are_printed_after_the_restart(watch,
     assert (done.returncode, done.stderr.count(b"\n")) == (141, 1)
     assert watch(log, "--state", "s") == [("b", "overdue")]
     assert storage.is_archive(Path("s")) and read_state(Path("s"))[1]["unprinted"] == []
+
+
+def exports(days, seed):
+    """An export at a random time of each day, and its upload about five minutes later."""
+    random = np.random.default_rng(seed)
+    times = days + pd.to_timedelta(random.integers(0, 80_000, len(days)), "s")
+    delays = pd.to_timedelta(random.integers(280, 320, len(days)), "s")
+    pairs = zip(times, times + delays, strict=True)
+    return [line for a, b in pairs for line in (f"export,{a}\n", f"upload,{b}\n")]
+
+
+def test_a_model_makes_an_upload_due_after_its_export(watch, capfd):
+    days = pd.date_range("2025-01-01", periods=130)
+    Path("past.csv").write_text("job,time\n" + "".join(exports(days[:120], 0)))
+    ltddm.LTDDM().fit(ltddm.read("past.csv")).save("model")
+    *lines, upload = exports(days[120:], 1)
+    late = pd.Timestamp(upload.partition(",")[2]) + pd.Timedelta("30min")
+    log = "job,time\n" + "".join(lines) + f"other,{late}\n"
+    options = ["--clock", "log", "--model", "model", "--state", "s"]
+    assert ("upload", "overdue") not in watch(log, "--clock", "log")
+    assert [status for job, status in watch(log, *options) if job == "upload"] == ["overdue"]
+    assert watch(f"{log}upload,{late}\n", *options) == [("upload", "recovered")]
+
+    Path("now.csv").write_text("job,time\n" + "".join(lines))
+    question = ["forecast", "now.csv", "--now", str(late), "--model", "model", "--format", "json"]
+    assert commands.main(question, standalone_mode=False) == 1
+    assert ("upload", "overdue") in brief(json.loads(capfd.readouterr().out))

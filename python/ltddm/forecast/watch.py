@@ -53,7 +53,7 @@ class Watch:
     ) -> None:
         self.forecaster, self._clock, self._lengths = forecaster, clock, lengths or Lengths()
         memory = {"held": {}} if memory is None else memory
-        model = forecaster.get_params().get("model")
+        model = forecaster.model
         fields = memory.get("schema") or (model and model.fitted_.inputs.schema)
         self._schema = Schema.from_json(fields) if fields else None
         self.reader = LineReader(self._schema, **reading or {})
@@ -159,7 +159,7 @@ class Watch:
 
     def _judge(self) -> list[Report]:
         if (latest := self._latest) is None:
-            if not self._lengths.expected or self.forecaster.get_params().get("model"):
+            if not self._lengths.expected or self.forecaster.model:
                 return []
             if self.now is None or self._lengths.expected.keys() - set(self.forecaster.streams):
                 began = datetime.fromtimestamp(self._began, UTC)
