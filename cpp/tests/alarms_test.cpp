@@ -12,7 +12,7 @@ const Settings kSettings;
 const ltddm::Zone kNumbers[1];
 const Context kContext{kSettings, kNumbers};
 
-// The longest timetable, with every other timer that can stand beside it.
+// A stream with the longest timetable fits in 8 KB, unless it has openings too.
 static_assert(sizeof(Series) + sizeof(ltddm::timers::Timetable<64>) + 256 * sizeof(float) +
                   sizeof(ltddm::timers::Week) + sizeof(Stream) <=
               8192);

@@ -17,8 +17,9 @@ class Surge {
     const float gap = history.gaps[0];
     age_ += gap;
     if (history.count < kSpan + kLeastRecord) return;
-    const float mean = Stretch::of<W>(history.gaps, kSpan).mean;
+    const auto recent = [&] { return Stretch::of<W>(history.gaps, kSpan).mean; };
     if (on_) {
+      const float mean = recent();
       on_ = mean < kRelief * limit_ && gap < kPause * usual;
       // A rate that has lasted as long as the one before it is the stream's new rate.
       if (age_ > 2 * began_ || (!on_ && ++surges_ >= kHabit))
@@ -26,8 +27,8 @@ class Surge {
       return;
     }
     held_ = std::max(held_ - 1, 0);
-    if (held_ == 0) keep_record<W>(history);
-    on_ = sure_ && std::max({mean, gap, history.gaps[1]}) < limit_;
+    if (held_ == 0 && history.count % kLeastRecord == 0) keep_record<W>(history);
+    on_ = sure_ && std::max(gap, history.gaps[1]) < limit_ && recent() < limit_;
     if (on_) began_ = age_, held_ = 2 * kSpan;
   }
 
@@ -77,7 +78,8 @@ class Surge {
     }
   };
 
-  // The record is of the stretch before the last, so that a surge does not set its own.
+  // The record is of the stretch before the last, so that a surge does not set its own. Stretches
+  // overlap so much that a look at every kLeastRecord-th is enough.
   template <int W>
   void keep_record(const timers::History& history) {
     const int count = std::min(history.size() - kSpan, kSpan);
