@@ -133,11 +133,16 @@ def test_a_stream_may_be_declared_silent(run, months):
 
 def test_plots_and_the_account(run, months):
     pytest.importorskip("matplotlib")
-    assert "turns on" in run("fit jan.csv -o model --explain --plot a.svg").out
+    said = run("fit jan.csv -o model --explain --plot a.svg").out
+    assert f"{FAN} starts " in said and f" min after {PUMP} st" in said
+    assert "the time since" in Path("a.svg").read_text("utf-8")
+    assert "turns on" in run("fit jan.csv -o plain --hidden 1 --explain --plot e.svg").out
+    run("forecast feb.csv --model model --within 10min --plot f.svg")
+    assert "chance of a start within 10 min" in Path("f.svg").read_text("utf-8")
     run("predict model feb.csv -o p.csv --plot b.svg")
     run("score feb.csv p.csv --plot c.svg")
     run("generate model --plot d.svg")
-    assert all(PUMP in Path(f"{name}.svg").read_text("utf-8") for name in "abcd")
+    assert all(PUMP in Path(f"{name}.svg").read_text("utf-8") for name in "abcdef")
 
 
 def test_a_mistake_is_one_line_and_changes_nothing(run, months):

@@ -70,7 +70,9 @@ def test_networks_by_key_forecast_as_in_one_process(synchronous, by):
     if by == "site":
         events["site"] = events["stream"].isin(["s0", "s3"]).map({True: "north", False: "south"})
     model, parts = ltddm.LTDDM(cues="own" if by == "stream" else "all"), dd.from_pandas(events, 3)
-    found = cluster.forecast(cluster.fit(model, parts, by, step=1), parts, by, within="30s", step=1)
+    models = cluster.fit(model, parts, by, step=1)
+    assert all(len(one.gains_) for one in models.values())
+    found = cluster.forecast(models, parts, by, within="30s", step=1)
     assert found[by].unique().tolist() == sorted(set(events[by]))
     for key, rows in events.groupby(by):
         own = ltddm.Events.from_frame(rows[["stream", "time"]], step=1)

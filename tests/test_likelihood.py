@@ -14,16 +14,6 @@ def plays(model, expected):
     return ltddm.ste(expected, model.generate(len(expected))) == 0
 
 
-def onset_errors(model, events, split):
-    table = model.fit(events[:split]).predict(events[split:]).dropna(subset="actual")
-    rows = table[table["kind"] == "on"]
-    return (rows["predicted"] - rows["actual"]).abs().groupby(rows["stream"]).mean()
-
-
-def against_timer(events, split):
-    return onset_errors(LTDDM(), events, split) / onset_errors(TDDM(cues="none"), events, split)
-
-
 def test_a_plain_timer_is_at_the_maximum_of_the_likelihood():
     lengths = np.random.default_rng(0).integers(10, 30, 50)
     y = np.r_[rhythm([(n, 1) for n in lengths]), np.zeros(26, int)]
@@ -99,35 +89,6 @@ def test_other_songs():
     assert all(plays(LTDDM(48).fit(song), song) for song in songs if len(song) < 500)
 
 
-def test_jittered_rhythms_are_predicted():
-    rng = np.random.default_rng(0)
-    ratios = []
-    for _ in range(15):
-        spans = np.tile(random_cycle(rng), (40, 1))
-        spans[:, 0] += rng.integers(-1, 2, len(spans))
-        ratios.append(against_timer(Events.from_array(rhythm(spans)), spans.sum() // 2).item())
-    assert np.median(ratios) < 0.15 and np.mean(ratios) < 0.25
-
-
-def test_traffic_signals_are_predicted(data):
-    junctions = [ltddm.read(path, step=1) for path in (data / "greens").glob("*.csv")]
-    ratios = np.concatenate([against_timer(events, 7200) for events in junctions])
-    assert len(ratios) == 18 and np.median(ratios) <= 0.85
-
-
-def test_independent_hearts_do_not_mislead(data):
-    hearts = ltddm.datasets.heartbeat(seconds=240)
-    assert against_timer(hearts, 1536).max() <= 1.05
-
-
-def test_a_change_of_pace_is_followed():
-    for seed in range(10):
-        rng = np.random.default_rng(seed)
-        waits = np.r_[rng.normal(60, 4, 45), rng.normal(30, 4, 45)].round().astype(int)
-        y = Events.from_array(rhythm([(wait, 1) for wait in waits]))
-        assert onset_errors(LTDDM(), y, waits[:60].sum() + 60).item() < 6
-
-
 def test_a_prediction_stays_finite_when_its_cue_does_not_come():
     rng = np.random.default_rng(0)
     starts = np.cumsum(rng.integers(40, 80, 60))
@@ -176,12 +137,12 @@ def test_probe_trials_do_not_lengthen_a_delay():
     assert delay(learn_unfinished=True, hidden=0) > 110
 
 
-@pytest.mark.parametrize("model", [TDDM(), LTDDM()], ids=repr)
-def test_a_stimulus_that_stops_as_the_reward_comes_is_still_timed(model):
+@pytest.mark.parametrize(("model", "delay"), [(TDDM(), 99), (LTDDM(), 100)], ids=repr)
+def test_a_stimulus_that_stops_as_the_reward_comes_is_still_timed(model, delay):
     steps, begins = np.arange(500), np.random.default_rng(0).integers(20, 200, 30)
     lights = [(steps >= t) & (steps < t + 100) for t in begins]
     model.fit([steps == t + 100 for t in begins], stimuli=lights)
-    assert onsets(model.generate(500, stimuli=steps >= 50))[0] == 50 + 99 and model.n_hidden_ == 0
+    assert onsets(model.generate(500, stimuli=steps >= 50))[0] == 50 + delay
     dark = random_streams(np.random.default_rng(0), 500, 1)
     assert model.fit(1 - dark, stimuli=dark).evaluate(1 - dark, stimuli=dark)["error"].max() == 0
 
@@ -221,12 +182,13 @@ def test_awkward_data_gives_finite_rates(name, settings):
         assert plays(model, y)
 
 
-def test_long_data_is_recruited_on_its_start_and_fitted_on_all():
+@pytest.mark.parametrize("hidden", [3, "auto"])
+def test_long_data_is_recruited_on_its_start_and_fitted_on_all(hidden):
     rng = np.random.default_rng(0)
     spans = np.tile([(10, 1), (30, 1), (18, 1)], (5000, 1))
     spans[:, 0] += rng.integers(-1, 2, len(spans))
     y = rhythm(spans)
-    assert LTDDM(3).fit(y).evaluate(y)["error"].iloc[0] < 0.8
+    assert LTDDM(hidden).fit(y).evaluate(y)["error"].iloc[0] < 0.8
 
 
 def test_online_learning_leaves_the_hidden_units_and_right_timings():

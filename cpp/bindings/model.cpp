@@ -208,6 +208,36 @@ void bind_effects(py::module_& module) {
       .def_readonly("events", &Effect::events);
 }
 
+// Every switch of the streams and stimuli that a network of hidden timers remembers, and the first
+// step and length of each trial. An instant has no end.
+std::tuple<Columns, Extents> remembered(const Model& model) {
+  struct Row {
+    std::int64_t source;
+    bool ends;
+    Step step;
+  };
+  Model::Rows<Row> trials;
+  Extents extents;
+  if (const auto* network = std::get_if<gains::Network>(&model.network())) {
+    for (const auto& trial : network->remembered) {
+      extents.emplace_back(trial->first, trial->length);
+      auto& rows = trials.emplace_back();
+      std::int64_t source = 0;
+      for (const auto* sources : {&trial->streams, &trial->stimuli}) {
+        for (const Stream& changes : *sources) {
+          const std::size_t stride = network->lasting[source] == gains::Lasting::kAnyTime ? 1 : 2;
+          for (std::size_t i = 0; i < changes.size(); i += stride) {
+            rows.push_back({source, i % 2 == 1, changes[i]});
+          }
+          ++source;
+        }
+      }
+    }
+  }
+  Gather<Row> rows(std::move(trials));
+  return {rows("source", &Row::source)("ends", &Row::ends)("step", &Row::step).columns, extents};
+}
+
 void bind_facts(py::class_<Model>& model) {
   model.def_property_readonly("cues", &Model::cues)
       .def_property_readonly("solver", &Model::solver)
@@ -244,6 +274,7 @@ void bind_facts(py::class_<Model>& model) {
              const auto* network = std::get_if<gains::Network>(&self.network());
              return network ? gains::effects(*network) : std::vector<gains::Effect>();
            })
+      .def("remembered", remembered)
       .def("unit_starts", unit_starts)
       .def("weber_fractions", weber_fractions);
 }

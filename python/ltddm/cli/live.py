@@ -1,7 +1,7 @@
 """The command that forecasts from a file, and what it shares with `watch`."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -112,7 +112,7 @@ def resume(
     metavar="TIME",
     help="With --model, give the chance of each switch within this long.",
 )
-@click.option("--plot", type=OUTPUT, help="Draw the backtest in this picture.")
+@click.option("--plot", type=OUTPUT, help="Draw the backtest, or with --model its chances.")
 @forecaster_options
 @format_option
 @reader_options
@@ -218,12 +218,12 @@ class _Question:
         from ltddm.io import Schema
 
         asked = {"within": within} | ({} if self.coverage is None else {"coverage": self.coverage})
-        if self.now is None and not (self.plot or self.lengths.expected or self.lengths.grace):
-            return forecast_file(path, self.file, self.reading, **asked)
+        if self.now is None and not (self.lengths.expected or self.lengths.grace):
+            return forecast_file(path, self.file, self.reading, self.plot, **asked)
         inputs = (model := load_network(path)).fitted_.inputs
         schema = Schema.from_json(inputs.schema) if inputs.schema else None
-        status, at = self.of_log(None if inputs.stimuli else model, schema)
-        table = forecast_file(path, self.file, self.reading, at=at, **asked)
+        status, at = replace(self, plot=None).of_log(None if inputs.stimuli else model, schema)
+        table = forecast_file(path, self.file, self.reading, self.plot, at=at, **asked)
         return table.merge(status[["stream", "status"]], "outer", "stream")
 
 

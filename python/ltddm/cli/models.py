@@ -89,14 +89,23 @@ def read_prime(model: NetworkModel, path: Path | None, reading: Reading, allow_s
     return read_for(model, path, reading | {"start": None, "end": None}, allow_silent).events
 
 
-def forecast_file(model_file: Path, file: Path, reading: Reading, **question: Any) -> pd.DataFrame:
+def forecast_file(
+    model_file: Path, file: Path, reading: Reading, plot: Path | None = None, **question: Any
+) -> pd.DataFrame:
     """The table of a saved network's `forecast`, which takes the `question`, on a file's events.
 
     A live log is often short, so a stream that it lacks has had no events.
     """
     model = load_network(model_file)
     data = read_for(model, file, reading, allow_silent=True)
-    return data.labelled(model.forecast(data.events, stimuli=data.stimuli, **question))
+    table = model.forecast(data.events, stimuli=data.stimuli, **question)
+    if plot:
+        from ltddm.plots.forecasts import plot_forecast
+
+        events, stimuli = as_trials(data.events)[0], data.stimuli and as_trials(data.stimuli)[0]
+        within, at = question.get("within"), question.get("at")
+        plot_forecast(model, events, within, until=at, stimuli=stimuli, path=plot)
+    return data.labelled(table)
 
 
 def _split(trials: list[Events], stimuli: tuple[str, ...], labels: tuple[str, ...]) -> Data:

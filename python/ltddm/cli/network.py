@@ -98,7 +98,7 @@ def _on_a_file(command: Command) -> Command:
     "--stimulus", metavar="NAME", multiple=True, help="A stream to use, not predict. Repeatable."
 )
 @click.option("--trial", metavar="COLUMN", help="The column that tells trials apart.")
-@click.option("--explain", is_flag=True, help="Also say what drives each stream.")
+@click.option("--explain", is_flag=True, help="Also say what drives each stream; --plot draws it.")
 @_plot_option
 @format_option
 @clock_options
@@ -146,7 +146,11 @@ def fit(
     show(held_back(model, data.events, data.stimuli), style)
     if explain:
         click.echo("\n" + "\n".join(map(printable, model.describe().split("\n"))))
-    if plot:
+    if plot and explain and model.fitted_.core.effects():
+        from ltddm.plots.forecasts import plot_gains
+
+        plot_gains(model, path=plot)
+    elif plot:
         first, cues = trials[0], data.stimuli and as_trials(data.stimuli)[0]
         hidden = model.trace(first, stimuli=cues) if model.n_hidden_ else None
         _draw(plot, first, model.predict(first, stimuli=cues), hidden)

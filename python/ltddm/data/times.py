@@ -18,6 +18,7 @@ Step = float | timedelta | np.timedelta64 | str
 Times = pd.Index  # of float64, or of datetime64[ns] with or without a zone
 
 _UNITS = ((86400, "d"), (3600, "h"), (60, "min"))
+_FINENESS = 20  # a range is rounded by less than its size over this
 # pandas would take "P1M" and "1M" as a minute.
 _MONTHS = r"^P[^T]*[YM]|^[^P]*\d\s*(M\b|(?i:mo|y))"
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
@@ -140,10 +141,30 @@ def in_zone(time: Any, zone: Any, what: str = "time") -> Any:
 def spoken(length: Any) -> str:
     """A length of time for people, such as '12.5 min'."""
     if not isinstance(length, timedelta):
-        return f"{length:g}"
+        return f"{length:{'.4g' if abs(length) < 1000 else 'g'}}"
     seconds = pd.Timedelta(length) / pd.Timedelta(1, "s")
-    size, unit = next((pair for pair in _UNITS if abs(seconds) >= pair[0]), (1, "s"))
+    size, unit = _unit(seconds)
     return f"{float(f'{seconds / size:.3g}'):g} {unit}"
+
+
+def spoken_range(low: Any, high: Any) -> str:
+    """Two lengths for people, such as '24 to 26 min', rounded outwards to suit their difference."""
+    if low == high:
+        return spoken(low)
+    dated, ends = isinstance(low, timedelta), []
+    low, high = (end.total_seconds() if dated else end for end in (low, high))
+    for end, outwards in ((low, math.floor), (high, math.ceil)):
+        scale = end if 0 < end * _FINENESS < high else high  # an end far below has its own unit
+        size, unit = _unit(scale / 2) if dated else (1, "")
+        grain = 10.0 ** math.floor(math.log10(min(high - low, scale / _FINENESS) / size))
+        ends += [f"{outwards(round(end / size / grain, 6)) * grain:,.12g}", unit]
+    if ends[1] == ends[3]:
+        ends[1] = ""
+    return " ".join(filter(None, [*ends[:2], "to", *ends[2:]]))
+
+
+def _unit(seconds: float) -> tuple[int, str]:
+    return next((pair for pair in _UNITS if abs(seconds) >= pair[0]), (1, "s"))
 
 
 def ticks(times: Times) -> NDArray[Any]:

@@ -16,7 +16,7 @@ from ltddm.data.times import Step
 from ltddm.data.trials import Data, Trials, is_trials
 from ltddm.errors import BadType, BadValue
 from ltddm.model import Model
-from ltddm.network import rates, settings, tables
+from ltddm.network import account, rates, settings, tables, timers
 from ltddm.network.fitted import Call, Fitted
 from ltddm.network.inputs import Block, Inputs
 from ltddm.runtime import progress, threads
@@ -70,6 +70,9 @@ class NetworkModel(Model):
 
     def partial_fit(self, events: Given, y: None = None, *, stimuli: Given | None = None) -> Self:
         """One online pass over a chunk that continues the sequence, or over a list of trials.
+
+        Hidden timers are instead fitted anew on the latest 50,000 events, each time that those have
+        grown by a sixteenth.
 
         >>> model.partial_fit(Events.from_times({"tick": [40, 50]}, step=1))
         TDDM()
@@ -250,7 +253,9 @@ class NetworkModel(Model):
     ) -> pd.DataFrame:
         """Every unit's state and evidence under `replay`: unit, layer, time, state, evidence.
 
-        On a long clock it has only the steps between which evidence is a straight line.
+        On a long clock it has only the steps between which evidence is a straight line. A hidden
+        timer's evidence is its log gain for the stream that it drives most, and it is ON while that
+        is positive.
 
         >>> model.trace(ticks).columns.tolist()
         ['unit', 'layer', 'time', 'state', 'evidence']
@@ -266,6 +271,8 @@ class NetworkModel(Model):
     ) -> Events: ...
     def replay(self, events: Any, *, stimuli: Any = None, prime: Any = None) -> Any:
         """The outputs, when they take their cues from the data but switch by themselves.
+
+        With hidden timers they switch where `predict` says.
 
         >>> model.replay(ticks) == ticks
         True
@@ -330,15 +337,19 @@ class NetworkModel(Model):
             return call.trials(call.core.simulate(seeds=seeds, **call.arguments()))
 
     def describe(self) -> str:
-        """In words, the cues and hidden units that drive each stream.
+        """In words, what drives each stream. For hidden timers, a range holds 90% of the events.
 
+        >>> pump = np.random.default_rng(0).integers(60, 300, 99).cumsum()
+        >>> plant = Events.from_times({"pump": pump, "fan": pump + 25}, step=1)
+        >>> ltddm.LTDDM().fit(plant).describe().splitlines()[0]
+        'fan starts 25 after pump starts'
         >>> print(ltddm.TDDM(cues="none").fit(ticks).describe())
         Each stimulus is shown with the time that it would take, alone, to cause the switch.
         tick
           turns on   bias (9)
           turns off  bias (1)
         """
-        return rates.account(self.fitted_)
+        return (rates.account if self.fitted_.core.has_rates else account.describe)(self.fitted_)
 
     @property
     def fitted_(self) -> Fitted:
@@ -349,7 +360,10 @@ class NetworkModel(Model):
 
     @property
     def rates_(self) -> pd.DataFrame:
-        """A copy of the drift rates for each step. Assign an edited one to set them by hand."""
+        """A copy of the drift rates for each step. Assign an edited one to set them by hand.
+
+        With hidden timers they are the base rates, which `gains_` multiply.
+        """
         return rates.table(self.fitted_)
 
     @rates_.setter
@@ -358,15 +372,32 @@ class NetworkModel(Model):
             self._fitted = rates.assigned(self.fitted_, table)
 
     @property
+    def gains_(self) -> pd.DataFrame:
+        """The hidden timers' factors on the drift: a row for each stream, kind, timer and phase.
+
+        A stream's strongest timers come first. Where drift is a sum of rates, there are no rows.
+
+        >>> beats = np.random.default_rng(0).normal(60, 2, 99).cumsum()
+        >>> gains = ltddm.LTDDM().fit(Events.from_times({"beat": beats}, step=1)).gains_
+        >>> gains.columns.tolist()
+        ['stream', 'kind', 'unit', 'timer', 'given', 'phase', 'low', 'high', 'gain', 'events']
+        """
+        return timers.table(self.fitted_)
+
+    @property
     def noise_(self) -> pd.DataFrame:
-        """The fitted Weber fraction, with a row for each stream and a column for each kind."""
-        fractions = np.reshape(self.fitted_.core.weber_fractions(), (-1, 2))
+        """The fitted Weber fraction, with a row for each stream and a column for each kind.
+
+        With hidden timers it is NaN, since their gains shape the spread and no one number does.
+        """
+        core = self.fitted_.core
+        fractions = np.reshape(core.weber_fractions(), (-1, 2)) if core.has_rates else np.nan
         streams, kinds = pd.Index(self.names_, name="stream"), tables.KINDS.rename("kind")
         return pd.DataFrame(fractions, streams, kinds)
 
     @property
     def n_hidden_(self) -> int:
-        """The number of hidden units, over all streams."""
+        """The number of hidden units over all streams. A timer, or a pair of them, is one."""
         return sum(self.fitted_.core.hidden)
 
     @property
@@ -383,7 +414,10 @@ class NetworkModel(Model):
 
     @property
     def history_(self) -> pd.DataFrame:
-        """The mean timing error in steps on the training data of `fit`, by epoch or recruit."""
+        """The mean timing error in steps on the training data of `fit`, by epoch or recruit.
+
+        With hidden timers it has one row: the error on the events that the model remembers.
+        """
         return self._by_round({"error": self.fitted_.core.history})
 
     @property
@@ -425,10 +459,10 @@ class NetworkModel(Model):
         return self._fitted is not None
 
     def _repr_html_(self) -> str:
-        account = "Not fitted yet." if self._fitted is None else self.describe()
+        said = "Not fitted yet." if self._fitted is None else self.describe()
         return (
             f"<details open><summary><code>{html.escape(repr(self))}</code></summary>"
-            f'<pre style="max-height: 24em; overflow: auto">{html.escape(account)}</pre></details>'
+            f'<pre style="max-height: 24em; overflow: auto">{html.escape(said)}</pre></details>'
         )
 
     def _check(self, **params: Any) -> None:
@@ -489,16 +523,18 @@ class LTDDM(NetworkModel):
     """The latent time-adaptive drift-diffusion model.
 
     Args:
-        hidden: Up to this many hidden units, to fit the training sequence; or "auto", for those
-            that help on unseen data. Unless cues="all", it counts units for each stream.
+        hidden: Up to this many hidden units, to fit the training sequence. Unless cues="all", it
+            counts units for each stream. "auto" recalls data that repeats exactly, and on any other
+            finds the hidden timers that help on unseen data.
         cues: The streams that each stream sees: "all", its "own", or "none".
         solver: "likelihood", or "paper" for the paper's online rule.
-        learning_rate: For the paper's rule, and for `partial_fit`.
+        learning_rate: For the paper's rule, and for `partial_fit` without hidden timers.
         epochs: For the paper's rule; 200 by default.
         seed: For the starting rates, or the candidate hidden units.
         initial_rate: For the paper's rule, the upper bound of the starting rates.
         learn_unfinished: Whether to learn from the span that is open when the data ends. By
             default the likelihood solver does on a single sequence, and not on trials.
+            Hidden timers always do.
         clamped: For the paper's rule, False lets an output fire before the data does, and scales
             its correction by λ. By default outputs are clamped, as in the paper's experiment.
         n_jobs: Threads, or -1 for one on each core. Results do not depend on it.

@@ -57,12 +57,6 @@ def assigned(fitted: Fitted, rates: pd.DataFrame) -> Fitted:
 
 def account(fitted: Fitted) -> str:
     """For each unit and switch, the stimuli that drive it."""
-    if not fitted.core.has_rates:
-        effects = fitted.core.effects()
-        return (
-            "\n".join(f"{fitted.inputs.streams[e.stream]}: {e.along.reads}" for e in effects)
-            or "no timers"
-        )
     frame, core, clock = table(fitted).fillna(0), fitted.core, fitted.inputs.clock
     rates, stimuli = frame.to_numpy().reshape(-1, 2, frame.shape[1]), frame.columns
     units, streams = frame.index.get_level_values("unit")[::2], len(fitted.inputs.streams)

@@ -40,7 +40,7 @@ def plot(
         raise BadType("plot draws one sequence: choose a trial from the list")
     events = as_events(truth)
     latent = None if hidden is None else _hidden_spans(hidden, events)
-    figure, axes = _figure(events, len(latent[0]) if latent else 0, shown=path is None)
+    figure, axes = _figure(events, len(latent[0]) if latent else 0, path)
     if prediction is None:
         raster(axes[0], events)
     else:
@@ -58,14 +58,12 @@ def plot(
         _bars(axes[1], *latent, color=HIDDEN, offset=0, height=0.6, label="hidden units")
     if prediction is not None or len(axes) > 1:
         figure.legend(loc="outside upper right", ncols=3, frameon=False)
-    if path is not None:
-        save(figure, path)
-    return figure
+    return save(figure, path)
 
 
 def plot_surprises(events: Events, table: pd.DataFrame, path: StrPath) -> None:
     """Draw the events, with a mark above each row of the table that `ltddm surprises` prints."""
-    figure, (axes,) = _figure(events, 0, shown=False)
+    figure, (axes,) = _figure(events, 0, path)
     raster(axes, events, offset=0.14, height=0.44)
     for what, (marker, color) in SURPRISES.items():
         rows = table[table["what"] == what]
@@ -76,19 +74,16 @@ def plot_surprises(events: Events, table: pd.DataFrame, path: StrPath) -> None:
             else rows["time"]
         )
         height = pd.Index(events.names).get_indexer(pd.Index(rows["stream"])) - 0.28
-        axes.scatter(_positions(pd.Index(at)), height, 40, color, marker, label=what, clip_on=False)
+        axes.scatter(positions(pd.Index(at)), height, 40, color, marker, label=what, clip_on=False)
     figure.legend(loc="outside upper right", ncols=len(SURPRISES), frameon=False)
     save(figure, path)
 
 
-def _figure(events: Events, n_hidden: int, *, shown: bool) -> tuple[Any, Any]:
+def _figure(events: Events, n_hidden: int, path: StrPath | None) -> tuple[Any, Any]:
     """A figure with axes for the streams, and below them for any hidden units."""
     rows = [min(count, MOST_ROWS) for count in (len(events.streams), n_hidden) if count]
     size = (11, 1.2 + min(0.34 * rows[0], 12) + min(0.24 * sum(rows[1:]), 8) + 0.2 * len(rows))
-    if shown:  # pyplot keeps the figure, for show() and for notebooks
-        figure = require("matplotlib.pyplot", "plot").figure(figsize=size, layout="constrained")
-    else:
-        figure = require("matplotlib.figure", "plot").Figure(size, layout="constrained")
+    figure = new_figure(size, path)
     ratios = [rows[0], *(0.7 * count for count in rows[1:])]
     axes = figure.subplots(len(rows), sharex=True, squeeze=False, height_ratios=ratios)[:, 0]
     since = f", from {events.start:%Y-%m-%d %H:%M}" if events.clock.dated else ""
@@ -114,10 +109,22 @@ def raster(
     )  # fmt: skip
 
 
-def save(figure: Any, path: StrPath) -> None:
-    picture = io.BytesIO()
-    figure.savefig(picture, format=Path(path).suffix[1:] or "png", dpi=150)
-    replace(path, picture.getvalue())
+def new_figure(size: tuple[float, float], path: StrPath | None) -> Any:
+    if path is None:  # pyplot keeps the figure, for show() and for notebooks
+        return require("matplotlib.pyplot", "plot").figure(figsize=size, layout="constrained")
+    return require("matplotlib.figure", "plot").Figure(size, layout="constrained")
+
+
+def save(figure: Any, path: StrPath | None) -> Any:
+    if path is not None:
+        picture = io.BytesIO()
+        figure.savefig(picture, format=Path(path).suffix[1:] or "png", dpi=150)
+        replace(path, picture.getvalue())
+    return figure
+
+
+def short(text: str, width: int = 32) -> str:
+    return text if len(text) <= width else f"{text[: width - 1]}…"
 
 
 def _bars(
@@ -132,7 +139,7 @@ def _bars(
     height: float,
     label: str | None,
 ) -> None:
-    left, right = (_positions(times) for times in (start, end))
+    left, right = (positions(times) for times in (start, end))
     if len(row) > MOST_BARS:
         row, left, right = _coarser(row, left, right)
     top, bottom = row + offset - height / 2, row + offset + height / 2
@@ -145,8 +152,7 @@ def _bars(
     bars.set_rasterized(len(row) > MOST_BARS)
     axes.add_collection(bars)
     every = -(-len(names) // MOST_ROWS)
-    shown = [name if len(name) <= 32 else f"{name[:31]}…" for name in names[::every]]
-    axes.set_yticks(range(0, len(names), every), shown, parse_math=False)
+    axes.set_yticks(range(0, len(names), every), [*map(short, names[::every])], parse_math=False)
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.margins(x=0.005)
     axes.tick_params(axis="y", length=0)
@@ -154,11 +160,15 @@ def _bars(
     axes.set_yticks(np.arange(0.5, len(names) - 1) if every == 1 else [], minor=True)
     axes.tick_params(axis="y", which="minor", length=0)
     axes.grid(axis="y", which="minor", color="#e9ecef")
-    if isinstance(start, pd.DatetimeIndex):
+    time_axis(axes, start)
+
+
+def time_axis(axes: Any, times: pd.Index) -> None:
+    if isinstance(times, pd.DatetimeIndex):
         dates = require("matplotlib.dates", "plot")
-        axes.xaxis.set_major_locator(locator := dates.AutoDateLocator(tz=start.tz))
+        axes.xaxis.set_major_locator(locator := dates.AutoDateLocator(tz=times.tz))
         axes.xaxis.set_major_formatter(
-            dates.ConciseDateFormatter(locator, start.tz, show_offset=False)
+            dates.ConciseDateFormatter(locator, times.tz, show_offset=False)
         )
 
 
@@ -170,7 +180,7 @@ def _coarser(row: Any, left: Any, right: Any) -> tuple[Any, Any, Any]:
     return spans.stream, origin + spans.on * width, origin + spans.off * width
 
 
-def _positions(times: pd.Index) -> Any:
+def positions(times: pd.Index) -> Any:
     if not isinstance(times, pd.DatetimeIndex):
         return times.to_numpy(float)
     return require("matplotlib.dates", "plot").date2num(times.to_numpy("M8[ns]"))

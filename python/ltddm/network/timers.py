@@ -1,0 +1,126 @@
+"""Hidden timers by name: what each one reads, its phases, and their gains as a table."""
+
+import math
+from calendar import day_abbr
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from ltddm import _core
+from ltddm.network.fitted import Fitted
+from ltddm.network.inputs import Inputs
+from ltddm.network.rates import hidden_names
+
+Mark = tuple[int, bool]  # a stream or stimulus, and whether it turns OFF
+
+HOUR, DAY = 3600, 86400
+COLUMNS = ["stream", "kind", "unit", "timer", "given", "phase", "low", "high", "gain", "events"]
+IN_STEPS = ("since", "since any", "age", "interval", "earlier interval", "span")
+COUNTS = ("count", "count of", "day of month")
+# What each kind of timer reads, where {} is a switch. A kind that is not here goes by its own name.
+READINGS = {
+    "since": "the time since {}",
+    "since any": "the time since any switch",
+    "burst": "the time since any switch, over the recent gaps",
+    "habit": "the time since any switch, over the usual gap after it",
+    "pace": "the time since {}, over its recent pace",
+    "span pace": "the span until {}, over its recent spans",
+    "echo": "the time past the moment when {}, if the past repeats",
+    "second echo": "the time past the moment when {}, if the earlier past repeats",
+    "echo match": "how closely the past is repeating",
+    "echo hits": "how often {} when the past says so",
+    "age": "the time since the sequence began",
+    "time of hour": "the time past the hour",
+    "day of month": "the day of the month",
+    "latest": "which switch came {}",
+    "gap": "the recent gaps between switches",
+    "habit gap": "the recent gaps after the latest switch",
+    "count": "the number of switches so far",
+    "count of": "how many times {}",
+    "share": "how often {} of late",
+    "slow share": "how often {} over a longer time",
+    "interval": "the last interval at which {}",
+    "earlier interval": "the interval before last at which {}",
+    "span": "the last span before {}",
+    "state": "whether it is ON since {}",
+}
+
+
+def switch(inputs: Inputs, mark: Mark) -> str:
+    """Such as "pump starts"."""
+    return f"{(*inputs.streams, *inputs.stimuli)[mark[0]]} {'stops' if mark[1] else 'starts'}"
+
+
+def reading(inputs: Inputs, timer: _core.TimerView) -> str:
+    """Such as "the time since pump starts"."""
+    of = switch(inputs, timer.marks[0]) if len(timer.marks) == 1 else ""
+    if timer.reads == "latest":
+        of = f"{timer.of} before the last" if timer.of else "last"
+    return READINGS.get(timer.reads, f"the {timer.reads}{' when {}' if of else ''}").format(of)
+
+
+def wall_time(seconds: float) -> str:
+    """A time of day, with its seconds only if it has any."""
+    minutes, rest = divmod(round(seconds) % DAY, 60)
+    return f"{minutes // 60:02}:{minutes % 60:02}" + (f":{rest:02}" if rest else "")
+
+
+def phases(inputs: Inputs, timer: _core.TimerView) -> list[str]:
+    """For each phase, the reading at which it begins, in words."""
+    reads, edges = timer.reads, timer.edges
+    if reads == "latest":
+        names = [*(switch(inputs, mark) for mark in timer.marks), "nothing"]
+        firsts = [0, *map(math.ceil, edges), len(names)]
+        return [" or ".join(names[a:b]) for a, b in pairwise(firsts)]
+
+    def words(edge: float) -> str:
+        if edge == math.inf:
+            return "not yet"
+        if reads in IN_STEPS:
+            return inputs.clock.spoken(math.ceil(edge))
+        if reads in ("time of day", "time of hour"):
+            return wall_time(math.ceil(edge))
+        if reads == "weekday":
+            return day_abbr[max(math.ceil(edge), 1) - 1]
+        if reads == "state":
+            return "ON" if edge else "OFF"
+        return f"{math.ceil(edge):,}" if reads in COUNTS else f"{edge:.3g}"
+
+    from_zero = reads in (*IN_STEPS, "time of day", "time of hour", "weekday", "state")
+    return [words(0) if from_zero else "less", *map(words, edges)]
+
+
+def strength(effect: _core.Effect) -> float:
+    """About how many nats of each event's likelihood would be lost without this timer.
+
+    Without its gain, a phase's share of the events would be its present share over that gain. One
+    more event is spread over all the phases, to stand for the time spent in those that had none.
+    """
+    gains, events = np.array(effect.gains), np.array(effect.events)
+    share = (events + 1 / len(events)) / (events.sum() + 1)
+    return max(effect.worth, float(share @ np.log(gains) + np.log(share @ (1 / gains))))
+
+
+def effects(fitted: Fitted) -> list[_core.Effect]:
+    """By stream and kind of switch, and then strongest first."""
+    return sorted(fitted.core.effects(), key=lambda one: (one.stream, one.on, -strength(one)))
+
+
+def table(fitted: Fitted) -> pd.DataFrame:
+    """A row for each stream, kind of switch, timer and phase."""
+    inputs, units = fitted.inputs, hidden_names(fitted.core, fitted.inputs.streams)
+    step = inputs.clock.step.total_seconds() if inputs.clock.dated else inputs.clock.step
+    rows = []
+    for effect in effects(fitted):
+        along, across = effect.along, effect.across
+        names = inputs.streams[effect.stream], "off" if effect.on else "on", units[effect.unit]
+        edges = np.r_[-np.inf, along.edges, np.inf] * (step if along.reads in IN_STEPS else 1)
+        if along.reads in ("latest", "state"):
+            edges[:] = np.nan
+        own = list(zip(phases(inputs, along), edges, edges[1:], strict=False))
+        given = [f"{reading(inputs, across)}: {phase}" for phase in phases(inputs, across)]
+        timer, cells = reading(inputs, along), zip(effect.gains, effect.events, strict=True)
+        for other in given if across.edges else [""]:
+            rows += [(*names, timer, other, *phase, *next(cells)) for phase in own]
+    return pd.DataFrame(rows, columns=COLUMNS)

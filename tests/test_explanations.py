@@ -1,0 +1,163 @@
+"""What a network of hidden timers says of itself: sentences, tables and plots."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ltddm
+from ltddm import LTDDM, TDDM, Events
+from ltddm.data.times import spoken_range
+from ltddm.errors import InputError
+from ltddm.network import timers
+
+START = pd.Timestamp("2025-01-01")
+
+
+def seconds(low, high, count, seed=0):
+    return pd.to_timedelta(np.random.default_rng(seed).integers(low, high, count), "s")
+
+
+def said(data, **given):
+    return LTDDM().fit(data, **given).describe().splitlines()
+
+
+@pytest.fixture(scope="module")
+def plant():
+    pump = START + pd.to_timedelta(np.cumsum(seconds(3600, 14000, 300).to_numpy()))
+    fan = pump + seconds(24 * 60, 26 * 60, 300, seed=1)
+    spans = {
+        "pump": zip(pump, pump + seconds(1800, 2400, 300, seed=2), strict=True),
+        "fan": zip(fan, fan + pd.Timedelta("10min"), strict=True),
+    }
+    events = Events.from_spans(spans, "1s")
+    return LTDDM().fit(events), events
+
+
+def test_a_cue_is_told_with_its_delay(plant):
+    lines = plant[0].describe().splitlines()
+    assert lines[0] == "fan starts 24 to 26 min after pump starts"
+    assert "fan stops 10 min after it started" in lines
+    assert lines[0] in plant[0]._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("first", "every", "jitter", "words"),
+    [
+        ("04:00", "B", 300, "at 04:00 to 04:05 on Mon to Fri"),
+        ("23:58", "D", 240, "at 23:58 to 00:02"),
+    ],
+)
+def test_a_schedule_is_told_on_the_wall_clock(first, every, jitter, words):
+    runs = pd.date_range(f"2025-01-01 {first}", "2025-07-01", freq=every)
+    runs = (runs + seconds(0, jitter, len(runs))).tz_localize("Europe/Paris")
+    assert f"backup starts {words}" in said(Events.from_times({"backup": runs}, "1s"))
+
+
+def test_two_usual_intervals_are_told_apart():
+    waits = np.tile([20, 20, 50], 60) + np.random.default_rng(0).integers(-1, 2, 180)
+    lines = said(Events.from_times({"a": waits.cumsum()}, 1))
+    assert "a starts 19 to 21 or 49 to 51 after it last started" in lines
+
+
+def test_a_drifting_pace_is_told():
+    waits = 300 + 100 * np.sin(np.arange(900) / 40) + np.random.default_rng(0).normal(0, 2, 900)
+    assert "beat keeps to its own recent pace" in said(
+        Events.from_times({"beat": waits.cumsum()}, 1)
+    )
+
+
+def test_a_stream_that_nothing_foretells_is_told_by_its_rate():
+    times = np.random.default_rng(0).choice(10**6, 100, replace=False) * 10
+    events = Events.from_times({"a": times, "b": []}, 1, start=-1, end=10**7 - 1)
+    assert said(events) == [
+        "nothing foretells when a starts: it comes once in 100000 on average",
+        "b never switches",
+    ]
+
+
+def test_a_cue_that_seldom_leads_anywhere_says_so():
+    cues = np.random.default_rng(0).integers(100, 900, 500).cumsum()
+    chosen = np.random.default_rng(1).choice(cues, 100, replace=False)
+    lines = said(Events.from_times({"click": cues, "sale": chosen + 7}, 1))
+    assert "sale starts 7 after click starts; 20% of those cues lead to it" in lines
+
+
+def test_a_cue_that_shifts_the_odds_is_no_promise():
+    rng, steps = np.random.default_rng(0), np.arange(200_000)
+    cues = np.isin(steps, rng.integers(300, 900, 400).cumsum())
+    stirred = np.convolve(cues, np.ones(100))[: len(steps)] > 0
+    lines = said(rng.random(len(steps)) < np.where(stirred, 0.02, 0.004), stimuli=cues)
+    assert lines[0].startswith("0 is more likely to start within ")
+    assert 80 <= int(lines[0].split()[7]) <= 120
+
+
+@pytest.mark.parametrize("delay", [0, 30])
+def test_a_stimulus_is_told_with_its_true_delay(delay):
+    steps, begins = np.arange(300), np.random.default_rng(0).integers(20, 200, 40)
+    food = [Events.from_array(steps == t + delay, ["food"]) for t in begins]
+    tones = [Events.from_array((steps >= t) & (steps < t + 60), ["tone"]) for t in begins]
+    assert said(food, stimuli=tones)[0] == f"food starts {delay} steps after tone starts"
+
+
+def test_a_timer_of_a_new_kind_goes_by_its_own_name(plant):
+    inputs = plant[0].fitted_.inputs
+    timer = SimpleNamespace(reads="tide", of=0, marks=[(0, True)], edges=[0.25, np.inf])
+    assert timers.reading(inputs, timer) == "the tide when pump stops"
+    assert timers.phases(inputs, timer) == ["less", "0.25", "not yet"]
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "words"),
+    [
+        ("24min 6s", "25min 54s", "24 to 26 min"),
+        ("9s", "195s", "9 s to 3.3 min"),
+        ("0s", "40s", "0 to 40 s"),
+        ("3599s", "3602s", "59.98 to 60.04 min"),
+        ("1h", "1h", "1 h"),
+    ],
+)
+def test_a_range_is_rounded_outwards(low, high, words):
+    assert spoken_range(pd.Timedelta(low), pd.Timedelta(high)) == words
+
+
+def test_the_tables_give_the_drift(plant):
+    model, events = plant
+    gains = model.gains_
+    assert (gains.groupby(["stream", "kind", "unit"])["events"].sum() >= 299).all()
+    fan = gains.query("stream == 'fan' and kind == 'on' and events > 0")
+    fan = fan[fan["unit"] == fan["unit"].iloc[0]]
+    assert fan["low"].min() < 24.1 * 60 and fan["high"].max() > 25.9 * 60
+    assert fan["gain"].median() > 100
+
+    hidden = model.trace(events[:2000]).query("layer == 'hidden'")["unit"]
+    assert set(hidden) == set(gains["unit"]) and hidden.nunique() == model.n_hidden_
+    assert model.rates_.shape == (4, 1) and model.noise_.isna().all(axis=None)
+    assert len(model.history_) == 1 and TDDM().fit(events).gains_.empty
+
+
+def test_base_rates_can_be_set_by_hand():
+    events = Events.from_times({"a": np.random.default_rng(0).choice(10**6, 50) * 10}, 1)
+    model = LTDDM().fit(events)
+    before = model.forecast(events, within=100)["chance"].item()
+    model.rates_ = model.rates_ * 3
+    assert model.forecast(events, within=100)["chance"].item() == pytest.approx(3 * before, 0.02)
+
+
+def test_the_plots_draw_the_models_own_numbers(plant, tmp_path):
+    pytest.importorskip("matplotlib")
+    model, events = plant
+    axes = ltddm.plot_gains(model, ["fan"], path=tmp_path / "gains.png").axes[0]
+    assert axes.get_ylabel() == "fan starts"
+    assert np.isin(axes.patches[0].get_data().values, model.gains_["gain"]).all()
+
+    pump, fan = ltddm.plot_forecast(model, events, "10min", path=tmp_path / "chances.png").axes
+    highest = [row.collections[0].get_paths()[0].vertices[:, 1].max() for row in (pump, fan)]
+    assert highest[0] < 0.9 < highest[1]
+    assert 11 <= len(fan.collections[1].get_segments()) <= 15
+
+    with pytest.raises(InputError, match="no hidden timer"):
+        ltddm.plot_gains(TDDM().fit(events))
+    with pytest.raises(InputError, match="one sequence"):
+        ltddm.plot_forecast(model, [events])
