@@ -61,6 +61,12 @@ def test_two_usual_intervals_are_told_apart():
     assert "a starts 19 to 21 or 49 to 51 after it last started" in lines
 
 
+def test_a_job_on_the_hour_is_told_with_its_interval():
+    runs = pd.date_range(START, periods=300, freq="7h") + seconds(0, 20, 300)
+    lines = said(Events.from_times({"job": runs}, "1s"))
+    assert any(line.startswith("job starts 6.99") and " h after it last" in line for line in lines)
+
+
 def test_a_drifting_pace_is_told():
     waits = 300 + 100 * np.sin(np.arange(900) / 40) + np.random.default_rng(0).normal(0, 2, 900)
     assert "beat keeps to its own recent pace" in said(

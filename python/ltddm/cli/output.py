@@ -52,7 +52,7 @@ def show(frame: "pd.DataFrame", style: str | None = None, path: Path | None = No
     """Write the frame's columns, but not its index, to a file or to standard output."""
     style = style_of(path, style)
     if style == "table" and path is None:
-        encoding = sys.stdout.encoding
+        encoding = sys.stdout.encoding or "utf-8"
         click.echo(as_table(frame).encode(encoding, "backslashreplace").decode(encoding))
         return
     if style == "parquet":

@@ -25,6 +25,7 @@ Ranges = list[tuple[Any, Any]]
 Claim = tuple[str, float, Mark | None]  # a sentence, how far it can be relied on, and its cue
 
 HELD = 0.9  # the share of the events that a range holds
+LITTLE_WIDER = 1.25  # it holds them all if that widens it by less than this factor
 MOSTLY = 0.8  # a claim that is true less often than this says how often
 VAGUE = 0.6  # a range that covers more than this share of all the time says nothing
 WIDE = 20  # nor does a range of intervals whose ends differ by more than this factor
@@ -36,6 +37,7 @@ MOST_CLAIMS = 3  # for each kind of switch
 CONVINCING = 8  # the evidence in nats, or else the events, that chance would not give
 AFTER_ANY = ("since any", "burst", "habit")
 CALENDAR = ("time of day", "time of hour", "weekday", "day of month")
+RHYTHMS = ("pace", "echo", "second echo", "time of hour")
 
 
 def describe(fitted: Fitted) -> str:
@@ -117,6 +119,10 @@ class _Past:
             yield f"{stream} keeps to its own recent pace", 2 * FAINT, None
         elif along.reads in ("echo", "second echo"):
             yield f"{stream} repeats its recent pattern", 2 * FAINT, None
+        if along.reads in RHYTHMS and not mark[1]:  # these leave the usual interval unsaid
+            delays, _ = self.delays(own, self.of(mark, given=True))
+            for words, trust, _ in self.follows(mark, mark, delays):
+                yield words, trust * 2 * FAINT, mark
 
     def odds(self, mark: Mark, effect: _core.Effect) -> Claim:
         """The stretch after a cue in which the odds differ most, or else just what they rest on."""
@@ -169,7 +175,7 @@ class _Past:
 
     def follows(self, mark: Mark, cue: Mark, delays: Numbers) -> Iterator[Claim]:
         """How long after a cue the switch comes, unless that is at almost any time."""
-        if not len(delays):
+        if len(delays) < min(CONVINCING, len(self.of(mark)) / 2):
             return
         ranges, count = _ranges(delays)
         share, borne = count / len(self.of(mark)), count / len(self.of(cue, given=True))
@@ -196,7 +202,7 @@ class _Past:
         elif sum(high - low + step for low, high in hourly) <= VAGUE * HOUR:
             ends = [(low // 60, math.ceil(high / 60)) for low, high in hourly]
             texts = [[f":{end % 60:02.0f}" for end in pair] for pair in ends]
-            parts.append(f"at {_listed(texts)} of each hour")
+            parts.append(f"at {_listed(texts)} past the hour")
         dates = times.normalize().unique()
         for days, names in (
             (dates.day_of_week, list(day_abbr)),
@@ -221,9 +227,15 @@ def _ranges(values: Numbers, step: float = 1, period: float = 0) -> tuple[Ranges
     With a period, the values are on a circle.
     """
     count, values = math.ceil(HELD * len(values)), np.sort(values)
-    line = np.r_[values, values[: count - 1] + period] if period else values
-    first = np.argmin(line[count - 1 :] - line[: len(line) - count + 1])
-    low, high = line[first], line[first + count - 1]
+    line = np.r_[values, values[:-1] + period] if period else values
+
+    def narrowest(size: int) -> tuple[Any, Any]:
+        first = np.argmin(line[size - 1 :] - line[: len(line) - size + 1])
+        return line[first], line[first + size - 1]
+
+    (low, high), (least, most) = narrowest(count), narrowest(len(values))
+    if most - least < LITTLE_WIDER * (high - low):
+        low, high = least, most
     held = line[(low <= line) & (line <= high)]
     # A few values leave holes by chance, and neighbouring steps have none between them.
     hole = max(max(HOLE, CONVINCING / count) * (high - low), 2 * step)
