@@ -6,7 +6,7 @@ from hypothesis.extra.numpy import arrays
 
 import ltddm
 from ltddm import Events
-from ltddm.baselines import LSTM, FeedForward, Majority, Reactive, neural
+from ltddm.baselines import LSTM, FeedForward, Majority, MovingAverage, Reactive, neural
 
 RHYTHM = np.tile([[1, 0], [0, 0], [0, 1], [0, 0]], (12, 1))
 
@@ -73,7 +73,7 @@ def test_long_data_is_cut_into_pieces_and_time_is_kept(monkeypatch):
         (lambda: Reactive().replay(RHYTHM), "call fit first"),
         (lambda: Majority().fit(RHYTHM[:0]), "no steps"),
         (lambda: LSTM(0).fit(RHYTHM), "units"),
-        (lambda: LSTM(epochs=2.5).fit(RHYTHM), "epochs"),
+        (lambda: LSTM(epochs=-1).fit(RHYTHM), "epochs"),
         (lambda: FeedForward(window=0).fit(RHYTHM), "window"),
         (lambda: LSTM().fit(Events.from_times({"a": [0, 1e12]}, 1)), "coarser"),
     ],
@@ -86,3 +86,21 @@ def test_misuse(call, message):
 def test_reactive_echoes_the_last_event_of_a_log():
     beats = Events.from_times({"beat": np.arange(10) * 500}, step=1)
     assert ltddm.ste(beats, Reactive().fit(beats).replay(beats)) == 10
+
+
+def test_the_moving_average_waits_for_the_mean_of_the_last_waits():
+    events = Events.from_spans({"a": [(0, 2), (6, 7), (15, 18), (20, 21)], "b": [(3, 4)]}, 1)
+    rows = MovingAverage(2).predict(events)
+    assert rows.stream.tolist() == ["a"] * 3
+    assert rows.predicted.tolist() == [7 + 4, 18 + 6, 21 + 5]
+    assert rows.actual.fillna(-1).tolist() == [15, 20, -1]
+
+
+def test_the_moving_average_chooses_its_window():
+    rng = np.random.default_rng(0)
+    steady, drifting = rng.normal(1000, 30, 600), 1000 + rng.normal(0, 10, 600).cumsum()
+    long, short = (
+        MovingAverage().fit(Events.from_times({"a": waits.cumsum()}, 1)).window
+        for waits in (steady, drifting)
+    )
+    assert short == 1 and long >= 16

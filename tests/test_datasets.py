@@ -223,3 +223,10 @@ def test_no_prices_is_an_error(monkeypatch):
     with pytest.raises(DataUnavailableError, match="LTDDM_DATA"):
         datasets.stock(tickers=["AAPL", "MSFT"])
     assert not store.cache().exists()
+
+
+def test_tunes_are_onsets_from_the_first_note_to_the_last():
+    first = datasets.tunes("ballad10", key="D")[0].to_frame()
+    assert (first.end - first.start == 1).all() and len(first) > 10
+    with pytest.raises(ValueError, match="no songs in 'X'"):
+        datasets.tunes(key="X")

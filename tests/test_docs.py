@@ -16,7 +16,7 @@ BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=lambda p: p.name
 )
-def test_examples_run(page, tmp_path):
+def test_examples_run(page, tmp_path, request):
     """A page's blocks run in order, in one folder and one Python process."""
     script = ["import subprocess", "if __name__ == '__main__':"]
     for language, code in BLOCK.findall(page.read_text()):
@@ -24,6 +24,8 @@ def test_examples_run(page, tmp_path):
         script.append(f"    exec({code!r})" if language == "python" else f"    {shell}")
     (tmp_path / "page.py").write_text("\n".join(script))
     environment = {name: value for name, value in os.environ.items() if name != "LTDDM_DATA"}
+    if 'os.environ["LTDDM_DATA"]' in page.read_text():
+        environment["LTDDM_DATA"] = str(request.getfixturevalue("data"))
     environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     environment["MPLBACKEND"] = "agg"
     done = subprocess.run(

@@ -1,7 +1,7 @@
-"""What the network is compared with. Each has `fit`, `replay` and `history_`."""
+"""What the network is compared with."""
 
 from ltddm.baselines.base import Baseline
 from ltddm.baselines.neural import LSTM, FeedForward
-from ltddm.baselines.plain import Majority, Reactive
+from ltddm.baselines.plain import Majority, MovingAverage, Reactive
 
-__all__ = ["LSTM", "Baseline", "FeedForward", "Majority", "Reactive"]
+__all__ = ["LSTM", "Baseline", "FeedForward", "Majority", "MovingAverage", "Reactive"]

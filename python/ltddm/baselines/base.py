@@ -1,47 +1,33 @@
-"""What the baselines share."""
+"""What the baselines that put out a state at every step share."""
 
-import time
 from abc import ABC, abstractmethod
-from typing import NamedTuple, Self
+from typing import Self
 
-import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from ltddm.data.events import Events, as_events
 from ltddm.data.spans import Spans
 from ltddm.errors import BadValue
 
-
-class Epoch(NamedTuple):
-    epoch: int
-    loss: float
-    ste: float
-    seconds: float
-    cpu_seconds: float
-
-
-def clocks() -> NDArray[np.float64]:
-    """Wall time and CPU time, in seconds."""
-    return np.array([time.perf_counter(), time.process_time()])
+HISTORY = ["epoch", "loss", "ste", "seconds", "cpu_seconds"]
 
 
 class Baseline(ABC):
     """Says whether each stream is ON at a step, having seen only the steps before it.
 
     `history_` has a row for each scored epoch: its loss, its STE, and the wall and CPU seconds of
-    training so far. It is empty for a model that needs no epochs.
+    training so far. `stream_history_` has each stream's STE at those epochs. Both are empty for a
+    model that needs no epochs.
     """
 
-    names_: list[str]
-    history_: pd.DataFrame
-
     def fit(self, events: Events | ArrayLike) -> Self:
+        """Learn from the start, on Events or on an array of 0 and 1."""
         events = as_events(events)
         if not events.n_steps:
             raise BadValue("there are no steps to learn from")
-        rows = self._learn(events)
-        self.history_ = pd.DataFrame(rows, columns=list(Epoch._fields))
+        self.history_, self.stream_history_ = pd.DataFrame(columns=HISTORY), pd.DataFrame()
+        self._learn(events)
         self.names_, self._step = events.names, events.step
         return self
 
@@ -57,8 +43,7 @@ class Baseline(ABC):
         return Events(events.streams, self._outputs(events), events.clock, named=events.named)
 
     @abstractmethod
-    def _learn(self, events: Events) -> list[Epoch]:
-        """Train, and give the rows of the history."""
+    def _learn(self, events: Events) -> None: ...
 
     @abstractmethod
     def _outputs(self, events: Events) -> Spans: ...

@@ -2,20 +2,22 @@
 
 import math
 import os
+import time
 from abc import abstractmethod
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from ltddm.baselines.base import Baseline, Epoch, clocks
+from ltddm.baselines.base import HISTORY, Baseline
 from ltddm.data.events import Events
 from ltddm.data.spans import Spans
 from ltddm.errors import BadValue
 from ltddm.extras import require
-from ltddm.metrics import ste
+from ltddm.metrics import score
+from ltddm.network.settings import whole
 from ltddm.runtime import progress
 
 MAX_STEPS, MAX_CELLS = 10**6, 2 * 10**7
@@ -24,19 +26,16 @@ BATCH = 8  # pieces
 SCORED = 100  # every epoch up to this one is scored, and then every tenth
 
 
+def clocks() -> NDArray[np.float64]:
+    """Wall time and CPU time, in seconds."""
+    return np.array([time.perf_counter(), time.process_time()])
+
+
 def _keras() -> Any:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # or it announces itself on import
     require("tensorflow", "lstm").get_logger().setLevel("ERROR")
     return require("keras", "lstm")
-
-
-def _check_size(events: Events) -> None:
-    if events.n_steps > MAX_STEPS or events.n_steps * len(events.names) > MAX_CELLS:
-        raise BadValue(
-            f"{events.n_steps:,} steps of {len(events.names):,} streams pass the Keras models' "
-            f"limit of {MAX_STEPS:,} steps and {MAX_CELLS:,} cells: use a coarser `step`"
-        )
 
 
 @dataclass(kw_only=True)
@@ -49,15 +48,15 @@ class _Network(Baseline):
     def _layer(self, keras: Any, n_streams: int) -> Any:
         """What lies between the input and the sigmoid outputs."""
 
-    def _learn(self, events: Events) -> list[Epoch]:
-        _check_count("epochs", self.epochs)
+    def _learn(self, events: Events) -> None:
+        whole(self.epochs, "epochs", 1, MAX_STEPS)
         if not self.max_seconds > 0:
             raise BadValue(f"max_seconds must be positive, not {self.max_seconds}")
         inputs, targets = _inputs(events), events.to_array()
         weights = _batches(np.ones(events.n_steps))  # so that padding does not count
         batches = list(zip(_batches(inputs), _batches(targets), weights, strict=True))
         model = self._compiled(len(events.names), batches[0])
-        history, spent = [], np.zeros(2)
+        history, errors, spent = [], {}, np.zeros(2)
         with progress(f"Training the {type(self).__name__}") as report:
             for epoch in range(1, self.epochs + 1):
                 began = clocks()
@@ -69,12 +68,13 @@ class _Network(Baseline):
                 if epoch <= SCORED or epoch % 10 == 0 or done >= 1:
                     chances = np.concatenate([model.predict_on_batch(x) for x, _, _ in batches])
                     outputs = chances.reshape(-1, targets.shape[1])[: len(targets)] > 0.5
-                    history.append(Epoch(epoch, float(loss), ste(targets, outputs), *spent))
+                    errors[epoch] = score(targets, outputs).by_stream["ste"].to_numpy()
+                    history.append((epoch, float(loss), errors[epoch].sum(), *spent))
                 if done >= 1:
                     break
                 report(done)
-        self._model = model
-        return history
+        self._model, self.history_ = model, pd.DataFrame(history, columns=HISTORY)
+        self.stream_history_ = pd.DataFrame(errors, events.names).T.rename_axis("epoch")
 
     def _compiled(self, n_streams: int, batch: tuple[NDArray[Any], ...]) -> Any:
         keras = _keras()
@@ -106,7 +106,7 @@ class LSTM(_Network):
 
     def _layer(self, keras: Any, n_streams: int) -> Any:
         return keras.layers.LSTM(
-            n_streams if self.units is None else _check_count("units", self.units),
+            n_streams if self.units is None else whole(self.units, "units", 1, MAX_STEPS),
             return_sequences=True,
             kernel_initializer=keras.initializers.GlorotUniform(self.seed),
             recurrent_initializer=keras.initializers.Orthogonal(seed=self.seed + 1),
@@ -122,23 +122,21 @@ class FeedForward(_Network):
 
     def _layer(self, keras: Any, n_streams: int) -> Any:
         return keras.layers.Conv1D(
-            _check_count("units", self.units),
-            _check_count("window", self.window),
+            whole(self.units, "units", 1, MAX_STEPS),
+            whole(self.window, "window", 1, MAX_STEPS),
             padding="causal",
             activation="relu",
             kernel_initializer=keras.initializers.GlorotUniform(self.seed),
         )
 
 
-def _check_count(name: str, value: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or value < 1:
-        raise BadValue(f"{name} must be a whole number of at least 1, not {value!r}")
-    return int(value)
-
-
 def _inputs(events: Events) -> NDArray[np.float32]:
     """At each step, the step before."""
-    _check_size(events)
+    if events.n_steps > MAX_STEPS or events.n_steps * len(events.names) > MAX_CELLS:
+        raise BadValue(
+            f"{events.n_steps:,} steps of {len(events.names):,} streams pass the Keras models' "
+            f"limit of {MAX_STEPS:,} steps and {MAX_CELLS:,} cells: use a coarser `step`"
+        )
     return events.spans.window(-1, events.n_steps - 1).to_dense().astype(np.float32)
 
 

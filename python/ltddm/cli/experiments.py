@@ -15,12 +15,11 @@ from ltddm.cli.options import (
     format_option,
     reader_options,
 )
-from ltddm.cli.output import show
+from ltddm.cli.output import check_outputs, note, show
 from ltddm.errors import BadValue
-from ltddm.io.write import printable
 
 if TYPE_CHECKING:
-    from ltddm.experiment.runs import Effort
+    from ltddm.experiment.models import Effort
     from ltddm.experiment.tasks import Task
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -34,23 +33,22 @@ SECONDS = 60.0
 )
 @format_option
 def demo(out: Path, style: str | None) -> None:
-    """Learn the paper's song with both solvers, and play it back."""
+    """Recall the paper's song, and forecast events that the model has not seen.
+
+    The second picture has the name of the first, with "-forecast" added.
+    """
     from ltddm.experiment import demo
 
-    song, takes = demo.learn()
-    demo.draw(song, takes, out)
-    people = style in (None, "table")
-    if people:
+    check_outputs([], plot=out)
+    (scores, songs), second = demo.recall(out), out.with_stem(f"{out.stem}-forecast")
+    unseen = demo.forecast(second)
+    if people := style in (None, "table"):
         click.echo("The paper's folk song, learned and then recalled:\n")
-    show(demo.table(song, takes), style)
+    show(scores, style)
     if people:
         click.echo("\nIn replay the song gives the cues. In generate the network plays alone:\n")
-        click.echo(f"the song\n    {demo.melody(song)}")
-        for take in takes:
-            verdict = demo.verdict(song, take.generated)
-            click.echo(f"{take.name}, trained in {take.seconds:.2f} s: {verdict}")
-            click.echo(f"    {demo.melody(take.generated)}")
-    _tell(f"\nWrote {out}")
+        click.echo(f"{songs}\n\n{unseen}\n")
+    note(f"Wrote {out} and {second}")
 
 
 @click.command(
@@ -73,9 +71,9 @@ def reproduce(out: Path, quick: bool, prices: Path | None, style: str | None) ->
     Every model learns heartbeats, a song and stock prices. That takes about half an hour, nearly
     all of it in the LSTMs, or about a minute with --quick.
     """
-    from ltddm.experiment import runs, tasks
+    from ltddm.experiment import models, tasks
 
-    effort = runs.Effort(QUICK_EPOCHS, wide=False) if quick else runs.Effort()
+    effort = models.Effort(QUICK_EPOCHS, wide=False) if quick else models.Effort()
     _report(tasks.papers(prices, second=not quick), effort, out, style)
 
 
@@ -120,35 +118,30 @@ def compare(
     The models learn the first three quarters of FILE, and the last quarter is held back.
     """
     from ltddm.data.reading import read
-    from ltddm.experiment import runs, tasks
+    from ltddm.experiment import models, tasks
 
     task = tasks.own(file.name, read(file, **reading), hidden)
+    effort = models.Effort(max_seconds=seconds or SECONDS)
     if quick:
-        effort = runs.Effort(QUICK_EPOCHS, seconds or QUICK_SECONDS, wide=False)
-    else:
-        effort = runs.Effort(max_seconds=seconds or SECONDS)
+        effort = models.Effort(QUICK_EPOCHS, seconds or QUICK_SECONDS, wide=False)
     _report({task.title: lambda: task}, effort, out or Path(f"{file.stem}-report"), style)
 
 
 def _report(
     loaders: dict[str, Callable[[], "Task"]], effort: "Effort", folder: Path, style: str | None
 ) -> None:
-    from ltddm.experiment import report, runs, scores
+    from ltddm.experiment import report, runs
 
     report.prepare(folder)
-    results = runs.run_all(loaders, effort, lambda line: _tell(printable(line)))
-    results.notes[:] = map(as_flags, results.notes)
-    if not results.runs:
-        raise BadValue(" ".join(results.notes))
-    table = report.write(results, folder)
-    show(scores.summary(table) if style in (None, "table") else table, style)
-    for note in results.notes:
-        _tell(f"warning: {printable(note)}")
-    _tell(f"Wrote {folder / 'report.html'}")
-
-
-def _tell(line: str) -> None:
-    click.echo(line, err=True)
+    done, notes = runs.run_all(loaders, effort, note)
+    notes = [as_flags(text) for text in notes]
+    if not done:
+        raise BadValue(" ".join(notes))
+    scores = report.write(done, notes, effort, folder)
+    show(report.summary(scores) if style in (None, "table") else scores, style)
+    for text in notes:
+        note(f"warning: {text}")
+    note(f"Wrote {folder / 'report.html'}")
 
 
 COMMANDS: list[click.Command] = [demo, compare, reproduce]

@@ -1,6 +1,7 @@
 """Heartbeats from PhysioNet's MIT-BIH Normal Sinus Rhythm Database."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from numbers import Real
 from pathlib import Path
@@ -68,43 +69,31 @@ def heartbeat(
 
 
 def _annotations(record: str) -> Path:
-    for folder in store.folders():
-        path = folder / "nsrdb" / f"{record}.atr"
-        if path.is_file() and path.with_suffix(".hea").is_file():
-            return path
-    name = f"{record}.atr"
-    path = _header(record).with_name(name)
-    store.download(
-        f"{URL}/{name}", f"nsrdb/{name}", lambda b: len(b) % 2 == 0 and b[-2:] == b"\0\0"
+    return _copy("nsrdb", f"{record}.atr") or _download(
+        f"{record}.atr", lambda marks: len(marks) % 2 == 0 and marks.endswith(b"\0\0")
     )
-    return path
 
 
 def _signal(record: str, end: float) -> Path:
     """A record with signal up to `end`. Only that much is downloaded, of 35 MB."""
-    size = FRAME_BYTES * (math.ceil(end) + 2) * HERTZ
-    copies = [("nsrdb", size), ("nsrdb_60s", 0)] if end <= 60 else [("nsrdb", size)]
-    for folder in store.folders():
-        for name, least in copies:
-            path = folder / name / f"{record}.dat"
-            present = path.is_file() and path.with_suffix(".hea").is_file()
-            if present and path.stat().st_size >= least:
-                return path
-    name = f"{record}.dat"
-    path = _header(record).with_name(name)
-    store.download(
-        f"{URL}/{name}", f"nsrdb/{name}", lambda b: len(b) == size and not b.isascii(), size
-    )
-    return path
+    name, size = f"{record}.dat", FRAME_BYTES * (math.ceil(end) + 2) * HERTZ
+    found = _copy("nsrdb", name, size) or (_copy("nsrdb_60s", name) if end <= 60 else None)
+    return found or _download(name, lambda data: len(data) == size and not data.isascii(), size)
 
 
-def _header(record: str) -> Path:
-    name = f"{record}.hea"
+def _copy(folder: str, name: str, size: int = 0) -> Path | None:
+    """The first copy on this computer that has a header and at least `size` bytes."""
+    for path in (root / folder / name for root in store.folders()):
+        if path.is_file() and path.with_suffix(".hea").is_file() and path.stat().st_size >= size:
+            return path
+    return None
+
+
+def _download(name: str, whole: Callable[[bytes], bool], size: int | None = None) -> Path:
+    """Cache a file of a record, with the record's header."""
     path = store.cache() / "nsrdb" / name
-    if not path.is_file():
-        store.download(
-            f"{URL}/{name}",
-            f"nsrdb/{name}",
-            lambda text: text.startswith(record.encode()) and b"ECG2" in text,
-        )
+    if path.suffix != ".hea" and not path.with_suffix(".hea").is_file():
+        record = path.stem.encode()
+        _download(f"{path.stem}.hea", lambda text: text.startswith(record) and b"ECG2" in text)
+    store.download(f"{URL}/{name}", f"nsrdb/{name}", whole, size)
     return path

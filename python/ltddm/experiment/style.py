@@ -1,60 +1,32 @@
 """The look that every figure shares."""
 
-import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
-
-import pandas as pd
 
 from ltddm.data.events import Events
 from ltddm.extras import require
 from ltddm.io.write import printable
-from ltddm.plots.raster import HIDDEN, raster
+from ltddm.plots.raster import raster
 
 INK, MUTED, SHADE = "#22272e", "#6b7480", "#d5dae0"
-ORANGE, TEAL, VIOLET = "#e8590c", "#0b8f6a", "#7048e8"
-_SETTINGS = {
-    "font.family": "sans-serif",
-    "font.sans-serif": ["Helvetica", "Arial", "Liberation Sans", "DejaVu Sans"],
-    "font.size": 10.5,
-    "text.color": INK,
-    "axes.edgecolor": MUTED,
-    "axes.labelcolor": MUTED,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.titlelocation": "left",
-    "axes.titlesize": 11.5,
-    "axes.titleweight": "bold",
-    "grid.color": "#eceff2",
-    "legend.frameon": False,
-    "xtick.color": MUTED,
-    "ytick.color": MUTED,
-    "svg.fonttype": "none",
-}
+ORANGE, TEAL, BLUE = "#e8590c", "#0b8f6a", "#1c7ed6"
+WIDTH = 12  # inches
+SETTINGS = Path(__file__).with_name("figures.mplstyle")
 
 
 @contextmanager
 def styled() -> Iterator[None]:
-    with require("matplotlib", "plot").rc_context(_SETTINGS), warnings.catch_warnings():
+    with require("matplotlib", "plot").rc_context(fname=SETTINGS), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # text stays text, which the browser draws
         yield
 
 
-def figure(width: float, height: float) -> Any:
-    return require("matplotlib.figure", "plot").Figure((width, height), layout="constrained")
-
-
-def svg(drawn: Any) -> bytes:
-    picture = io.BytesIO()
-    drawn.savefig(picture, format="svg", metadata={"Date": None})
-    return picture.getvalue()
-
-
-def title(axes: Any, text: str) -> None:
-    axes.set_title(printable(text), parse_math=False)
+def figure(height: float) -> Any:
+    return require("matplotlib.figure", "plot").Figure((WIDTH, height), layout="constrained")
 
 
 def overlay(axes: Any, truth: Events, output: Events, color: str) -> None:
@@ -62,10 +34,3 @@ def overlay(axes: Any, truth: Events, output: Events, color: str) -> None:
     names = tuple(map(printable, truth.names))
     raster(axes, replace(truth, streams=names), color=SHADE, height=0.8)
     raster(axes, replace(output, streams=names), color=color, height=0.36)
-
-
-def hidden_states(axes: Any, trace: pd.DataFrame) -> None:
-    """The hidden units of a trace that has every step."""
-    rows = trace[trace.layer == "hidden"]
-    states = rows.state.to_numpy().reshape(rows.unit.nunique(), -1).T
-    raster(axes, Events.from_array(states), color=HIDDEN, height=0.4)

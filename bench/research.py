@@ -1,0 +1,91 @@
+"""Every figure and picture in the manual's pages on the paper's experiment and on research.
+
+    python bench/research.py [PART...]
+
+The parts are experiment, demo, animal-timing, melodies, ectopic-beats and diagrams, and by default
+all are run. Figures are printed, the tables of docs/experiment.md are rewritten, and pictures go
+into docs/images. The Keras models are left to `ltddm reproduce`, since they take half an hour.
+The public data is found by LTDDM_DATA.
+"""
+
+import re
+import sys
+from contextlib import chdir
+from pathlib import Path
+
+import pandas as pd
+from rich.progress import track
+
+from ltddm.experiment import demo, figures, models, runs, style, tasks
+
+DOCS = Path(__file__).resolve().parents[1] / "docs"
+PAGES = ("animal-timing", "melodies", "ectopic-beats", "diagrams")
+KERAS = ("LSTM", "Feed-forward")
+FORMATS = {"f1": ".2f", "ste": ",.0f", "log_likelihood": ".2f", "in_band": ".0%"}
+FORMATS |= {"converged": ".0f", "cpu_seconds": ".3f"}
+# A comment above a table says what it holds: the readings, data, protocol and measures.
+TABLE = re.compile(r"(?m)^<!-- (first|second); (.*); (.*); (.*) -->\n(?:\n|\|.*\n)+")
+
+
+def refreshed(table: re.Match[str], scores: dict[str, pd.DataFrame]) -> str:
+    """The table, with new figures in the rows of those models that were run."""
+    text, (readings, data, protocol, measures) = table[0], table.groups()
+    chosen = scores[readings].query(f"data == '{data}' and protocol == '{protocol}'")
+    for model, rows in chosen.groupby("model"):
+        cells = [
+            cell(row[measure], measure)
+            for row in rows.to_dict("records")
+            for measure in measures.split()
+        ]
+        line = f"| {model} | {' | '.join(cells)} |"
+        text = re.sub(rf"(?m)^\| {re.escape(str(model))} \|.*", line, text)
+    return text
+
+
+def cell(value: float, measure: str) -> str:
+    if pd.isna(value):
+        return ""
+    return format(value, FORMATS[measure]) if value < 1e7 else f"{value:.1e}".replace("+0", "")
+
+
+def experiment() -> None:
+    loaded, scores = [load() for load in tasks.papers().values()], {}
+    for readings in ("second", "first"):
+        pairs = [
+            (task, entrant)
+            for task in loaded
+            for entrant in models.entrants(task.hidden, models.Effort())
+            if task.main == (readings == "first") and not entrant.name.startswith(KERAS)
+        ]
+        done = [runs.run(*pair) for pair in track(pairs, f"The {readings} readings")]
+        scores[readings] = pd.DataFrame(row for run in done for row in run.scores)
+    page = DOCS / "experiment.md"
+    text = TABLE.sub(lambda table: refreshed(table, scores), page.read_text("utf-8"))
+    page.write_text(text, "utf-8")
+    print(*(table[0] for table in TABLE.finditer(text)), sep="")
+    with style.styled():
+        figures.overview(scores["first"]).savefig("overview.png", dpi=110)
+        figures.calibration(done).savefig("calibration.png", dpi=110)
+        beats = [run for run in done if run.task.printed == "Heartbeat"]
+        figures.stream_curves(beats).savefig("curves.png", dpi=110)
+
+
+def main() -> None:
+    with chdir(DOCS / "images"):
+        for part in sys.argv[1:] or ("experiment", "demo", *PAGES):
+            print(f"\n# {part}")
+            if part == "experiment":
+                experiment()
+            elif part == "demo":
+                print(
+                    demo.recall(Path("demo.png"))[1],
+                    demo.forecast(Path("demo-forecast.png")),
+                    sep="\n",
+                )
+            else:
+                text = (DOCS / f"{part}.md").read_text("utf-8")
+                exec("\n".join(re.findall(r"(?ms)^```python\n(.*?)^```$", text)), {})
+
+
+if __name__ == "__main__":
+    main()
