@@ -107,6 +107,12 @@ def test_the_reactive_model_is_a_step_late_at_the_end_of_a_log():
     assert rows.ste.tolist() == [25, 25]  # 24 events of one stream, and 1 of the other
 
 
+@pytest.mark.parametrize("name", [models.AUTO, models.LIVE, models.AVERAGE])
+def test_an_onset_that_was_not_predicted_is_missed(name):
+    log = Events.from_times({"once before": [0, 90], "new": [100]}, 1)
+    assert scores(tasks.own("", log), name).recall["held back", "predict", name] == 0
+
+
 def test_the_learning_curves_end_at_the_fitted_model():
     task = tasks.papers()["Music (last step)"]()
     found, song = run(task, models.PAPER_LTDDM), task.part("training")

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ltddm.baselines import Baseline
+from ltddm.baselines import Baseline, Reactive
 from ltddm.baselines.neural import clocks
 from ltddm.data.events import Events
 from ltddm.datasets import DataUnavailableError
@@ -86,11 +86,14 @@ def run(task: Task, entrant: Entrant) -> Run:
     # A model runs through all that it has learned, and only what follows is scored.
     held_back, odds = task.part(HELD_BACK), {}
     if hasattr(fitted, "predict"):
-        rows = earlier.predict(task.events).loc[lambda rows: ~(rows.actual < held_back.start)]
+        # Every onset gets a row, so that a model which has nothing to say about one has missed it.
+        every = Reactive().predict(task.events).drop(columns="predicted")
+        rows = pd.concat([earlier.predict(task.events), every], ignore_index=True)
+        rows = rows[~(rows.actual < held_back.start)]
         done.outputs[HELD_BACK, "predict"] = rows
         done.outputs[TRAINING, "predict"] = fitted.predict(training)
         if "earliest" in rows:
-            rows = rows[rows.kind == "on"].dropna(subset="actual")
+            rows = rows[rows.kind == "on"].dropna(subset=["actual", "earliest"])
             odds["in_band"] = rows.actual.between(rows.earliest, rows.latest).mean()
     if hasattr(fitted, "replay"):
         done.outputs[HELD_BACK, "replay"] = earlier.replay(task.events)[task.n_before :]
