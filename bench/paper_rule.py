@@ -14,23 +14,18 @@ from rich.table import Table
 
 import ltddm
 from ltddm import LTDDM, TDDM, datasets
+from ltddm.experiment.runs import PRINTED
 
 SEEDS = range(5)
 MOST_EPOCHS = 200
 RULES = {"clamped": True, "unclamped": False}
-# Precision, recall and STE of the LTDDM, from the paper's Tables 1 and 3.
-PRINTED = {
-    "heartbeat": (0.19, 0.31, 9720.5),
-    "music": (0.34, 0.75, 18817),
-    "stock": (0.60, 0.62, 246553),
-}
 
 
 def scores() -> Iterator[list[str]]:
     """Under `replay`, as the median over seeds."""
-    for task in track(PRINTED, "Fitting", transient=True):
+    for task in track(("heartbeat", "music", "stock"), "Fitting", transient=True):
         events = getattr(datasets, task)()
-        precision, recall, ste = PRINTED[task]
+        precision, recall, ste = PRINTED.T[task.title(), "LTDDM"][["precision", "recall", "ste"]]
         yield [task, "printed", f"{precision:.2f}", f"{recall:.2f}", f"{ste:,.0f}", ""]
         for rule, clamped in RULES.items():
             found = []

@@ -99,7 +99,8 @@ class _Network(Baseline):
 class LSTM(_Network):
     """The paper's single LSTM layer. By default it has as many `units` as there are streams.
 
-    Training ends after `epochs`, or with the epoch that uses up `max_seconds`.
+    Training ends after `epochs`, or with the epoch that uses up `max_seconds`. A `seed` sets
+    the starting weights.
     """
 
     units: int | None = None
