@@ -137,6 +137,9 @@ def stream_curves(runs: list[Run]) -> Any:
     """On one task, a panel for each model that has epochs, and a line for each stream."""
     runs, figure = [run for run in runs if len(run.stream_curves)], style.figure(3.4)
     panels = figure.subplots(1, max(len(runs), 1), sharey=True, squeeze=False)[0]
+    every = [error for run in runs for error in run.stream_curves.to_numpy().flat]
+    if every and max(every) > WIDEST_LINEAR * min(every):
+        panels[0].set_yscale("symlog", linthresh=10, linscale=0.5)
     for axes, run in zip(panels, runs, strict=False):
         errors = run.stream_curves
         lines = axes.plot(errors, linewidth=0.8)
@@ -144,9 +147,6 @@ def stream_curves(runs: list[Run]) -> Any:
         axes.set(title=run.model.replace(", ", ",\n", 1), xlabel="epoch", ylabel="STE")
         axes.set_xscale("log")
         axes.label_outer()
-    ranges = np.array([axes.dataLim.intervaly for axes in panels])
-    if ranges.max() > WIDEST_LINEAR * ranges.min():
-        panels[0].set_yscale("symlog", linthresh=10, linscale=0.5)
     if runs and len(names := runs[0].task.events.names) <= MOST_STREAMS:
         labels = [printable(name).replace("$", r"\$") for name in (*names, "mean")]
         figure.legend(lines, labels, loc="outside right center")
