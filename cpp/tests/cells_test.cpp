@@ -41,7 +41,11 @@ void any_text_is_split() {
 
 int main() {
   CHECK(shown("a,b\n\n c ,\u00a0d\t\n") == "0:a|b 2:c|d ");
-  CHECK(shown("a\nb,,c\n,") == "0:a|| 1:b||c 2:|| ");
+  CHECK(shown("a\nb,,c\n,") == "0:a|| 1:b||c ");
+  CHECK(shown("```csv\n---,:-:\n-,\n\\,20\n---,1\n") == "2:-| 4:---|1 ");
+  const std::vector<std::string> titles{"t", "job"};
+  CHECK((split("t, job\nt,a\n\"t\",job\nt\n", ',', 9, titles).lines ==
+         std::vector<std::int64_t>{1, 3}));
   CHECK(shown("a,b,c,d\n", ',', 2) == "0:a|bcd ");
   CHECK(shown("\"a,\"\"b\"\"\nc\", \"d\" \ne,\"\"\n") == "0:a,\"b\"\nc|d 2:e| ");
   CHECK(shown("5\" pipe,\"a\" b\n") == "0:5\" pipe|\"a\" b ");

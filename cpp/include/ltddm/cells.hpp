@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -22,8 +24,10 @@ struct Table {
 };
 
 // There are as many columns as the widest row needs, but at most `most`: the last takes all that
-// is left of a row. An empty line is no row. A quoted cell may hold separators, line breaks and
-// doubled marks. If the separator is a space, any run of spaces and tabs is one separator.
-Table split(std::string_view text, char separator, std::size_t most);
+// is left of a row. A quoted cell may hold separators, line breaks and doubled marks. If the
+// separator is a space, any run of spaces and tabs is one separator. A row is left out if it has
+// only empty cells and rules such as "---", or if it repeats the `titles`, as joined files do.
+Table split(std::string_view text, char separator, std::size_t most,
+            std::span<const std::string> titles = {});
 
 }  // namespace ltddm::cells

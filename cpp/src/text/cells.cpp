@@ -10,6 +10,7 @@ namespace ltddm::cells {
 namespace {
 
 constexpr std::size_t kHead = 1 << 16;  // bytes that show about how many rows there are
+constexpr std::size_t kShortestRule = 3;
 constexpr auto kNowhere = std::string_view::npos;
 
 // The space, the tab, and the no-break, thin, narrow and ideographic spaces.
@@ -114,6 +115,23 @@ class Rows {
   std::int64_t line_ = 0;
 };
 
+// Empty, or a part of the rule or the fence around a table that was printed or pasted.
+bool is_blank(const Cell& cell) {
+  const auto text = trimmed(cell.text);
+  if (text.empty() || text.starts_with("```")) return true;
+  const auto rules = [](char c) {
+    return c == '-' || c == '=' || c == '+' || c == ':' || c == ' ';
+  };
+  return text.size() >= kShortestRule && std::ranges::all_of(text, rules);
+}
+
+bool is_data(std::span<const Cell> cells, std::span<const std::string> titles) {
+  // Audacity writes the frequencies of a label below it, after a backslash.
+  if (std::ranges::all_of(cells, is_blank) || cells[0].text == "\\") return false;
+  const auto written = [](const Cell& cell) { return trimmed(cell.text); };
+  return titles.empty() || !std::ranges::equal(cells, titles, {}, written);
+}
+
 void append(const Cell& cell, std::vector<std::uint8_t>& bytes) {
   auto text = trimmed(cell.text);
   for (auto mark = cell.quoted ? text.find('"') : kNowhere; mark != kNowhere;
@@ -127,7 +145,8 @@ void append(const Cell& cell, std::vector<std::uint8_t>& bytes) {
 
 }  // namespace
 
-Table split(std::string_view text, char separator, std::size_t most) {
+Table split(std::string_view text, char separator, std::size_t most,
+            std::span<const std::string> titles) {
   require(most > 0, "there must be room for a column");
   Table table;
   const auto head = text.substr(0, kHead);
@@ -141,7 +160,7 @@ Table split(std::string_view text, char separator, std::size_t most) {
       table.unclosed.push_back(line);
       continue;
     }
-    if (cells.empty()) continue;
+    if (!is_data(cells, titles)) continue;
     while (table.columns.size() < std::min(cells.size(), most)) {
       auto& column = table.columns.emplace_back();
       column.ends.reserve(expected);

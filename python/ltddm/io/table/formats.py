@@ -5,8 +5,8 @@ import io
 import os
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import replace
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
 from typing import IO, Any
@@ -14,20 +14,18 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 import python_calamine as calamine
+from pandas.api.types import union_categoricals
 
 from ltddm.errors import BadType, BadValue, listed
-from ltddm.io.table.grid import LEVELS, LONGEST_LINE, Grid, Report
+from ltddm.io.table.grid import LEVELS, Grid, Report
 from ltddm.io.table.header import HEAD, find_header
 from ltddm.io.table.logs import is_document
 from ltddm.io.table.schema import Schema
 from ltddm.io.table.text import Decoder, count_lines, find_layout
-from ltddm.io.table.values import POOL, TRIAL_CAST
+from ltddm.io.table.values import cast
 from ltddm.io.table.words import END, START, STATE, STREAM, TIME, has, looks, only
-from ltddm.runtime import progress
-
-Part = tuple[pd.Index, dict[str, Any]]  # the numbers of some rows, and their columns in Arrow
+from ltddm.runtime import progress, threads
 
 CHUNK = 1 << 22  # bytes of text that are split at a time
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -67,60 +65,64 @@ def _damaged(what: str, *errors: type[Exception]) -> Iterator[None]:
         raise BadValue(f"this is not a valid {what}: {error}") from None
 
 
-def _text(file: IO[bytes], raw: IO[bytes], schema: Schema, report: Report) -> Grid:
-    decoder, size = Decoder(schema.encoding, report.lenient), os.fstat(raw.fileno()).st_size
-    parts: list[Part] = []
-    layout, first, more = None, 1, True
-    with progress("Reading") as done:
-        while more:
-            more = len(chunk := file.read(CHUNK)) == CHUNK
-            chunk += file.readline() if more else b""  # whole lines spare the decoder two copies
-            text = decoder.lines(chunk, not more)
-            if more and not layout and (not text or is_document(text.lstrip().partition("\n")[0])):
-                text, more = text + decoder.lines(file.read(), True), False
-            # A quoted cell may run over the end of a chunk.
-            inside, limit = '"' in text and text.count('"') % 2, len(text) + LONGEST_LINE
-            while more and inside and len(text) < limit and (line := file.readline()):
-                text += (added := decoder.lines(line, False))
-                inside ^= added.count('"') % 2
-            layout = layout or find_layout(text, schema, report.lenient)
-            grid = layout.grid(text, first, report)
-            if (more or parts) and len(grid.cells):
-                parts.append(_typed(grid, schema))
-            first += count_lines(text)
-            done(raw.tell() / size if size else 0)
-    return replace(grid, cells=_joined(parts)) if parts else grid
+def _text(file: Any, raw: IO[bytes], schema: Schema, report: Report) -> Grid:
+    """The chunks of a long file are split and typed on every core."""
+    chunks, size = _chunks(file, Decoder(schema.encoding, report.lenient)), os.fstat(raw.fileno())
+    text, first = next(chunks)
+    layout = find_layout(text, schema, report.lenient)
+    grid, jobs = layout.grid(text, first, report), []
+    with ThreadPoolExecutor(cores := threads(-1)) as pool, progress("Reading") as done:
+        for chunk in chunks:
+            jobs.append(pool.submit(lambda c: _typed(layout.grid(*c, report), schema), chunk))
+            if len(jobs) > cores:  # so that only a few chunks of text are held at a time
+                jobs[-cores - 1].result()
+            done(raw.tell() / size.st_size if size.st_size else 0)
+        if jobs:
+            grid.cells = _joined([_typed(grid, schema), *(job.result() for job in jobs)])
+    return grid
 
 
-def _typed(grid: Grid, schema: Schema) -> Part:
+def _chunks(file: Any, decoder: Decoder) -> Iterator[tuple[str, int]]:
+    """Lines, and the number of the first. No chunk ends in a quoted cell or a document of JSON."""
+    pieces, quotes, first, more = [], 0, 1, True
+    while more:
+        chunk, more = file.read(CHUNK) + file.readline(), bool(file.peek(1))
+        pieces.append(piece := decoder.lines(chunk, not more))
+        quotes += piece.count('"') if '"' in piece else 0  # the search is quicker than the count
+        if not more or (piece and not quotes % 2 and not (first == 1 and is_document(pieces[0]))):
+            yield (text := "".join(pieces)), first
+            pieces, first = [], first + count_lines(text)
+
+
+def _typed(grid: Grid, schema: Schema) -> pd.DataFrame:
     """A chunk of a long file, with types in place of the text that has only one reading.
 
     Text is most of the memory that a file takes, and memory is most of the time.
     """
     names = set(map(grid.find, [*schema.stream, *schema.trial, *(schema.where or ())]))
     plain = grid.separator not in (";", "\t") and schema.decimal != "," and not schema.time_format
-    columns = {title: pa.array(grid.cells[title]) for title in grid.cells.columns}
+    columns: dict[Any, Any] = dict(grid.cells.items())
     for title, cells in columns.items():
-        kind = looks(cells[0].as_py())
+        kind = looks(cells.iat[0]) if len(cells) else "empty"
         if plain and title not in names and only(title, TIME | START | END | {"t"}, TIME):
-            to = pa.timestamp("ns") if kind == "date" else pa.float64()
-            with suppress(pa.ArrowInvalid):
-                cells[:TRIAL_CAST].cast(to)
-                columns[title] = cells.cast(to, memory_pool=POOL)
+            typed = cast(cells, pa.timestamp("ns") if kind == "date" else pa.float64())
+            columns[title] = cells if typed is None else typed
         elif kind in ("text", "state") and has(title, STREAM | STATE | {"stream"}):
-            columns[title] = pc.dictionary_encode(cells, memory_pool=POOL)
-    return grid.cells.index, columns
+            columns[title] = pa.array(cells).dictionary_encode().to_pandas().array
+    return pd.DataFrame(columns, grid.cells.index, copy=False)
 
 
-def _joined(parts: list[Part]) -> pd.DataFrame:
+def _joined(parts: list[pd.DataFrame]) -> pd.DataFrame:
     """A column is text again if any chunk of it had to stay so."""
-    columns, empty = {}, pa.scalar("", pa.large_string())
-    for title in dict.fromkeys(title for _, part in parts for title in part):
-        pieces = [part.pop(title, None) or pa.repeat(empty, len(rows)) for rows, part in parts]
-        if len({piece.type for piece in pieces}) > 1:
-            pieces = [piece.cast(empty.type) for piece in pieces]
-        columns[title] = pa.chunked_array(pieces).to_pandas(memory_pool=POOL).array
-    return pd.DataFrame(columns, parts[0][0].append([rows for rows, _ in parts[1:]]), copy=False)
+    parts, columns = [part for part in parts if len(part)] or parts, {}
+    index = parts[0].index.append([part.index for part in parts[1:]])
+    for title in dict.fromkeys(title for part in parts for title in part.columns):
+        pieces = [part.pop(title) if title in part else pd.Series("", part.index) for part in parts]
+        if len(types := {piece.dtype.name for piece in pieces}) > 1:
+            pieces = [piece.astype("str") for piece in pieces]
+        coded = types == {"category"}
+        columns[title] = union_categoricals(pieces) if coded else pd.concat(pieces).array
+    return pd.DataFrame(columns, index, copy=False)
 
 
 def _workbook(file: IO[bytes], schema: Schema, report: Report) -> Grid:
@@ -141,10 +143,11 @@ def _workbook(file: IO[bytes], schema: Schema, report: Report) -> Grid:
         if not str(name).isdecimal() or not 1 <= int(name) <= len(sheets):
             raise BadValue(f"there is no `sheet` {name!r}, only {listed(sheets)}")
         name = list(sheets)[int(name) - 1]
-    rows = sheets[str(name)]
-    header = find_header(dict(enumerate(rows[:HEAD], 1)), schema.header, "row")
-    cells = pd.DataFrame(rows, pd.RangeIndex(1, len(rows) + 1, name="row"), dtype="str")
-    return Grid(header.rows(cells.iloc[header.first - 1 :], report))
+    rows = {number: row for number, row in enumerate(sheets[str(name)], 1) if any(row)}
+    header = find_header(dict(list(rows.items())[:HEAD]), schema.header, "row")
+    rows = {n: row for n, row in rows.items() if n >= header.first and row != header.written}
+    cells = pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="row"), dtype="str")
+    return Grid(header.rows(cells, report))
 
 
 def _sheet(sheet: Any) -> list[list[str]]:

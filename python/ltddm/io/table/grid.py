@@ -16,6 +16,7 @@ from ltddm.io.table.words import key
 Column = pd.Series  # of trimmed text, or of a type of its own; its index numbers the rows
 Mask = NDArray[np.bool_]
 
+FEW = 3  # fewer rows than this show nothing by being alike
 LONGEST_LINE = 1 << 16
 GIVE_ENCODING = "give its `encoding`, such as cp1252 or utf-16 for a file from Windows"
 LEVELS = " | "  # joins the levels of a title, as in "Close | AAPL"
@@ -91,8 +92,8 @@ class Report:
             self.skipped.setdefault(line, reason)
 
     def fault_lines(self, lines: Sequence[int], problem: str) -> None:
-        column = pd.Series("", pd.Index(lines, name="line"))
-        self.fault(column, np.ones(len(lines), bool), problem)
+        if lines:
+            self.fault(pd.Series("", pd.Index(lines, name="line")), [True] * len(lines), problem)
 
     def omit(self, rows: pd.Index, absent: Any, why: str, asked: bool = False) -> None:
         """Leave out rows that are no events. A live log keeps quiet if an option asked for that."""

@@ -5,12 +5,9 @@ import warnings
 from dataclasses import dataclass, field
 from statistics import mode
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
-from numpy.typing import NDArray
 
-from ltddm.io.table.grid import LEVELS, Column, NoRows, Report
+from ltddm.io.table.grid import LEVELS, NoRows, Report
 from ltddm.io.table.words import START, WHEN, looks, only
 
 HEAD = 200  # the rows that show a file's layout
@@ -20,9 +17,6 @@ _UNIT = re.compile(
     r"(?i)[\[(].*[\])]|[mµun]?s|secs?|seconds|min|h|ts|utc|[ymdhs]+([-/.: ][ymdhs]+)+"
 )
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt):?|\(\d+ rows?( affected)?\)")
-RULE = r"```\w*|[-=+: ]{3,}|"  # around a table that was printed, or pasted from Markdown
-_ODD_STARTS = b"\0`-=+:\xef"  # of an empty cell, a rule, or a byte-order mark
-_SPECTRAL = "\\"  # begins the frequencies below a label of Audacity's
 
 
 @dataclass(eq=False)
@@ -35,24 +29,6 @@ class Header:
     def rows(self, cells: pd.DataFrame, report: Report) -> pd.DataFrame:
         """The rows of data among these, under their titles."""
         width = len(self.titles)
-        if cells.shape[1] < width:
-            cells = cells.reindex(columns=range(width), fill_value="").astype("str")
-        if cells.empty:
-            return cells.iloc[:, :width].set_axis(self.titles, axis=1)
-        written = self.written + [""] * (cells.shape[1] - len(self.written))
-        odd, lead = np.ones(len(cells), bool), _leads(cells[0])
-        for k, title in enumerate(written):  # each cell begins as a rule or its title does
-            if odd.any():
-                likely = np.zeros(256, bool)
-                likely[[*_ODD_STARTS, *title.encode()[:1]]] = True
-                odd &= likely.take(_leads(cells[k]) if k else lead)
-        odd |= lead == ord(_SPECTRAL)
-        if odd.any():
-            rows = cells[odd].apply(lambda column: column.str.lstrip("\ufeff"))
-            ruled = rows.apply(lambda column: column.str.fullmatch(RULE)).all(axis=1)
-            cells = cells.drop(
-                rows.index[ruled | (rows == written).all(axis=1) | (rows[0] == _SPECTRAL)]
-            )
         label = next(filter(None, (c.iat[-1] for _, c in cells.items())), "") if len(cells) else ""
         if _TOTAL.fullmatch(label) and label not in self.totals:
             self.totals.add(label)  # in a live log, a label that comes again is a stream
@@ -63,28 +39,17 @@ class Header:
             spills = (cells.iloc[:, width:] != "").any(axis=1).to_numpy()
             model = "header" if any(self.titles) else "others"
             report.fault(cells[0].rename(None), spills, f"has more cells than the {model}")
-            cells = cells[~spills].iloc[:, :width]
+            cells = cells[~spills]
+        cells = cells.reindex(columns=range(width), fill_value="").astype("str")
         return cells.set_axis(self.titles, axis=1)
 
 
-def _leads(column: Column) -> NDArray[np.uint8]:
-    """The first byte of each cell, or 0. One look at these spares a clean file the slower tests."""
-    cells = pa.array(column)
-    cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
-    ends = np.frombuffer(cells.buffers()[1], np.int64, len(cells) + 1, 8 * cells.offset)
-    content = np.frombuffer(cells.buffers()[2] or b"\0", np.uint8)
-    return np.asarray(content.take(ends[:-1], mode="clip") * (ends[1:] > ends[:-1]))
-
-
 def find_header(numbered: dict[int, Row], given: int | None, unit: str) -> Header:
-    """`given` is the number of the row of titles, or 0 for none."""
-    numbered = {n: r for n, r in numbered.items() if not all(re.fullmatch(RULE, c) for c in r)}
-    if not numbered or (given and given not in numbered):
-        raise NoRows(
-            f"`header` is {given}, but that {unit} is empty or not there"
-            if given
-            else "the table is empty"
-        )
+    """From the rows that are not empty. `given` is the number of the titles' row, or 0 for none."""
+    if given and given not in numbered:
+        raise NoRows(f"`header` is {given}, but that {unit} is empty or not there")
+    if not numbered:
+        raise NoRows("the table is empty")
     numbers, ragged = list(numbered), list(numbered.values())
     rows = [row + [""] * (max(map(len, ragged)) - len(row)) for row in ragged]
     body = _Body(rows)
@@ -99,17 +64,15 @@ def find_header(numbered: dict[int, Row], given: int | None, unit: str) -> Heade
     if given is None and first < at:
         _leave_out(unit, numbers[:at], "above the header")
     titles, below = _titles(rows[max(at - 2, 0) : at + 1])[: len(ragged[at])], rows[at + 1 :]
-    if titles[0] == "#" and len(titles) == usual + 1:  # as NumPy marks a header
+    if titles[0].startswith("#") and len(titles) == usual + 1:  # as NumPy and IIS mark a header
         titles = titles[1:]
     elif 1 < len(titles) == usual - 1 and all(row[usual - 1] for row in below[:2]):
         names = [row[0] for row in below if row != rows[at]]  # R gives its row names no title
-        titles = ["", *titles] if all(map(str.isdecimal, names)) and _rise(names) else titles
-    units = bool(below) and body.is_units(below[0])
-    return Header(titles, numbers[at + units] + 1, ragged[at] if body.labels(rows[at]) else [])
-
-
-def _rise(names: Row) -> bool:
-    return len(set(names)) == len(names) and (len(names) > 1 or names == ["1"])
+        if all(map(str.isdecimal, names)) and (len(set(names)) == len(names) > 1 or names == ["1"]):
+            titles = ["", *titles]
+    last = at + (bool(below) and body.is_units(below[0]))
+    height = 1 + "".join(rows[last]).count("\n") * (unit == "line")  # titles may be wrapped
+    return Header(titles, numbers[last] + height, ragged[at] if body.labels(rows[at]) else [])
 
 
 class _Body:

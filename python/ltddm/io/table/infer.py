@@ -25,7 +25,8 @@ _SAMPLED = 0.2  # with a larger share of repeated states, rows are samples and n
 def infer(grid: Grid, options: dict[str, Any], before: Schema | None, lenient: bool) -> Schema:
     """`before` read an earlier file. It holds for this one, apart from what the options change."""
     if grid.cells.empty:
-        raise NoRows("the table has no rows of data")
+        fitted = "pattern" in options or (before and before.pattern)
+        raise NoRows("no line fits the `pattern`" if fitted else "the table has no rows of data")
     reshaped, lacking = bool(options.keys() & {*SHAPE}), []
     if before:
         if all(map(untitled, grid.cells.columns)) and len(before.titles) == grid.cells.shape[1]:
@@ -74,7 +75,8 @@ def _spelled(schema: Schema, roles: Roles, decimal: str | None, separator: str |
     if roles.value and not schema.prices:
         said = values.states(roles.value[0].series, schema, Report(lenient=True, live=True))
         share = repeats([s == ON if s > 0 else None for s in said], roles.stream + roles.trial)
-        schema = replace(schema, samples=bool(measured or roles.value[1:]) or share > _SAMPLED)
+        samples = bool(measured or roles.value[1:]) or share > _SAMPLED
+        schema = replace(schema, samples=samples, awaited=not roles.value[0].told)
     return _timed(schema, roles) if roles.time else schema
 
 

@@ -91,7 +91,7 @@ class LineReader:
     def _begin(self, final: bool) -> bool:
         """Infer the schema, unless more lines must come first."""
         head = self._head
-        if not final and is_document(head.lstrip().partition("\n")[0]):
+        if not final and is_document(head):
             try:
                 json.loads(self._head)
             except (ValueError, RecursionError):

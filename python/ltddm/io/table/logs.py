@@ -14,24 +14,24 @@ import pyarrow as pa
 
 from ltddm.errors import BadValue, listed
 from ltddm.io.table import words
-from ltddm.io.table.grid import Report
+from ltddm.io.table.grid import FEW, Report
 from ltddm.io.table.schema import ROLES, Schema
 from ltddm.io.table.words import DATE, MONTH, START, WHEN, has, looks, only
 
 Found = tuple[Callable[[str, int, Report], pd.DataFrame], dict[str, Any]]
 
-
-_decode = json.JSONDecoder(
-    parse_int=str, parse_float=str, parse_constant=str
-).decode  # 007 is a name
+# Numbers stay text, as in any other table.
+_decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).decode
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")  # for a terminal
 _JOURNAL_TIME = "__REALTIME_TIMESTAMP"
+_JOURNAL = {"time": _JOURNAL_TIME, "time_format": "unix-us", "stream": "unit", "instants": True}
 _JOURNAL_NAMES = ["UNIT", "_SYSTEMD_UNIT", "SYSLOG_IDENTIFIER", "_COMM"]  # best first
 
 _STAMP = (
-    rf"(?i:{DATE}[T _:,\xa0]+\d\d?:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[ap]m\b)?)"
+    rf"(?i:{DATE}[T _:,]+\d\d?:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[ap]m\b)?)"
     rf"(?: ?(?:{words.ZONES})\b)?(?: (?:19|20)\d\d\b(?<!-\d\d \d\d:\d\d:\d\d \d{{4}}))?"
     rf"(?: ?[-+]\d\d:?\d\d\b(?: (?:{words.ZONES})\b)?)?"
+    r"|1\d{9}(?:\.\d+)?|(?<=\[) *\d+\.\d+(?=\])"  # Unix time, or the kernel's seconds
 )
 _LEVELS = "|".join(words.LEVELS)
 _LEVEL = rf"(?:[\[<](?i:{_LEVELS}) *[\]>]|\b(?:{_LEVELS.upper()})\b:?)"
@@ -39,84 +39,80 @@ _ACCESS = (
     r'^(?:\S+ )?(?P<client>\S+) \S+ \S+ \[(?P<time>[^\]]+)\] "(?P<method>[^\s"]*)'
     r' ?(?P<path>[^\s"?]*).*?" (?P<code>\d+)'
 )
-_SYSLOG = (
-    rf"^(?:<\d+>)?(?P<time>\w{{3}} [ \d]\d [\d:.]{{8,}}|{_STAMP}) (?P<host>\S+)"
-    r" (?P<program>[^\s:\[]+)(?:\[\d+\])?:(?P<text>.*)"
+_SYSLOG = (  # after the host there may be a facility, such as daemon.info
+    rf"^(?:<\d+>)?(?P<time>\w{{3}} [ \d]\d [\d:.]{{8,}}|{_STAMP}) (?!{_LEVEL} )"
+    r"(?P<host>\S+)(?: [a-z\d]+\.[a-z]+)? (?P<program>[^\s:\[]+|[^:\[]+(?<! )(?=\[\d))"
+    r"(?:\[\d+\])?(?: <\w+>)?:(?P<text>.*)"
 )
+# A month first, a process's number or an offset from UTC tells syslog from "backup job: done".
+_SIGNS_OF_SYSLOG = rf"(?i)^(<\d+>)?{MONTH} |\[\d+\]:|^\S+T\S+[-+]\d\d:?\d\d "
 _SYSLOG_5424 = r"^<\d+>1 (?P<time>\S+) (?P<host>\S+) (?P<program>\S+)(?P<text>.*)"
-_STAMPED = rf"^\[?(?P<time>(?>{_STAMP}))\]?:?[ \xa0]+(?P<message>.*)"
+_STAMPED = rf"^(?:{_LEVEL} +)?\[?(?P<time>(?>{_STAMP}))\]?:? +(?P<message>.*)"
 _LAST_WORD = "|".join([*words.IS_ON.keys() - {"0", "1"}, *words.SUCCESSES, *words.FAILURES])
 
 
 def find(lines: list[str], schema: Schema) -> Found | None:
     """How to split a log, and the options that its format implies. None for a table of cells."""
     if schema.pattern:
-        groups = re.compile(schema.pattern).groupindex
-        known: dict[str, Any] = {role: role for role in ROLES[:4] if role in groups}
-        return partial(_matched, schema.pattern, True), known
+        roles = re.compile(schema.pattern).groupindex.keys() & ROLES[:4]
+        return partial(_matched, schema.pattern, True), {role: role for role in roles}
     if schema.separator or schema.header is not None:
         return None
-
-    lines = [_COLOUR.sub("", line) for line in lines]
-    heads = [line for line in lines if re.match(r"\W?\w*\d|\w+,? +\w+ +\d", line)]
-
-    def most(pattern: str) -> bool:
-        """The lines of a traceback, which belong to the one above, do not count."""
-        return 2 * sum(bool(re.match(pattern, line)) for line in lines) > max(len(heads), 1)
-
-    objects = sum(bool(re.match(r'\s*\[?\{\s*"', line)) for line in lines)
-    if 2 * objects >= len(lines) or is_document(lines[0]):
+    lines = list(map(_plain, lines))
+    if 2 * len(_fitting(r'\s*\[?\{\s*"', lines)) >= len(lines) or is_document(lines[0]):
         journal = any(f'"{_JOURNAL_TIME}"' in line for line in lines)
-        known = {
-            "time": _JOURNAL_TIME,
-            "time_format": "unix-us",
-            "stream": "unit",
-            "instants": True,
-        }
-        return partial(_json, schema.sheet), known if journal else {}
-    if not any(":" in line and " " in line for line in lines):
-        return None
-    if most(_ACCESS):
-        return partial(_matched, _ACCESS, False), {"time": "time", "stream": (), "instants": True}
-    programs = any(re.search(rf"(?i)^(<\d+>)?{MONTH} |\[\d+\]:", line) for line in lines)
-    for pattern in [_SYSLOG_5424, *[_SYSLOG] * programs]:
-        if most(pattern):
-            known = {"time": "time", "stream": "program", "instants": True}
+        return partial(_json, schema.sheet), _JOURNAL if journal else {}
+
+    # Half of the lines must fit. Those of a traceback, which begin with no number, do not count.
+    half = max(len(_fitting(r"\W?\w*\d|\w+,? +\w+ +\d", lines)), 1) / 2
+    formats = {_ACCESS: (), _SYSLOG_5424: "program"}
+    if any(re.search(_SIGNS_OF_SYSLOG, line) for line in lines):
+        formats[_SYSLOG] = "program"
+    for pattern, stream in formats.items():
+        if len(_fitting(pattern, lines)) > half:
+            known = {"time": "time", "stream": stream, "instants": True}
             return partial(_matched, pattern, False), known
-    # Under titles, beside separators or before numbers alone, a timestamp begins a row of a table.
-    named = [column for role in ROLES for column in getattr(schema, role)]
-    if not most(_STAMPED) or set(named) - {"time", "message", "state"}:
+
+    stamped = _fitting(_STAMPED, lines)
+    named = {column for role in ROLES for column in getattr(schema, role)}
+    if len(stamped) <= half or named - {"time", "message", "state"} or _is_table(stamped, lines):
         return None
-    stamped = [found["message"] for line in lines if (found := re.match(_STAMPED, line))]
-    tabular = rf"[|;,] *+(?!{_LEVEL})|(\S+ +)?[-+\d.,e ]+$|$|[A-Z]{{0,5}}[\t;,]"
-    above = lines[: next(k for k, line in enumerate(lines) if re.match(_STAMPED, line))]
-    titled = any(
-        only(word, WHEN | START, WHEN) for word in re.split(r"[\s,;|]+", "".join(above[-1:]))
-    )
-    if titled or all(re.match(tabular, message) for message in stamped[len(stamped) // 2 :]):
-        return None
-    # "backup started" is a switch only if the log tells of ends too.
-    said = [
-        str(word).lower() for word in _messages(pd.Series(stamped), quiet=True)["state"] if word
-    ]
-    sides = {words.IS_ON.get(word, False) for word in said}
-    switched = len(sides) == 2 or (
-        0 < len(said) < 3 and {"on", "off", "start", "stop", "end"} >= {*said}
-    )
-    known = {"time": "time", "stream": "message"} | (
-        {"value": "state"} if switched else {"instants": True}
-    )
-    return partial(_matched, _STAMPED, False), known
+    # "backup started" is a switch only if the log tells of ends too, or has only just begun.
+    states = _messages(pd.Series([line["message"] for line in stamped]), quiet=True)["state"]
+    said = [word.lower() for word in states if word]
+    young = 0 < len(said) < FEW and {"on", "off", "start", "stop", "end"}.issuperset(said)
+    switched = young or len({words.IS_ON.get(word, False) for word in said}) == 2
+    shape = {"value": "state"} if switched else {"instants": True}
+    return partial(_matched, _STAMPED, False), {"time": "time", "stream": "message", **shape}
 
 
-def is_document(line: str) -> bool:
-    """Whether a first line begins JSON that is not an object on each line."""
-    return bool(re.match(r'\s*(\{\s*$|\[\s*($|[{"]|[-\d.e]+\s*(,|\]\s*$))|\{.*[\[{]\s*$)', line))
+def _plain(text: str) -> str:
+    """Without a terminal's colours, or the no-break spaces of a web page."""
+    return _COLOUR.sub("", text).replace("\xa0", " ")
+
+
+def _fitting(pattern: str, lines: list[str]) -> list[re.Match[str]]:
+    return list(filter(None, map(re.compile(pattern).match, lines)))
+
+
+def _is_table(stamped: list[re.Match[str]], lines: list[str]) -> bool:
+    """Under titles, beside separators or before numbers alone, a timestamp begins a row."""
+    above = "".join(lines[: lines.index(stamped[0].string)][-1:])
+    if any(only(word, WHEN | START, WHEN) for word in re.split(r"[\s,;|]+", above)):
+        return True
+    cells = rf"[|;,] *+(?!{_LEVEL})|(\S+ +)?[-+\d.,e ]+$|$|[A-Z]{{0,5}}[\t;,]"
+    return all(re.match(cells, line["message"]) for line in stamped[len(stamped) // 2 :])
+
+
+def is_document(text: str) -> bool:
+    """Whether this begins JSON that is not an object on each line."""
+    start = r'\{ *$|\[[ \[]*($|[{"]|[-\d.e]+ *(,|\] *$))|\{.*[\[{] *$'
+    return bool(re.match(rf"(?m)\s*({start})", text))
 
 
 def _matched(pattern: str, asked: bool, text: str, first: int, report: Report) -> pd.DataFrame:
     """A column for each named group."""
-    lines, compiled = _COLOUR.sub("", text).split("\n")[:-1], re.compile(pattern)
+    lines, compiled = _plain(text).split("\n")[:-1], re.compile(pattern)
     # One flat list, since an object kept for each line would keep the garbage collector busy.
     none = [None] * compiled.groups
     found = (match.groups("") if match else none for match in map(compiled.search, lines))
@@ -134,21 +130,17 @@ def _matched(pattern: str, asked: bool, text: str, first: int, report: Report) -
 def _messages(messages: pd.Series, quiet: bool = False) -> pd.DataFrame:
     """A message names its stream, without its level or a last word such as 'failed'."""
     rows, distinct = pd.factorize(messages)
-    text = pd.Series(distinct, dtype="str").str.replace(
-        rf"^([-| ]|{_LEVEL})+|( [-|])? {_LEVEL}", "", regex=True
-    )
+    levels = rf"^([-| ]|{_LEVEL})+|( [-|])? {_LEVEL}"
+    text = pd.Series(distinct, dtype="str").str.replace(levels, "", regex=True)
     # The numbers in a sentence differ from run to run, but that of "pump 2" is a part of its name.
     masked = text.str.replace(r"(^|[^\w])\d[\w.:/-]*", r"\1#", regex=True)
     short = text.str.fullmatch(rf"(?i)\S+( \S+)?( +({_LAST_WORD})\.?)?")
     codes, distinct = pd.factorize(text.where(short, masked))
     if not quiet and len(distinct) < text.nunique():
-        warnings.warn(
-            "messages that differ only in their numbers are one stream: a `pattern` can part them",
-            stacklevel=2,
-        )
-    parts = pd.Series(distinct).str.extract(
-        rf"(?is)^(?P<message>.*?)(?::? +(?P<state>{_LAST_WORD})\.?)?$"
-    )
+        merged = "messages that differ only in their numbers are one stream"
+        warnings.warn(f"{merged}: a `pattern` can part them", stacklevel=2)
+    stated = rf"(?is)^(?P<message>.*?)(?::? +(?P<state>{_LAST_WORD})\.?)?$"
+    parts = pd.Series(distinct).str.extract(stated)
     return parts.fillna("").astype("str").take(codes[rows]).set_axis(messages.index)
 
 
@@ -158,18 +150,13 @@ def _json(sheet: Any, text: str, first: int, report: Report) -> pd.DataFrame:
     numbers: pd.Index = pd.RangeIndex(first, first + len(lines), name="line")
     records = None
     with suppress(ValueError, RecursionError):
-        records = _decode(
-            f"[{','.join(lines)}]" if not is_document(text[: text.find("\n")]) else f"[{text}]"
-        )
+        records = _decode(f"[{text if is_document(text) else ','.join(lines)}]")
     if records is not None and len(records) == 1 and (rows := _rows(records[0], sheet)) is not None:
         records, numbers = rows, pd.RangeIndex(1, len(rows) + 1, name="record")
     elif records is None or len(records) != len(lines):
         records = [_record(line, number, report) for number, line in enumerate(lines, first)]
-    cells = _flat(
-        pd.DataFrame(
-            [r if type(r) is dict else {"time": r} for r in records], numbers, dtype=object
-        )
-    )
+    records = [record if type(record) is dict else {"time": record} for record in records]
+    cells = _flat(pd.DataFrame(records, numbers, dtype=object))
     if _JOURNAL_TIME in cells:
         units = cells.reindex(columns=_JOURNAL_NAMES).astype("str").replace("", None)
         cells["unit"] = units.bfill(axis=1).iloc[:, 0].fillna("")
@@ -200,8 +187,11 @@ def _flat(frame: pd.DataFrame, depth: int = 8) -> pd.DataFrame:
 
 def _rows(document: Any, sheet: Any) -> list[Any] | None:
     """The rows that a document holds, or None if it is itself one row."""
+    if isinstance(document, list):  # Home Assistant gives a list of rows for each entity
+        nested = all(type(item) is list and {*map(type, item)} <= {dict} for item in document)
+        return list(chain.from_iterable(document)) if nested else document
     if not isinstance(document, dict):
-        return document if isinstance(document, list) else None
+        return None
 
     def lists(node: dict[str, Any], above: str) -> Iterator[tuple[str, list[Any]]]:
         for name, item in node.items():

@@ -8,8 +8,8 @@ from ltddm.errors import BadValue, listed
 from ltddm.io.table import values
 from ltddm.io.table import words as w
 from ltddm.io.table.apply import CALENDAR, MIDNIGHT, is_calendar
-from ltddm.io.table.grid import LEVELS, NoRows
-from ltddm.io.table.sample import FEW, SAMPLE, Sample, repeats
+from ltddm.io.table.grid import FEW, LEVELS, NoRows
+from ltddm.io.table.sample import SAMPLE, Sample, repeats
 from ltddm.io.table.schema import Schema
 
 Columns = list[Sample]

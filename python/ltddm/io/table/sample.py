@@ -12,10 +12,9 @@ import pyarrow as pa
 from ltddm.data.spans import Ints
 from ltddm.io.table import values
 from ltddm.io.table import words as w
-from ltddm.io.table.grid import Column, untitled
+from ltddm.io.table.grid import FEW, Column, untitled
 
 SAMPLE = 200  # rows from the top, and as many again from all over
-FEW = 3  # fewer rows than this show nothing by being alike
 
 
 class Sample:

@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from numbers import Integral, Real
 from typing import Any, Self
@@ -18,17 +19,40 @@ SHAPE = ("until", "duration", "value", "threshold", "on", "off", "instants", "pr
 UNIX = {"unix": 1e6, "unix-ms": 1e3, "unix-us": 1.0, "unix-ns": 1e-3}  # in microseconds
 NUMBERS, CLOCKS, LOCAL, ZONED = "numbers", "times of day", "local dates", "dates with offsets"
 
-_SPOKEN = {"value": "any states in", "outcome": "any failures in"}
+SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
+
+# The types of the options: of each item for those that take a list, and of the others.
 _LISTS = dict.fromkeys(ROLES[:-1], (str, Integral)) | dict.fromkeys(("on", "off"), (str, Real))
 _SINGLE: dict[str, Any] = (
-    dict.fromkeys(("time_format", "zone", "separator", "encoding", "pattern"), str)
-    | dict.fromkeys(("instants", "intervals"), bool)
-    | {"threshold": Real, "rate": Real, "where": Mapping, "header": Integral, "year": Integral}
+    dict.fromkeys("date_order time_format zone decimal separator encoding".split(), str)
+    | {"pattern": str, "prices": str, "instants": bool, "intervals": bool, "where": Mapping}
+    | {"threshold": Real, "rate": Real, "header": Integral, "year": Integral}
     | {"sheet": (str, Integral)}
 )
-_CHOICES = {"date_order": ("dmy", "mdy", "ymd"), "decimal": (".", ","), "prices": ("jump", "up")}
-_RANGES = {"threshold": (-math.inf, math.inf), "rate": (0, math.inf), "year": (1677, 2262)}
-_RANGES["header"] = (-1, math.inf)
+# What an option must be, and a test of that, which may raise an error in place of saying no.
+_TESTS: dict[str, tuple[str, Callable[[Any], Any]]] = {
+    "date_order": ("dmy, mdy or ymd", lambda x: x in ("dmy", "mdy", "ymd")),
+    "decimal": ("'.' or ','", lambda x: x in (".", ",")),
+    "prices": ("jump or up", lambda x: x in ("jump", "up")),
+    "threshold": ("finite", math.isfinite),
+    "rate": ("positive and finite", lambda x: 0 < x < math.inf),
+    "year": ("from 1678 to 2261", lambda x: 1678 <= x <= 2261),
+    "header": ("the number of a line, or 0", lambda x: x >= 0),
+    "zone": ("a name such as Europe/Paris", ZoneInfo),
+    "encoding": ("a name such as cp1252", "text".encode),
+    "separator": (
+        "one character, tab or space",
+        lambda x: x in SEPARATORS or re.fullmatch(r"[\t !#-~]", x),
+    ),
+    "time_format": (
+        f"number, excel, {', '.join(UNIX)} or a pattern such as '%d/%m/%Y %H:%M'",
+        lambda x: "%" in x or x in ("number", "excel", *UNIX),
+    ),
+    "pattern": (
+        "a regular expression with named groups, such as (?P<time>...) and (?P<stream>...)",
+        lambda x: re.compile(x).groupindex,
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -68,6 +92,7 @@ class Schema:
     times: str | None = None  # NUMBERS, CLOCKS, LOCAL or ZONED
     several: bool = False  # each `time` column is a stream, and not a part of one time
     samples: bool = False  # rows tell a state again and again, and not only when it changes
+    awaited: bool = False  # no row has a state yet, but later lines of the log may
     titles: tuple[str, ...] = ()  # for a log that is taken up again below its header
 
     def overridden(self, options: Mapping[str, Any]) -> Self:
@@ -111,29 +136,32 @@ class Schema:
 
     def __str__(self) -> str:
         zone = self.zone or ("UTC" if self.time_format in UNIX else None)
-        spelling: dict[str, Any] = {
-            "format": self.time_format,
-            "order": self.date_order,
-            "zone": zone,
+        notes = {
+            self.times: True,
+            f"format {self.time_format}": self.time_format not in (None, "number"),
+            f"order {self.date_order}": self.date_order,
+            f"zone {zone}" if zone else "no zone": zone or self.times == LOCAL,
+            f"year taken as {self.year}": self.year,
+            "decimal comma": self.decimal == ",",
+            "intervals": self.intervals,
+            f"{self.rate or 0:g} to a second": self.rate,
         }
-        spelling |= {"year taken as": self.year, "decimal": self.decimal}
-        notes = [
-            f"{name} {value}"
-            for name, value in spelling.items()
-            if value not in (None, ".", "number")
-        ]
-        notes += ["no zone"] * (self.times == LOCAL and not zone) + ["intervals"] * self.intervals
-        notes += [f"{self.rate:g} to a second"] if self.rate else []
-        time = f"time {listed(self.time)} ({', '.join([str(self.times), *notes])})"
-        parts = [time if self.time else "each row a step"]
-        roles = {_SPOKEN.get(role, role): getattr(self, role) for role in ROLES[1:]}
-        parts += [f"{role} {listed(titles)}" for role, titles in roles.items() if titles]
+        spelling = ", ".join(str(note) for note, holds in notes.items() if holds)
+        parts = [f"time {shown(self.time)} ({spelling})" if self.time else "each row a step"]
+        roles = {role: getattr(self, role) for role in ("until", "duration", "stream", "trial")}
+        roles |= {"states from": not self.awaited and self.value, "any failures in": self.outcome}
+        parts += [f"{role} {shown(titles)}" for role, titles in roles.items() if titles]
         parts += [f"ON above {self.threshold:g}"] if self.threshold is not None else []
         if self.prices:
             parts.append(f"closing prices as {self.prices!r}")
-        elif not (self.until or self.duration or self.value):
+        elif not (self.until or self.duration or roles["states from"]):
             parts.append("each column a stream" if self.several else "each row an event")
         return ", ".join(parts)
+
+
+def shown(titles: Iterable[str]) -> str:
+    """Titles for a message. A column that has none goes by its number, without quotation marks."""
+    return re.sub(r"'(column \d+)'", r"\1", listed(titles))
 
 
 def _checked(name: str, value: Any) -> Any:
@@ -145,35 +173,17 @@ def _checked(name: str, value: Any) -> Any:
         if name in ("duration", "trial") and len(values) > 1:
             raise BadType(f"`{name}` takes one column, not {value!r}")
         return tuple(item.item() if isinstance(item, np.generic) else item for item in values)
-    if name in _CHOICES:
-        if value not in _CHOICES[name]:
-            raise BadValue(f"`{name}` must be one of {listed(_CHOICES[name])}, not {value!r}")
-    elif name not in _SINGLE:
-        known = ", ".join([*_LISTS, *_SINGLE, *_CHOICES, "step, start, end"])
+    if name not in _SINGLE:
+        known = ", ".join([*_LISTS, *_SINGLE, "step, start, end"])
         raise BadType(f"`{name}` is not an option for a table; those are {known}")
-    elif not isinstance(value, _SINGLE[name]):
+    if not isinstance(value, _SINGLE[name]):
         raise BadType(f"`{name}` cannot be {value!r}")
-    if name in _RANGES and not (low := _RANGES[name][0]) < value < _RANGES[name][1]:
-        raise BadValue(f"`{name}` must be between {low} and {_RANGES[name][1]}, not {value}")
-    if name == "time_format" and "%" not in value and value not in ("number", "excel", *UNIX):
-        raise BadValue(
-            f"`time_format` must be number, excel, {', '.join(UNIX)} or a pattern such as "
-            f"'%d/%m/%Y %H:%M', not {value!r}"
-        )
-    if name == "zone":
-        try:
-            ZoneInfo(value)
-        except (KeyError, ValueError, OSError):
-            raise BadValue(f"`zone` must be a name such as Europe/Paris, not {value!r}") from None
-    if name == "pattern":
-        try:
-            groups = re.compile(value).groupindex
-        except re.error as error:
-            raise BadValue(f"`pattern` is not a regular expression: {error}") from None
-        if not groups:
-            raise BadValue(
-                "`pattern` needs named groups, such as (?P<time>...) and (?P<stream>...)"
-            )
+    if name in _TESTS:
+        wanted, test = _TESTS[name]
+        with suppress(LookupError, ValueError, OSError, re.error):
+            if test(value):
+                return value
+        raise BadValue(f"`{name}` must be {wanted}, not {value!r}")
     if name == "where":
         return {
             str(column): list(map(str, kept if isinstance(kept, list | tuple | set) else [kept]))

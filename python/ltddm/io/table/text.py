@@ -3,29 +3,24 @@
 import codecs
 import io
 import re
-from bisect import bisect
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import webencodings
-from rich.cells import cell_len
 
 from ltddm import _core
 from ltddm.errors import BadValue
 from ltddm.io.table import logs
 from ltddm.io.table.grid import GIVE_ENCODING, LONGEST_LINE, Grid, NoRows, Report
 from ltddm.io.table.header import HEAD, Header, Row, find_header
-from ltddm.io.table.schema import Schema
+from ltddm.io.table.schema import SEPARATORS, Schema
 from ltddm.io.table.words import WHEN, key, looks
 
-_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 _TEXT: Any = pd.StringDtype(na_value=np.nan)
 _GLUE = re.compile(r" (?<=\d\d-\d\d )(?=\d\d:\d\d)")
 _ONE_COLUMN = "\x1f"
@@ -35,11 +30,7 @@ class Decoder:
     """Chunks of bytes in, whole lines of text out. A byte-order mark outranks the `encoding`."""
 
     def __init__(self, encoding: str | None, lenient: bool) -> None:
-        try:
-            codec = webencodings.Encoding(encoding or "utf-8", codecs.lookup(encoding or "utf-8"))
-            "".encode(codec.name)  # some codecs, such as zip, are not for text
-        except LookupError:
-            raise BadValue(f"`encoding` must be a name such as cp1252, not {encoding!r}") from None
+        codec = webencodings.Encoding(encoding or "utf-8", codecs.lookup(encoding or "utf-8"))
         self._decoder = webencodings.IncrementalDecoder(codec, "replace" if lenient else "strict")
         self._newlines = io.IncrementalNewlineDecoder(None, translate=True)
         self._name, self._rest, self._begun = codec.name, "", False
@@ -55,7 +46,10 @@ class Decoder:
         if not self._begun and re.match("\0?([^\0]\0){4}", text):
             raise BadValue(f"this is not {self._name} text: {GIVE_ENCODING}")
         self._begun |= bool(text)
-        text = text.replace("\0", "")  # as pads a field, or a log that was emptied in place
+        for (
+            mark
+        ) in "\0\ufeff":  # a log that was emptied in place has one, and joined files the other
+            text = text.replace(mark, "") if mark in text else text
         return text + "\n" if final and text and not text.endswith("\n") else text
 
 
@@ -73,23 +67,17 @@ class Layout:
         if self.header and (above := self.header.first - first) > 0:
             text, first = text.split("\n", above)[-1], self.header.first
         cells = self.split(text, first, report)
-        cells = cells.rename_axis(str(cells.index.name or "line"))
         cells = self.header.rows(cells, report) if self.header else cells
         return Grid(cells, self.separator, self.known)
 
 
 def find_layout(text: str, schema: Schema, lenient: bool) -> Layout:
     """From the first lines of a file or a log."""
-    lines = text.split("\n", HEAD + (schema.header or 0))[:-1]
-    lines = [line if len(line) <= LONGEST_LINE else line[:LONGEST_LINE] for line in lines]
+    lines = [line[:LONGEST_LINE] for line in text.split("\n", HEAD + (schema.header or 0))[:-1]]
     if not (filled := [s for s in lines if s.strip().strip('"') and not s.startswith("```")]):
         raise NoRows("the file is empty")
     if found := logs.find(filled, schema):
         return Layout(found[0], known=found[1])
-    if re.fullmatch(r"-+( +-+)+\s*", "".join(lines[1:2])) and not schema.separator:
-        cuts = [dashes.start() for dashes in re.finditer("-+", lines[1])]
-        titles = _cut(lines[0], cuts)
-        return Layout(partial(_ruled, cuts), Header(titles, 3, titles))
     head, separator = "\n".join(lines), _separator(filled, schema)
     widths = list(map(len, (rows := _rows(head, separator)).values()))
     # Under fewer titles than cells, a date and its time of day are one, though spaces part others.
@@ -100,50 +88,31 @@ def find_layout(text: str, schema: Schema, lenient: bool) -> Layout:
     header = find_header(rows, schema.header, "line")
     if lenient and header.titles == ["", ""]:
         header.titles.append("")  # for a state, which later lines may have
-    return Layout(partial(_split, separator, glued, len(header.titles) + 1), header, separator)
 
+    def split(text: str, first: int, report: Report) -> pd.DataFrame:
+        text = _GLUE.sub("T", text) if glued else text
+        most = len(header.titles) + 1  # the last column shows a row that has too many cells
+        columns, lines, _, unclosed = _core.split(text, separator, most, header.written)
+        problem = "has a quotation mark that is never closed"
+        report.fault_lines([first + k for k in unclosed], problem)
+        whole = len(lines) and lines[-1] + 1 == len(lines)
+        index = pd.RangeIndex(first, first + len(lines)) if whole else pd.Index(lines + first)
+        cells = {k: _TEXT.__from_arrow__(_strings(*column)) for k, column in enumerate(columns)}
+        return pd.DataFrame(cells, index.rename("line"), copy=False)
 
-def _split(
-    separator: str, glued: bool, most: int, text: str, first: int, report: Report
-) -> pd.DataFrame:
-    columns, lines, _, unclosed = _core.split(
-        _GLUE.sub("T", text) if glued else text, separator, most
-    )
-    if unclosed:
-        report.fault_lines(
-            [first + k for k in unclosed], "has a quotation mark that is never closed"
-        )
-    whole = len(lines) and lines[-1] + 1 == len(lines)
-    index = pd.RangeIndex(first, first + len(lines)) if whole else pd.Index(lines + first)
-    cells = {k: _TEXT.__from_arrow__(_strings(*column)) for k, column in enumerate(columns)}
-    return pd.DataFrame(cells, index, copy=False)
+    return Layout(split, header, separator)
 
 
 def _strings(ends: Any, content: Any) -> Any:
-    return pa.LargeStringArray.from_buffers(
-        len(ends) - 1, pa.py_buffer(ends), pa.py_buffer(content)
-    )
+    return pa.LargeStringArray.from_buffers(len(ends) - 1, *map(pa.py_buffer, (ends, content)))
 
 
 def _rows(text: str, separator: str) -> dict[int, Row]:
     """By the number of the line on which each begins."""
-    columns, lines, widths, unclosed = _core.split(text, separator, LONGEST_LINE)
+    columns, lines, widths, unclosed = _core.split(text, separator, LONGEST_LINE, [])
     rows = zip(*(_strings(*column).to_pylist() for column in columns), strict=True)
     found = {int(n) + 1: list(row[:k]) for n, row, k in zip(lines, rows, widths, strict=True)}
     return dict(sorted((found | {n + 1: ['"'] for n in unclosed}).items()))
-
-
-def _ruled(cuts: list[int], text: str, first: int, _: Report) -> pd.DataFrame:
-    """A table for people, whose second line rules off each column."""
-    rows = [_cut(line, cuts) for line in text.split("\n")]
-    return pd.DataFrame(rows, range(first, first + len(rows)), dtype="str")
-
-
-def _cut(line: str, cuts: list[int]) -> Row:
-    if not line.isascii():  # characters differ in width
-        places = range(1, len(line) + 1)
-        cuts = [bisect(places, cut, key=lambda k: cell_len(line[:k])) for cut in cuts]
-    return [line[a:b].strip() for a, b in pairwise([*cuts, None])]
 
 
 def count_lines(text: str) -> int:
@@ -153,16 +122,13 @@ def count_lines(text: str) -> int:
 
 def _separator(lines: list[str], schema: Schema) -> str:
     """The separator that gives the most rows the same number of cells."""
-    if (given := schema.separator) is not None:
-        separator = _SEPARATORS.get(given, given)
-        if len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0':
-            raise BadValue(f"`separator` must be one character, tab or space, not {given!r}")
-        return separator
+    if schema.separator:
+        return SEPARATORS.get(schema.separator, schema.separator)
     if declared := re.fullmatch(r'"?sep=([\t;,| ])"?\s*', lines[0], re.I):
         return declared[1]
 
     def regularity(separator: str) -> int:
-        widths = Counter(_core.split("\n".join(lines), separator, 1)[2].tolist())
+        widths = Counter(_core.split("\n".join(lines), separator, 1, [])[2].tolist())
         single, most = widths.pop(1, 0), max(widths.values(), default=0)
         return most if most >= min(single, HEAD // 2) else 0
 
@@ -181,10 +147,8 @@ def _separator(lines: list[str], schema: Schema) -> str:
         return best
     if titles or schema.decimal == "," or all(re.search("[a-z]", s, re.I) for s in body):
         return _ONE_COLUMN
-    if not all(re.search(r"\d,\d+$", s) for s in body) or all(
-        re.search(r", ?([01]|1\d{9})$", s)
-        for s in body  # a state, or a Unix time
-    ):
+    stated = all(re.search(r", ?([01]|1\d{9})$", s) for s in body)  # a state, or a Unix time
+    if stated or not all(re.search(r"\d,\d+$", s) for s in body):
         return best
     raise BadValue(
         f"{body[0]!r} could be two cells or one number: set `separator` or `decimal` to ','"

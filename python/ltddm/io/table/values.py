@@ -18,10 +18,13 @@ from ltddm.io.table.schema import Schema
 
 Floats = NDArray[np.float64]
 
-POOL = pa.system_memory_pool()  # Arrow's own would keep all that the text ever took
 ONLY_STREAM = "events"  # not the file's name, which differs from month to month
 UNTOLD = -1  # the state of a row that gives none
 TRIAL_CAST = 100  # a cast is slow to fail, so these many cells go first
+_NEITHER = (
+    "is neither ON nor OFF: give a `threshold` for a measurement, the states that are `on` and "
+    "`off`, or `instants` if each row is an event"
+)
 
 
 def is_text(column: Column) -> bool:
@@ -38,10 +41,7 @@ def cast(column: Column, to: Any) -> Any:
     """Arrow's quick, strict parse, as a NumPy array, or None if any cell does not fit."""
     try:
         (cells := pa.array(column))[:TRIAL_CAST].cast(to)
-        parts = getattr(cells, "chunks", None) or [cells]
-        return np.concatenate(
-            [pc.cast(part, to, memory_pool=POOL).to_numpy(False) for part in parts]
-        )
+        return cells.cast(to).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         return None
 
@@ -84,16 +84,12 @@ def numbers(
         text, fits = _fits(column)
         report.fault(column, ~(fits["."] | fits[","] | missing(column)), problem)
         if mark is None:
-            fits["."] = fits["."] & ~(
-                both := fits["."] & fits[","] & text.str.contains(",").to_numpy()
-            )
-            fits[","] = fits[","] & ~both & ~fits["."]
+            both = fits["."] & fits[","] & text.str.contains(",").to_numpy()
             report.fault(column, both, "is ambiguous: set `decimal` to '.' or ','")
+            fits = {".": fits["."] & ~both, ",": fits[","] & ~fits["."]}
         else:
-            other = fits.pop("." if mark == "," else ",")
-            report.fault(
-                column, other & ~fits[mark], f"does not have {mark!r} as its `decimal` mark"
-            )
+            other = fits.pop("." if mark == "," else ",") & ~fits[mark]
+            report.fault(column, other, f"does not have {mark!r} as its `decimal` mark")
         values = np.full(len(column), np.nan)
         for each, rows in fits.items():
             plain = text[rows].str.replace(w.THOUSANDS[each], "", regex=True).str.replace(",", ".")
@@ -106,12 +102,8 @@ def _coded(column: Column) -> tuple[NDArray[Any], list[Any]]:
     """A code for each cell, and the distinct cells."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return column.cat.codes.to_numpy(), column.cat.categories.tolist()
-    if not is_text(column) or column.empty:
-        codes, distinct = pd.factorize(column, use_na_sentinel=False)
-        return codes, distinct.astype(object).fillna("").tolist()
-    found = pc.dictionary_encode(pa.array(column), memory_pool=POOL)
-    parts = getattr(found, "chunks", [found])
-    return np.concatenate([part.indices for part in parts]), parts[-1].dictionary.to_pylist()
+    codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    return codes, distinct.astype(object).fillna("").tolist()
 
 
 def matches(column: Column, wanted: Iterable[Any]) -> Mask:
@@ -164,9 +156,9 @@ def states(column: Column, schema: Schema, report: Report) -> NDArray[np.int8]:
             return FAILED
         if on or off:
             return neither if on and off else OFF if on else ON
-        return (
-            ON if w.IS_ON.get(word) else OFF if word in w.IS_ON or word in w.SUCCESSES else neither
-        )
+        if word in w.IS_ON or word in w.SUCCESSES:
+            return ON if w.IS_ON.get(word) else OFF
+        return neither
 
     found = np.array([state(word) for word in words], np.int8)[codes]
     for side, given in (("on", on), ("off", off)):
@@ -177,12 +169,6 @@ def states(column: Column, schema: Schema, report: Report) -> NDArray[np.int8]:
         why = f"whose {column.name!r} is neither `on` nor `off`"
         report.omit(column.index, found == neither, why, asked=True)
     else:
-        report.fault(column, found == neither, NEITHER)
+        report.fault(column, found == neither, _NEITHER)
     report.omit_empty(column, found == empty)
     return np.asarray(np.maximum(found, UNTOLD))
-
-
-NEITHER = (
-    "is neither ON nor OFF: give a `threshold` for a measurement, the states that are `on` and "
-    "`off`, or `instants` if each row is an event"
-)
