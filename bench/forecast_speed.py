@@ -27,6 +27,7 @@ def against_river():
     events = read(folder() / "forecast" / "sinus.csv")
     pairs = list(zip(events["stream"].tolist(), events["time"].tolist(), strict=True))
     stamps = pd.to_datetime(events["time"], unit="s", origin="2024-01-01").dt.round("us")
+    stamped = list(zip(events["stream"].tolist(), stamps, strict=True))
     dated = list(zip(events["stream"].tolist(), stamps.dt.to_pydatetime(), strict=True))
     samples = [
         [
@@ -43,22 +44,25 @@ def against_river():
                 model.predict_one(features)
                 model.learn_one(features, gap)
 
-    def one_by_one(pairs=pairs):
+    def one_by_one(pairs):
         forecaster = ltddm.Forecaster()
         for stream, moment in pairs:
             forecaster.learn_one(stream, moment)
-            forecaster.predict_one(stream)
+            if forecast := forecaster.predict_one(stream):
+                _ = forecast.time  # a Timestamp is made only when it is read
 
     def batch():
         ltddm.Forecaster().learn_many(events["stream"], events["time"])
 
-    times = best(river, one_by_one, lambda: one_by_one(dated), batch, clock=time.process_time)
-    peer, single, with_dates, many = (seconds / len(events) for seconds in times)
+    loops = [lambda own=own: one_by_one(own) for own in (pairs, dated, stamped)]
+    times = best(river, *loops, batch, clock=time.process_time)
+    peer, single, with_dates, with_stamps, many = (seconds / len(events) for seconds in times)
     return {
         "River k-NN, us an event": 1e6 * peer,
         "learn_many, us an event": 1e6 * many,
         "learn_one and predict_one, us an event": 1e6 * single,
         "with datetimes, us an event": 1e6 * with_dates,
+        "with Timestamps, us an event": 1e6 * with_stamps,
         "learn_many, times River's speed": peer / many,
         "learn_one and predict_one, times River's speed": peer / single,
     }

@@ -58,6 +58,7 @@ def river() -> Iterator[Race]:
     micro = forecast_speed.against_river()
     for name, work, *goals in (
         ("with datetimes", "`learn_one` and `predict_one`, with datetimes", 5, 10),
+        ("with Timestamps", "`learn_one` and `predict_one`, with pandas Timestamps", 5, 10),
         ("learn_one and predict_one", "`learn_one` and `predict_one`, with numbers"),
         ("learn_many", "`learn_many`, one batch against the peer's loop", 30, 60),
     ):

@@ -16,7 +16,7 @@ import pytest
 from ltddm.cli.watch import watch as command
 from ltddm.forecast import delivery
 from ltddm.forecast.delivery import Notifier, Printer
-from ltddm.forecast.state_file import read_state
+from ltddm.forecast.state_file import resume
 from watching import beats, eventually, watching
 
 SECRET = "hunter2secret"
@@ -64,7 +64,7 @@ def test_a_failed_delivery_is_retried_and_holds_nothing_up(webhook, tmp_path):
         eventually(lambda: webhook.refused)
         watch.write("b,6001\n")
         assert watch.report() == ("b", "recovered")
-        eventually(lambda: len(read_state(state)[1]["unsent"]) == 3)
+        eventually(lambda: len(resume(state)[1]["unsent"]) == 3)
         _, said = watch.end(signal.SIGKILL)
     assert "number 1 failed" in said
     assert SECRET not in said and SECRET.encode() not in state.read_bytes()
@@ -73,7 +73,7 @@ def test_a_failed_delivery_is_retried_and_holds_nothing_up(webhook, tmp_path):
     with watching("--state", state, "--notify", webhook.url) as watch:
         eventually(lambda: len(webhook.refused) > refused)
         webhook.down = False
-        eventually(lambda: not read_state(state)[1]["unsent"])
+        eventually(lambda: not resume(state)[1]["unsent"])
     [message] = webhook.taken
     assert message["title"] == "ltddm: 2 overdue, 1 recovered"
     assert message["message"].splitlines()[0] == "`b` is overdue: it was due at 3060.0"

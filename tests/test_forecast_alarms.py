@@ -9,6 +9,7 @@ import pytest
 
 import ltddm
 from ltddm import Forecaster
+from ltddm.forecast.backtest import backtest, errors
 
 MINUTE, HOUR, DAY, WEEK = 60, 3600, 86400, 7 * 86400
 MONDAY = pd.Timestamp("2025-01-06")
@@ -79,6 +80,32 @@ def test_retries_do_not_replace_a_schedule(period, jitter, retries):
     assert alarms(np.sort(np.append(times, again))) == []
     shown = row(taught(np.append(times[:31], again)), times[30] + period / 2)
     assert abs(shown["predicted"] - dated(times[31])).total_seconds() <= 2 * jitter + period / 3
+
+
+@SEEDS
+def test_retries_on_many_days_are_not_too_frequent(seed):
+    rng, runs = np.random.default_rng(seed), DAY * np.arange(90)
+    again = [run + MINUTE * 2.0 ** np.arange(rng.integers(2, 9)) for run in runs[10::3]]
+    assert alarms(np.sort(np.concatenate([runs, *again]))) == []
+
+
+def test_the_first_run_of_a_slow_job_with_several_lines_raises_no_alarm():
+    assert alarms((DAY * np.arange(9)[:, None] + MINUTE * np.array([0, 4, 13, 19])).ravel()) == []
+
+
+def test_the_backtest_of_a_job_that_logs_several_lines_is_of_its_runs():
+    rng = np.random.default_rng(0)
+    starts = DAY * np.arange(40) + rng.uniform(0, 12 * MINUTE, 40)
+    times = np.concatenate([t + np.cumsum(rng.exponential(30, rng.integers(2, 6))) for t in starts])
+    events = pd.DataFrame({"stream": "job", "time": dated(times), "state": None})
+    assert errors(backtest(Forecaster(), events))["error"].item() < 12 * MINUTE
+
+
+def test_days_of_traffic_that_have_as_many_events_are_no_timetable():
+    rng = np.random.default_rng(0)
+    counts = [60] * 4 + list(rng.poisson(60, 20))
+    times = [day * DAY + rng.uniform(11, 14, count) * HOUR for day, count in enumerate(counts)]
+    assert [time for _, time in alarms(np.sort(np.concatenate(times))) if time > WEEK] == []
 
 
 @SEEDS
@@ -339,6 +366,16 @@ def test_cues_work_alike_in_batches_and_leave_other_streams_alone(cued):
     late, recovered = Forecaster().set_params(model=model).follow(events)
     assert (late.stream, late.status, recovered.status) == ("upload", "overdue", "recovered")
     assert dated(exports[4] + 3 * MINUTE) < late.time < dated(exports[4] + 10 * MINUTE)
+
+
+@pytest.mark.parametrize("form", [dated, np.asarray])
+def test_a_cue_is_found_between_exactly_periodic_jobs_beside_another_stream(form):
+    exports, other = DAY * np.arange(40), np.random.default_rng(0).integers(0, 39 * DAY, 100)
+    past = {"export": exports, "upload": exports + 180, "other": np.sort(other)}
+    model = ltddm.LTDDM().fit(ltddm.Events.from_times({k: form(t) for k, t in past.items()}))
+    forecaster, late = Forecaster(model=model), 41 * DAY + 5 * HOUR
+    forecaster.learn_many(["export", "upload", "export"], form([40 * DAY, 40 * DAY + 180, late]))
+    assert forecaster.predict_one("upload").time == form([late + 180])[0]
 
 
 def test_a_model_must_be_a_fitted_network_with_the_same_sort_of_times(cued):

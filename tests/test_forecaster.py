@@ -17,6 +17,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ltddm import Forecast, Forecaster, load, storage
+from ltddm.model import to_archive
 
 FORECAST = ["predicted", "earliest", "latest", "deadline"]
 PARIS = ZoneInfo("Europe/Paris")
@@ -282,9 +283,7 @@ def test_the_state_of_a_series_is_bounded():
     sizes = [
         sum(
             a.nbytes
-            for a in taught(np.cumsum(np.resize(np.arange(1, 257), n)))
-            ._to_archive()
-            .arrays.values()
+            for a in to_archive(taught(np.cumsum(np.resize(np.arange(1, 257), n)))).arrays.values()
         )
         for n in (2000, 20000)
     ]
@@ -382,7 +381,7 @@ def test_bad_input_is_named_and_changes_nothing(call, message):
     ],
 )
 def test_an_inconsistent_file_is_refused_despite_its_checksum(spoil, tmp_path):
-    saved = taught(np.arange(40.0))._to_archive()
+    saved = to_archive(taught(np.arange(40.0)))
     spoil(saved.header, saved.arrays)
     storage.write(tmp_path / "state", saved)
     with pytest.raises(ValueError, match="damaged"):
@@ -463,3 +462,16 @@ def test_recordings(data, bench, name):
     if name == "sinus":
         assert alarms <= 0.005
         assert bench.deleted_caught(events) >= 0.95
+
+
+@pytest.mark.parametrize("convert", [pd.Timestamp, np.datetime64])
+def test_a_forecast_has_the_type_of_its_times_however_it_is_read(convert):
+    forecaster = Forecaster()
+    for day in range(1, 9):
+        forecaster.learn_one("job", convert(f"2025-03-0{day}"))
+    forecast = forecaster.predict_one("job")
+    copied = pickle.loads(pickle.dumps(forecast))
+    ways = [forecast.time, forecast[0], next(iter(forecast)), forecast._asdict()["time"], copied[0]]
+    assert {type(time) for time in ways} == {convert}
+    assert ways == [convert("2025-03-09")] * 5
+    assert repr(forecast) == repr(copied)

@@ -8,6 +8,7 @@ import pytest
 
 import oracle
 from ltddm import LTDDM
+from ltddm.model import to_archive
 from sequences import random_streams, rates, shortest
 
 
@@ -94,7 +95,7 @@ def test_chunks_equal_one_pass_bit_for_bit(seed, solver):
     cuts = np.sort(np.random.default_rng(seed).integers(0, len(y), 6))
     for part in np.split(np.arange(len(y)), cuts):
         chunked.partial_fit(y[part], stimuli=None if s is None else s[part])
-    ours, theirs = chunked._to_archive(), whole._to_archive()
+    ours, theirs = to_archive(chunked), to_archive(whole)
     assert ours.header == theirs.header
     np.testing.assert_equal(ours.arrays, theirs.arrays)
 

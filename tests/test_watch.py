@@ -1,3 +1,4 @@
+import copy
 import json
 import os
 import resource
@@ -17,7 +18,7 @@ from ltddm import storage
 from ltddm.cli import ltddm as commands
 from ltddm.forecast import watch as module
 from ltddm.forecast.clocks import Lengths
-from ltddm.forecast.state_file import StateFile, read_state
+from ltddm.forecast.state_file import StateFile, resume
 from ltddm.forecast.watch import Watch
 from watching import beats, eventually, watching
 
@@ -52,9 +53,7 @@ def events(path):
 
 def restarted(watcher, **options):
     memory = json.loads(json.dumps(watcher.memory()))
-    return Watch(
-        ltddm.Forecaster._from_archive(watcher.forecaster._to_archive()), memory=memory, **options
-    )
+    return Watch(copy.deepcopy(watcher.forecaster), memory=memory, **options)
 
 
 def test_a_raw_syslog_is_read_and_the_reading_is_said(watch):
@@ -304,7 +303,7 @@ def test_reports_that_a_closed_pipe_refused_are_printed_after_the_restart(watch,
     os.close(writing)
     assert (done.returncode, done.stderr.count(b"\n")) == (141, 1)
     assert watch(log, "--state", "s") == [("b", "overdue")]
-    assert storage.is_archive(Path("s")) and read_state(Path("s"))[1]["unprinted"] == []
+    assert storage.is_archive(Path("s")) and resume(Path("s"))[1]["unprinted"] == []
 
 
 def exports(days, seed):

@@ -1,6 +1,5 @@
 #include <chrono>
 #include <cmath>
-#include <limits>
 #include <stdexcept>
 
 #include "bindings.hpp"
@@ -97,18 +96,65 @@ std::pair<Changes, Array<std::int8_t>> follow(Guarded& self, const Array<std::in
   return {listed(changes), codes_of(outcomes)};
 }
 
-std::optional<std::tuple<double, double, double, double>> predict(const Guarded& self,
-                                                                  std::size_t stream) {
-  const auto next = self.read().predict(stream);
-  if (!next) return {};
-  return std::tuple(next->time, next->earliest, next->latest, next->deadline);
+// Reading and making datetimes takes most of the time of `learn_one` and `predict_one`, so both are
+// done here.
+constexpr double kLimit = 9.2e9;  // seconds either side of 1970 that nanosecond datetimes reach
+constexpr double kMicros = 1e6, kNanos = 1e9;
+
+py::object checked(PyObject* result) {
+  if (!result) throw py::error_already_set();
+  return py::reinterpret_steal<py::object>(result);
 }
 
-// Datetimes take most of the time of `predict_one`, so they are made here. This equals
-// `Style.many`.
+double datetime_seconds(PyObject* time) {
+  using namespace std::chrono;
+  const sys_days date =
+      year(PyDateTime_GET_YEAR(time)) / PyDateTime_GET_MONTH(time) / PyDateTime_GET_DAY(time);
+  auto since = date.time_since_epoch() + hours(PyDateTime_DATE_GET_HOUR(time)) +
+               minutes(PyDateTime_DATE_GET_MINUTE(time)) +
+               seconds(PyDateTime_DATE_GET_SECOND(time)) +
+               microseconds(PyDateTime_DATE_GET_MICROSECOND(time));
+  if (PyObject* zone = PyDateTime_DATE_GET_TZINFO(time); zone != Py_None) {
+    static const py::handle kOffset = PyUnicode_InternFromString("utcoffset");
+    const py::object offset = checked(PyObject_CallMethodOneArg(zone, kOffset.ptr(), time));
+    if (!PyDelta_Check(offset.ptr())) return kNone;
+    since -= days(PyDateTime_DELTA_GET_DAYS(offset.ptr())) +
+             seconds(PyDateTime_DELTA_GET_SECONDS(offset.ptr()));
+  }
+  return static_cast<double>(since.count()) / kMicros;
+}
+
+// A pandas Timestamp has its nanoseconds as `value`, unless they would overflow.
+double timestamp_seconds(py::handle time) {
+  using namespace std::chrono;
+  static const py::handle kValue = PyUnicode_InternFromString("value");
+  const py::object value = py::getattr(time, kValue, py::none());
+  if (!PyLong_Check(value.ptr())) return kNone;
+  const nanoseconds since(value.cast<std::int64_t>());
+  if (since == nanoseconds::min()) return kNone;  // NaT
+  const auto whole = floor<microseconds>(since);
+  return static_cast<double>(whole.count()) / kMicros +
+         static_cast<double>((since - whole).count()) / kNanos;
+}
+
+// The seconds of an ordinary number, datetime or Timestamp, equal to those of `styles.to_seconds`.
+// Any other time gives None, and is left to the parser and its messages.
+std::optional<double> to_seconds(py::handle time) {
+  PyObject* given = time.ptr();
+  double seconds = kNone, limit = HUGE_VAL;
+  if (PyDateTime_Check(given)) {
+    seconds = PyDateTime_CheckExact(given) ? datetime_seconds(given) : timestamp_seconds(time);
+    limit = kLimit;
+  } else if (PyFloat_Check(given) || PyLong_CheckExact(given)) {
+    seconds = PyFloat_AsDouble(given);
+    if (PyErr_Occurred()) PyErr_Clear(), seconds = kNone;  // a whole number that is too large
+  }
+  return std::abs(seconds) < limit ? std::optional(seconds) : std::nullopt;
+}
+
+// This equals `Style.many`.
 py::object to_datetime(double time, py::handle zone, py::handle missing) {
   using namespace std::chrono;
-  constexpr double kLimit = 9.2e9, kMicros = 1e6;
   if (!(std::abs(time) < kLimit)) return py::reinterpret_borrow<py::object>(missing);
   const auto whole = static_cast<std::int64_t>(time);
   const auto part =
@@ -116,26 +162,42 @@ py::object to_datetime(double time, py::handle zone, py::handle missing) {
   const sys_time<microseconds> utc{seconds(whole) + microseconds(part)};
   const year_month_day date(floor<days>(utc));
   const hh_mm_ss clock(utc - floor<days>(utc));
-  const auto made = py::reinterpret_steal<py::object>(PyDateTimeAPI->DateTime_FromDateAndTime(
+  const auto made = checked(PyDateTimeAPI->DateTime_FromDateAndTime(
       int(date.year()), static_cast<int>(unsigned(date.month())),
       static_cast<int>(unsigned(date.day())), static_cast<int>(clock.hours().count()),
       static_cast<int>(clock.minutes().count()), static_cast<int>(clock.seconds().count()),
       static_cast<int>(clock.subseconds().count()), zone.ptr(), PyDateTimeAPI->DateTimeType));
-  if (!made) throw py::error_already_set();
   static const py::handle kFromUtc = PyUnicode_InternFromString("fromutc");
   if (zone.is_none()) return made;
-  PyObject* local = PyObject_CallMethodOneArg(zone.ptr(), kFromUtc.ptr(), made.ptr());
-  if (!local) throw py::error_already_set();
-  return py::reinterpret_steal<py::object>(local);
+  return checked(PyObject_CallMethodOneArg(zone.ptr(), kFromUtc.ptr(), made.ptr()));
 }
 
-std::optional<std::tuple<py::object, py::object, py::object, py::object>> predict_dated(
-    const Guarded& self, std::size_t stream, py::handle zone, py::handle missing) {
+// The event's Outcome, or None if `to_seconds` cannot read its time.
+std::optional<int> learn(Guarded& self, std::size_t stream, py::handle time, int kind,
+                         std::size_t zone) {
+  const auto seconds = to_seconds(time);
+  if (!seconds) return {};
+  return static_cast<int>(self.change().learn(stream, *seconds, to_kind(kind), zone));
+}
+
+// `forms` has, for each zone, its tzinfo and the class of tuple that its forecasts are.
+py::object predict(const Guarded& self, std::size_t stream, const py::list& forms,
+                   py::handle missing) {
   const auto next = self.read().predict(stream);
-  if (!next) return {};
-  const auto dated = [&](double time) { return to_datetime(time, zone, missing); };
-  return std::tuple(dated(next->time), dated(next->earliest), dated(next->latest),
-                    dated(next->deadline));
+  if (!next) return py::none();
+  const std::size_t zone = self.read().zone(stream);
+  const py::tuple form = forms[zone];
+  const py::object tzinfo = form[0];
+  const auto written = [&](double time) {
+    return zone ? to_datetime(time, tzinfo, missing) : py::float_(time);
+  };
+  const py::tuple times = py::make_tuple(written(next->time), written(next->earliest),
+                                         written(next->latest), written(next->deadline));
+  // The tuple's own constructor is far quicker than a NamedTuple's.
+  const py::type type = form[1];
+  auto* subclass = reinterpret_cast<PyTypeObject*>(type.ptr());
+  require(PyType_IsSubtype(subclass, &PyTuple_Type), "a forecast must be a tuple");
+  return checked(PyTuple_Type.tp_new(subclass, py::make_tuple(times).ptr(), nullptr));
 }
 
 // A cue is its source, whether it is the end of a run, and its delays.
@@ -154,7 +216,6 @@ void teach(Guarded& self, std::size_t stream,
 std::pair<Array<double>, Array<std::int64_t>> summaries(const Guarded& self,
                                                         const Array<std::int64_t>& streams,
                                                         double now) {
-  constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
   constexpr py::ssize_t kColumns = 5;
   Array<double> times({streams.size(), kColumns});
   Array<std::int64_t> counts({streams.size(), kColumns});
@@ -162,7 +223,7 @@ std::pair<Array<double>, Array<std::int64_t>> summaries(const Guarded& self,
   std::int64_t* count = counts.mutable_data();
   for (const auto stream : view(streams)) {
     const Summary row = self.read().summary(static_cast<std::size_t>(stream), now);
-    const Forecast next = row.forecast.value_or(Forecast{kNan, kNan, kNan, kNan});
+    const Forecast next = row.forecast.value_or(kNoForecast);
     for (const double value : {row.last, next.time, next.earliest, next.latest, next.deadline}) {
       *time++ = value;
     }
@@ -181,6 +242,7 @@ void bind(py::module_& module) {
   PyDateTime_IMPORT;
   if (!PyDateTimeAPI) throw py::error_already_set();
   module.attr("MOST_STREAMS") = kMostStreams;
+  module.def("to_seconds", to_seconds, "time"_a);
   module.def("to_datetime", to_datetime, "seconds"_a, "zone"_a, "missing"_a);
   py::class_<Guarded>(module, "Forecaster")
       .def(py::init<>())
@@ -196,10 +258,7 @@ void bind(py::module_& module) {
             return self.change().add_zone({true, to_vector(changes), to_vector(offsets)});
           },
           "changes"_a, "offsets"_a)
-      .def("learn",
-           [](Guarded& self, std::size_t stream, double time, int kind, std::size_t zone) {
-             return static_cast<int>(self.change().learn(stream, time, to_kind(kind), zone));
-           })
+      .def("learn", learn)
       .def("learn_many", learn_many, "streams"_a, "times"_a, "kinds"_a, "zone"_a, "threads"_a,
            "progress"_a)
       .def("follow", follow, "streams"_a, "times"_a, "kinds"_a, "zone"_a)
@@ -217,7 +276,6 @@ void bind(py::module_& module) {
       .def("holds",
            [](const Guarded& self, std::size_t stream) { return self.read().holds(stream); })
       .def("predict", predict)
-      .def("predict_dated", predict_dated)
       .def("summaries", summaries, "streams"_a, "now"_a)
       .def("latest", [](const Guarded& self) { return self.read().latest(); })
       .def("zone", [](const Guarded& self, std::size_t stream) { return self.read().zone(stream); })

@@ -2,9 +2,9 @@ from . import datasets as datasets
 from .data.events import Events as Events
 from .data.reading import read as read
 from .data.reading import read_trials as read_trials
-from .forecast.forecaster import Change as Change
-from .forecast.forecaster import Forecast as Forecast
 from .forecast.forecaster import Forecaster as Forecaster
+from .forecast.results import Change as Change
+from .forecast.results import Forecast as Forecast
 from .loading import load as load
 from .metrics import Score as Score
 from .metrics import score as score

@@ -14,6 +14,7 @@ from ltddm.data.events import Events
 from ltddm.errors import BadType, BadValue
 from ltddm.extras import require
 from ltddm.forecast.forecaster import Forecaster
+from ltddm.model import from_archive, to_archive
 from ltddm.storage import Archive
 
 _PLACE = ["_partition", "_row"]
@@ -112,7 +113,7 @@ def _backtest(rows: pd.DataFrame, blank: Forecaster, meta: pd.DataFrame) -> pd.D
 
 def _learn(rows: pd.DataFrame, blank: Forecaster) -> Archive | None:
     _teach(forecaster := blank.clone(), rows)
-    return forecaster._to_archive() if len(rows) else None
+    return to_archive(forecaster) if len(rows) else None
 
 
 def _merged(parts: list[Archive]) -> Forecaster:
@@ -120,7 +121,7 @@ def _merged(parts: list[Archive]) -> Forecaster:
     header = parts[0].header | {"streams": [name for p in parts for name in p.header["streams"]]}
     names = {name for part in parts for name in part.arrays}
     arrays = {n: np.concatenate([p.arrays[n] for p in parts if n in p.arrays]) for n in names}
-    return Forecaster._from_archive(Archive("Forecaster", header, arrays))
+    return from_archive(Archive(parts[0].kind, header, arrays), Forecaster)
 
 
 def _groups(rows: pd.DataFrame, by: str, options: dict[str, Any]) -> list[tuple[Any, Events]]:

@@ -5,9 +5,8 @@ from typing import Any
 from ltddm import storage
 from ltddm.errors import BadValue
 from ltddm.forecast.forecaster import Forecaster
+from ltddm.model import from_archive
 from ltddm.network.estimators import LTDDM, TDDM
-
-_KINDS: dict[str, Any] = {"TDDM": TDDM, "LTDDM": LTDDM, "Forecaster": Forecaster}
 
 
 def load(path: storage.StrPath) -> Any:
@@ -19,6 +18,6 @@ def load(path: storage.StrPath) -> Any:
     """
     saved = storage.read(path)
     try:
-        return _KINDS[saved.kind]._from_archive(saved)
+        return from_archive(saved, TDDM, LTDDM, Forecaster)
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise BadValue(f"{path} is damaged: it does not hold a valid model ({error})") from error

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from ltddm import _core
 from ltddm.data.clock import Clock
-from ltddm.data.events import Events, as_events, as_pandas, on_clock
+from ltddm.data.events import Events, as_events, on_clock
+from ltddm.data.given import as_pandas
 from ltddm.data.spans import Spans
 from ltddm.data.times import as_times
 from ltddm.data.trials import Data, Trials, as_trials, is_trials

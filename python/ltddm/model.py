@@ -3,11 +3,13 @@
 import inspect
 from abc import ABC, abstractmethod
 from functools import cache
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from ltddm import storage
 from ltddm.errors import BadValue
 from ltddm.storage import Archive, Arrays, Header, StrPath
+
+M = TypeVar("M", bound="Model")
 
 
 class Model(ABC):
@@ -69,7 +71,7 @@ class Model(ABC):
 
         >>> ltddm.TDDM().fit([0, 0, 1] * 5).save("rhythm.ltddm")
         """
-        storage.write(path, self._to_archive())
+        storage.write(path, to_archive(self))
 
     def __repr__(self) -> str:
         defaults = _defaults(type(self))
@@ -77,7 +79,7 @@ class Model(ABC):
         return f"{type(self).__name__}({', '.join(changed)})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self._from_archive, (self._to_archive(),)
+        return from_archive, (to_archive(self), type(self))
 
     def __sklearn_clone__(self) -> Self:
         return self.clone()
@@ -87,16 +89,23 @@ class Model(ABC):
 
         return Tags(estimator_type=None, target_tags=TargetTags(required=False))
 
-    def _to_archive(self) -> Archive:
-        header, arrays = self._state()
-        ours = next(cls for cls in type(self).__mro__ if cls.__module__.startswith("ltddm."))
-        return Archive(ours.__name__, {"params": self.get_params(), **header}, arrays)
 
-    @classmethod
-    def _from_archive(cls, saved: Archive) -> Self:
-        model = cls(**saved.header["params"])
-        model._restore(saved.header, saved.arrays)
-        return model
+def to_archive(model: Model) -> Archive:
+    """What `save` writes."""
+    header, arrays = model._state()
+    return Archive(_kind(type(model)), {"params": model.get_params(), **header}, arrays)
+
+
+def from_archive(saved: Archive, *classes: type[M]) -> M:
+    """The model that was saved, as whichever of these classes is of its kind."""
+    model = {_kind(cls): cls for cls in classes}[saved.kind](**saved.header["params"])
+    model._restore(saved.header, saved.arrays)
+    return model
+
+
+def _kind(cls: type) -> str:
+    """A user's subclass is saved as the model that it derives from."""
+    return next(base.__name__ for base in cls.__mro__ if base.__module__.startswith("ltddm."))
 
 
 @cache

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -24,6 +25,10 @@ struct Forecast {
   double deadline;                // after this the stream is overdue; infinite if it has none
 };
 
+// In place of a time, or of a forecast, that a stream does not have.
+inline constexpr double kNone = std::numeric_limits<double>::quiet_NaN();
+inline constexpr Forecast kNoForecast{kNone, kNone, kNone, kNone};
+
 // A failure is an instant in a stream of instants, and ends the run in a stream of runs.
 enum class Kind : std::int8_t { kInstant, kOn, kOff, kFailed };
 
@@ -40,7 +45,8 @@ enum class Status : std::int8_t {
 // What became of an event.
 enum class Outcome : std::int8_t {
   kLearned,
-  kDuplicate,   // a repeat, a stray, or a further line of a burst
+  kSameRun,     // learned, as a further line of a job that logs several in each run
+  kDuplicate,   // a repeat, a stray, or a line within `min_gap` of the last
   kOutOfOrder,  // older than its stream's last, and so only counted
   kSetAside,    // so far ahead that it is not believed until a later event follows it
   kCorrected,   // learned, and it showed that the events just before it were wrongly dated

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numeric>
 
 #include "base/parallel.hpp"
@@ -12,8 +11,6 @@
 namespace ltddm::forecast {
 namespace {
 
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-constexpr Forecast kNoForecast{kNan, kNan, kNan, kNan};
 constexpr std::size_t kQuick = 1 << 18;    // events that take too short a time to need stopping
 constexpr std::size_t kPerTask = 1 << 12;  // events that are worth a thread's while
 constexpr std::size_t kTasksPerThread = 16, kMostPerTask = 16 * kPerTask;
@@ -135,7 +132,7 @@ Stream& Forecaster::known(std::size_t stream) const {
 
 void Forecaster::make_room(std::size_t stream) {
   if (stream < streams_.size()) return;
-  entries_.resize(stream + 1, {timers::kNever, kNan, kNan, kNan});
+  entries_.resize(stream + 1, {timers::kNever, kNone, kNone, kNone});
   streams_.resize(stream + 1);
 }
 
@@ -143,7 +140,7 @@ void Forecaster::make_room(std::size_t stream) {
 void Forecaster::note(std::size_t stream) {
   const Stream* own = streams_[stream].get();
   entries_[stream] = own ? Entry{-timers::kNever, own->first(), own->sure(), own->last()}
-                         : Entry{timers::kNever, kNan, kNan, kNan};
+                         : Entry{timers::kNever, kNone, kNone, kNone};
 }
 
 // An event that was set aside needs no warning if a later one of the batch has settled the matter.
@@ -167,7 +164,7 @@ Outcome Forecaster::learn(std::size_t stream, double time, Kind kind, std::size_
 
 // A run that failed cues nothing.
 void Forecaster::pass_on(std::size_t source, double time, Kind kind, Outcome outcome) {
-  const bool own = outcome == Outcome::kLearned || outcome == Outcome::kCorrected;
+  const bool own = outcome <= Outcome::kSameRun || outcome == Outcome::kCorrected;
   if (links_.empty() || !own || kind == Kind::kFailed || !linked(source)) return;
   for (const Link& link : links_.at(source)) {
     if (link.ends != (kind == Kind::kOff) && kind != Kind::kInstant) continue;

@@ -40,9 +40,15 @@ Openings::Openings(double spell, double silence, double usual, double time, doub
   open(silence, time, second);
 }
 
+// Whether the present spell is the lines of one run.
+bool Openings::one_run() const {
+  return brief() && spell_ < kLongerRun * longest_spell_ + silence() / kApart;
+}
+
 bool Openings::regular() const {
   const auto same = [&](int age) { return std::abs(gaps_[age] - period_) < kSamePeriod * period_; };
-  return cycle_.found() || weighting_.scheduled() || same(0) + same(1) + same(2) + same(3) >= 3;
+  const bool mostly_same = same(0) + same(1) + same(2) + same(3) >= 3;  // of the last four periods
+  return cycle_.found() || weighting_.scheduled() || mostly_same;
 }
 
 bool Openings::learn(double gap, double usual, double time, double second) {
@@ -111,17 +117,16 @@ Verdict Openings::decide(double time, const Terms& terms) {
 
 std::optional<Guess> Openings::guess(const Guess& pace, bool steady, double time,
                                      const Terms& terms) {
-  const bool one_run = brief() && spell_ < kLongerRun * longest_spell_ + silence() / kApart;
-  if (!one_run && !regular()) return {};
+  if (!one_run() && !regular()) return {};
   Terms own = terms;
   own.usual = period_;
   own.muted = 0;
   const double opened = time - (terms.second ? spell_ / terms.second : 0);
   Guess next = decide(opened, own).next.seen(1, spell_);
-  if (next.earliest <= 0 && !one_run) return {};
+  if (next.earliest <= 0 && !one_run()) return {};
   if (next.time <= 0) return {};
   next.earliest = std::max(next.earliest, 0.);
-  if (one_run) {
+  if (one_run()) {
     next.from = 0;
     next.firm = true;
     // Only a run that always has as many lines can be left to a cycle.

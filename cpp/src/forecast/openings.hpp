@@ -34,11 +34,11 @@ class Openings {
   // Lets an interval go by that is known to be no silence.
   void pass(double gap) { spell_ += gap; }
 
-  double spell() const { return spell_; }
-
-  // Whether the spells are so short that each is one run, and an interval is between two of its
-  // lines.
+  // Whether the spells are so short that each is one run, and this interval is between two lines.
   bool within_run(double gap) const { return brief() && gap < kAlike * silence(); }
+
+  // Whether that is beyond doubt, since several runs have shown it and this one is like them.
+  bool continues_run(double gap) const { return count_ > 1 && one_run() && within_run(gap); }
 
   // `pace` is the guess of the stream's own pace, and `time` that of its last event. It is
   // `steady` if a cycle has foreseen every event of late.
@@ -70,6 +70,7 @@ class Openings {
   int size() const { return static_cast<int>(std::min<std::int64_t>(count_, kLength)); }
   double silence() const { return timers::middle(silences_[0], silences_[1], silences_[2]); }
   bool brief() const { return usual_spell_ < kBrief * silence() && kApart * inner_ < silence(); }
+  bool one_run() const;
   bool regular() const;
   void open(double silence, double time, double second);
   void summarise();

@@ -12,7 +12,7 @@ using timers::kLongest, timers::kShortest;
 constexpr int kEager = 64, kKeen = 512;  // intervals, up to which it looks after each, or often
 constexpr int kOften = 8, kNowAndThen = 32;
 
-constexpr int kLately = 32;  // intervals
+constexpr int kLately = 32;  // slow intervals, after which the hours of the week are forgotten
 
 // A stray is this share of the shortest interval, or kFirstStray while that may be a weekend.
 constexpr double kStray = 0.05, kFirstStray = 3e-4;
@@ -20,7 +20,7 @@ constexpr int kFirstIntervals = 3;
 
 // A young series has yet to meet its longest interval: a weekend is three of a daily job's.
 constexpr double kUnseen = 4;
-constexpr double kLeastLife = 600;  // seconds: a few lines within less are one message
+constexpr double kLeastLife = timers::kHour;  // a few uneven lines within less are of one run
 
 }  // namespace
 
@@ -138,20 +138,21 @@ Verdict Series::look_ahead(const Moment& last, const Settings& settings) {
   const double coverage = settings.coverage, second = last.dated ? 1 / unit_ : 0;
   const Terms terms{coverage, settings.grace / unit_, second, pace_.usual(history_),
                     settings.muted};
-  Guesses guesses;
-  const Guess& pace = guesses[kPace].emplace(pace_.guess(history_, coverage));
-  guesses[kCycle] = cycle_.guess(coverage);
+  const auto in_units = [&](const std::optional<Guess>& guess) {
+    return guess ? guess->seen(second) : guess;
+  };
+  const Guess pace = pace_.guess(history_, coverage);
+  constexpr auto kAbstains = std::nullopt;
+  Guesses guesses = {
+      pace,
+      cycle_.guess(coverage),
+      last.dated && months_ ? in_units(months_->guess(last.own, coverage)) : kAbstains,
+      openings_ ? openings_->guess(pace, cycle_.calm(), last.own, terms) : kAbstains,
+      pace_.habit(history_, pace),
+      last.dated && week_
+          ? in_units(week_->guess(last.wall, usual(), pace.deadline * unit_, coverage))
+          : kAbstains};
   if (cycle_.contradicted(gaps())) guesses[kCycle]->leads = false;
-  guesses[kHabit] = pace_.habit(history_, pace);
-  if (openings_) guesses[kOpenings] = openings_->guess(pace, cycle_.calm(), last.own, terms);
-  if (last.dated) {
-    const auto in_units = [&](const std::optional<Guess>& guess) {
-      return guess ? guess->seen(second) : guess;
-    };
-    if (months_) guesses[kMonths] = in_units(months_->guess(last.own, coverage));
-    if (week_)
-      guesses[kWeek] = in_units(week_->guess(last.wall, usual(), pace.deadline * unit_, coverage));
-  }
   Verdict verdict = weighting_.decide(guesses, terms);
   double& deadline = verdict.next.deadline;
   if (!warm() && terms.grace == 0) deadline = std::max(deadline, kUnseen * history_.longest);

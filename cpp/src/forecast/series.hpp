@@ -56,6 +56,11 @@ class Series {
   // Whether an interval of this length, give or take `slack`, is expected or remembered.
   bool knows(double gap, double slack) const;
 
+  // Whether an interval is between two lines of one run.
+  bool continues_run(double gap) const {
+    return openings_ && openings_->continues_run(gap / unit_);
+  }
+
   // Whether an interval is a tiny part of any that is remembered.
   bool tiny(double gap) const;
 

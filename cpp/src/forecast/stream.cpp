@@ -2,12 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 namespace ltddm::forecast {
 namespace {
-
-constexpr double kNone = std::numeric_limits<double>::quiet_NaN();
 
 // A leap is this many times the wait for the deadline. A stream that has no deadline is taken to
 // have one after kPatientIntervals.
@@ -71,8 +68,10 @@ Outcome Stream::learn(double time, Kind kind, std::size_t zone, const Context& c
   behind_ = 0;
   grace_ = context.settings.grace;
   const bool leap = started() && leaps(time);
-  if (before_ && since_leap() >= (leap ? kDoubtful : kReversible))
-    before_.reset(), unreported_ = false;
+  if (before_ && since_leap() >= (leap ? kDoubtful : kReversible)) {
+    before_.reset();
+    unreported_ = false;
+  }
   const double gap = time - at.last;
   if (leap && !before_) {
     before_.emplace(track_);
@@ -85,10 +84,12 @@ Outcome Stream::learn(double time, Kind kind, std::size_t zone, const Context& c
     set_aside_ = false;
   }
   const bool begins = kind != Kind::kOff && (kind != Kind::kFailed || at.kind != Kind::kOn);
+  const bool same_run = track_.continues_run(time);
   const bool own = track_.learn(time, kind, zone, context);
   if (set_aside_) return Outcome::kSetAside;
   if (cueing_ && own) answer(time, begins, context);
-  return older ? Outcome::kCorrected : own ? Outcome::kLearned : Outcome::kDuplicate;
+  if (older) return Outcome::kCorrected;
+  return !own ? Outcome::kDuplicate : same_run ? Outcome::kSameRun : Outcome::kLearned;
 }
 
 Outcome Stream::follow(std::size_t number, double time, Kind kind, std::size_t zone,
@@ -101,8 +102,8 @@ Outcome Stream::follow(std::size_t number, double time, Kind kind, std::size_t z
     return Outcome::kReplayed;
   }
   // What a leap shows is reported once another event, or the clock, bears it out.
-  if (started() && leaps(time)) return learn(time, kind, zone, context);
-  if (started() && time < last && !undoes) return learn(time, kind, zone, context);
+  const bool older = time < last && !undoes;
+  if (started() && (leaps(time) || older)) return learn(time, kind, zone, context);
   to_replay_ = 0;
 
   if (unreported_ && !undoes) review(number, last, changes);

@@ -94,7 +94,7 @@ class Stream {
             std::vector<Change>& changes);
 
   Track track_;
-  timers::Lazy<Track> before_;  // the leap
+  timers::Lazy<Track> before_;  // the track as it was before the leap
   timers::Lazy<Cueing> cueing_;
   double leap_ = 0;
   std::int64_t out_of_order_ = 0;

@@ -28,7 +28,9 @@ class Surge {
     }
     held_ = std::max(held_ - 1, 0);
     if (held_ == 0 && history.count % kLeastRecord == 0) keep_record<W>(history);
-    on_ = sure_ && std::max(gap, history.gaps[1]) < limit_ && recent() < limit_;
+    // Bursts of retries that are days apart also have a short mean, but are soon over.
+    const auto fast = [&](float other) { return other < limit_; };
+    on_ = sure_ && std::all_of(history.gaps, history.gaps + kUnbroken, fast) && recent() < limit_;
     if (on_) began_ = age_, held_ = 2 * kSpan;
   }
 
@@ -49,9 +51,10 @@ class Surge {
   }
 
  private:
-  static constexpr int kSpan = 32;        // intervals, which are judged together
-  static constexpr int kLeastRecord = 8;  // even ones before those, or else kFullRecord of any kind
-  static constexpr int kFullRecord = 64;
+  static constexpr int kSpan = 32;      // intervals, which are judged together
+  static constexpr int kUnbroken = 16;  // of which the last so many must all be fast
+  // A record needs kLeastRecord even intervals before those, or else kFullRecord of any kind.
+  static constexpr int kLeastRecord = 8, kFullRecord = 64;
   static constexpr float kEven = 3;  // the longest interval is then within this many of the mean
   // A surge is kFaster times the record of a steady stream, and up to kWary times an uneven one's.
   static constexpr float kFaster = 1.6f, kWary = 3.2f;

@@ -11,8 +11,8 @@ using timers::kDay, timers::kHour, timers::kNever;
 constexpr double kInstantRun = 1e-6;  // of the last interval: a run too short for the log's clock
 constexpr double kTelling = 1.5;      // changes of offset: a shorter interval shows no clock
 constexpr double kOnTheClock = 0.25;  // of a change of offset: an interval this near is recognised
-constexpr int kEventsPerRepeat =
-    4;  // a log with more repeats than this reports states, not changes
+// A log with more than one repeat in so many events reports states, and not their changes.
+constexpr int kEventsPerRepeat = 4;
 
 }  // namespace
 
@@ -47,8 +47,8 @@ Moment Track::moment(double time, const Zone& zone) const {
 
 bool Track::learn(double time, Kind kind, std::size_t zone_index, const Context& context) {
   const Zone& zone = context.zones[zone_index];
-  const bool failed = kind == Kind::kFailed,
-             runs = now_.kind == Kind::kOn || now_.kind == Kind::kOff;
+  const bool failed = kind == Kind::kFailed;
+  const bool runs = now_.kind == Kind::kOn || now_.kind == Kind::kOff;
   if (failed) kind = runs ? Kind::kOff : now_.kind;
   now_.zone = static_cast<std::int32_t>(zone_index);
 

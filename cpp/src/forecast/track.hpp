@@ -47,11 +47,16 @@ class Track {
 
   bool warm() const { return current() && current()->warm(); }
 
+  // Whether an event at `time` would be a further line of the same run.
+  bool continues_run(double time) const {
+    return now_.kind == Kind::kInstant && current() && current()->continues_run(time - now_.began);
+  }
+
   // As of the last event. A paused stream has one too, and one with no interval has none.
   std::optional<Forecast> forecast() const;
 
-  // The event that is to be expected by `now`: the next, or the one after a night. It must have
-  // one.
+  // The event that is to be expected by `now`: the next, or the one after a night. The track must
+  // have a forecast.
   Forecast forecast_at(double now, double deadline) const;
 
   // Until when it is too frequent.

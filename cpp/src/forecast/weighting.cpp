@@ -75,7 +75,7 @@ Verdict Weighting::decide(Guesses& guesses, const Terms& terms) {
     if (standings_[timer] > standings_[leader_] || standings_[timer] >= kSure) leader_ = timer;
   }
 
-  Verdict verdict{*guesses[leader_], {}};
+  Verdict verdict{*guesses[leader_], std::nullopt};
   Guess& next = verdict.next;
   next.deadline = deadline(next, terms);
   expects_silence_ = next.silence > 0;

@@ -28,9 +28,11 @@ class Committee {
     std::apply(
         [&](auto&... timer) {
           float* proposal = proposals_;
-          ((*proposal++ = std::clamp(timer.template next<W>(history), kShortest, kLongest)), ...);
+          ((*proposal++ = timer.template next<W>(history)), ...);
         },
         timers_);
+    recalls_.next<W>(history, proposals_ + kTimers - Recalls::kCount);
+    for (float& proposal : proposals_) proposal = std::clamp(proposal, kShortest, kLongest);
     verdict_ = vote<W>(weights);
 
     // Losses take long to forget an old regime. So four like intervals overrule a vote that missed
@@ -47,6 +49,7 @@ class Committee {
 
   void fields(auto& io, const History& history) {
     std::apply([&](auto&... timer) { (timer.fields(io, history), ...); }, timers_);
+    recalls_.fields(io, history);
     io("committee.proposals", proposals_, kShortest, kLongest);
     io("committee.losses", losses_, 0, 100 * kLongest);
     io("committee.verdict", verdict_, kShortest, kLongest);
@@ -61,11 +64,9 @@ class Committee {
   static constexpr int kSurer[] = {8, 24, 80};
   static constexpr float kTrimmed = 0.25f;  // of the weight, at each end of the vote
 
-  // A recall's numbers are the log of its memory, and its neighbours.
-  std::tuple<Last, Tddm, Median<kUsual>, Metronome, Autoregression, Recall<0, 18>, Recall<1, 12>,
-             Recall<3, 7>>
-      timers_;
-  static constexpr int kTimers = std::tuple_size_v<decltype(timers_)>;
+  Recalls recalls_;  // whose proposals come last
+  std::tuple<Last, Tddm, Median<kUsual>, Metronome, Autoregression> timers_;
+  static constexpr int kTimers = std::tuple_size_v<decltype(timers_)> + Recalls::kCount;
   // The steadiest timer has the benefit of the doubt.
   static constexpr float kPriors[kTimers] = {1, 1, 1, 3, 1, 1, 1, 1};
 

@@ -19,7 +19,7 @@ class Cycle {
   // The arguments are those of `Repeats::learn`.
   template <int W>
   void learn(float gap, const float* gaps, std::int64_t count, float longest) {
-    repeats_.learn(gap, gaps, count, longest);
+    repeats_.template learn<W>(gap, gaps, count, longest);
     if (!timetable_) return;
     timetable_->template learn<W>(gap, gaps[timetable_->length() - 1]);
     if (timetable_->spent()) timetable_.reset();
@@ -37,6 +37,7 @@ class Cycle {
          found.worst > timetable_->explained_by(found.length) || held < timetable_->proof())) {
       return {};
     }
+    if (blurred(gaps, found.length)) return {};
     const int known = std::min<int>(found.run + found.length, std::ssize(gaps));
     const int rounds = std::min(known / found.length, kMostRounds);
     float slots[N];
@@ -86,11 +87,22 @@ class Cycle {
   }
 
  private:
-  static constexpr int kMostRounds = 8;
+  static constexpr int kMostRounds = 8;  // of which a slot is the mean
+  static constexpr int kFewLines = 8;    // of a round, whose intervals need not repeat
   static constexpr double kClear = 4;  // a difference of this many times the jitter is no accident
-  static constexpr int kPulse =
-      5;  // intervals, the longest of which is under kSteady of the shortest
+  // A pulse is kPulse intervals, the longest of which is under kSteady times the shortest.
+  static constexpr int kPulse = 5;
   static constexpr float kSteady = 1.02f;
+
+  // Whether most intervals are unlike those of a round before. In random traffic, days have as many
+  // events by chance, and then the nights repeat and nothing else does.
+  static bool blurred(std::span<const float> gaps, int length) {
+    const int pairs = std::min<int>(length, std::ssize(gaps) - length);
+    int unlike = 0;
+    for (int i = 0; i < pairs; ++i)
+      unlike += std::abs(gaps[i] - gaps[i + length]) > Repeats<N>::kAlike * gaps[i];
+    return unlike > std::max(pairs / 2, kFewLines);
+  }
 
   // A slot's interval. In a mean of many rounds one late run cancels out, and among three it would
   // not.

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <limits>
-#include <vector>
+#include <memory>
 
 namespace ltddm::timers {
 
@@ -39,28 +39,34 @@ struct Guess {
 template <class T>
 class Lazy {
  public:
-  explicit operator bool() const { return !held_.empty(); }
-  T& operator*() { return held_.front(); }
-  T* operator->() { return held_.data(); }
-  const T& operator*() const { return held_.front(); }
-  const T* operator->() const { return held_.data(); }
+  Lazy() = default;
+  Lazy(Lazy&&) = default;
+  Lazy(const Lazy& other) : held_(other ? std::make_unique<T>(*other) : nullptr) {}
 
-  void reset() { held_ = std::vector<T>(); }
-
-  T& emplace(auto&&... arguments) {
-    std::vector<T> made;
-    made.emplace_back(arguments...);
-    held_ = std::move(made);
-    return **this;
+  Lazy& operator=(Lazy other) {
+    held_ = std::move(other.held_);
+    return *this;
   }
 
-  void fields(const char* name, auto& io) {
-    io.size(name, held_, 1);
-    for (T& part : held_) part.fields(io);
+  explicit operator bool() const { return held_ != nullptr; }
+  T& operator*() { return *held_; }
+  T* operator->() { return held_.get(); }
+  const T& operator*() const { return *held_; }
+  const T* operator->() const { return held_.get(); }
+
+  void reset() { held_.reset(); }
+  T& emplace(auto&&... arguments) { return *(held_ = std::make_unique<T>(arguments...)); }
+
+  template <class Io>
+  void fields(const char* name, Io& io) {
+    bool exists = held_ != nullptr;
+    io(name, exists, 0, 1);
+    if constexpr (Io::kReads) held_ = exists ? std::make_unique<T>() : nullptr;
+    if (held_) held_->fields(io);
   }
 
  private:
-  std::vector<T> held_;
+  std::unique_ptr<T> held_;
 };
 
 }  // namespace ltddm::timers

@@ -19,7 +19,7 @@ struct History {
   static constexpr int kLength = 256;
   static constexpr int kTicks = 1024;  // to one unit of log
 
-  float gaps[kLength] = {};
+  alignas(kCacheLine) float gaps[kLength] = {};
   std::uint16_t ticks[kLength] = {};  // their logs, which wrap around: only differences matter
   std::int64_t count = 0;             // of all time
   double log = 0;                     // of the newest

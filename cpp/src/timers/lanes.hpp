@@ -12,6 +12,9 @@
 // Small operations on the timers' numbers and registers.
 namespace ltddm::timers {
 
+// An array that starts on a cache line has no register that straddles two.
+inline constexpr std::size_t kCacheLine = 64;
+
 // The nearest whole number, or for numbers in the millions a near one. The sum leaves no bits for
 // a fraction, so the addition does the rounding.
 inline float whole(float x) { return (x + 0x1.8p23f) - 0x1.8p23f; }

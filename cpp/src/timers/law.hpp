@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <ranges>
 #include <span>
 
 #include "timers/guess.hpp"
@@ -18,10 +17,17 @@ class Law {
  public:
   template <int W = 2>
   void learn(double ratio) {
-    float& kept = ratios_[count_ % kLength];
     const auto entering = static_cast<float>(std::clamp<double>(ratio, kLeast, kMost));
-    sorted_.template replace<W>(count_ < kLength ? sorted_.kNone : kept, entering);
-    kept = entering;
+    std::uint8_t& oldest = ranks_[count_ % kLength];
+    const std::uint8_t freed = count_ < kLength ? kLength - 1 : oldest;
+    const float leaving = sorted_[freed];  // which is Window::kNone while there is room
+    const auto taken = static_cast<std::uint8_t>(below(entering) - (leaving < entering));
+    sorted_.template replace<W>(leaving, entering);
+    for (std::uint8_t& rank : ranks_) {
+      rank -= rank > freed;
+      rank += rank >= taken;
+    }
+    oldest = taken;
     ++count_;
   }
 
@@ -50,13 +56,24 @@ class Law {
   template <class Io>
   void fields(Io& io) {
     io("law.count", count_, 0, kMostEvents);
-    io("law.ratios", std::span(ratios_, size()), kLeast, kMost);
-    if constexpr (Io::kReads) sorted_.assign(ratios_, size());
+    float ratios[kLength];
+    for (int i = 0; !Io::kReads && i < size(); ++i) ratios[i] = sorted_[ranks_[i]];
+    io("law.ratios", std::span(ratios, size()), kLeast, kMost);
+    if constexpr (Io::kReads) {
+      sorted_.assign(ratios, size());
+      std::uint8_t ties[kLength] = {};  // equal ratios take neighbouring ranks
+      for (int i = 0; i < size(); ++i) {
+        const int first = below(ratios[i]);
+        ranks_[i] = static_cast<std::uint8_t>(first + ties[first]++);
+      }
+    }
   }
 
  private:
   static constexpr float kLeast = 1e-9f, kMost = 1e9f;
   static constexpr double kNarrowest = 1e-5;  // of a band, each way
+  static constexpr double kBlind = 2;  // the factor by which a timer with no record may be off
+  // kFew misses are tight if the largest ratio is under kTight times the least.
   static constexpr int kFew = 3;
   static constexpr float kTight = 1.05f;
   static constexpr double kShoulder = 0.15, kHigh = 0.9;  // quantiles
@@ -78,19 +95,20 @@ class Law {
   static constexpr double kRegular = 0.85, kValley = 1.35, kSkipped = 1.7;
   // By kMissed such a stream has missed its run. So has one that is seldom earlier than kSteady and
   // seldom that late, unless its tail is long: a step of more than kSkewed times its spread.
-  static constexpr double kMissed = 1.6, kSteady = 0.75, kSeldom = 0.95, kSkewed = 2.5;
+  static constexpr double kMissed = 1.6, kSteady = 0.75, kSeldom = 0.95, kSkewed = 4;
 
-  int below(double ratio) const {
-    const auto ranks = std::views::iota(0, size());
-    const auto is_below = [&](int rank) { return sorted_[rank] < ratio; };
-    return static_cast<int>(std::ranges::partition_point(ranks, is_below) - ranks.begin());
+  int below(float ratio) const {
+    int count = 0;
+    for (int rank = 0; rank < kLength; ++rank) count += sorted_[rank] < ratio;
+    return count;
   }
 
   // How many of the ratios are of runs that came. Missed runs stay surprises however many there
   // are.
   int runs(double centre, double low) const {
     if (low < kRegular * centre || sorted_[size() - 1] < kSkipped * centre) return size();
-    const int came = below(kSkipped * centre), valley = came - below(kValley * centre);
+    const int came = below(static_cast<float>(kSkipped * centre));
+    const int valley = came - below(static_cast<float>(kValley * centre));
     return 2 * valley < size() - came ? came : size();
   }
 
@@ -113,22 +131,24 @@ class Law {
     return came < size() || light_tail ? std::min(late, missed) : late;
   }
 
-  // A new ratio is as likely to fall in any of the size + 1 spaces around the old ones. The two
-  // outer spaces thin out, and end as far beyond the old ratios as those are spread.
-  double quantile(double share) const {
+  // A new ratio is as likely to fall in any of the size + 1 spaces around the old ones.
+  [[gnu::always_inline]] double quantile(double share) const {
+    const double place = share * (size() + 1) - 1;
+    if (!(place >= 0 && place < size() - 1)) return outer_quantile(share, place);
+    const int rank = static_cast<int>(place);
+    return sorted_[rank] + (place - rank) * (sorted_[rank + 1] - sorted_[rank]);
+  }
+
+  // The two outer spaces thin out, and end as far beyond the old ratios as those are spread.
+  [[gnu::noinline]] double outer_quantile(double share, double place) const {
     const int last = size() - 1;
-    if (last < 1) return share < 0.5 ? 0.5 : share > 0.5 ? 2 : 1;
-    const double place = share * (last + 2) - 1;
-    if (place >= 0 && place < last) {
-      const int rank = static_cast<int>(place);
-      return sorted_[rank] + (place - rank) * (sorted_[rank + 1] - sorted_[rank]);
-    }
+    if (last < 1) return share < 0.5 ? 1 / kBlind : share > 0.5 ? kBlind : 1;
     const double beyond = place < 0 ? -place : place - last;
     const double stretch = 1 + beyond * beyond * beyond * (1 - sorted_[0] / sorted_[last]);
     return place < 0 ? sorted_[0] / stretch : sorted_[last] * stretch;
   }
 
-  float ratios_[kLength] = {};  // a ring
+  std::uint8_t ranks_[kLength] = {};  // a ring of the ratios as they came, by their places below
   std::int64_t count_ = 0;
   Window<kLength> sorted_;
 };

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 #include <span>
+#include <utility>
 
 #include "timers/lanes.hpp"
 
@@ -39,6 +40,8 @@ template <int N>
 class Repeats {
  public:
   static constexpr std::uint16_t kLongestRun = 8 * N;
+  // Two intervals are alike within a share of either themselves or the longest.
+  static constexpr float kAlike = 0.25f, kOfLongest = 1.f / 64;
 
   struct Found {
     int length = 0;  // none
@@ -49,30 +52,35 @@ class Repeats {
 
   // `gaps` has the N intervals before `gap`, newest first, of which `count` have been seen and the
   // rest are zero.
-  void learn(float gap, const float* __restrict gaps, std::int64_t count, float longest) {
+  template <int W>
+  void learn(float gap, const float* gaps, std::int64_t count, float longest) {
+    constexpr int kStep = kLanes<W, Short>;
+    using Shorts = simd::Lanes<kStep, Short>;
+    using Bytes = simd::Lanes<kStep, std::uint8_t>;
     const float slack = std::max(kAlike * gap, kOfLongest * longest);
     const float least = kRounding * slack;  // so that rounding favours no length
-    const int unlike = std::bit_cast<std::int32_t>(slack) >> kHalf;
-    const std::int16_t faded = count % kFading == 0;
-    // The compiler vectorises a block, on the upper halves of the floats.
-    for (int first = 0; first < std::min<std::int64_t>(count, N); first += kBlock) {
-      std::int16_t halves[kBlock];
-      for (int i = 0; i < kBlock; ++i) {
-        const float mismatch = std::abs(gaps[first + i] - gap) + least;
-        halves[i] = static_cast<std::int16_t>(std::bit_cast<std::int32_t>(mismatch) >> kHalf);
-      }
-      const auto known = static_cast<std::int16_t>(std::min<std::int64_t>(count - first, kBlock));
-      for (std::int16_t i = 0; i < kBlock; ++i) {
-        const auto alike =
-            static_cast<std::int16_t>(-((halves[i] < std::int16_t(unlike)) & (i < known)));
-        const auto code = static_cast<std::int16_t>((halves[i] >> (kDropped - kHalf)) - kBias);
-        const auto before = static_cast<std::int16_t>(worst_[first + i] - faded);
-        const auto run = static_cast<std::int16_t>(runs_[first + i] + 1);
-        const std::int16_t after = std::clamp<std::int16_t>(std::max(code, before), 0, UINT8_MAX);
-        worst_[first + i] = static_cast<std::uint8_t>(after & alike);
-        runs_[first + i] =
-            static_cast<std::uint16_t>(std::min<std::int16_t>(run, kLongestRun) & alike);
-      }
+    const auto unlike = static_cast<Short>(std::bit_cast<std::int32_t>(slack) >> kHalf);
+    const auto known = static_cast<Short>(std::min<std::int64_t>(count, N));
+    const Short faded = count % kFading == 0;
+    for (int first = 0; first < known; first += kStep) {
+      const auto early = load<W>(gaps + first) - gap;
+      const auto late = load<W>(gaps + first + kStep / 2) - gap;
+      // The upper half of a positive float keeps its order, and twice as many fit a register.
+      Shorts mismatch;
+      [&]<int... I>(std::integer_sequence<int, I...>) {
+        mismatch = __builtin_shufflevector(Shorts(greater(early, -early) + least),
+                                           Shorts(greater(late, -late) + least), 2 * I + 1 ...);
+      }(std::make_integer_sequence<int, kStep>{});
+      if (known < N)
+        mismatch = load<W>(kCounting<Short>.data() + first) < known ? mismatch : unlike;
+
+      const Shorts code = (mismatch >> (kDropped - kHalf)) - kBias;
+      const auto before = __builtin_convertvector(simd::load<kStep>(worst_ + first), Shorts);
+      const Shorts worst = lesser(greater(code, before - faded), Shorts{} + UINT8_MAX);
+      const Shorts run = lesser(Shorts(load<W>(runs_ + first)) + 1, Shorts{} + kLongestRun);
+      const auto alike = mismatch < unlike;
+      simd::store(worst_ + first, __builtin_convertvector(alike & greater(worst, Shorts{}), Bytes));
+      simd::store(runs_ + first, Register<W, std::uint16_t>(alike & run));
     }
   }
 
@@ -108,9 +116,9 @@ class Repeats {
   }
 
  private:
-  // Two intervals are alike within a share of either themselves or the longest.
-  static constexpr float kAlike = 0.25f, kOfLongest = 1.f / 64, kRounding = 1e-6f;
-  static constexpr int kBlock = 32;
+  using Short = std::int16_t;
+
+  static constexpr float kRounding = 1e-6f;
   static constexpr int kLeastRun = 4;
   static constexpr double kLuck = 4;  // a run of under twice the least must be this much closer
   static constexpr int kRecent = 16;  // intervals, by which a short cycle is judged

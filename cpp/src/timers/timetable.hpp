@@ -148,21 +148,23 @@ class Timetable {
   }
 
  private:
-  static constexpr double kSpreads = 5,
-                          kOfMedian = 5e-4;  // within the two, an event is on its slot
-  static constexpr double kLeeway = 0.25;    // of a slot: an event this near stands for it
-  static constexpr double kSoon = 1e-3;      // of a slot: the least that is ever left to wait
-  static constexpr double kShift = 0.125;    // of the longest slot: the most that a timetable moves
-  static constexpr double kLeastDrift = 0.2, kDriftStep = 0.05;
+  // An event is on its slot within kSpreads of the usual miss, plus kOfMedian of the median slot.
+  static constexpr double kSpreads = 5, kOfMedian = 5e-4;
+  static constexpr double kLeeway = 0.25;  // of a slot: an event this near stands for it
+  static constexpr double kSoon = 1e-3;    // of a slot: the least that is ever left to wait
+  static constexpr double kShift = 0.125;  // of the longest slot: the most that a timetable moves
+  static constexpr double kLeastDrift = 0.2, kDriftStep = 0.05;  // see `keep_time`
+  // A slot learns as if kFirstRounds had been seen when it was found, and never stops learning.
   static constexpr double kFirstRounds = 3, kLeastLearning = 0.03;
-  static constexpr int kTrouble = 2, kPatience = 16;  // a missed slot undoes kTrouble kept ones
-  static constexpr int kFarSkip = 4;                  // slots
+  static constexpr int kTrouble = 2;       // kept slots, that one missed slot undoes
+  static constexpr int kPatience = 16;     // slots, for which an upset is taken to be passing
+  static constexpr int kFarSkip = 4;       // slots, beyond which a steady pulse loses its phase
   static constexpr float kUniform = 1.1f;  // the longest slot over the shortest, in a steady pulse
-  static constexpr double kWidest = 0.98;  // coverage
-  static constexpr double kCalmShare = 0.025;
-  static constexpr double kRounds = 1.5;
-  static constexpr int kCalm = 1 << 14;
-  static constexpr double kFarthest = 4. * History::kLength * kLongest;
+  static constexpr double kWidest = 0.98;  // the coverage up to which upsets widen a band
+  static constexpr double kCalmShare = 0.025;  // of events: fewer upsets than this are rare
+  static constexpr double kRounds = 1.5;       // of this cycle, for which another must have held
+  static constexpr int kCalm = 1 << 14;        // events, after which a surprise is forgotten
+  static constexpr double kFarthest = 4. * History::kLength * kLongest;  // of any miss
 
   int after(int slot) const { return slot + 1 < length() ? slot + 1 : 0; }
   double wait(const Place& place) const { return slots_[place.slot] - place.since; }
@@ -218,8 +220,8 @@ class Timetable {
     int passed = advance(place_, gap);
     if (passed > 1 && std::abs(place_.since) > slack &&
         std::abs(miss) <= leeway(before.slot, slack)) {
-      place_ = {after(before.slot),
-                miss};  // a little late for this slot, not early for a close one
+      // It is a little late for this slot, and not early for a close one.
+      place_ = {after(before.slot), miss};
       passed = 1;
     }
     if (passed > 0) trouble_ += kTrouble;

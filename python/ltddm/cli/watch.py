@@ -2,24 +2,18 @@
 
 import signal
 import sys
-import time
 import warnings
 from contextlib import ExitStack, closing, suppress
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from ltddm.cli.live import forecaster_options, resume
+from ltddm.cli.live import forecaster_options
 from ltddm.cli.options import INPUT, OUTPUT, Grouped, reader_options
 from ltddm.cli.output import check_outputs, note
 
-if TYPE_CHECKING:
-    from ltddm.forecast.delivery import Notifier
-    from ltddm.forecast.state_file import StateFile
-    from ltddm.forecast.watch import Report, Watch
-
-LAST_DELIVERY = 5.0  # seconds for which a watch that is ending waits for its notifications
 _KILLED = 128  # a shell's status for a process that a signal ended, less the signal's number
 _LOOPBACK = "127.0.0.1"
 
@@ -90,7 +84,8 @@ def watch(
         from ltddm.forecast.clocks import Lengths
         from ltddm.forecast.delivery import Notifier
         from ltddm.forecast.exporter import Exporter
-        from ltddm.forecast.state_file import StateFile
+        from ltddm.forecast.outlets import Outlets
+        from ltddm.forecast.state_file import StateFile, resume
         from ltddm.forecast.watch import Watch
         from ltddm.io import follow
 
@@ -99,17 +94,28 @@ def watch(
         kept = stack.enter_context(closing(StateFile(state))) if state else None
         forecaster, memory = resume(state, coverage, model and load_network(model))
         watcher = Watch(forecaster, clock, Lengths(**lengths), reading, memory)
-        outlets = _Outlets(watcher, kept, notifiers, memory or {})
+        outlets = Outlets(watcher, kept, notifiers, memory or {})
         if metrics:
-            stack.enter_context(closing(Exporter(*metrics, watcher, outlets.troubles)))
+            stack.enter_context(closing(Exporter(*metrics, watcher, outlets)))
         stack.enter_context(closing(outlets))
         source = follow.read(sys.stdin.fileno()) if str(file) == "-" else follow.follow(file)
+
+        @cache
+        def introduce() -> None:
+            with suppress(OSError):
+                note(f"Reading {watcher.reader.schema}.")
+
+        def send(reports: list[Any]) -> None:
+            if watcher.reader.schema:
+                introduce()
+            outlets.send(reports)
+
         for data, rest in stack.enter_context(closing(source)):
-            outlets.send(watcher.take(data, rest))
+            send(watcher.take(data, rest))
             if signals:
                 return _KILLED + signals[0]
             outlets.save_if_due(in_backlog=rest == "waiting")
-        outlets.send(watcher.close())
+        send(watcher.close())
     return 0
 
 
@@ -121,62 +127,6 @@ def _catch_signals(stack: ExitStack) -> list[int]:
             before = signal.signal(number, lambda arrived, _: caught.append(arrived))
             stack.callback(signal.signal, number, before)
     return caught
-
-
-class _Outlets:
-    """All that a watch writes. Reports that could not be delivered are saved with its state."""
-
-    def __init__(
-        self,
-        watcher: "Watch",
-        state: "StateFile | None",
-        notifiers: "list[Notifier]",
-        memory: dict[str, Any],
-    ) -> None:
-        from ltddm.forecast.delivery import Printer
-
-        self._watcher, self._state, self._notifiers = watcher, state, notifiers
-        self._printer = Printer(sys.stdout.fileno())
-        self._printer.pending += memory.get("unprinted", [])
-        for notifier in notifiers:
-            notifier.send(memory.get("unsent", []))
-        self._introduced, self._saved_pending = False, 0
-
-    def send(self, reports: "list[Report]") -> None:
-        if not self._introduced and (schema := self._watcher.reader.schema):
-            self._introduced = True
-            with suppress(OSError):
-                note(f"Reading {schema}.")
-        for notifier in self._notifiers:
-            notifier.send(reports)
-        self._printer.send(reports)
-
-    def troubles(self) -> tuple[int, bool]:
-        pending = len(self._printer.pending) + len(self._unsent())
-        return pending, bool(self._state and self._state.failing)
-
-    def save_if_due(self, in_backlog: bool) -> None:
-        if not self._state or not self._state.is_due(in_backlog):
-            return
-        pending, failing = self.troubles()
-        if self._watcher.changed or failing or pending != self._saved_pending:
-            self._watcher.changed, self._saved_pending = False, pending
-            self._state.try_to_save(self._watcher.forecaster, self._memory())
-
-    def close(self) -> None:
-        until = time.monotonic() + LAST_DELIVERY
-        for notifier in self._notifiers:
-            notifier.close(until)
-        if self._state:
-            self._state.save(self._watcher.forecaster, self._memory())
-
-    def _unsent(self) -> "list[Report]":
-        """Each service has had the reports up to some point, so the longest rest holds all."""
-        return max((notifier.pending[:] for notifier in self._notifiers), key=len, default=[])
-
-    def _memory(self) -> dict[str, Any]:
-        pending = {"unprinted": self._printer.pending, "unsent": self._unsent()}
-        return self._watcher.memory() | pending
 
 
 COMMANDS: list[click.Command] = [watch]

@@ -55,9 +55,6 @@ class Clock:
         """The same steps, counted from another. At 0 it is the clock of the whole."""
         return type(self)(self.origin, self.step, first, self.timed)
 
-    def shifted(self, steps: int) -> Self:
-        return self.at(self.first + steps)
-
     def matches(self, other: Self) -> bool:
         """Whether the two count the same steps from the same origin, whatever their `first`."""
         return (self.timed, self.step, self.origin) == (other.timed, other.step, other.origin)

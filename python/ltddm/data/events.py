@@ -3,7 +3,6 @@
 import html
 import os
 import warnings
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from numbers import Integral
@@ -16,12 +15,21 @@ from numpy.typing import ArrayLike, NDArray
 from ltddm import io
 from ltddm.data.clock import Clock
 from ltddm.data.event_log import EventLog
-from ltddm.data.placing import Exact, moved, placed
+from ltddm.data.exact import Exact
+from ltddm.data.given import (
+    MAX_CELLS,
+    as_binary,
+    as_labels,
+    as_pairs,
+    as_pandas,
+    is_table,
+    stream_names,
+)
+from ltddm.data.placing import moved, placed
 from ltddm.data.spans import Ints, Spans
 from ltddm.data.times import Step, Time, as_times, join, spoken
 from ltddm.errors import BadType, BadValue, listed
 
-MAX_CELLS = 2 * 10**9
 SHOWN_STREAMS = 20  # in a notebook
 SHOWN_COLUMNS = 48
 BARS = np.array(list("·▁▂▃▄▅▆▇█"))
@@ -56,8 +64,8 @@ class Events:
         y = as_pandas(y)
         if names is None and isinstance(y, pd.DataFrame):
             names = y.columns
-        dense = _binary(y)
-        labels = _labels(range(dense.shape[1]) if names is None else names)
+        dense = as_binary(y)
+        labels = as_labels(range(dense.shape[1]) if names is None else names)
         if len(labels) != dense.shape[1]:
             raise BadValue(f"got {len(labels)} names for {dense.shape[1]} streams")
         return cls(labels, Spans.from_dense(dense), Clock(), named=names is not None)
@@ -78,7 +86,7 @@ class Events:
         >>> Events.from_times({"tick": [2, 4]}, step=1, start=0, end=6).to_array().T
         array([[0, 0, 1, 0, 1, 0]], dtype=uint8)
         """
-        names = _labels(_mapping(times, "times"))
+        names = stream_names(times, "times")
         ons = [as_times(as_pandas(row), f"the times of {name!r}") for name, row in times.items()]
         log = EventLog(names, _numbered(ons), join(ons), start=start, end=end, step=step)
         return cls._placed(log)[0]
@@ -99,17 +107,9 @@ class Events:
         >>> Events.from_spans({"pump": [(0, 2), (4, 5)]}, step=1).to_array().T
         array([[1, 1, 0, 0, 1]], dtype=uint8)
         """
-        names = _labels(_mapping(spans, "spans"))
-        ons, offs = [], []
-        for name, given in spans.items():
-            what, pairs = f"the spans of {name!r}", as_pandas(given)
-            if not isinstance(pairs, np.ndarray | pd.DataFrame):
-                pairs = list(pairs) if isinstance(pairs, Iterable) else [pairs]
-            table = pd.DataFrame(pairs if len(pairs) else np.zeros((0, 2)))
-            if table.shape[1] != 2:
-                raise BadValue(f"{what} must be (start, end) pairs")
-            ons.append(as_times(table.iloc[:, 0], what))
-            offs.append(as_times(table.iloc[:, 1], what))
+        names = stream_names(spans, "spans")
+        pairs = [as_pairs(given, f"the spans of {name!r}") for name, given in spans.items()]
+        ons, offs = map(list, zip(*pairs, strict=True))
         on, off = join(ons), join(offs)
         log = EventLog(names, _numbered(ons), on, off, start=start, end=end, step=step)
         return cls._placed(log)[0]
@@ -256,7 +256,7 @@ class Events:
         >>> Events.from_array([[1, 0]], ["a", "b"]).select(["b", "c"], silent=True).names
         ['b', 'c']
         """
-        labels = _labels([names] if isinstance(names, str) else names)
+        labels = as_labels([names] if isinstance(names, str) else names)
         if labels == self.streams:
             return self
         if not silent and (unknown := sorted(set(labels) - set(self.streams))):
@@ -302,15 +302,11 @@ class Events:
         columns = np.hstack([[a.stream, a.on, off], [b.stream, b.on + shift, b.off + shift]])
         spans = Spans.merged(n_steps, len(names), *columns)
         last = theirs if shift + b.n_steps >= a.n_steps else ours
-        exact: Exact | None
+        exact = None
         if ours.sampled or theirs.sampled:
             exact = Exact.of(spans, self.clock, sampled=True)
-        else:
-            exact = (
-                ours.exact
-                and theirs.exact
-                and Exact.joined([ours.exact_times(), theirs.exact_times()])
-            )
+        elif ours.exact and theirs.exact:
+            exact = Exact.joined([ours.exact_times(), theirs.exact_times()])
         return replace(ours, spans=spans, ended=last.ended, exact=exact)
 
     def __getitem__(self, steps: slice) -> Self:
@@ -351,9 +347,8 @@ class Events:
         length = max(spans.n_steps, 1)
         extent = [(0, shown), (0, length)]
         seen = spans.stream < shown
-        counts = np.histogram2d(spans.stream[seen], spans.on[seen], (shown, SHOWN_COLUMNS), extent)[
-            0
-        ]
+        bins = shown, SHOWN_COLUMNS
+        counts, _, _ = np.histogram2d(spans.stream[seen], spans.on[seen], bins, extent)
         heights = np.ceil(counts / counts.max(1, keepdims=True).clip(1) * (len(BARS) - 1))
         table = {
             "events": spans.counts()[:shown],
@@ -373,7 +368,7 @@ class Events:
         return replace(
             self,
             spans=self.spans.window(first, last),
-            clock=self.clock.shifted(first),
+            clock=self.clock.at(self.clock.first + first),
             ended=self.ended and last == self.n_steps,
             exact=exact,
         )
@@ -428,79 +423,23 @@ def on_clock(trials: list[Events], clock: Clock, owner: str) -> list[Events]:
     return trials
 
 
-def as_pandas(data: Any) -> Any:
-    """A polars or Arrow table or column as pandas has it, and anything else as it is."""
-    return data.to_pandas() if hasattr(data, "to_pandas") else data
-
-
 def as_events(data: Any) -> Events:
     """From Events, a reader's log, a table of events, or an array of 0 and 1."""
     if isinstance(data, Events):
         return data
     if isinstance(data, EventLog):
         return Events.from_log(data)
-    return (
-        Events.from_frame(data) if _is_table(data := as_pandas(data)) else Events.from_array(data)
-    )
+    data = as_pandas(data)
+    return Events.from_frame(data) if is_table(data) else Events.from_array(data)
 
 
 def as_log(data: Any) -> EventLog:
     """The exact times of the events in a file, or in anything that `as_events` takes."""
     if isinstance(data, EventLog):
         return data
-    if isinstance(data, str | os.PathLike) or _is_table(data := as_pandas(data)):
+    if isinstance(data, str | os.PathLike) or is_table(data := as_pandas(data)):
         return io.read_switches(data)
     return as_events(data).to_log()
-
-
-def _is_table(data: object) -> bool:
-    """Whether it is a frame with names or times in it, and so not one of 0 and 1."""
-    if not isinstance(data, pd.DataFrame):
-        return False
-    kinds = {pd.api.types.infer_dtype(column) for _, column in data.items()}
-    return not kinds.isdisjoint({"string", "categorical", "datetime64", "datetime", "date"})
-
-
-def _binary(y: ArrayLike) -> NDArray[np.bool_]:
-    if np.ma.is_masked(y):
-        raise BadValue("values must be 0 or 1, but some are masked")
-    try:
-        array = np.asarray(y)
-    except ValueError:
-        raise BadValue("expected shape (steps,) or (steps, streams), got ragged rows") from None
-    if array.dtype == object and array.ndim:  # as from a DataFrame with columns of several types
-        array = np.array(array.tolist()).reshape(array.shape)
-    if array.dtype.kind not in "biuf":
-        found = f"an array of {array.dtype}" if array.ndim else type(y).__name__
-        raise BadType(f"expected Events or an array of 0 and 1, got {found}")
-    if array.ndim not in (1, 2) or array.shape[1:] == (0,):
-        raise BadValue(f"expected shape (steps,) or (steps, streams), got {array.shape}")
-    if array.size > MAX_CELLS:
-        raise BadValue(f"an array is limited to {MAX_CELLS:,} cells: use from_times or from_spans")
-    array = array[:, None] if array.ndim == 1 else array
-    dense: NDArray[np.bool_] = array == 1
-    if (wrong := ~dense & (array != 0)).any():
-        step, stream = np.unravel_index(wrong.argmax(), wrong.shape)
-        value = "NaN" if np.isnan(array[step, stream]) else array[step, stream]
-        raise BadValue(f"values must be 0 or 1, but stream {stream} is {value} at step {step}")
-    return dense
-
-
-def _mapping(streams: Mapping[Any, Any], what: str) -> Mapping[Any, Any]:
-    if not isinstance(streams, Mapping):
-        raise BadType(f"expected a dict from stream name to {what}, got {type(streams).__name__}")
-    return streams
-
-
-def _labels(names: Iterable[object]) -> tuple[str, ...]:
-    if isinstance(names, str):
-        raise BadType(f"names must be a list of names, such as [{names!r}]")
-    labels = tuple(str(name) for name in names)
-    if not labels:
-        raise BadValue("there must be at least one stream")
-    if repeated := [name for name, count in Counter(labels).items() if count > 1]:
-        raise BadValue(f"stream names must differ, but there is more than one {listed(repeated)}")
-    return labels
 
 
 def _numbered(parts: list[pd.Index]) -> Ints:

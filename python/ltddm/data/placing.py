@@ -1,84 +1,24 @@
 """Puts exact times on the steps of a clock, for all the trials of a data set at once."""
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 from numbers import Real
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from ltddm.data.clock import Clock, raw
 from ltddm.data.event_log import EventLog
+from ltddm.data.exact import Exact
 from ltddm.data.spans import Ints, Spans
 from ltddm.data.times import as_times, spoken
 from ltddm.errors import BadValue
 
-FOR_EVER = 2**62  # the step at which a span with no end does end
-THE_ONLY: Any = slice(1)  # as each row's trial: the value of the only one, which then broadcasts
-
-
-@dataclass(eq=False, slots=True)
-class Exact:
-    """One sequence's events at their raw times, as in an EventLog but light enough for a trial."""
-
-    stream: Ints
-    on: NDArray[Any]
-    off: NDArray[Any] | None = None
-    start: Any = None  # the first event's time, if the clock starts there for want of a start
-    last_sample: Any = None
-    since: tuple[Ints, NDArray[Any]] | None = None  # streams, and the first sample time of each
-    loose: bool = False  # whether some may lie outside the clock, as a slice has all its parent's
-
-    @classmethod
-    def of(cls, spans: Spans, clock: Clock, *, sampled: bool = False) -> Self:
-        """Spans at the times of their steps."""
-        on, off, last = (
-            clock.values(np.asarray(steps, float))
-            for steps in (spans.on, spans.off, [spans.n_steps - 1])
-        )
-        return cls(spans.stream, on, off, last_sample=last[0] if sampled else None)
-
-    @classmethod
-    def joined(cls, parts: list[Self]) -> Self:
-        """All their events. Among spans, an instant is one of no length."""
-        off = None
-        if any(part.off is not None for part in parts):
-            off = np.concatenate([part.on if part.off is None else part.off for part in parts])
-        stream = np.concatenate([part.stream for part in parts])
-        return cls(stream, np.concatenate([part.on for part in parts]), off, parts[0].start)
-
-    def steps(self, clock: Clock) -> tuple[Ints, Ints]:
-        """Each event's first step and the step after its last. Even the briefest gets one step."""
-        on = clock.nearest(self.on)
-        if self.off is None:
-            return on, on + 1
-        off, ends = np.full_like(on, FOR_EVER), ~np.isnan(self.off)
-        off[ends] = clock.nearest(self.off[ends])
-        return on, np.maximum(off, on + 1)
-
-    def take(self, rows: Any) -> Self:
-        off = None if self.off is None else self.off[rows]
-        stream, on = self.stream[rows], self.on[rows]
-        return type(self)(stream, on, off, self.start, self.last_sample, self.since, self.loose)
-
-    def within(self, clock: Clock, n_steps: int) -> Self:
-        """Only the events that are ON at one of these steps."""
-        if not self.loose:
-            return self
-        on, off = self.steps(clock)
-        return self.take((off > 0) & (on < n_steps))
-
-    def renumbered(self, places: Ints) -> Self:
-        """Move stream i to `places[i]`, or drop it where that is negative."""
-        stream, since = places[self.stream], self.since
-        if since is not None:
-            kept = places[since[0]] >= 0
-            since = places[since[0]][kept], since[1][kept]
-        return replace(self, stream=stream, since=since).take(stream >= 0)
+# Stands for each row's trial when there is only one: its value then broadcasts over the rows.
+THE_ONLY: Any = slice(1)
 
 
 def placed(log: EventLog) -> list[tuple[Spans, Clock, Exact | None]]:
@@ -127,11 +67,10 @@ def placed(log: EventLog) -> list[tuple[Spans, Clock, Exact | None]]:
 def moved(parts: list[tuple[Spans, Clock, Exact, bool]], clock: Clock) -> list[tuple[Spans, Clock]]:
     """Sequences on another clock. Each is its spans, clock, exact times, and whether it ended."""
     spans, clocks, exacts, ended = zip(*parts, strict=True)
-    lasts = [[0, part.n_steps - 1, part.n_steps] for part in spans]
-    times = np.array([own.values(np.array(x)) for own, x in zip(clocks, lasts, strict=True)])
-    times[:, 0] = [
-        t if x.start is None else x.start for t, x in zip(times[:, 0], exacts, strict=True)
-    ]
+    edges = [[0, part.n_steps - 1, part.n_steps] for part in spans]  # first, last and end
+    times = np.array([own.values(np.array(x)) for own, x in zip(clocks, edges, strict=True)])
+    for k, exact in enumerate(exacts):
+        times[k, 0] = times[k, 0] if exact.start is None else exact.start
     first, end = clock.nearest(times[:, 0]), clock.nearest(times[:, 2])
     same_step = all(own.step == clock.step for own in clocks)
     if not (same_step and (clock.values(first) == times[:, 0]).all()):
@@ -142,7 +81,7 @@ def moved(parts: list[tuple[Spans, Clock, Exact, bool]], clock: Clock) -> list[t
         end = np.where(ended, _greatest(trial, off, first + 1), _greatest(trial, on + 1, end))
         for k, (own, exact) in enumerate(zip(clocks, exacts, strict=True)):
             sample = np.array([exact.last_sample])
-            if exact.last_sample is not None and own.nearest(sample)[0] == lasts[k][1]:
+            if exact.last_sample is not None and own.nearest(sample)[0] == edges[k][1]:
                 end[k] = clock.nearest(sample)[0] + 1
         starts, ends = pd.Index(whole.on), None if whole.off is None else pd.Index(whole.off)
         log = EventLog(("",) * spans[0].n_streams, whole.stream, starts, ends, trial=trial)

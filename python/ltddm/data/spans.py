@@ -85,17 +85,13 @@ class Spans:
 
     def window(self, first: int, last: int) -> Self:
         """Steps from `first` up to `last`. Any outside the clock are OFF."""
-        n_steps = max(last - first, 0)
-        on, off = (self.on - first).clip(0, n_steps), (self.off - first).clip(0, n_steps)
-        kept = on < off
-        return type(self)(n_steps, self.n_streams, self.stream[kept], on[kept], off[kept])
+        on, off = self.on - first, self.off - first
+        return self.merged(max(last - first, 0), self.n_streams, self.stream, on, off)
 
     def renumbered(self, places: Ints, n_streams: int) -> Self:
         """Move stream i to `places[i]`, or drop it where that is negative."""
-        stream = places[self.stream]
-        kept = np.flatnonzero(stream >= 0)
-        order = kept[np.argsort(stream[kept], kind="stable")]
-        return type(self)(self.n_steps, n_streams, stream[order], self.on[order], self.off[order])
+        kept = (stream := places[self.stream]) >= 0
+        return self.merged(self.n_steps, n_streams, stream[kept], self.on[kept], self.off[kept])
 
     def by_stream(self) -> list[tuple[Ints, Ints]]:
         bounds = np.searchsorted(self.stream, np.arange(self.n_streams + 1))

@@ -20,7 +20,11 @@ from ltddm.network.estimators import NetworkModel
 FUTURES = 32
 ROUNDS = 12  # of the rarest stream, in each future
 MOST_EVENTS = 300_000  # in all of them
-LEAST_DELAYS, MOST_DELAYS = 16, 128
+APART = 1e3  # of their lengths: futures are laid so far apart that none cues the next
+FARTHEST = 100  # median intervals: a longer wait is from one future to the next
+LONGEST_INSTANT = 2  # steps: a stream whose events are longer on average has runs
+LEAST_DELAYS, MOST_DELAYS = 16, 128  # examples of each cue
+LEAST_DELAY = 0.5  # steps
 SOON = 0.25  # of a stream's mean interval: a cue is followed within this
 RELIABLE = 0.8  # the share of a cue's events that are so followed
 EXPLAINED = 0.7  # the share of a stream's events that its cues must account for
@@ -53,9 +57,13 @@ def lessons(model: Any, coverage: float) -> tuple[Style, dict[str, Lesson]]:
         name: core.mean_span(k, False) + core.mean_span(k, True)
         for k, name in enumerate(inputs.streams)
     }
-    switches = _play(model, [mean for mean in means.values() if mean < math.inf])
+    # No steps at the end of training, from which to go on. Trials have no such end.
+    nothing = Spans(0, len(inputs.streams), *np.zeros((3, 0), np.int64))
+    ending = Events(inputs.streams, nothing, clock.at(core.end or 0), named=inputs.named)
+    prime = None if core.end is None else ending
+    switches = _play(model, [mean for mean in means.values() if mean < math.inf], prime)
     cues = {name: _cues_of(name, switches, SOON * mean) for name, mean in means.items()}
-    firsts = _firsts(model, clock, coverage)
+    firsts = {} if prime is None else _firsts(model, prime, coverage)
 
     found = {}
     for name, own in cues.items():
@@ -69,25 +77,25 @@ def lessons(model: Any, coverage: float) -> tuple[Style, dict[str, Lesson]]:
             deadline = latest + TAIL * (latest - time) if time - now <= longest else math.inf
         found[name] = Lesson(
             (time, earliest, latest, deadline if latest < math.inf else math.inf),
-            {cue: np.maximum(each[:MOST_DELAYS], 0.5) * step for cue, each in delays.items()},
+            {cue: each[:MOST_DELAYS].clip(LEAST_DELAY) * step for cue, each in delays.items()},
         )
     return Style.of(clock.times(np.zeros(1))), found
 
 
-def _play(model: NetworkModel, means: list[float]) -> dict[Switch, Floats]:
+def _play(model: NetworkModel, means: list[float], prime: Events | None) -> dict[Switch, Floats]:
     """The steps of each kind of switch, in futures that are laid far apart on one line."""
     if not means:
         return {}
     affordable = MOST_EVENTS / FUTURES / sum(1 / mean for mean in means)
     length = math.ceil(min(ROUNDS * max(means), affordable))
-    futures = [future.spans for future in model.simulate(length, FUTURES, seed=0)]
+    futures = [future.spans for future in model.simulate(length, FUTURES, 0, prime)]
     stream = np.concatenate([spans.stream for spans in futures])
-    shift = np.repeat(np.arange(FUTURES) * 1e3 * length, [len(spans.on) for spans in futures])
+    shift = np.repeat(np.arange(FUTURES) * APART * length, [len(spans.on) for spans in futures])
     on, off = (np.concatenate([getattr(s, end) for s in futures]) + shift for end in ("on", "off"))
     switches = {}
     for k, name in enumerate(model.fitted_.inputs.streams):
         switches[name, False] = on[stream == k]
-        if model.fitted_.core.mean_span(k, True) > 2:  # it has runs, and not instants
+        if model.fitted_.core.mean_span(k, True) > LONGEST_INSTANT:
             switches[name, True] = off[stream == k]
     return switches
 
@@ -116,18 +124,13 @@ def _cues_of(name: str, switches: dict[Switch, Floats], soon: float) -> dict[Swi
 def _intervals(name: str, switches: dict[Switch, Floats]) -> dict[Switch, Floats]:
     starts = switches.get((name, False), np.zeros(0))
     waits = _waits(switches.get((name, True), starts), starts, "right")
-    waits = waits[waits < 100 * np.median(waits)] if len(waits) else waits  # within one future
+    waits = waits[waits < FARTHEST * np.median(waits)] if len(waits) else waits
     return {(name, False): waits} if len(waits) >= LEAST_DELAYS else {}
 
 
-def _firsts(model: NetworkModel, clock: Clock, coverage: float) -> dict[str, tuple[float, ...]]:
+def _firsts(model: NetworkModel, ending: Events, coverage: float) -> dict[str, tuple[float, ...]]:
     """For each stream: the end of training, and the next start from there, with its band."""
-    inputs, end = model.fitted_.inputs, model.fitted_.core.end
-    if end is None:  # it was fitted on trials
-        return {}
-    silence = Spans(1, len(inputs.streams), *np.zeros((3, 0), np.int64))
-    events = Events(inputs.streams, silence, clock.at(end), named=inputs.named)
-    table = model.forecast(events, coverage=coverage).query("kind == 'on'")
+    table = model.forecast(ending.window(0, 1), coverage=coverage).query("kind == 'on'")
     columns = [table[name] for name in ("at", "predicted", "earliest", "latest")]
     seconds = (np.where(c.isna(), math.inf, to_seconds(pd.Index(c))) for c in columns)
     return dict(zip(table["stream"], zip(*seconds, strict=True), strict=True))

@@ -1,24 +1,23 @@
 """A watch's streams and its own health, as metrics for Prometheus."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from ltddm.errors import BadValue
 from ltddm.extras import require
 from ltddm.forecast.clocks import seconds_between
-from ltddm.forecast.forecaster import ALARMS
+from ltddm.forecast.outlets import Outlets
+from ltddm.forecast.results import ALARMS
 from ltddm.forecast.watch import Watch
 
 
 class Exporter:
-    """Serves until `close`. `troubles` gives how many reports wait, and whether saving fails."""
+    """Serves until `close`."""
 
-    def __init__(
-        self, host: str, port: int, watch: Watch, troubles: Callable[[], tuple[int, bool]]
-    ) -> None:
+    def __init__(self, host: str, port: int, watch: Watch, outlets: Outlets) -> None:
         prometheus = require("prometheus_client", "alerts")
-        self._watch, self._troubles = watch, troubles
+        self._watch, self._outlets = watch, outlets
         registry = prometheus.CollectorRegistry()
         registry.register(self)
         try:
@@ -31,7 +30,7 @@ class Exporter:
         from prometheus_client.core import CounterMetricFamily as Counter
         from prometheus_client.core import GaugeMetricFamily as Gauge
 
-        waiting, failing = self._troubles()
+        waiting, failing = self._outlets.troubles()
         yield Counter("ltddm_skipped_lines", "Lines that could not be read.", self._watch.skipped)
         yield Gauge("ltddm_pending_reports", "Reports that wait to be delivered.", waiting)
         yield Gauge("ltddm_save_failing", "1 while the state cannot be saved.", failing)

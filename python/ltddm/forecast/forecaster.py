@@ -3,68 +3,29 @@
 import math
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain, count
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from ltddm import runtime
 from ltddm._core import forecast as core
-from ltddm.data.event_log import STATES
-from ltddm.data.events import as_log
 from ltddm.data.times import Step, Time, as_length
 from ltddm.data.zones import offsets
-from ltddm.errors import BadType, BadValue, listed
+from ltddm.errors import BadType, BadValue
 from ltddm.forecast import styles
-from ltddm.forecast.rows import Name, Rows, State, as_kind, as_name, label_column, name_column
+from ltddm.forecast.results import ALARMS, OUTCOMES, STATUSES, Change, Forecast, Name
+from ltddm.forecast.rows import WARNINGS, Rows, State, as_kind, as_name, label_column, name_column
 from ltddm.forecast.styles import DATED, NUMBER, Style
-from ltddm.model import Model
+from ltddm.model import Model, from_archive, to_archive
 from ltddm.storage import Archive, Arrays, Header
 
-STATUSES = ("warming up", "on time", "early", "overdue", "paused", "too frequent", "failed")
-ALARMS = ("overdue", "too frequent", "failed")
 FORECAST_COLUMNS = ("predicted", "earliest", "latest", "deadline")
-
-# What the core makes of an event, and the warning that each calls for.
-_OUTCOMES = {
-    "learned": None,
-    "duplicate": None,
-    "out of order": "older than its last one, and was counted in out_of_order but not learned",
-    "set aside": "dated so far ahead that it is set aside, unless later events follow on from it",
-    "corrected": "proof that the lines just before were wrongly dated: those are set aside",
-    "mixed": "left out: a stream has either instants or the states 'on' and 'off', but not both",
-    "replayed": None,
-}
-_WARNINGS = tuple(_OUTCOMES.values())
-
-
-class Forecast(NamedTuple):
-    """The next event's time, the band around it, and the time after which it is overdue.
-
-    A stream that has yet to show that it recurs has a `deadline` of infinity, or NaT.
-    """
-
-    time: Any
-    earliest: Any
-    latest: Any
-    deadline: Any
-
-
-class Change(NamedTuple):
-    """A stream became "overdue", "too frequent" or "failed" at `time`, or "recovered".
-
-    `predicted` and `deadline` are those that stood until then, or None.
-    """
-
-    stream: Name
-    status: str
-    time: Any
-    predicted: Any
-    deadline: Any
+_MODEL = "model/"  # begins the names of the model's arrays in a saved forecaster
 
 
 class Forecaster(Model):
@@ -105,13 +66,13 @@ class Forecaster(Model):
         self._core = core.Forecaster()
         self._lock = threading.RLock()
         self._numbers: dict[Name, int] = {}  # the core's number for each stream
-        self._names: list[Name] = []  # by number, of which some may be free
+        self._names: dict[int, Name] = {}
         self._free: list[int] = []  # numbers of forgotten streams
         self._styles = [NUMBER]  # in the order of the core's zones
         self._forms = [NUMBER.form()]
         self._zone = 0  # of the last times that were learned
-        # The type and tzinfo of the last single time, the way to its seconds, and its zone.
-        self._quick: tuple[Any, Any, Callable[[Any], float], int] = None, None, float, 0
+        # The type, tzinfo and zone of the last single time, so that the next need not be parsed.
+        self._familiar: tuple[Any, Any, int] = None, None, 0
         self._cues: dict[str, list[tuple[str, bool]]] = {}  # of each stream that the model has
         self.model = None
         super().__init__(
@@ -175,21 +136,17 @@ class Forecaster(Model):
         with self._lock:
             kind = 0 if state is None else as_kind(state)
             number = self._numbers.get(stream if type(stream) is str else as_name(stream))
-            sort, tzinfo, read, zone = self._quick
-            if (
-                number is not None
-                and type(time) is sort
-                and getattr(time, "tzinfo", None) is tzinfo
-                and not math.isnan(seconds := read(time))
-            ):
-                outcome = self._core.learn(number, seconds, kind, zone)
-            else:
+            sort, tzinfo, zone = self._familiar
+            alike = type(time) is sort and getattr(time, "tzinfo", None) is tzinfo
+            if not alike or number is None:
                 seconds, style = styles.parse(time)
                 with self._admitting([as_name(stream)], style) as ((number,), zone):
                     outcome = self._core.learn(number, seconds, kind, zone)
-                if quick := styles.reader(time):
-                    self._quick = type(time), getattr(time, "tzinfo", None), quick, zone
-        if warning := _WARNINGS[outcome]:
+                if not isinstance(time, str):  # whose type does not tell its zone
+                    self._familiar = type(time), getattr(time, "tzinfo", None), zone
+            elif (outcome := self._core.learn(number, time, kind, zone)) is None:
+                outcome = self._core.learn(number, styles.parse(time)[0], kind, zone)
+        if outcome and (warning := WARNINGS[outcome]):
             warnings.warn(f"an event of {stream!r} is {warning}", stacklevel=2)
 
     def predict_one(self, stream: Name) -> Forecast | None:
@@ -202,17 +159,8 @@ class Forecaster(Model):
         """
         with self._lock:
             number = self._numbers.get(stream)
-            if number is None:
-                return None
-            times: Any
-            if self._zone:
-                zone = self._core.zone(number) if len(self._styles) > 2 else 1
-                tzinfo, convert = self._forms[zone]
-                times = self._core.predict_dated(number, tzinfo, pd.NaT)
-                times = map(convert, times) if times and convert else times
-            else:
-                times = self._core.predict(number)
-        return times and tuple.__new__(Forecast, times)  # quicker than the class's own
+            found: Any = None if number is None else self._core.predict(number, self._forms, pd.NaT)
+            return found  # type: ignore[no-any-return]
 
     def learn_many(
         self, streams: Any, times: Any = None, states: Any = None, *, outcomes: bool = False
@@ -229,8 +177,6 @@ class Forecaster(Model):
         >>> ltddm.Forecaster().learn_many("ping", [0, 60, 120, 185])["predicted"].tolist()
         [nan, nan, 120.0, 180.0]
         """
-        if times is None:
-            streams, times, states = _columns(streams)
         rows = Rows.of(streams, times, states)
         style, seconds = Style.of(rows.times), styles.to_seconds(rows.times)
         with (
@@ -242,18 +188,10 @@ class Forecaster(Model):
             before, found = self._core.learn_many(
                 numbers[rows.codes], seconds, rows.kinds, zone, threads, progress
             )
-        _warn(rows, found)
-        unit: Any = getattr(getattr(times, "dt", times), "unit", "us")
-        dated = isinstance(rows.times, pd.DatetimeIndex)
-        table = {
-            "stream": name_column(rows.names).take(rows.codes),
-            "time": pd.DatetimeIndex(rows.times).as_unit(unit) if dated else seconds.copy(),
-        }
-        if states is not None:
-            table["state"] = label_column(rows.kinds, STATES)
-        table |= dict(zip(FORECAST_COLUMNS, map(style.many, before.T), strict=True))
+        rows.warn(found)
+        table = rows.table() | dict(zip(FORECAST_COLUMNS, map(style.many, before.T), strict=True))
         if outcomes:
-            table["outcome"] = label_column(found, _OUTCOMES)
+            table["outcome"] = label_column(found, OUTCOMES)
         return pd.DataFrame(table, copy=False)
 
     def follow(self, streams: Any, times: Any = None, states: Any = None) -> list[Change]:
@@ -266,13 +204,13 @@ class Forecaster(Model):
         >>> [(change.status, change.time) for change in changes]
         [('overdue', 305.0), ('recovered', 400.0)]
         """
-        rows = Rows.of(*(_columns(streams) if times is None else (streams, times, states)))
+        rows = Rows.of(streams, times, states)
         seconds = styles.to_seconds(rows.times)
         with self._lock:
             with self._admitting(rows.names, Style.of(rows.times)) as (numbers, zone):
                 changes, found = self._core.follow(numbers[rows.codes], seconds, rows.kinds, zone)
             told = self._changes(changes)
-        _warn(rows, found)
+        rows.warn(found)
         return told
 
     def changes(self, now: Time) -> list[Change]:
@@ -305,13 +243,13 @@ class Forecaster(Model):
         with self._lock:
             self._check_sort(style, "now is one of the")
             names = self.streams
-            times, counts = self._core.summaries(self._order(names), seconds)
+            times, counts = self._core.summaries([self._numbers[n] for n in names], seconds)
             zones = {known.zone for known in self._styles if known.sort == style.sort}
         if len(zones) == 1:
             style = style._replace(zone=zones.pop())
         table = {"stream": name_column(names), "status": label_column(counts[:, 0], STATUSES)}
         if counts[:, 1].any():
-            table["state"] = label_column(counts[:, 1], STATES)
+            table["state"] = label_column(counts[:, 1])
         table |= dict(zip(("last", *FORECAST_COLUMNS), map(style.many, times.T), strict=True))
         table |= dict(zip(("events", "duplicates", "out_of_order"), counts.T[2:], strict=True))
         return pd.DataFrame(table)
@@ -357,45 +295,37 @@ class Forecaster(Model):
         ('pong',)
         """
         with self._lock:
-            self._core.forget(self._number(stream))
-            self._free.append(self._numbers.pop(stream))
+            self._core.forget(number := self._number(stream))
+            self._free.append(number)
+            del self._numbers[stream], self._names[number]
             self._cues.pop(str(stream), None)
-
-    def _to_archive(self) -> Archive:
-        """The model is saved inside, since JSON has no place for it."""
-        saved = super()._to_archive()
-        if self.model is not None:
-            kind, header, arrays = self.model._to_archive()
-            saved.header["params"]["model"], saved.header["model"] = None, [kind, header]
-            saved.arrays.update({f"model/{name}": array for name, array in arrays.items()})
-        return saved
 
     def _state(self) -> tuple[Header, Arrays]:
         with self._lock:
             names = self.streams
-            header: Header = {
-                "streams": list(names),
-                "styles": self._styles[1:],
-                "style": self._zone,
-            }
-            header["cues"] = dict(self._cues)
-            return header, dict(self._core.state(self._order(names)))
+            header: Header = {"streams": list(names), "styles": self._styles[1:]}
+            header |= {"style": self._zone, "cues": dict(self._cues)}
+            arrays = dict(self._core.state([self._numbers[name] for name in names]))
+        if self.model is not None:  # it is a setting, but JSON has no place for it
+            kind, own, inner = to_archive(self.model)
+            header |= {"params": self.get_params() | {"model": None}, "model": [kind, own]}
+            arrays |= {_MODEL + name: array for name, array in inner.items()}
+        return header, arrays
 
     def _restore(self, header: Header, arrays: Arrays) -> None:
         if "model" in header:
             from ltddm.network.estimators import LTDDM, TDDM
 
-            (kind, own), prefix = header["model"], "model/"
-            inner = {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
-            arrays = {k: v for k, v in arrays.items() if not k.startswith(prefix)}
-            network: Any = {"TDDM": TDDM, "LTDDM": LTDDM}[kind]
-            self.model = network._from_archive(Archive(kind, own, inner))
+            inner = {k.removeprefix(_MODEL): v for k, v in arrays.items() if k.startswith(_MODEL)}
+            arrays = {k: v for k, v in arrays.items() if not k.startswith(_MODEL)}
+            kind, own = header["model"]
+            self.model = from_archive(Archive(kind, own, inner), TDDM, LTDDM)
         for fields in header["styles"]:
             if (style := Style(*fields)).type not in DATED:
                 raise BadValue(f"unknown type of time {style.type!r}")
             self._add_style(style)
-        self._names = [as_name(name) for name in header["streams"]]
-        self._numbers = {name: number for number, name in enumerate(self._names)}
+        self._names = dict(enumerate(map(as_name, header["streams"])))
+        self._numbers = {name: number for number, name in self._names.items()}
         if "overdue" in arrays:  # format 1's numbers, which only the core can read
             self._core.restore_format1(**arrays, count=len(self._names))
         else:
@@ -404,7 +334,7 @@ class Forecaster(Model):
             self._cues[name] = [(source, ends) for source, ends in cues]
             given: Any = [(self._numbers.get(cue, core.MOST_STREAMS), e, []) for cue, e in cues]
             self._core.teach(self._numbers[name], None, given, 0)
-        zones = set(map(self._core.zone, range(len(self._names))))
+        zones = set(map(self._core.zone, self._names))
         self._zone = header.get("style", max(zones, default=0))
         sorts = {self._styles[zone].sort for zone in {*zones, self._zone}}
         if len(self._numbers) < len(self._names) or len(sorts) > 1:
@@ -418,9 +348,6 @@ class Forecaster(Model):
             status = STATUSES[code] if STATUSES[code] in ALARMS else "recovered"
             told.append(Change(self._names[number], status, *times))
         return told
-
-    def _order(self, names: Sequence[Name]) -> NDArray[np.int64]:
-        return np.array([self._numbers[name] for name in names], np.int64)
 
     def _number(self, stream: Name) -> int:
         if stream not in self._numbers:
@@ -440,20 +367,17 @@ class Forecaster(Model):
         if names:
             self._check_sort(style, "these times are")
             zone = self._styles.index(style) if style in self._styles else self._add_style(style)
-        reused = self._free[: -len(new) - 1 : -1]
-        added = range(len(self._names), len(self._names) + len(new) - len(reused))
-        fresh = dict(zip(new, [*reused, *added], strict=True))
+        vacant = chain(reversed(self._free), count(len(self._numbers) + len(self._free)))
+        fresh = dict(zip(new, vacant, strict=False))
         try:
             yield np.array([fresh.get(n, self._numbers.get(n)) for n in names], np.int64), zone
             self._zone = zone
         finally:  # even after Ctrl-C
             if new and self._core.holds(fresh[new[0]]):
                 del self._free[-len(new) :]
-                self._names += new[len(reused) :]
-                for name, number in zip(new, reused, strict=False):
-                    self._names[number] = name
                 self._numbers |= fresh
-                self._zone, self._quick = zone, (None, None, float, 0)
+                self._names |= {number: name for name, number in fresh.items()}
+                self._zone, self._familiar = zone, (None, None, 0)
 
     def _check_sort(self, style: Style, what: str) -> None:
         if self._numbers and style.sort != (sort := self._styles[self._zone].sort):
@@ -464,18 +388,3 @@ class Forecaster(Model):
         self._styles.append(style)
         self._forms.append(style.form())
         return zone
-
-
-def _columns(data: Any) -> tuple[Any, Any, Any]:
-    table = as_log(data).switches()
-    return table["stream"], table["time"], table["state"] if table["state"].any() else None
-
-
-def _warn(rows: Rows, outcomes: NDArray[np.int8]) -> None:
-    for code, count in enumerate(np.bincount(outcomes).tolist()):
-        if count and _WARNINGS[code]:
-            places = np.flatnonzero(outcomes == code)
-            names = listed([str(rows.names[place]) for place in np.unique(rows.codes[places])])
-            more = f" ({count:,} are, in all)" if count > 1 else ""
-            what = f"an event of {names}, at {rows.times[places[0]]}, is"
-            warnings.warn(f"{what} {_WARNINGS[code]}{more}", stacklevel=3)

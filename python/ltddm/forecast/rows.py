@@ -1,5 +1,6 @@
 """A batch of events, as the forecaster's core takes it."""
 
+import warnings
 from collections.abc import Iterable, Sequence
 from numbers import Integral
 from typing import Any, Literal, NamedTuple, Self
@@ -9,11 +10,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ltddm.data.event_log import STATES
+from ltddm.data.events import as_log
 from ltddm.data.times import Times, as_times
-from ltddm.errors import BadType, BadValue
+from ltddm.errors import BadType, BadValue, listed
+from ltddm.forecast.results import OUTCOMES, Name
 
-Name = str | int
 State = Literal["on", "off", "failed"] | None
+WARNINGS = tuple(OUTCOMES.values())
+_NO_KINDS = np.zeros(0, np.int8)
 
 
 class Rows(NamedTuple):
@@ -21,18 +25,42 @@ class Rows(NamedTuple):
     codes: NDArray[np.intp]  # each row's place in `names`
     times: Times
     kinds: NDArray[np.int8]  # each row's place in STATES, or none if no state was given
+    unit: Any  # in which datetimes came
 
     @classmethod
     def of(cls, streams: Any, times: Any, states: Any) -> Self:
+        """From the arguments of `learn_many`."""
+        if times is None:
+            table = as_log(streams).switches()
+            streams, times = table["stream"], table["time"]
+            states = table["state"] if table["state"].any() else None
         index = as_times(times)
         codes, names = _distinct(streams, len(index), "streams")
         if (codes < 0).any():
             raise BadValue(f"the stream of row {np.argmin(codes)} is missing")
-        kinds = np.zeros(0, np.int8)
+        kinds = _NO_KINDS
         if states is not None:
             places, distinct = _distinct(states, len(index), "states")
             kinds = np.array([*map(as_kind, distinct), 0], np.int8)[places]
-        return cls([as_name(name) for name in names], codes, index, kinds)
+        unit = getattr(getattr(times, "dt", times), "unit", "us")
+        return cls([as_name(name) for name in names], codes, index, kinds, unit)
+
+    def table(self) -> dict[str, Any]:
+        """The columns with which the table of `learn_many` begins."""
+        dated = isinstance(times := self.times, pd.DatetimeIndex)
+        given = pd.DatetimeIndex(times).as_unit(self.unit) if dated else times.to_numpy(copy=True)
+        table = {"stream": name_column(self.names).take(self.codes), "time": given}
+        return table if self.kinds is _NO_KINDS else table | {"state": label_column(self.kinds)}
+
+    def warn(self, outcomes: NDArray[np.int8]) -> None:
+        """Once for each sort of thing that went wrong with some of them."""
+        for code, count in enumerate(np.bincount(outcomes).tolist()):
+            if count and WARNINGS[code]:
+                rows = np.flatnonzero(outcomes == code)
+                names = listed([str(self.names[place]) for place in np.unique(self.codes[rows])])
+                more = f" ({count:,} are, in all)" if count > 1 else ""
+                what = f"an event of {names}, at {self.times[rows[0]]}, is"
+                warnings.warn(f"{what} {WARNINGS[code]}{more}", stacklevel=3)
 
 
 def as_name(stream: Any) -> Name:
@@ -53,7 +81,7 @@ def name_column(names: Sequence[Name]) -> Any:
     return pd.Index(list(names), dtype=None if names else str).array
 
 
-def label_column(codes: NDArray[Any], labels: Iterable[str | None]) -> Any:
+def label_column(codes: NDArray[Any], labels: Iterable[str | None] = STATES) -> Any:
     return pd.array(list(labels), dtype="str").take(codes)
 
 

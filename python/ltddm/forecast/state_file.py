@@ -11,18 +11,24 @@ from filelock import FileLock, Timeout
 from ltddm import storage
 from ltddm.errors import BadValue
 from ltddm.forecast.forecaster import Forecaster
+from ltddm.model import from_archive, to_archive
 
 _SHORTEST_REST = 1.0  # seconds between saves
 _BACKLOG_REST = 60.0  # seconds more during a backlog, which a restart can read again
 _REST_TO_WORK = 20  # a large state is saved less often, so that saving is a small share of the time
 
 
-def read_state(path: Path) -> tuple[Forecaster, dict[str, Any]]:
-    """A saved forecaster, and what a watch saved beside it."""
-    saved = storage.read(path)
-    if saved.kind != "Forecaster":
-        raise BadValue(f"{path} holds a network, not the state of a watch: give it as --model")
-    return Forecaster._from_archive(saved), saved.header.get("watch", {})
+def resume(
+    path: Path | None, coverage: float | None = None, model: Any = None
+) -> tuple[Forecaster, dict[str, Any] | None]:
+    """The saved forecaster and its watch's memory, or else a new one, with the settings given."""
+    forecaster, memory = Forecaster(), None
+    if path and path.exists() and path.stat().st_size:
+        if (saved := storage.read(path)).kind != "Forecaster":
+            raise BadValue(f"{path} holds a network, not the state of a watch: give it as --model")
+        forecaster, memory = from_archive(saved, Forecaster), saved.header.get("watch", {})
+    settings = {"coverage": coverage, "model": model}
+    return forecaster.set_params(**{k: v for k, v in settings.items() if v is not None}), memory
 
 
 class StateFile:
@@ -46,7 +52,7 @@ class StateFile:
         storage.sweep(path)
 
     def save(self, forecaster: Forecaster, memory: dict[str, Any]) -> None:
-        saved = forecaster._to_archive()
+        saved = to_archive(forecaster)
         saved.header["watch"] = memory
         storage.write(self.path, saved)
 

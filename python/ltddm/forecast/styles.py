@@ -1,7 +1,6 @@
 """The forecaster counts in seconds. A style gives times back in the form in which they came."""
 
 import math
-from collections.abc import Callable
 from datetime import UTC, datetime, tzinfo
 from typing import Any, Literal, NamedTuple, Self
 
@@ -10,14 +9,22 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ltddm._core import forecast as core
+from ltddm.data.clock import LAST_NANOSECOND
 from ltddm.data.times import Time, Times, as_times
 from ltddm.data.zones import ZoneName, named_zone, zone_name
 from ltddm.errors import BadType, BadValue
+from ltddm.forecast.results import Forecast, converting
 
 Floats = NDArray[np.float64]
-DATED = ("datetime", "Timestamp", "datetime64")
-_LIMIT = 9.2e9  # seconds either side of 1970 that nanosecond datetimes reach
-_EPOCH = datetime(1970, 1, 1)
+
+# For each type of dated time, what makes one from a datetime, and the class of its forecasts.
+DATED: dict[str, Any] = {
+    "datetime": lambda time: time,
+    "Timestamp": pd.Timestamp,
+    "datetime64": lambda time: time if time is pd.NaT else np.datetime64(time),
+}
+_FROM_NUMPY: dict[type, Any] = {np.datetime64: pd.Timestamp, np.int64: int}
+_FORECASTS = {name: converting(DATED[name]) for name in ("Timestamp", "datetime64")}
 
 
 class Style(NamedTuple):
@@ -26,9 +33,8 @@ class Style(NamedTuple):
 
     @classmethod
     def of(cls, times: Times) -> Self:
-        return (
-            cls("Timestamp", zone_name(times.tz)) if isinstance(times, pd.DatetimeIndex) else cls()
-        )
+        dated = isinstance(times, pd.DatetimeIndex)
+        return cls("Timestamp", zone_name(getattr(times, "tz", None))) if dated else cls()
 
     @property
     def sort(self) -> str:
@@ -37,36 +43,28 @@ class Style(NamedTuple):
             return "numbers"
         return "datetimes without a zone" if self.zone is None else "datetimes with a zone"
 
-    def form(self) -> tuple[tzinfo | None, Callable[[Any], Any] | None]:
-        """Its zone, and what turns a datetime into its type if that is another."""
-        converters: dict[str, Any] = {"Timestamp": pd.Timestamp, "datetime64": _datetime64}
-        return named_zone(self.zone), converters.get(self.type)
+    def form(self) -> tuple[tzinfo | None, Any]:
+        """Its zone and its class of Forecast, from which the core makes one."""
+        return named_zone(self.zone), _FORECASTS.get(self.type, Forecast)
 
     def one(self, seconds: float) -> Any:
         if self.type == "number":
             return seconds
-        zone, convert = self.form()
-        time = core.to_datetime(seconds, zone, pd.NaT)
-        return convert(time) if convert else time
+        return DATED[self.type](core.to_datetime(seconds, named_zone(self.zone), pd.NaT))
 
     def many(self, seconds: Floats) -> Any:
         if self.type == "number":
             return seconds
-        known = np.abs(seconds) < _LIMIT
+        known = np.abs(seconds) < LAST_NANOSECOND / 1e9
         whole = (seconds := np.where(known, seconds, 0)).astype(np.int64)
         micros = whole * 10**6 + np.rint((seconds - whole) * 1e6).astype(np.int64)
         micros[~known] = pd.NaT.value
         times = pd.DatetimeIndex(micros.view("M8[us]"), copy=False)
-        return (
-            times if self.zone is None else times.tz_localize(UTC).tz_convert(named_zone(self.zone))
-        )
+        zone = named_zone(self.zone)
+        return times if zone is None else times.tz_localize(UTC).tz_convert(zone)
 
 
 NUMBER = Style()
-
-
-def _datetime64(time: Any) -> Any:
-    return time if time is pd.NaT else np.datetime64(time)
 
 
 def to_seconds(times: Times) -> Floats:
@@ -83,40 +81,12 @@ def parse(time: Time, what: str = "time") -> tuple[float, Style]:
         raise BadType(f"{what} must be one number or datetime, not {type(time).__name__}")
     if isinstance(time, float) and math.isnan(time):
         raise BadValue(f"{what} must be finite, not nan")
-    if (read := reader(time)) and not math.isnan(seconds := read(time)):
-        style = Style("Timestamp", zone_name(time.tzinfo)) if isinstance(time, datetime) else NUMBER
+    plain: Any = _FROM_NUMPY[type(time)](time) if type(time) in _FROM_NUMPY else time
+    if (seconds := core.to_seconds(plain)) is not None:
+        dated = isinstance(plain, datetime)
+        style = Style("Timestamp", zone_name(plain.tzinfo)) if dated else NUMBER
     else:
         times = as_times([time], what)
         seconds, style = float(to_seconds(times)[0]), Style.of(times)
     own: Any = {datetime: "datetime", np.datetime64: "datetime64"}.get(type(time), style.type)
     return seconds, style._replace(type=own)
-
-
-def reader(time: Any) -> Callable[[Any], float] | None:
-    """A quick way to the seconds of times of this one's type and zone, as `to_seconds` has them.
-
-    It gives NaN for a time that is not to be taken without `as_times`.
-    """
-    if type(time) is datetime:
-        return _datetime_seconds
-    if type(time) is pd.Timestamp:
-        return _timestamp_seconds
-    if type(time) is np.datetime64:
-        return lambda time: _timestamp_seconds(pd.Timestamp(time))
-    return _number_seconds if type(time) in (float, int, np.float64, np.int64) else None
-
-
-def _datetime_seconds(time: datetime) -> float:
-    seconds = time.timestamp() if time.tzinfo else (time - _EPOCH).total_seconds()
-    return seconds if -_LIMIT < seconds < _LIMIT else math.nan
-
-
-def _timestamp_seconds(time: pd.Timestamp) -> float:
-    if not 1677 < time.year < 2262:  # nor is NaT's
-        return math.nan
-    micros, nanos = divmod(time.value, 1000)
-    return micros / 1e6 + nanos / 1e9
-
-
-def _number_seconds(time: float) -> float:
-    return float(time) if -1e300 < time < 1e300 else math.nan

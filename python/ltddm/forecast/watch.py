@@ -13,7 +13,8 @@ from ltddm.data.event_log import EventLog
 from ltddm.data.times import describe
 from ltddm.errors import BadValue
 from ltddm.forecast.clocks import Lengths, later, per_second, seconds_between, typical, wall_time
-from ltddm.forecast.forecaster import Change, Forecaster
+from ltddm.forecast.forecaster import Forecaster
+from ltddm.forecast.results import Change
 from ltddm.io import LineReader, Schema
 from ltddm.io.follow import Rest
 from ltddm.io.table.schema import UNIX

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ltddm.data.clock import MAX_STEPS
-from ltddm.data.events import as_pandas
+from ltddm.data.given import as_pandas
 from ltddm.data.times import Step, Times, as_times
 from ltddm.errors import BadValue
 from ltddm.metrics import timing_errors

@@ -1,17 +1,21 @@
 """A picture of a backtest."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 
 from ltddm.extras import require
-from ltddm.forecast.forecaster import ALARMS
+from ltddm.forecast.results import ALARMS
 from ltddm.plots.raster import HIDDEN, PREDICTION, TRUTH, save
 from ltddm.storage import StrPath
 
 MOST_STREAMS = 6
 MOST_EVENTS = 150
+LONGEST_NAME = 80
+WIDEST_RANGE = 30  # the longest interval over the shortest, beyond which the scale is logarithmic
+_KINDS = {"": "", "on": ", waits", "off": ", runs"}  # by the state that ends an interval
 _UNITS = {"days": 86400, "hours": 3600, "minutes": 60, "seconds": 1}
 
 
@@ -19,23 +23,7 @@ def draw(intervals: pd.DataFrame, status: pd.DataFrame, now: Any, path: StrPath)
     """Each stream's last intervals against their forecasts. Streams with an alarm come first."""
     shown = status[status["events"] > 1] if status["events"].max() > 1 else status
     shown = shown.sort_values("status", key=lambda s: ~s.isin(ALARMS), kind="stable")[:MOST_STREAMS]
-    series = []  # the waits and the runs of a stream with durations are drawn apart
-    for name, state, last in zip(shown["stream"], shown["status"], shown["last"], strict=True):
-        own = intervals[intervals["stream"] == name]
-        late = own["state"].fillna("").iloc[-1] if state == "overdue" else None
-        for ended_by, rows in own.groupby(own["state"].fillna("")):
-            title = name[:80] + {"": "", "on": ", waits", "off": ", runs"}[str(ended_by)]
-            # The open interval is of the other kind than the last one, if there are two kinds.
-            overdue = late is not None and (ended_by != late or not late)
-            if overdue:
-                waited = now - last
-                seconds = waited.total_seconds() if isinstance(waited, pd.Timedelta) else waited
-                ongoing = pd.DataFrame({"at": [now], "actual": seconds, "deadline": 0.0})
-                rows = pd.concat([rows, ongoing.astype({"at": rows["at"].dtype})])
-            title += f": {state}" if overdue or late is None else ""
-            series.append(
-                (title, overdue or (late is None and state in ALARMS), rows.tail(MOST_EVENTS))
-            )
+    series = [one for row in shown.itertuples() for one in _series(intervals, row, now)]
     size = (11, 1 + 1.7 * len(series))
     figure = require("matplotlib.figure", "plot").Figure(size, layout="constrained")
     panels = figure.subplots(len(series), squeeze=False)[:, 0]
@@ -50,6 +38,23 @@ def draw(intervals: pd.DataFrame, status: pd.DataFrame, now: Any, path: StrPath)
     label = f"time of the event that ends each interval, as of {now}{more}"
     figure.supxlabel(label, fontsize=10)
     save(figure, path)
+
+
+def _series(intervals: pd.DataFrame, stream: Any, now: Any) -> Iterator[tuple[str, bool, Any]]:
+    """A title, whether it is an alarm's, and the rows. Waits and runs are drawn apart."""
+    own = intervals[intervals["stream"] == stream.stream].fillna({"state": ""})
+    for ended_by, rows in own.groupby("state"):
+        title = stream.stream[:LONGEST_NAME] + _KINDS[str(ended_by)]
+        # The open interval is of the other kind than the last one, if there are two kinds.
+        if stream.status == "overdue" and ended_by and ended_by == own["state"].iloc[-1]:
+            yield title, False, rows.tail(MOST_EVENTS)
+            continue
+        if stream.status == "overdue":
+            waited = now - stream.last
+            seconds = waited.total_seconds() if isinstance(waited, pd.Timedelta) else waited
+            ongoing = pd.DataFrame({"at": [now], "actual": seconds, "deadline": 0.0})
+            rows = pd.concat([rows, ongoing.astype({"at": rows["at"].dtype})])
+        yield f"{title}: {stream.status}", stream.status in ALARMS, rows.tail(MOST_EVENTS)
 
 
 def _panel(axes: Any, rows: pd.DataFrame) -> None:
@@ -74,7 +79,7 @@ def _panel(axes: Any, rows: pd.DataFrame) -> None:
     axes.step(at, lengths["predicted"], where="pre", color=HIDDEN, lw=1, label="forecast")
     axes.plot(at, actual, ".", color=TRUTH, ms=4, label="actual")
     axes.plot(at[late], actual[late], "o", color=PREDICTION, ms=5, label="overdue")
-    if actual.min() > 0 and actual.max() > 30 * actual.min():
+    if actual.min() > 0 and actual.max() > WIDEST_RANGE * actual.min():
         axes.set_yscale("log")
         axes.set_ylim(actual.min() / 1.5, actual.max() * 2)
     elif actual.max() > 0:  # the wide bands of the first few events would flatten all the rest

@@ -27,6 +27,8 @@ from ltddm.storage import format1
 SIGNATURE = b"LTDDM\r\n\x1a"
 VERSION = 2
 _PREFIX = struct.Struct("<8sI32s")
+_PARTIAL = ".{}.{}.tmp"  # a file that is being written: its name, and eight random digits
+_KEPT = 50  # characters of that name, so that a long one still fits
 
 StrPath = str | os.PathLike[str]
 Header = dict[str, Any]
@@ -86,7 +88,7 @@ def replace(path: StrPath, *parts: bytes | memoryview) -> None:
         Path(path).write_bytes(b"".join(parts))
         return
     target = Path(path).resolve()
-    partial = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.tmp")
+    partial = target.with_name(_PARTIAL.format(target.name[:_KEPT], secrets.token_hex(4)))
     try:
         with partial.open("xb") as file:
             if target.exists():
@@ -104,7 +106,8 @@ def replace(path: StrPath, *parts: bytes | memoryview) -> None:
 def sweep(path: StrPath) -> None:
     """Remove what killed processes left half written. Nothing else may be writing this file."""
     target = Path(path).resolve()
-    for partial in target.parent.glob(f".{glob.escape(target.name[:50])}.{'[0-9a-f]' * 8}.tmp"):
+    pattern = _PARTIAL.format(glob.escape(target.name[:_KEPT]), "[0-9a-f]" * 8)
+    for partial in target.parent.glob(pattern):
         partial.unlink(missing_ok=True)
 
 
