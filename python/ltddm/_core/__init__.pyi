@@ -5,7 +5,7 @@ import numpy
 import numpy.typing
 import typing
 from . import forecast
-__all__: list[str] = ['Calendar', 'Control', 'Cues', 'Effect', 'Model', 'Settings', 'Solver', 'THRESHOLD', 'TimerView', 'Trials', 'forecast', 'gaps', 'merged', 'one_term_ste', 'ordered', 'overlap', 'split', 'ste', 'timing_errors']
+__all__: list[str] = ['Calendar', 'Control', 'Cues', 'Effect', 'Model', 'NO_YEAR', 'Settings', 'Solver', 'THRESHOLD', 'TimerView', 'Trials', 'count_lines', 'forecast', 'gaps', 'lengths', 'merged', 'moments', 'one_term_ste', 'ordered', 'overlap', 'split', 'ste', 'timing_errors']
 class Cues(enum.Enum):
     all: typing.ClassVar[Cues]
     none: typing.ClassVar[Cues]
@@ -149,13 +149,21 @@ class Model:
     @property
     def timed(self) -> bool:
         ...
+def count_lines(text: str) -> int:
+    """
+    Several times as quick as `str.count`.
+    """
 def gaps(lanes: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], times: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], shortest: typing.SupportsFloat | typing.SupportsIndex) -> numpy.typing.NDArray[numpy.float64]:
+    ...
+def lengths(ends: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], bytes: typing.Annotated[numpy.typing.ArrayLike, numpy.uint8]) -> numpy.typing.NDArray[numpy.float64]:
     ...
 @typing.overload
 def merged(lanes: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], on: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], off: typing.Annotated[numpy.typing.ArrayLike, numpy.int64]) -> tuple[numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.int64]]:
     ...
 @typing.overload
 def merged(lanes: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], on: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], off: typing.Annotated[numpy.typing.ArrayLike, numpy.float64]) -> tuple[numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.float64], numpy.typing.NDArray[numpy.float64]]:
+    ...
+def moments(ends: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], bytes: typing.Annotated[numpy.typing.ArrayLike, numpy.uint8], order: str) -> tuple[numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.float32], numpy.typing.NDArray[numpy.int8]]:
     ...
 def one_term_ste(truth: typing.Any, prediction: typing.Any, n_steps: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex]) -> numpy.typing.NDArray[numpy.float64]:
     ...
@@ -173,4 +181,5 @@ def ste(truth: typing.Any, prediction: typing.Any, n_steps: collections.abc.Sequ
     ...
 def timing_errors(group: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], waited: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], predicted: typing.Annotated[numpy.typing.ArrayLike, numpy.float64]) -> tuple[numpy.typing.NDArray[numpy.float64], numpy.typing.NDArray[numpy.float64]]:
     ...
+NO_YEAR: int = 1680
 THRESHOLD: float = 0.9999999999999

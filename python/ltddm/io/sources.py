@@ -45,9 +45,7 @@ def read_log(source: Any, *, schema: Schema | None = None, **options: Any) -> Ev
     with _table(source, options, schema, report := Report()) as (grid, given):
         for option, instead in (("start", "time"), ("end", "until")):
             if isinstance(title := clock[option], str) and title in grid.cells:
-                raise BadValue(
-                    f"`{option}` is a time: to name the column {title!r}, use `{instead}`"
-                )
+                raise BadValue(f"`{option}` is a time: for the column {title!r}, use `{instead}`")
         schema = _schema(source, grid, given, schema, report)
         if schema.prices:
             _refuse(clock, _CLOCK, "prices, which have a step for each trading day")
@@ -68,9 +66,8 @@ def read_switches(source: Any, *, schema: Schema | None = None, **options: Any) 
         rows = Rows(grid.cells, schema, report, Carry())
         skipped = [f"line {n} is skipped: {why}" for n, why in sorted(report.skipped.items())]
         if len(skipped) > rows.kept.sum():
-            raise BadValue(
-                "most lines cannot be read, as line {}: {}".format(*min(report.skipped.items()))
-            )
+            line, why = min(report.skipped.items())
+            raise BadValue(f"most lines cannot be read, as line {line}: {why}")
         more = [f"{len(skipped):,} lines are skipped in all"] * (len(skipped) > _SHOWN_SKIPS)
         for message in skipped[:_SHOWN_SKIPS] + more:
             warnings.warn(message, stacklevel=2)
@@ -94,9 +91,8 @@ def read_predicted(source: Any, **options: Any) -> EventLog | pd.DataFrame:
             ask(kind, ~kind.isin(["on", "off"]), "is neither on nor off")
             both = pd.concat(times).rename("actual or predicted")
             both = both.mask(both.isin(["inf", np.inf]), "" if values.is_text(both) else None)
-            schema = infer(
-                Grid(both.reset_index(drop=True).to_frame()), given | {"time": 1}, None, False
-            )
+            alone = Grid(both.reset_index(drop=True).to_frame())
+            schema = infer(alone, given | {"time": 1}, None, lenient=False)
             found = dates.parse(both, schema, report, dates.Carry())
             columns = stream.map(name).array, kind.array, found[: len(kind)], found[len(kind) :]
             return pd.DataFrame(dict(zip(_PREDICTION, columns, strict=True)))
@@ -148,12 +144,10 @@ def _schema(
     source: Any, grid: Grid, given: dict[str, Any], before: Schema | None, report: Report
 ) -> Schema:
     schema = infer(grid, given, before, report.lenient)
-    counted = schema.times in (None, NUMBERS, CLOCKS)
-    _refuse(
-        given,
-        ["zone", "year"] * (not report.lenient) if counted else ["rate"],
-        f"times that are {schema.times or 'steps'}",
-    )
+    if schema.times not in (None, NUMBERS, CLOCKS):
+        _refuse(given, ["rate"], f"times that are {schema.times}")
+    elif not report.lenient:
+        _refuse(given, ["zone", "year"], f"times that are {schema.times or 'steps'}")
     if isinstance(source, str | os.PathLike):
         UNDERSTOOD.info("%s: %s", source, schema)
     return schema
@@ -168,16 +162,11 @@ def _with_clock(log: EventLog, start: Any, end: Any, step: Any) -> EventLog:
     """Trials whose times start again each start at 0."""
     if log.in_steps:
         step = 1 / log.schema.rate if step is None and log.schema.rate else step
-        _refuse(
-            {"end": end, "start": None if step else start},
-            _CLOCK,
-            "a table with no column of times",
-        )
+        unused = {"end": end, "start": None if step else start}
+        _refuse(unused, _CLOCK, "a table with no column of times")
     zone = getattr(log.on, "tz", None)
-    start, end = (
-        None if t is None else in_zone(t, zone, f"`{n}`")
-        for n, t in (("start", start), ("end", end))
-    )
+    start = None if start is None else in_zone(start, zone, "`start`")
+    end = None if end is None else in_zone(end, zone, "`end`")
     if log.trials and start is None and not log.in_steps and log.on.dtype == float:
         first, last = (times.to_numpy() for times in log.bounds())
         if (np.sort(first)[1:] < last[first.argsort()][:-1]).any() or len(set(first)) < len(first):

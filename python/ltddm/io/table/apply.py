@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -39,6 +39,17 @@ class Carry:
     steps: int = 0
 
 
+class _Changes(NamedTuple):
+    """The rows that tell a new state, in order of stream and time."""
+
+    names: list[str]
+    repeats: bool  # whether other rows told the same state again
+    rows: Ints
+    stream: Ints
+    said: NDArray[np.int8]
+    first: Mask  # of its stream, in its trial
+
+
 def chosen(cells: pd.DataFrame, schema: Schema) -> pd.DataFrame:
     for title, kept in (schema.where or {}).items():
         cells = cells[values.matches(cells[title], kept)]
@@ -63,14 +74,11 @@ def joined(cells: pd.DataFrame, titles: Sequence[str], schema: Schema) -> Column
         marks = "-- ::"
     elif " " not in form:
         if form:  # the date is a number
-            days = dates.parse(
-                cells[titles[0]], replace(schema, zone=None), Report(True), dates.Carry()
-            )
+            local = replace(schema, zone=None)
+            days = dates.parse(cells[titles[0]], local, Report(lenient=True), dates.Carry())
             parts[0] = pd.Series(days, cells.index).astype("str").fillna(parts[0])
-        parts = [
-            parts[0].str.replace(MIDNIGHT, "", regex=True),
-            parts[1].str.removeprefix("0 days "),
-        ]
+        parts[0] = parts[0].str.replace(MIDNIGHT, "", regex=True)
+        parts[1] = parts[1].str.removeprefix("0 days ")  # as a spreadsheet's time of day comes
     text = parts[0]
     for mark, part in zip(marks, parts[1:], strict=False):
         text = text + mark + part
@@ -118,11 +126,8 @@ class Rows:
         if report.skipped:
             self.kept &= ~cells.index.isin(report.skipped)
         if self.trial is not None and not self.kept.all():  # a trial may have lost every row
-            left = np.bincount(self.trial[self.kept], minlength=len(self.trials)) > 0
-            self.trials, self.trial = (
-                list(compress(self.trials, left)),
-                (left.cumsum() - 1)[self.trial],
-            )
+            self.trials, places = _present(self.trials, self.trial[self.kept])
+            self.trial = places[self.trial]
         self.cells = cells[list(schema.outcome)]  # the text is most of the memory
 
     def _times(self, column: Column, parts: int, role: str) -> Times:
@@ -172,9 +177,7 @@ class Rows:
         if off.hasnans:
             latest = pd.Index(pd.Series(on).groupby(self.lane).transform("max"))
             lost = off.isna() & (on < latest)
-            self.report.omit(
-                cells.index, lost, "whose span has no end, though a later one has begun"
-            )
+            self.report.omit(cells.index, lost, "whose span has no end, though a later one began")
             self.kept &= ~lost
         return off
 
@@ -182,9 +185,8 @@ class Rows:
         """In the unit of the times, which they share unless their titles say otherwise."""
         schema, dated = self.schema, self.on.dtype != float
         theirs = 1.0 if schema.times != NUMBERS or schema.rate else unit(schema.time[0])
-        if column.dtype.kind == "m" or (
-            values.is_text(column) and column.str.contains(":").mean() > 0.5
-        ):
+        clocked = values.is_text(column) and column.str.contains(":").mean() > 0.5
+        if clocked or column.dtype.kind == "m":
             ours, lengths = 1.0, dates.seconds(column, self.report)
         else:
             if not (given := unit(str(column.name))) and dated:
@@ -205,11 +207,6 @@ class Rows:
             more |= {"trial": self.trial[rows], "trials": tuple(self.trials)}
         more |= {"in_steps": not self.schema.time, "schema": self.schema}
         return EventLog(tuple(names), stream, self.on[rows], **more)
-
-    def _present(self, rows: Any) -> tuple[list[str], Ints]:
-        """The names that these rows have, and the place of every name among them."""
-        present = np.bincount(self.stream[rows], minlength=len(self.names)) > 0
-        return [self.names[k] for k in np.flatnonzero(present)], np.cumsum(present) - 1
 
     def _label(self, title: str, stream: str) -> str:
         schema = self.schema
@@ -233,24 +230,40 @@ class Rows:
         rows = np.flatnonzero(self.kept)[:: self._direction]
         return rows[ordered(self.lane[rows], times[rows])]
 
-    def _told(self, title: str, state: NDArray[np.int8], order: Ints) -> Ints:
+    def _told(self, title: str, order: Ints) -> Ints:
         """The rows that tell a state. One with none is an instant, if its stream never has any."""
-        if (state > INSTANT).all():
+        if ((state := self.states[title]) > INSTANT).all():
             return order
-        switched = np.array(
-            [self._label(title, n) in self.carry.states for n in self.names] + [False]
-        )
+        known = [self._label(title, name) in self.carry.states for name in self.names]
+        switched = np.array([*known, False])
         switched[self.stream[self.kept & (state > INSTANT)]] = True
         silent = (state == INSTANT) & switched[self.stream]
         self.report.omit(self.cells.index, silent, f"that have no value for {title!r}")
         return np.asarray(order[((state >= INSTANT) & ~silent)[order]])
 
-    def _firsts(self, order: Ints) -> Mask:
-        """Which of these rows are the first of their stream, in their trial."""
-        lane = self.lane.astype(np.min_scalar_type(self.lane.max(initial=0)))[
-            order
-        ]  # for the cache
-        return np.concatenate([np.ones(len(lane[:1]), bool), lane[1:] != lane[:-1]])
+    def _changes(self, failed: Mask | None = None) -> _Changes:
+        """What the columns of states tell. The forecaster, which gives the rows that `failed`,
+        also hears a state that a log of changes repeats, such as a start after a lost end."""
+        names: list[str] = []
+        order, parts, repeats = self._in_order(), [], False
+        lanes = self.lane.astype(np.min_scalar_type(self.lane.max(initial=0)))  # for the cache
+        for title in sorted(self.states) if self.trials else self.states:
+            if not len(rows := self._told(title, order)) and failed is None:
+                raise BadValue(f"no row of {title!r} is ON or OFF")
+            said, lane = self.states[title][rows], lanes[rows]
+            first, is_on = lane != np.roll(lane, 1), said == ON
+            first[:1] = True
+            news = first | (is_on != np.roll(is_on, 1)) | (said == INSTANT)
+            if failed is not None:
+                news |= failed[rows] | (said == FAILED) | (not self.schema.samples)
+            if not news.all():
+                repeats, rows, said, first = True, rows[news], said[news], first[news]
+            present, places = _present(self.names, streams := self.stream[rows[first]])
+            lengths = np.diff(np.flatnonzero(first), append=len(rows))
+            parts.append((rows, (places[streams] + len(names)).repeat(lengths), said, first))
+            names += [self._label(title, stream) for stream in present]
+        joined = (np.concatenate(p) if parts[1:] else p[0] for p in zip(*parts, strict=True))
+        return _Changes(names, repeats, *joined)
 
     def _bounds(self, *times: Times) -> Times:
         """The first and the last time of each trial."""
@@ -267,102 +280,66 @@ class Rows:
             raise BadValue("no row has both a time and a name")
         if self.states:
             return self._spans_of_states()
-        rows = slice(None) if self.kept.all() else self.kept
-        names, stream = self.names, self.stream
-        if isinstance(rows, np.ndarray):
-            names, places = self._present(rows)
-            stream = places[stream[rows]]
+        rows, names, stream = self._usable(slice(None) if self.kept.all() else self.kept)
         off = None if self.off is None else self.off[rows]
-        sampled = (
-            self._bounds(self.on, self.off)
-            if self.off is not None and self.off[rows].hasnans
-            else None
-        )
+        sampled = None
+        if self.off is not None and self.off[rows].hasnans:
+            sampled = self._bounds(self.on, self.off)
         return self._log(rows, names, stream, off=off, sampled=sampled)
+
+    def _usable(self, rows: Any) -> tuple[Any, list[str], Ints]:
+        if isinstance(rows, slice):
+            return rows, self.names, self.stream
+        names, places = _present(self.names, self.stream[rows])
+        return rows, names, places[self.stream[rows]]
 
     def _spans_of_states(self) -> EventLog:
         """A state holds from its row until the next that differs."""
-        names: list[str] = []
-        order, parts = self._in_order(), []
-        steady = len(self.states) > 1  # a log of changes alone has no rate of sampling
-        for title in sorted(self.states) if self.trials else self.states:
-            state = self.states[title]
-            if not len(told := self._told(title, state, order)):
-                raise BadValue(f"no row of {title!r} is ON or OFF")
-            said, first = state[told], self._firsts(told)
-            changes = first | ((said == ON) != np.roll(said == ON, 1)) | (said == INSTANT)
-            if not changes.all():
-                steady, told, said, first = True, told[changes], said[changes], first[changes]
-            rises = np.flatnonzero((said == ON) | (said == INSTANT))
-            last = np.roll(first, -1)[rises]
-            on, off = told[rises], np.where(last, -1, told.take(rises + 1, mode="clip"))
-            np.copyto(off, on, where=said[rises] == INSTANT)
-            present, places = self._present(told[first])
-            places += len(names)
-            parts.append(
-                (on, off, places[self.stream[on]], told[first], places[self.stream[told[first]]])
-            )
-            names += [self._label(title, stream) for stream in present]
-        on, off, stream, firsts, whose = (
-            np.concatenate(part) if parts[1:] else part[0] for part in zip(*parts, strict=True)
-        )
+        names, repeats, rows, stream, said, first = self._changes()
+        rises = np.flatnonzero(said <= ON)  # an instant rises too, and ends at once
+        on, off = rows[rises], rows.take(rises + (said[rises] == ON), mode="clip")
+        off[(np.roll(first, -1) & (said == ON))[rises]] = -1  # it is still ON
         ends, sampled = self.on.take(off, allow_fill=True, fill_value=np.nan), self._bounds(self.on)
-        if not self.schema.time:
-            ends = ends.where(
-                off >= 0, sampled[1::2][0 if self.trial is None else self.trial[on]] + 1
-            )
-            named = not all(map(untitled, self.schema.value))
-            return self._log(on, names, stream, off=ends, sampled=sampled, named=named)
-        index = pd.Index(names).take(whose)
-        index = (
-            index if self.trial is None else pd.MultiIndex.from_arrays([self.trial[firsts], index])
-        )
-        since = pd.Series(self.on[firsts], index)
-        spacing = _spacing(self.on[self.kept]) if steady else None
-        return self._log(on, names, stream, off=ends, sampled=sampled, spacing=spacing, since=since)
+        more: dict[str, Any] = {"sampled": sampled}
+        if self.schema.time:
+            whose = pd.Index(names).take(stream[first])
+            index: Any = whose if self.trial is None else [self.trial[rows[first]], whose]
+            more["since"] = pd.Series(self.on[rows[first]], index)
+            if repeats or len(self.states) > 1:  # a log of changes alone has no rate of sampling
+                more["spacing"] = _spacing(self.on[self.kept])
+        else:
+            last = sampled[1::2][0 if self.trial is None else self.trial[on]]
+            ends = ends.where(off >= 0, last + 1)
+            more["named"] = not all(map(untitled, self.schema.value))
+        return self._log(on, names, stream[rises], off=ends, **more)
 
     def switches(self) -> EventLog:
         """What the forecaster learns: instants, starts, ends and failures, as they were written."""
         failed = np.zeros(len(self.cells), bool)
         for title in self.schema.outcome:
             failed |= values.matches(self.cells[title], FAILURES)
-        rows = np.flatnonzero(self.kept)[:: self._direction]
-        sampled = self._bounds(self.on)[:2] if len(rows) and self.off is None else None
-        if self.states:
-            names, rows, stream, state = self._switches_of_states(failed)
-            return self._log(rows, names, stream, state=state, sampled=sampled)
-        names, places = self._present(rows)
-        ending = np.where(failed[rows], FAILED, INSTANT if self.off is None else OFF).astype(
-            np.int8
-        )
-        off = None if self.off is None else self.off[rows]
-        return self._log(
-            rows, names, places[self.stream[rows]], off=off, state=ending, sampled=sampled
-        )
+        sampled = self._bounds(self.on)[:2] if self.kept.any() and self.off is None else None
+        if not self.states:
+            rows, names, stream = self._usable(np.flatnonzero(self.kept)[:: self._direction])
+            state = np.where(failed[rows], FAILED, INSTANT if self.off is None else OFF).astype("b")
+            off = None if self.off is None else self.off[rows]
+            return self._log(rows, names, stream, off=off, state=state, sampled=sampled)
+        names, _, rows, stream, said, first = self._changes(failed)
+        state = np.where(failed[rows] & (said != ON), np.int8(FAILED), said)
+        told, before, news = np.isin(state, (ON, OFF)), self.carry.states, np.ones(len(rows), bool)
+        # A stream's first sample is no change, since that state began before it.
+        for k in np.flatnonzero(first & told & self.schema.samples).tolist():
+            news[k] = before.get(names[stream[k]]) not in (None, said[k] == ON)
+        for k in np.flatnonzero(np.roll(first, -1) & (said != INSTANT)).tolist():
+            before[names[stream[k]]] = said[k] == ON
+        back = np.flatnonzero(news)[np.argsort(rows[news] * self._direction, kind="stable")]
+        return self._log(rows[back], names, stream[back], state=state[back], sampled=sampled)
 
-    def _switches_of_states(self, failed: Mask) -> tuple[list[str], Ints, Ints, NDArray[np.int8]]:
-        """Of samples only the changes count, and the first is none: its state began before it."""
-        names: list[str] = []
-        order, parts = self._in_order(), []
-        for title, state in self.states.items():
-            told = self._told(title, state, order)
-            said, stream = state[told], self.stream[told]
-            labels = [self._label(title, name) for name in self.names]
-            first = self._firsts(told)
-            before = np.roll(is_on := said == ON, 1)
-            for k in np.flatnonzero(first).tolist() if self.schema.samples else ():
-                before[k] = self.carry.states.get(labels[stream[k]], is_on[k])
-            for k in np.flatnonzero(np.roll(first, -1) & (said != INSTANT)).tolist():
-                self.carry.states[labels[stream[k]]] = is_on[k]
-            said = np.where(failed[told] & ~is_on, FAILED, said).astype(np.int8)
-            counts = (
-                (is_on != before) | (said == INSTANT) | (said == FAILED) | (not self.schema.samples)
-            )
-            parts.append((told[counts], stream[counts] + len(names), said[counts]))
-            names += labels
-        rows, stream, state = (np.concatenate(part) for part in zip(*parts, strict=True))
-        back = np.argsort(rows * self._direction, kind="stable")
-        return names, rows[back], stream[back], state[back]
+
+def _present(names: list[str], codes: Ints) -> tuple[list[str], Ints]:
+    """The names that have one of these codes, and the place of every name among them."""
+    present = np.bincount(codes, minlength=len(names)) > 0
+    return list(compress(names, present)), present.cumsum() - 1
 
 
 def _spacing(times: Times) -> float | None:
@@ -374,9 +351,7 @@ def _spacing(times: Times) -> float | None:
     count = np.rint(gaps / np.median(gaps)).sum()
     for digits in range(1, 16):
         spacing = float(f"{at[-1] / count:.{digits}g}")
-        if (
-            np.rint(at[-1] / spacing) == count
-            and np.abs((steps := at / spacing) - np.rint(steps)).max() < 1e-3
-        ):
+        steps = at / spacing
+        if np.rint(steps[-1]) == count and np.abs(steps - np.rint(steps)).max() < 1e-3:
             return spacing if np.diff(np.rint(steps)).all() else None
     return None

@@ -17,22 +17,21 @@ import pyarrow as pa
 import python_calamine as calamine
 from pandas.api.types import union_categoricals
 
+from ltddm._core import count_lines
 from ltddm.errors import BadType, BadValue, listed
 from ltddm.io.table.grid import LEVELS, Grid, Report
 from ltddm.io.table.header import HEAD, find_header
 from ltddm.io.table.logs import is_document
 from ltddm.io.table.schema import Schema
-from ltddm.io.table.text import Decoder, count_lines, find_layout
-from ltddm.io.table.values import cast
+from ltddm.io.table.text import Decoder, find_layout
+from ltddm.io.table.values import cast, is_text
 from ltddm.io.table.words import END, START, STATE, STREAM, TIME, has, looks, only
 from ltddm.runtime import progress, threads
 
 CHUNK = 1 << 22  # bytes of text that are split at a time
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _PARQUET = (".parquet", ".pq")
-_NULLABLE = {
-    pa.from_numpy_dtype(t.lower()): pd.api.types.pandas_dtype(t) for t in ("Int64", "UInt64")
-}
+_NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
 
 
 def suffix(path: Path) -> str:
@@ -199,14 +198,10 @@ def frame_grid(source: Any) -> Grid:
             raise BadType(f"expected a path or a DataFrame, got {type(source).__name__}")
         # Beside a null, large whole numbers would become floats, and different names the same.
         source = pa.table(source).flatten().to_pandas(types_mapper=_NULLABLE.get)
-    frame = pd.DataFrame(source)
-    titles = [
-        LEVELS.join(filter(None, map(str, t))) if type(t) is tuple else t
-        for t in frame.columns.to_numpy()
-    ]
-    frame = frame.set_axis(
-        [""] * len(titles) if titles == [*range(len(titles))] else titles, axis=1
-    )
+    frame = pd.DataFrame(source).copy(deep=False)
+    titles: Any = frame.columns.to_flat_index()
+    titles = [LEVELS.join(filter(None, map(str, t))) if type(t) is tuple else t for t in titles]
+    frame.columns = pd.Index([""] * len(titles) if titles == [*range(len(titles))] else titles)
     names = ["" if str(n).startswith("__") else n or "" for n in frame.index.names]
     if any(names) or frame.index.dtype.kind not in "iu":
         frame = frame.reset_index(names=names, allow_duplicates=True)
@@ -215,9 +210,8 @@ def frame_grid(source: Any) -> Grid:
     cells = pd.DataFrame(columns, frame.index, copy=False).set_axis(frame.columns, axis=1)
     # With no column of times, rows are steps, so an empty one must not vanish.
     if any(column.dtype.kind not in "biuf" for column in columns.values()):
-        blank = np.all(
-            [c.isna() | (c == "") if c.dtype == "str" else c.isna() for c in columns.values()], 0
-        )
+        empty = [c.eq("") if is_text(c) else c.isna() for c in columns.values()]
+        blank = np.all(empty, axis=0)
         cells = cells[~blank] if blank.any() else cells
     return Grid(cells)
 

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -68,9 +69,8 @@ def _spelled(schema: Schema, roles: Roles, decimal: str | None, separator: str |
     used = roles.filled if schema.prices else roles.time + roles.until + roles.duration + measured
     counted = [c for c in used if c.form == "number" and values.is_text(c.whole)]
     if counted and not decimal:
-        decimal = _settle(
-            counted, lambda c: values.find_decimal(c, separator, schema.decimal), True
-        )
+        find = partial(values.find_decimal, separator=separator, before=schema.decimal)
+        decimal = _settle(counted, find, needed=True)
     schema = replace(schema, decimal=decimal)
     if roles.value and not schema.prices:
         said = values.states(roles.value[0].series, schema, Report(lenient=True, live=True))
@@ -109,16 +109,14 @@ def _timed(schema: Schema, roles: Roles) -> Schema:
         return replace(schema, times=CLOCKS if kind == "clock" else NUMBERS)
     parts = pd.DataFrame({c.title: c.series for c in time})
     written = day.series if schema.several else apply.joined(parts, schema.time, schema)
-    zoned = form in UNIX or "%z" in form.lower() if form else dates.has_offsets(written)
-    schema = replace(schema, times=ZONED if zoned else LOCAL)
-    if not (form or schema.date_order or day.share(r"^\d{4}-") == 1):
+    iso = day.share(r"^\d{4}-")
+    if not (form or schema.date_order or iso == 1):
         days = [c for c in time + roles.until if c.form == "date"] or [day]
         schema = replace(schema, date_order=_settle(days, dates.find_order))
-    if (
-        not schema.year
-        and not day.share(r"^\d{4}-")
-        and (len(time) == 1 or " " in form or not form)
-    ):
+    zoned = form in UNIX or "%z" in form.lower()
+    zoned = zoned if form else dates.has_offsets(written, schema.date_order)
+    schema = replace(schema, times=ZONED if zoned else LOCAL)
+    if not (schema.year or iso) and (len(time) == 1 or " " in form or not form):
         times = dates.parse(written, schema, Report(True, True), carry := dates.Carry())
         schema = replace(schema, year=carry.year and int(times.dropna()[0].year))
     return schema

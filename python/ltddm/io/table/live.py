@@ -8,21 +8,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ltddm._core import count_lines
 from ltddm.data.event_log import EventLog
 from ltddm.errors import BadValue
 from ltddm.io.table.apply import Carry, Rows
-from ltddm.io.table.grid import LONGEST_LINE, Grid, NoRows, Report
+from ltddm.io.table.grid import FEW, LONGEST_LINE, Grid, NoRows, Report
 from ltddm.io.table.header import HEAD
 from ltddm.io.table.infer import infer
 from ltddm.io.table.logs import is_document
 from ltddm.io.table.schema import ROLES, Schema
-from ltddm.io.table.text import Decoder, Layout, count_lines, find_layout
+from ltddm.io.table.text import Decoder, Layout, find_layout
 from ltddm.io.table.words import START, WHEN, has
 
 Skipped = list[tuple[int, str]]  # the number of each line that could not be read, and the reason
 
 _NOTHING = EventLog((), np.zeros(0, np.int64), pd.Index([], float))
-_PATIENCE = 3  # the first lines of a log may be a banner, so fewer than these prove nothing
 _YOUTH = 20  # lines, after which a question that they raise is asked
 _LONGEST_DOCUMENT = 1 << 28
 
@@ -52,12 +52,8 @@ class LineReader:
 
     def read(self, chunk: bytes) -> tuple[EventLog, Skipped]:
         """The events in the lines that this chunk completes, and the lines that were skipped."""
-        return self._take(
-            self._decoder.lines(
-                chunk, False, _LONGEST_DOCUMENT if not self._lines else LONGEST_LINE
-            ),
-            False,
-        )
+        longest = LONGEST_LINE if self._lines else _LONGEST_DOCUMENT
+        return self._take(self._decoder.lines(chunk, False, longest), False)
 
     def close(self) -> tuple[EventLog, Skipped]:
         """At the end of the input, the same for a last line that has no end."""
@@ -76,7 +72,7 @@ class LineReader:
             self._head += text
             if not self._begin(final):
                 return _NOTHING, []
-            text, first, self._head = self._head, 1, self._head
+            text, first = self._head, 1
         elif first <= HEAD:
             self._revise(text, first)
         log, skipped = self._apply(text, first, self._carry)
@@ -90,31 +86,26 @@ class LineReader:
 
     def _begin(self, final: bool) -> bool:
         """Infer the schema, unless more lines must come first."""
-        head = self._head
-        if not final and is_document(head):
-            try:
-                json.loads(self._head)
-            except (ValueError, RecursionError):
-                return False
+        count = sum(map(bool, self._head.split("\n")))
         try:
+            if not final and is_document(self._head):
+                json.loads(self._head)
             self._infer(self._head)
-        except BadValue as error:
-            empty, count = isinstance(error, NoRows), sum(map(bool, head.split("\n")))
-            if empty and (not count or (count == 1 and has(head, WHEN | START))):
-                return False  # a log with nothing in it yet, or with only its titles
-            if final or (
-                count >= (HEAD if empty else _PATIENCE) and not (empty and self._given.where)
-            ):
+        except NoRows:
+            titled = not count or (count == 1 and has(self._head, WHEN | START))
+            if not titled and (final or (count >= HEAD and not self._given.where)):
                 raise
-            if not empty:
-                warnings.warn(f"waiting for more lines, since {error}", stacklevel=4)
-            return False
-        return True
+        except BadValue as error:
+            if final or count >= FEW:  # the first lines of a log may be a banner
+                raise
+            warnings.warn(f"waiting for more lines, since {error}", stacklevel=4)
+        except (json.JSONDecodeError, RecursionError):
+            pass  # the rest of the document is still to come
+        return self.schema is not None
 
     def _infer(self, text: str) -> None:
-        report = Report(lenient=True, live=True)
         layout = find_layout(text, self._given, lenient=True)
-        grid = deepcopy(layout).grid(text, 1, report)
+        grid = deepcopy(layout).grid(text, 1, Report(lenient=True, live=True))
         schema = infer(grid, self._options, self._before, lenient=True)
         if schema.prices:
             raise BadValue("closing prices are read from a whole file, and not from a live log")

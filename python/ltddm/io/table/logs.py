@@ -113,8 +113,8 @@ def is_document(text: str) -> bool:
 def _matched(pattern: str, asked: bool, text: str, first: int, report: Report) -> pd.DataFrame:
     """A column for each named group."""
     lines, compiled = _plain(text).split("\n")[:-1], re.compile(pattern)
-    # One flat list, since an object kept for each line would keep the garbage collector busy.
     none = [None] * compiled.groups
+    # One flat list, since an object kept for each line would keep the garbage collector busy.
     found = (match.groups("") if match else none for match in map(compiled.search, lines))
     groups = pd.array(pa.array(list(chain.from_iterable(found)), pa.large_string()), "str")
     numbers = pd.RangeIndex(first, first + len(lines), name="line")

@@ -30,6 +30,10 @@ def titles(columns: Columns) -> tuple[str, ...]:
     return tuple(column.title for column in columns)
 
 
+def _named(columns: Columns, most: int = 5) -> str:
+    return listed(titles(columns), most)
+
+
 class Roles:
     """The columns that have each role. At first they are those that the schema names."""
 
@@ -93,12 +97,10 @@ class Roles:
         if (schema.on or schema.off) and not self.value:
             self.value = self._find_stated()
         if not self.time:
-            if (
-                self.stream
-                or spans
-                or schema.instants
-                or not self.free("state", "number") + self.value
-            ):
+            # Rows may be steps, if they hold states or measurements and no free text.
+            stepped = self.free("state", "number") + self.value
+            worded = not self.headed and any(not c.switches for c in self.free("text"))
+            if self.stream or spans or schema.instants or worded or not stepped:
                 raise self._no_time()
         elif streams and not self.stream and not self.is_several(self.time):
             self.stream = self._find_stream()
@@ -109,18 +111,16 @@ class Roles:
         self._check_trials()
         # An empty column matters if it might have been a stream, or their names, or their states.
         empty = [c for c in self.empty if not (c.untitled or c.has(w.REMARK | w.OUTCOME))]
-        empty = [
-            c for c in empty if c in self.time or not (given or c in self.until + self.duration)
-        ]
+        empty = [c for c in empty if c in self.time or not (given or c in spans)]
         if empty and not (self.stream and (self.value or spans)):
-            warnings.warn(f"there are no values in {listed(titles(empty))}", stacklevel=2)
+            warnings.warn(f"there are no values in {_named(empty)}", stacklevel=2)
         if not (given or spans):
             self._question()
 
     def _no_time(self) -> BadValue:
         return BadValue(
             "cannot tell which column has the times: set `time` to one of "
-            f"{listed(titles(self.columns), 12)}, `intervals` if the values are gaps, a "
+            f"{_named(self.columns, 12)}, `intervals` if the values are gaps, a "
             "`threshold` if each row is a measurement, or a `pattern` for a log of free text"
         )
 
@@ -151,9 +151,8 @@ class Roles:
         if self.until:
             self.time = self._with_day(starts)
             if self.is_several(self.time) or self.is_several(ends):
-                raise BadValue(
-                    f"set `time` and `until`: they could be {listed(titles(starts + ends))}"
-                )
+                both = _named(starts + ends)
+                raise BadValue(f"set `time` and `until`: they could be {both}")
         elif len(lengths) == 1:
             self.duration = lengths
         elif not (self.time or self.headed) and _is_labels(self.filled):
@@ -165,10 +164,8 @@ class Roles:
         dated = [c for c in free if c.kind in ("date", "clock")]
         counted = [c for c in free if c.kind == "number"]
         counted = [c for c in counted if not self._is_index(c)] or counted
-        if (
-            self.schema.intervals
-            and len(gaps := [c for c in counted if c.has(w.INTERVAL)] or counted) == 1
-        ):
+        gaps = [c for c in counted if c.has(w.INTERVAL)] or counted
+        if self.schema.intervals and len(gaps) == 1:
             return gaps
         by_title = {w.key(c.title): c for c in free}
         calendar = [by_title[part] for part in takewhile(by_title.__contains__, CALENDAR)]
@@ -189,7 +186,7 @@ class Roles:
         found = self._with_day(next((r for r in ranks if r), []) or self._untitled_time(counted))
         if self.is_several(found):
             raise BadValue(
-                f"{listed(titles(found))} could all be times: set `time` to one of them (with "
+                f"{_named(found)} could all be times: set `time` to one of them (with "
                 "`until` for spans), to several to make a stream of each, or to the parts of one "
                 "time with their `time_format`"
             )
@@ -215,9 +212,8 @@ class Roles:
 
     def _with_day(self, found: Columns) -> Columns:
         """A date needs its time of day, and a time of day its date."""
-        days, hours = (
-            [c for c in found if c.kind == k] or self.spare(k) for k in ("date", "clock")
-        )
+        days = [c for c in found if c.kind == "date"] or self.spare("date")
+        hours = [c for c in found if c.kind == "clock"] or self.spare("clock")
         if found and len(days) == len(hours) == 1 and {*days, *hours}.issuperset(found):
             return days if _has_hours(days[0]) else days + hours
         return found
@@ -241,20 +237,19 @@ class Roles:
             if (completes and c.varies) or offsets:
                 raise BadValue(
                     f"{c.title!r} may be a part of the time: set `time` to all its parts, with "
-                    f"their `time_format` or `zone`, or to {listed(titles(time))} alone"
+                    f"their `time_format` or `zone`, or to {_named(time)} alone"
                 )
             ends = c.has(w.DURATION - {"length"}) or c.only(w.END - {"to", "off", "offset"}, w.WHEN)
             if ends and not shaped and c.kind != "state" and c.varies:
-                raise BadValue(
-                    f"{c.title!r} may end a span: set `until`, `duration` or {_INSTANTS}"
-                )
+                advice = f"set `until`, `duration` or {_INSTANTS}"
+                raise BadValue(f"{c.title!r} may end a span: {advice}")
 
     def _find_stream(self) -> Columns:
+        """The column that is titled as the names, or else the one that holds text."""
         free = self.free("number", "state", "text")
-        if exact := [
-            c for c in free if c.names_streams or (self.duration and c.title == "trial_type")
-        ]:
-            return [max(exact, key=lambda c: c.names_streams)]
+        bids = [c for c in free if self.duration and c.title == "trial_type"]
+        if exact := [c for c in free if c.names_streams] + bids:
+            return exact[:1]
         switches = [c for c in free if c.switches]
         if self.schema.threshold is not None and not self.value:
             free = [c for c in free if [c] != self.free("number")]
@@ -262,29 +257,22 @@ class Roles:
         free = [c for c in free if not c.has(w.STATE | w.REMARK) and c not in serial]
         # An "event" column's ON and OFF are states, but the 0 and 1 of a "sensor id" are names.
         titled = [c for c in free if c.only(w.STREAM, w.STREAM | w.any_of("no number code trial"))]
-        titled = [
-            c for c in titled if not c.fractional and (not c.switches or c.has(w.any_of("id name")))
-        ]
+        titled = [c for c in titled if not c.switches or c.has(w.any_of("id name"))]
+        titled = [c for c in titled if not c.fractional]
         texts = [c for c in free if c.kind == "text" or c.share(r"^0\d+$")]
         texts = [c for c in texts if not c.switches and c.share(".") > 0.5]
         wide = len(switches) > 1 and not any(c.has(w.STATE) for c in switches)
         others = [c for c in texts if c in self.spare() and not (wide or c.only(_DAYS))]
         found = [c for c in titled if c in texts] or titled or others or self._numbered(free)
-        found = [
-            c for c in found if not (c.said <= w.ENDINGS | w.LEVELS or c.has(w.OUTCOME))
-        ] or found
-        if len(found) > 1:
+        outcomes = [c for c in found if c.said <= w.ENDINGS | w.LEVELS or c.has(w.OUTCOME)]
+        if len(found := [c for c in found if c not in outcomes] or found) > 1:
             general = w.any_of("id host")
             found = [c for c in found if c.varies] or [min(found, key=lambda c: c.has(general))]
         pairs = set(zip(*(c.cells for c in found), strict=True))
-        if all(
-            len(set(c.cells)) == len(pairs) for c in found
-        ):  # names and numbers for the same things
+        if all(len(set(c.cells)) == len(pairs) for c in found):  # they name the same things
             found = [c for c in found if c.has(w.any_of("name"))][:1] or found
         if len(found) > 1:
-            raise BadValue(
-                f"{listed(titles(found))} could all name streams: set `stream` to one or more"
-            )
+            raise BadValue(f"{_named(found)} could all name streams: set `stream` to one or more")
         return found
 
     def _numbered(self, free: Columns) -> Columns:
@@ -294,13 +282,9 @@ class Roles:
             whole = [c for c in free if c.kind != "text" and not c.fractional]
             whole = [c for c in whole if self.few or not c.unique]
             return before if whole[:1] == before and not (self.headed or self.schema.shaped) else []
-        found = [
-            c for c in self.spare("number", "state") if c.may_name and not c.only(w.TRIAL, w.INDEX)
-        ]
-        if len(found) > 1 or not {*found} <= {*before}:
-            warnings.warn(
-                f"{listed(titles(found))} is not used: `stream` names streams", stacklevel=2
-            )
+        found = [c for c in self.spare("number", "state") if not c.only(w.TRIAL, w.INDEX)]
+        if len(found := [c for c in found if c.may_name]) > 1 or not {*found} <= {*before}:
+            warnings.warn(f"{_named(found)} is not used: `stream` names streams", stacklevel=2)
             return []
         return found
 
@@ -310,7 +294,7 @@ class Roles:
         found = [c for c in free if values.matches(c.whole, wanted).any()]
         if len(found := [c for c in found or free * self.lenient if c.only(w.STATE)] or found) != 1:
             raise (BadValue if found else NoRows)(
-                f"{listed(titles(found)) or 'no column'} can have the states "
+                f"{_named(found) or 'no column'} can have the states "
                 f"{listed(map(str, wanted))}: set `value` to the column of states"
             )
         return found
@@ -319,9 +303,7 @@ class Roles:
         if not (free := [c for c in self.spare("number", "state") if not self._is_index(c)]):
             raise BadValue("there is no column of numbers for the `threshold`: set `value` to one")
         if len(found := [c for c in free if c.only(w.STATE)] or free) > 1:
-            warnings.warn(
-                f"each of {listed(titles(found))} is a stream: `value` chooses", stacklevel=2
-            )
+            warnings.warn(f"each of {_named(found)} is a stream: `value` chooses", stacklevel=2)
         return found
 
     def _find_states(self) -> Columns:
@@ -332,21 +314,19 @@ class Roles:
             if not (found := clear or [c for c in found if c.varies]):
                 # Later lines of a log may fill a column of states that is empty so far.
                 late = [c for c in self.columns if w.key(c.title) in ("state", "column3")]
-                return [c for c in late if self.lenient and c.share(".") < 0.5 and not c.endings][
-                    :1
-                ]
+                late = [c for c in late if c.share(".") < 0.5 and not c.endings]
+                return late[:1] if self.lenient else []
             said = [w.folded(cell) for cell in found[0].cells]
             # A few runs that are still going, among many that ended, are no log of switches.
-            listing = found[0].said & w.ENDINGS and 4 * sum(
-                map(bool, map(w.IS_ON.get, said))
-            ) < len(said)
+            going = sum(w.IS_ON.get(word, False) for word in said)
+            listing = found[0].said & w.ENDINGS and 4 * going < len(said)
             young = self.lenient and not repeats(list(said), self.stream) >= 0
             if len(clear) == 1 and not listing and (found[0].varies or young):
                 return found
         elif not self.time or len(found) != 1 or titled or found[0].said != {"1"}:
             return found
         raise BadValue(
-            f"cannot tell whether {listed(titles(found))} says when a stream is ON: set `value` to "
+            f"cannot tell whether {_named(found)} says when a stream is ON: set `value` to "
             f"the column that does, or {_INSTANTS}"
         )
 
@@ -371,10 +351,9 @@ class Roles:
         if self.stream and self.value and self.value[0].kind != "empty":
             return
         unused = [c for c in self.spare("number", "state") if not self._is_index(c)]
-        unused = [
-            c for c in unused if c.varies or (self.lenient and self.few and c.only(w.MEASURE))
-        ]
-        if not (named := listed(titles(unused))):
+        young = self.lenient and self.few
+        unused = [c for c in unused if c.varies or (young and c.only(w.MEASURE))]
+        if not (named := _named(unused)):
             return
         if not self.stream and self.value:
             if len(self.value) == 1 and self.time and any(c.may_name for c in unused):

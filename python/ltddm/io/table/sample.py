@@ -15,6 +15,7 @@ from ltddm.io.table import words as w
 from ltddm.io.table.grid import FEW, Column, untitled
 
 SAMPLE = 200  # rows from the top, and as many again from all over
+_NUMBER = re.compile(r"[-+]?\d*\.?\d+([eE][-+]?\d\d?)?")
 
 
 class Sample:
@@ -35,11 +36,9 @@ class Sample:
             self.kind = "text" if any(self.cells) else "empty"  # as NA is
         elif self.form == "number" and self.only(w.DAY):
             self.kind = "date"
-        elif (
-            self.form == "number"
-            and sum(x in (0, 1) for x in self.numbers) > 0.9 * census["number"]
-        ):
-            self.kind = "state"
+        elif self.form == "number":
+            binary = sum(x in (0, 1) for x in self.numbers) > 0.9 * census["number"]
+            self.kind = "state" if binary else "number"
 
     def only(self, vocabulary: w.Words, beside: w.Words = frozenset()) -> bool:
         return w.only(self.title, vocabulary, beside)
@@ -63,10 +62,7 @@ class Sample:
     def readings(self) -> list[float]:
         """Each cell as a number, roughly, or else NaN."""
         plain = (cell.replace(",", ".") for cell in self.cells)
-        return [
-            float(c) if re.fullmatch(r"[-+]?\d*\.?\d+([eE][-+]?\d\d?)?", c) else math.nan
-            for c in plain
-        ]
+        return [float(cell) if _NUMBER.fullmatch(cell) else math.nan for cell in plain]
 
     @cached_property
     def numbers(self) -> list[float]:
@@ -117,9 +113,8 @@ class Sample:
         if self.kind != "text" or self.endings:
             return self.kind == "state"
         if self.has(w.STATE):
-            return bool(self.said & {*w.IS_ON}) or (
-                self.has(w.any_of("state")) and not self.said & w.ENDINGS
-            )
+            stated = self.has(w.any_of("state")) and not self.said & w.ENDINGS
+            return stated or bool(self.said & {*w.IS_ON})
         return self.said >= {"on", "off"} or set() < self.said <= {*w.SWITCHES, *w.ENDINGS}
 
 

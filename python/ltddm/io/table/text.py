@@ -3,21 +3,25 @@
 import codecs
 import io
 import re
+from bisect import bisect
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import webencodings
+from rich.cells import cell_len
 
 from ltddm import _core
 from ltddm.errors import BadValue
 from ltddm.io.table import logs
 from ltddm.io.table.grid import GIVE_ENCODING, LONGEST_LINE, Grid, NoRows, Report
-from ltddm.io.table.header import HEAD, Header, Row, find_header
+from ltddm.io.table.header import HEAD, Header, find_header
 from ltddm.io.table.schema import SEPARATORS, Schema
 from ltddm.io.table.words import WHEN, key, looks
 
@@ -78,14 +82,14 @@ def find_layout(text: str, schema: Schema, lenient: bool) -> Layout:
         raise NoRows("the file is empty")
     if found := logs.find(filled, schema):
         return Layout(found[0], known=found[1])
+    if re.fullmatch(r"-+( +-+)+\s*", "".join(lines[1:2])) and not schema.separator:
+        cuts = [dashes.start() for dashes in re.finditer("-+", lines[1])]
+        return Layout(partial(_ruled, cuts), Header(_cut(lines[0], cuts), first=3))
     head, separator = "\n".join(lines), _separator(filled, schema)
-    widths = list(map(len, (rows := _rows(head, separator)).values()))
+    header, glued = _header(head, separator, schema), False
     # Under fewer titles than cells, a date and its time of day are one, though spaces part others.
-    if glued := separator == " " and widths[:1] < widths[-1:] and not re.search(r"\d", filled[0]):
-        rows = _rows(_GLUE.sub("T", head), separator)
-    if re.match(r'"[^"]*"\n"1"[,; \t]', head) and not schema.header:  # R's one column, and its rows
-        rows[1] = ["row", *rows[1]]
-    header = find_header(rows, schema.header, "line")
+    if separator == " " and any(header.titles) and len(header.titles) < len(filled[-1].split()):
+        header, glued = _header(_GLUE.sub("T", head), separator, schema), True
     if lenient and header.titles == ["", ""]:
         header.titles.append("")  # for a state, which later lines may have
 
@@ -107,17 +111,26 @@ def _strings(ends: Any, content: Any) -> Any:
     return pa.LargeStringArray.from_buffers(len(ends) - 1, *map(pa.py_buffer, (ends, content)))
 
 
-def _rows(text: str, separator: str) -> dict[int, Row]:
-    """By the number of the line on which each begins."""
-    columns, lines, widths, unclosed = _core.split(text, separator, LONGEST_LINE, [])
-    rows = zip(*(_strings(*column).to_pylist() for column in columns), strict=True)
-    found = {int(n) + 1: list(row[:k]) for n, row, k in zip(lines, rows, widths, strict=True)}
-    return dict(sorted((found | {n + 1: ['"'] for n in unclosed}).items()))
+def _header(head: str, separator: str, schema: Schema) -> Header:
+    columns, lines, widths, unclosed = _core.split(head, separator, LONGEST_LINE, [])
+    cells = zip(*(_strings(*column).to_pylist() for column in columns), strict=True)
+    rows = {int(n) + 1: list(row[:k]) for n, row, k in zip(lines, cells, widths, strict=True)}
+    rows |= {n + 1: ['"'] for n in unclosed}
+    if re.match(r'"[^"]*"\n"1"[,; \t]', head) and not schema.header:  # R's one column, and its rows
+        rows[1] = ["row", *rows[1]]
+    return find_header(dict(sorted(rows.items())), schema.header, "line")
 
 
-def count_lines(text: str) -> int:
-    """NumPy takes half the time of `str.count`."""
-    return int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))
+def _ruled(cuts: list[int], text: str, first: int, _: Report) -> pd.DataFrame:
+    """A table such as the commands print for people, whose second line rules off each column."""
+    rows = {n: _cut(line, cuts) for n, line in enumerate(text.split("\n"), first) if line.strip()}
+    return pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="line"), dtype="str")
+
+
+def _cut(line: str, cuts: list[int]) -> list[str]:
+    """The cuts count a terminal's columns, of which some characters take two."""
+    places = [bisect(range(1, len(line) + 1), at, key=lambda k: cell_len(line[:k])) for at in cuts]
+    return [line[a:b].strip() for a, b in pairwise([*places, None])]
 
 
 def _separator(lines: list[str], schema: Schema) -> str:
