@@ -2,6 +2,7 @@
 
 pandas only parses the cells and the times; ltddm also finds the columns and the step, checks
 every row and builds the streams. Each reading is a process of its own, and the best counts.
+Both use every core, so run this on an idle machine.
 """
 
 import argparse
@@ -61,7 +62,7 @@ def write(shape: str, rows: int, path: Path) -> None:
 
 
 def measure(reader: str, shape: str, path: Path) -> None:
-    """Print the CPU seconds, and the megabytes by which the peak of memory grew."""
+    """Print the seconds that passed, the CPU seconds, and the megabytes that the peak grew by."""
     ours = read_trials if "trials" in shape else read
     readers: dict[str, Callable[[Path], object]] = {
         "ltddm": lambda file: ours(file, threshold=30 if "watts" in shape else None),
@@ -75,9 +76,9 @@ def measure(reader: str, shape: str, path: Path) -> None:
     with path.open() as file:  # a few rows first, so that neither is charged for its imports
         (head := path.with_name("head.csv")).write_text("".join(file.readlines(10**4)))
     readers[reader](head)
-    before, began = peak(), time.process_time()
+    before = np.array([time.perf_counter(), time.process_time(), peak()])
     readers[reader](path)
-    print(time.process_time() - began, peak() - before)
+    print(*[time.perf_counter(), time.process_time(), peak()] - before)
 
 
 def backlog(line: str, count: int = 300_000, chunk: int = 1 << 20) -> float:
@@ -120,7 +121,16 @@ def main() -> None:
                 for reader in ("ltddm", "pandas")
             )
             results.append([shape, size, *ours, *(ours / theirs)])
-    columns = ["table", "rows", "seconds", "MB", "time / pandas", "memory / pandas"]
+    columns = [
+        "table",
+        "rows",
+        "seconds",
+        "CPU",
+        "MB",
+        "time / pandas",
+        "CPU / pandas",
+        "MB / pandas",
+    ]
     print(pd.DataFrame(results, columns=columns).round(2).to_string(index=False), end="\n\n")
     for name, line in LINES.items():
         print(f"{name}: {backlog(line):,.0f} lines a second")

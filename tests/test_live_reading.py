@@ -107,6 +107,17 @@ def test_states_may_begin_late():
     )
 
 
+def test_a_state_is_not_mentioned_until_there_is_one():
+    for line, shape in (("a,5", "each row an event"), ("a,5,on", "states from column 3")):
+        watch(line, reader := LineReader())
+        assert str(reader.schema) == f"time column 2 (numbers), stream column 1, {shape}"
+
+
+def test_a_failed_instant_does_not_give_its_stream_states():
+    events, _ = watch("job,t,state,result\nb,1,on,\nb,2,off,\na,3,,failed\na,4,,ok\n")
+    assert events[2:] == [("a", 3, "failed"), ("a", 4, None)]
+
+
 def test_names_that_look_alike_are_reported():
     with pytest.warns(UserWarning, match="'sync' and 'Sync' look alike"):
         watch("sync,5\nsync,7\nSync,9\n")

@@ -304,6 +304,15 @@ SMALL = [
     ('{\n"data": {"runs": [\n{"name": "a",\n"at": 3}]}\n}', {}, [("a", 3)]),
     ('{"t": [1, 4], "job": ["a", "b"]}', {}, [("a", 1), ("b", 4)]),
     ('{"t": 3, "job": "a", "tags": [{"k": "v"}]}', {}, [("a", 3)]),
+    ('[[{"t": 3, "job": "a"}], [{"t": 5, "job": "b"}]]', {}, [("a", 3), ("b", 5)]),
+    ('"Job\nname","Start\ntime"\na,3\nb,5\n', {}, [("a", 3), ("b", 5)]),
+    (
+        "[    2.500000] link lost\n[   12.000000] link lost\n",
+        {},
+        [("link lost", t) for t in (2.5, 12)],
+    ),
+    ("job   time\n----  ----\na b      3\n\n日本     5\n", {}, [("a b", 3), ("日本", 5)]),
+    ("t\n2025-03-14T13\n", {}, [("events", pd.Timestamp("2025-03-14 13:00"))]),
     ("[1.5, 4]", {"name": "a.json"}, [("events", 1.5), ("events", 4)]),
     ("t\n45720.5\n", {"time_format": "excel"}, [("events", pd.Timestamp("2025-03-04 12:00"))]),
 ]
@@ -446,6 +455,7 @@ def test_nothing_is_dropped_silently(read, text, options, warning):
         ("job,min,sec\na,1,5\na,2,3\n", {}, "'min' may be a part"),
         ("job,time,at home\na,2025-03-14 10:00,CET\n", {}, "'at home' may be a part"),
         ("[03.13 06:00:00] door open\n[03.13 07:00:00] door closed\n", {}, "has the times"),
+        ("eth0 link up\neth1 link down\n", {}, "has the times"),
         ("812\n790\n845\n", {}, "`intervals`"),
         ("gap\n4\n-1\n", {"intervals": True}, "line 3.*negative"),
         ("t\n2025-03-14 10:00 EST\n", {"zone": "Europe/Paris"}, "not in the `zone`"),
@@ -478,6 +488,14 @@ def test_unknown_options(read):
         read("", "a.mid", stream="s")
 
 
+def test_a_pattern_that_fits_no_line_is_named(read):
+    with (
+        pytest.warns(UserWarning, match="do not fit the `pattern`"),
+        pytest.raises(ValueError, match="no line fits the `pattern`"),
+    ):
+        read("a 1\nb 2\n", pattern=r"at (?P<time>\d+)")
+
+
 def test_a_log_keeps_exact_times(tmp_path):
     (tmp_path / "a.csv").write_text("stream,time\nb,0.123456789\na,1000\nb,0.123456789\n")
     found = read_log(tmp_path / "a.csv")
@@ -506,11 +524,18 @@ RAW = [  # a line, the options, and its stream
     ("{k},{t:%Y%m%d-%T}:000,a", {"time": 2, "time_format": "%Y%m%d-%H:%M:%S:%f"}, "a"),
     ("{t:%m-%d,%T},a", {"time": [1, 2], "time_format": "%m-%d %H:%M:%S", "year": 2025}, "a"),
     ("17,{t:%FT%T}", {}, "17"),
+    ("{t:%b %e %T} router daemon.info dhcp[{k}]: renewed", {"year": 2025}, "dhcp"),
+    ("{t:%b %e %T} mac Web Helper[{k}] <Notice>: ran", {"year": 2025}, "Web Helper"),
+    ("{t:%FT%T}+0100 host kernel: ran {k}", PARIS, "kernel"),
+    ("{t:%FT%T}+01:00 INFO backup: done", PARIS, "backup"),
+    ("{us:.10} host sshd[{k}]: Accepted", PARIS | {"time_format": "unix"}, "sshd"),
+    ("INFO {t:%F %T},000 backup finished", {}, "backup"),
+    ("{t:%F}\xa0{t:%T}\xa0mail\xa0sync\xa0finished", {}, "mail sync"),
 ]  # fmt: skip
 
 
 def raw(line):
-    micros = [int(t.tz_localize("Europe/Paris").timestamp() * 1e6) for t in HOURS]
+    micros = [str(t.tz_localize("Europe/Paris").value // 1000) for t in HOURS]
     return "".join(line.format(t=t, k=k, us=micros[k]) + "\n" for k, t in enumerate(HOURS))
 
 

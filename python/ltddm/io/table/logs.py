@@ -12,11 +12,23 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from ltddm._core import count_lines
 from ltddm.errors import BadValue, listed
 from ltddm.io.table import words
 from ltddm.io.table.grid import FEW, Report
 from ltddm.io.table.schema import ROLES, Schema
-from ltddm.io.table.words import DATE, MONTH, START, WHEN, has, looks, only
+from ltddm.io.table.words import (
+    DATE,
+    MONTH,
+    START,
+    WEEKDAY,
+    WHEN,
+    YEARLESS,
+    ZONES,
+    has,
+    looks,
+    only,
+)
 
 Found = tuple[Callable[[str, int, Report], pd.DataFrame], dict[str, Any]]
 
@@ -27,25 +39,26 @@ _JOURNAL_TIME = "__REALTIME_TIMESTAMP"
 _JOURNAL = {"time": _JOURNAL_TIME, "time_format": "unix-us", "stream": "unit", "instants": True}
 _JOURNAL_NAMES = ["UNIT", "_SYSTEMD_UNIT", "SYSLOG_IDENTIFIER", "_COMM"]  # best first
 
+_CLOCK = rf"[T _:,]+\d\d?:\d\d(?::\d\d)?(?:[.,]\d+)?(?i: ?[ap]m\b)?(?: ?(?:{ZONES})\b)?"
+_OFFSET = rf"(?: ?[-+]\d\d:?\d\d\b(?: (?:{ZONES})\b)?)?"
 _STAMP = (
-    rf"(?i:{DATE}[T _:,]+\d\d?:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[ap]m\b)?)"
-    rf"(?: ?(?:{words.ZONES})\b)?(?: (?:19|20)\d\d\b(?<!-\d\d \d\d:\d\d:\d\d \d{{4}}))?"
-    rf"(?: ?[-+]\d\d:?\d\d\b(?: (?:{words.ZONES})\b)?)?"
+    rf"(?i:{WEEKDAY}{YEARLESS}){_CLOCK}(?: (?:19|20)\d\d\b)?{_OFFSET}"
+    rf"|(?i:{WEEKDAY}(?:{DATE})){_CLOCK}{_OFFSET}"
     r"|1\d{9}(?:\.\d+)?|(?<=\[) *\d+\.\d+(?=\])"  # Unix time, or the kernel's seconds
 )
-_LEVELS = "|".join(words.LEVELS)
+_LEVELS = "|".join(words.LOG_LEVELS)
 _LEVEL = rf"(?:[\[<](?i:{_LEVELS}) *[\]>]|\b(?:{_LEVELS.upper()})\b:?)"
 _ACCESS = (
-    r'^(?:\S+ )?(?P<client>\S+) \S+ \S+ \[(?P<time>[^\]]+)\] "(?P<method>[^\s"]*)'
+    r'^(?:\S+ )?(?P<client>\S+) \S+ \S+ \[(?P<time>[^\]\n]+)\] "(?P<method>[^\s"]*)'
     r' ?(?P<path>[^\s"?]*).*?" (?P<code>\d+)'
 )
 _SYSLOG = (  # after the host there may be a facility, such as daemon.info
-    rf"^(?:<\d+>)?(?P<time>\w{{3}} [ \d]\d [\d:.]{{8,}}|{_STAMP}) (?!{_LEVEL} )"
-    r"(?P<host>\S+)(?: [a-z\d]+\.[a-z]+)? (?P<program>[^\s:\[]+|[^:\[]+(?<! )(?=\[\d))"
-    r"(?:\[\d+\])?(?: <\w+>)?:(?P<text>.*)"
+    rf"^(?:<\d+>)?(?P<time>\w{{3}} [ \d]\d [\d:.]{{8,}}|{_STAMP})"
+    r" (?P<host>\S+)(?: [a-z\d]+\.[a-z]+)?"
+    r" (?P<program>[^\s:\[]+|\w[\w. -]*\w(?=\[\d))(?:\[\d+\])?(?: <\w+>)?: ?(?P<text>.*)"
 )
 # A month first, a process's number or an offset from UTC tells syslog from "backup job: done".
-_SIGNS_OF_SYSLOG = rf"(?i)^(<\d+>)?{MONTH} |\[\d+\]:|^\S+T\S+[-+]\d\d:?\d\d "
+_SIGNS_OF_SYSLOG = rf"^(<\d+>)?(?i:{MONTH}) |\[\d+\]:|^\S+T\S+[-+]\d\d:?\d\d (?!{_LEVEL})"
 _SYSLOG_5424 = r"^<\d+>1 (?P<time>\S+) (?P<host>\S+) (?P<program>\S+)(?P<text>.*)"
 _STAMPED = rf"^(?:{_LEVEL} +)?\[?(?P<time>(?>{_STAMP}))\]?:? +(?P<message>.*)"
 _LAST_WORD = "|".join([*words.IS_ON.keys() - {"0", "1"}, *words.SUCCESSES, *words.FAILURES])
@@ -111,19 +124,20 @@ def is_document(text: str) -> bool:
 
 
 def _matched(pattern: str, asked: bool, text: str, first: int, report: Report) -> pd.DataFrame:
-    """A column for each named group."""
-    lines, compiled = _plain(text).split("\n")[:-1], re.compile(pattern)
-    none = [None] * compiled.groups
-    # One flat list, since an object kept for each line would keep the garbage collector busy.
-    found = (match.groups("") if match else none for match in map(compiled.search, lines))
-    groups = pd.array(pa.array(list(chain.from_iterable(found)), pa.large_string()), "str")
-    numbers = pd.RangeIndex(first, first + len(lines), name="line")
-    columns = {name: groups[k - 1 :: compiled.groups] for name, k in compiled.groupindex.items()}
-    cells = pd.DataFrame({name: pd.Series(c, numbers).str.strip() for name, c in columns.items()})
-    if (unfit := cells.iloc[:, 0].isna().to_numpy()).any():
+    """A column for each named group, of a pattern that the user `asked` for or of one of ours."""
+    text, named = _plain(text), re.compile(pattern).groupindex
+    numbers = pd.RangeIndex(first, first + count_lines(text), name="line")
+    if asked:
+        cells = pd.Series(text.split("\n")[:-1], numbers, "str").str.extract(pattern)[list(named)]
+    else:  # ours keep to one line, so one call can take all the text, in a third of the time
+        found = pa.array(re.split(rf"(?m)(?:{pattern}|^).*\n", text), pa.large_string())
+        groups = pd.array(found[:-1], "str")  # for each line: an empty text, and then its groups
+        cells = pd.DataFrame({g: groups[k :: len(named) + 1] for g, k in named.items()}, numbers)
+    if (unfit := cells.isna().all(axis=1).to_numpy()).any():
         why = f"that do not fit the {'`pattern`' if asked else 'log'}"
-        report.omit(numbers, unfit & [bool(line.strip()) for line in lines], why, asked)
+        report.omit(numbers, unfit & [bool(s.strip()) for s in text.split("\n")[:-1]], why, asked)
         cells = cells[~unfit]
+    cells = pd.DataFrame({name: column.fillna("").str.strip() for name, column in cells.items()})
     return cells.assign(**_messages(cells["message"])) if pattern == _STAMPED else cells
 
 

@@ -61,6 +61,7 @@ class Roles:
         return self._is_index(c) + leads + (not self.few) > 1 and c.counts_rows
 
     def free(self, *kinds: str) -> Columns:
+        """The columns of these kinds, or of any, that have no role yet."""
         taken = self.time + self.until + self.duration + self.stream + self.value + self.trial
         return [c for c in self.filled if c not in taken and (c.kind in kinds or not kinds)]
 
@@ -70,6 +71,7 @@ class Roles:
 
     @property
     def outcome(self) -> Columns:
+        """The columns that may say that a run failed."""
         said = [c for c in self.free("text", "state") if c.has(w.OUTCOME) or c.endings]
         return said + [c for c in self.empty if c.only(w.OUTCOME) and c not in self.value]
 
@@ -125,6 +127,7 @@ class Roles:
         )
 
     def _find_spans(self) -> None:
+        """Columns that are titled as a start and an end, or as a duration."""
         if not self.time and [w.key(c.title) for c in self.columns[:2]] == ["onset", "duration"]:
             self.time, self.duration = self.columns[:1], self.columns[1:2]  # as BIDS prescribes
             return
@@ -264,7 +267,7 @@ class Roles:
         wide = len(switches) > 1 and not any(c.has(w.STATE) for c in switches)
         others = [c for c in texts if c in self.spare() and not (wide or c.only(_DAYS))]
         found = [c for c in titled if c in texts] or titled or others or self._numbered(free)
-        outcomes = [c for c in found if c.said <= w.ENDINGS | w.LEVELS or c.has(w.OUTCOME)]
+        outcomes = [c for c in found if c.said <= w.ENDINGS | w.LOG_LEVELS or c.has(w.OUTCOME)]
         if len(found := [c for c in found if c not in outcomes] or found) > 1:
             general = w.any_of("id host")
             found = [c for c in found if c.varies] or [min(found, key=lambda c: c.has(general))]
@@ -307,6 +310,7 @@ class Roles:
         return found
 
     def _find_states(self) -> Columns:
+        """Beside names, one column says ON and OFF. Without them, each that does is a stream."""
         found = [c for c in self.spare("state", "text") if c.switches]
         titled = [c for c in found if c.has(w.STATE)]
         if self.stream:

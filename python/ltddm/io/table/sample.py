@@ -19,7 +19,11 @@ _NUMBER = re.compile(r"[-+]?\d*\.?\d+([eE][-+]?\d\d?)?")
 
 
 class Sample:
-    """One column. Its `form` is how most cells look, so a bad cell does not change its role."""
+    """One column. Its `form` is how most cells look, so a bad cell does not change its role.
+
+    Its `kind` also heeds the title and the values: numbers under "date" are dates, and a column of
+    0 and 1 holds states. `cells` are those of the sample, and `told` those that are not empty.
+    """
 
     def __init__(self, column: Column, places: Ints) -> None:
         self.whole, self.title, self.places = column, str(column.name), places

@@ -63,7 +63,7 @@ _ANSWERS = re.split("[ /]", "1/0 true/false yes/no y/n wahr/falsch vrai/faux ja/
 IS_ON = {word: k % 2 == 0 for k, word in enumerate(SWITCHES + _ANSWERS)}
 SUCCESSES = any_of("success successful succeeded ok done complete completed passed")
 FAILURES = any_of("fail failed failure error errored crashed killed aborted timeout timed_out")
-LEVELS = any_of("trace debug info notice warn warning error critical fatal")
+LOG_LEVELS = any_of("trace debug info notice warn warning error critical fatal")
 ENDINGS = SUCCESSES | FAILURES
 
 CURRENCY = r"\s*[$€£¥]\s*"
@@ -75,19 +75,20 @@ NUMBER = {
 }
 ZONES = "Z|UTC|GMT|MSK|[ECMPAHBIJKN][SD]T|[CEW]ES?T|A[ECWK][SD]T|NZ[SD]T"
 MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+WEEKDAY = r"(?:[a-z]{3,9},? )??"
+YEARLESS = rf"{MONTH}[-/. ]+\d\d?"
 DATE = (
-    r"(?:[a-z]{3,9},? )??(?:"
-    + "|".join(rf"\d{{1,4}}{mark} ?\d\d?{mark} ?\d{{1,4}}" for mark in ("-", "/", r"\."))
-    + r"|\d{8}(?=T\d|[ _]\d\d:?\d\d)|\d{4}年\d\d?月\d\d?日"
-    + rf"|\d+(?:st|nd|rd|th)?[-/. ]*{MONTH}[-/., ]*\d+"
-    + rf"|{MONTH}[-/. ]+\d\d?(?:[a-z]*[-/., ]+\d+(?![\d:])|(?= \d\d?:)))"
+    "|".join(rf"\d{{1,4}}{mark} ?\d\d?{mark} ?\d{{1,4}}" for mark in ("-", "/", r"\."))
+    + r"|(?:19|20)\d{6}|\d{4}年\d\d?月\d\d?日"
+    + rf"|\d+(?:st|nd|rd|th)?[-/. ]*{MONTH}[-/., ]*\d+|{YEARLESS}[a-z]*[-/., ]+\d+"
 )
 _HALF = r"\s*([ap]\.?m\.?)?"
 _ZONE = r"( \d{4})?\s*(z|utc|[a-z]{1,4}t)?([-+][\d:]+( [a-z]{1,4}[ct])?)?( \d{4})?"
+_HOURS = rf"[-T\s,:_]+(at )?\d[-\d:.,]*{_HALF}{_ZONE}"
 _LOOKS: dict[Kind, re.Pattern[str]] = {
     "clock": re.compile(rf"(\d+ days? )?\d+:\d\d(:\d\d)?([.,]\d+)?{_HALF}(z|[-+][\d:]+)?", re.I),
-    "date": re.compile(rf"\[?{DATE}([-T\s,:_]+(at )?\d[-\d:.,]*{_HALF}{_ZONE})?\]?", re.I),
     "number": re.compile(f"({CURRENCY})?({'|'.join(NUMBER.values())})({CURRENCY})?"),
+    "date": re.compile(rf"\[?{WEEKDAY}({DATE})({_HOURS})?\]?", re.I),
 }
 _UNIT = re.compile(rf"(?i)[\[(].*[\])]|[ _]({'|'.join(SECONDS)}|utc|local)$")
 _LONGEST_VALUE = 80
