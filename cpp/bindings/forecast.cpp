@@ -186,18 +186,19 @@ py::object predict(const Guarded& self, std::size_t stream, const py::list& form
   const auto next = self.read().predict(stream);
   if (!next) return py::none();
   const std::size_t zone = self.read().zone(stream);
-  const py::tuple form = forms[zone];
-  const py::object tzinfo = form[0];
-  const auto written = [&](double time) {
-    return zone ? to_datetime(time, tzinfo, missing) : py::float_(time);
-  };
-  const py::tuple times = py::make_tuple(written(next->time), written(next->earliest),
-                                         written(next->latest), written(next->deadline));
-  // The tuple's own constructor is far quicker than a NamedTuple's.
-  const py::type type = form[1];
-  auto* subclass = reinterpret_cast<PyTypeObject*>(type.ptr());
-  require(PyType_IsSubtype(subclass, &PyTuple_Type), "a forecast must be a tuple");
-  return checked(PyTuple_Type.tp_new(subclass, py::make_tuple(times).ptr(), nullptr));
+  py::handle tzinfo;
+  PyTypeObject* type = nullptr;
+  if (!PyArg_ParseTuple(forms[zone].ptr(), "OO!", &tzinfo.ptr(), &PyType_Type, &type))
+    throw py::error_already_set();
+  require(PyType_IsSubtype(type, &PyTuple_Type), "a forecast must be a tuple");
+  // Filling the tuple here is far quicker than calling a NamedTuple's constructor.
+  const double times[] = {next->time, next->earliest, next->latest, next->deadline};
+  const py::object forecast = checked(type->tp_alloc(type, std::ssize(times)));
+  for (py::ssize_t i = 0; i < std::ssize(times); ++i) {
+    py::object time = zone ? to_datetime(times[i], tzinfo, missing) : py::float_(times[i]);
+    PyTuple_SET_ITEM(forecast.ptr(), i, time.release().ptr());
+  }
+  return forecast;
 }
 
 // A cue is its source, whether it is the end of a run, and its delays.

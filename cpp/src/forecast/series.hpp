@@ -88,10 +88,10 @@ class Series {
   void learn_week(double gap, const Moment& moment);
   bool recurs(bool dated) const;
 
-  double unit_ = 1;
   timers::History history_;
   timers::Pace pace_;
   Cycle cycle_;
+  double unit_ = 1;
   timers::Lazy<Openings> openings_;
   timers::Lazy<timers::Months> months_;
   timers::Lazy<timers::Week> week_;

@@ -23,6 +23,9 @@ constexpr double kLeastLate = 0.02, kRoundedLate = 0.25;
 constexpr double kMostLeeway = timers::kHour, kLeastLeeway = 120;
 constexpr double kUsualCoverage = 0.9;
 
+// A night excuses no silence that has run this share of its way to the deadline before it begins.
+constexpr double kMostly = 0.7;
+
 double leeway(const Guess& guess, const Terms& terms) {
   const double share = kLeastLate * guess.scale;
   const double rounded = kRoundedLate * std::min(guess.scale, terms.usual);
@@ -81,7 +84,7 @@ Verdict Weighting::decide(Guesses& guesses, const Terms& terms) {
   expects_silence_ = next.silence > 0;
   for (int timer = kPace; timer < kTimers; ++timer) {
     const auto& guess = guesses[timer];
-    if (!guess || timer == leader_ || guess->from > next.deadline) continue;
+    if (!guess || timer == leader_ || guess->from > kMostly * next.deadline) continue;
     // Beside a sure leader, a second opinion on the same event is not needed.
     const bool later = timer != kPace && guess->earliest > next.latest;
     const bool heard = terms.grace == 0 && (standings_[leader_] < kSure || guess->silence > 0);

@@ -18,19 +18,26 @@ class Shape {
   void add(double gap) {
     if (length_++ == 0) first_ = last_ = gap;
     sum_ += gap;
-    steps_ += (gap - last_) * (gap - last_);
+    steps_ += square(gap - last_);
     last_ = gap;
   }
 
   double period() const { return sum_; }
 
-  double allowed() const {
-    const double steps = steps_ + (first_ - last_) * (first_ - last_);
-    return std::max(kOfMean * sum_ / length_, kOfSteps * std::sqrt(steps / length_));
-  }
+  double allowed() const { return std::sqrt(allowance()) / length_; }
+  bool allows(double mismatch) const { return square(mismatch * length_) <= allowance(); }
 
  private:
   static constexpr double kOfMean = 0.04, kOfSteps = 0.25;
+
+  static double square(double x) { return x * x; }
+
+  // The square of what a whole round is allowed, which takes no root and no division.
+  double allowance() const {
+    const double steps = steps_ + square(first_ - last_);
+    return std::max(square(kOfMean * sum_), square(kOfSteps) * steps * length_);
+  }
+
   double length_ = 0, sum_ = 0, steps_ = 0, first_ = 0, last_ = 0;
 };
 
@@ -100,7 +107,7 @@ class Repeats {
         continue;
       }
       const double mismatch = recent_mismatch(length, gaps);
-      if (mismatch * (run < 2 * kLeastRun ? kLuck : 1) > shape.allowed()) continue;
+      if (!shape.allows(mismatch * (run < 2 * kLeastRun ? kLuck : 1))) continue;
       found = {length, run, shape.period(), mismatch, worst(length)};
     }
     return found;

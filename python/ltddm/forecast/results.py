@@ -52,12 +52,13 @@ def converting(convert: Callable[[Any], Any]) -> type[Forecast]:
     Making four Timestamps takes several times as long as learning an event.
     """
 
-    def field(place: int) -> Any:
-        return property(lambda self: convert(tuple.__getitem__(self, place)))
+    def field(name: str) -> Any:
+        held = getattr(Forecast, name).__get__
+        return property(lambda self: convert(held(self)))
 
     class Converting(Forecast):
         __slots__ = ()
-        time, earliest, latest, deadline = map(field, range(4))
+        time, earliest, latest, deadline = map(field, Forecast._fields)
 
         def __iter__(self) -> Iterator[Any]:
             return map(convert, super().__iter__())

@@ -26,6 +26,7 @@ class Rows(NamedTuple):
     times: Times
     kinds: NDArray[np.int8]  # each row's place in STATES, or none if no state was given
     unit: Any  # in which datetimes came
+    streams: Any  # as they came
 
     @classmethod
     def of(cls, streams: Any, times: Any, states: Any) -> Self:
@@ -43,18 +44,20 @@ class Rows(NamedTuple):
             places, distinct = _distinct(states, len(index), "states")
             kinds = np.array([*map(as_kind, distinct), 0], np.int8)[places]
         unit = getattr(getattr(times, "dt", times), "unit", "us")
-        return cls([as_name(name) for name in names], codes, index, kinds, unit)
+        return cls([as_name(name) for name in names], codes, index, kinds, unit, streams)
 
     def table(self) -> dict[str, Any]:
         """The columns with which the table of `learn_many` begins."""
         dated = isinstance(times := self.times, pd.DatetimeIndex)
         given = pd.DatetimeIndex(times).as_unit(self.unit) if dated else times.to_numpy(copy=True)
-        table = {"stream": name_column(self.names).take(self.codes), "time": given}
+        ready = isinstance(self.streams, pd.Series) and self.streams.dtype == "str"
+        names = self.streams.array.copy() if ready else name_column(self.names).take(self.codes)
+        table = {"stream": names, "time": given}
         return table if self.kinds is _NO_KINDS else table | {"state": label_column(self.kinds)}
 
     def warn(self, outcomes: NDArray[np.int8]) -> None:
         """Once for each sort of thing that went wrong with some of them."""
-        for code, count in enumerate(np.bincount(outcomes).tolist()):
+        for code, count in enumerate(np.bincount(outcomes[outcomes > 0]).tolist()):
             if count and WARNINGS[code]:
                 rows = np.flatnonzero(outcomes == code)
                 names = listed([str(self.names[place]) for place in np.unique(self.codes[rows])])
