@@ -186,11 +186,11 @@ py::object predict(const Guarded& self, std::size_t stream, const py::list& form
   const auto next = self.read().predict(stream);
   if (!next) return py::none();
   const std::size_t zone = self.read().zone(stream);
-  py::handle tzinfo;
-  PyTypeObject* type = nullptr;
-  if (!PyArg_ParseTuple(forms[zone].ptr(), "OO!", &tzinfo.ptr(), &PyType_Type, &type))
-    throw py::error_already_set();
-  require(PyType_IsSubtype(type, &PyTuple_Type), "a forecast must be a tuple");
+  const py::tuple form = forms[zone];
+  const py::object tzinfo = form[0], given = form[1];
+  auto* type = reinterpret_cast<PyTypeObject*>(given.ptr());
+  require(PyType_Check(type) && PyType_FastSubclass(type, Py_TPFLAGS_TUPLE_SUBCLASS),
+          "a forecast must be a tuple");
   // Filling the tuple here is far quicker than calling a NamedTuple's constructor.
   const double times[] = {next->time, next->earliest, next->latest, next->deadline};
   const py::object forecast = checked(type->tp_alloc(type, std::ssize(times)));

@@ -14,6 +14,9 @@ constexpr int kOften = 8, kNowAndThen = 32;
 
 constexpr int kLately = 32;  // slow intervals, after which the hours of the week are forgotten
 
+constexpr int kLongTimetable = 32;  // slots
+constexpr double kWholeWeek = 6.5 * timers::kDay;
+
 // A stray is this share of the shortest interval, or kFirstStray while that may be a weekend.
 constexpr double kStray = 0.05, kFirstStray = 3e-4;
 constexpr int kFirstIntervals = 3;
@@ -83,6 +86,11 @@ void Series::learn(double length, const Moment& moment) {
   if (!moment.dated) return;
   keep_months(months_, moment.own, length);
   learn_week(length, moment);
+  // A long timetable of the whole week knows its own nights and weekends, and needs the room.
+  if (cycle_.length() > kLongTimetable && cycle_.period() * unit_ > kWholeWeek && cycle_.calm()) {
+    openings_.reset();
+    months_.reset();
+  }
 }
 
 void Series::learn_openings(double gap, double usual, const Moment& moment) {

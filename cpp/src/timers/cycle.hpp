@@ -70,6 +70,9 @@ class Cycle {
 
   bool found() const { return static_cast<bool>(timetable_); }
 
+  int length() const { return timetable_ ? timetable_->length() : 0; }
+  double period() const { return timetable_ ? timetable_->period() : 0; }
+
   bool calm() const { return timetable_ && timetable_->calm(); }
 
   // How long after its slot the last event came.

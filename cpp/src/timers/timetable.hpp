@@ -44,6 +44,7 @@ class Timetable {
   }
 
   int length() const { return static_cast<int>(slots_.size()); }
+  double period() const { return mean_ * length(); }  // as it was found
   double since() const { return place_.since; }
 
   // `round_ago` is the interval that came `length()` intervals before `gap`.
@@ -117,7 +118,7 @@ class Timetable {
     const double share = std::max(coverage, std::min(coverage / (1 - upset_), kWidest));
     Guess next = law_.around(due, mean_, share);
     if (rivalled_) next.deadline += std::max(wait(rival_) - due, 0.);
-    next.period = mean_ * length();
+    next.period = period();
     return next;
   }
 

@@ -158,9 +158,9 @@ class Forecaster(Model):
         180.0
         """
         with self._lock:
-            number = self._numbers.get(stream)
-            found: Any = None if number is None else self._core.predict(number, self._forms, pd.NaT)
-            return found  # type: ignore[no-any-return]
+            if (number := self._numbers.get(stream)) is None:
+                return None
+            return self._core.predict(number, self._forms, pd.NaT)  # type: ignore[no-any-return]
 
     def learn_many(
         self, streams: Any, times: Any = None, states: Any = None, *, outcomes: bool = False
