@@ -101,6 +101,12 @@ def test_the_backtest_of_a_job_that_logs_several_lines_is_of_its_runs():
     assert errors(backtest(Forecaster(), events))["error"].item() < 12 * MINUTE
 
 
+def test_an_outage_whose_deadline_is_near_closing_time_is_mostly_caught_that_day():
+    logs = [traffic(np.random.default_rng(seed), 20, 20.51, 11, 14) for seed in range(40)]
+    shown = [row(taught(times), 20 * DAY + 14 * HOUR)["status"] for times in logs]
+    assert shown.count("overdue") > len(logs) / 2
+
+
 def test_days_of_traffic_that_have_as_many_events_are_no_timetable():
     rng = np.random.default_rng(0)
     counts = [60] * 4 + list(rng.poisson(60, 20))
@@ -134,6 +140,13 @@ def test_daytime_traffic_is_let_sleep_and_an_outage_is_caught_that_day(seed, sha
     for day in (15, 23):
         forecaster = taught(times[times < day * DAY + 12 * HOUR])
         assert row(forecaster, day * DAY + 18 * HOUR)["status"] == "overdue"
+
+
+@SEEDS
+def test_brisk_traffic_has_no_more_false_alarms_a_week_than_slow_traffic(seed):
+    times = traffic(np.random.default_rng(seed), per_hour=300, days=21)
+    assert [time for _, time in alarms(times) if time > WEEK] == []
+    assert row(taught(times[times < 20.5 * DAY]), 20.5 * DAY + 15 * MINUTE)["status"] == "overdue"
 
 
 @SEEDS

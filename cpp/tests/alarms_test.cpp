@@ -63,7 +63,7 @@ void a_surge_is_more_than_a_few_retries() {
     const float gap = i < 100 ? 60 : 1;
     history.push<2>(gap);
     surge.learn<2>(history, gap);
-    CHECK((surge.lasts(1) > 0) == (i >= 111));
+    CHECK((surge.lasts(1) > 0) == (i >= 115));
   }
 }
 

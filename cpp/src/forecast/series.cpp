@@ -25,6 +25,15 @@ constexpr int kFirstIntervals = 3;
 constexpr double kUnseen = 4;
 constexpr double kLeastLife = timers::kHour;  // a few uneven lines within less are of one run
 
+// Traffic is random if its deadline is kRandom usual intervals away. The brisker it is, the more
+// chances a day it has of a false alarm, and the less it costs to wait for a few more intervals.
+constexpr double kRandom = 6, kBrisk = 400;  // the second is a usual interval, in seconds
+constexpr double kCaution = 0.15;            // more, for each factor of e by which it is brisker
+
+double caution(double usual) {
+  return usual < kBrisk ? 1 + kCaution * maths::log(kBrisk / std::max(usual, 1.)) : 1;
+}
+
 }  // namespace
 
 Series::Series(const Memory& memory, const Moment& last, const Settings& settings) {
@@ -149,7 +158,8 @@ Verdict Series::look_ahead(const Moment& last, const Settings& settings) {
   const auto in_units = [&](const std::optional<Guess>& guess) {
     return guess ? guess->seen(second) : guess;
   };
-  const Guess pace = pace_.guess(history_, coverage);
+  Guess pace = pace_.guess(history_, coverage);
+  if (last.dated && pace.deadline > kRandom * terms.usual) pace.deadline *= caution(usual());
   constexpr auto kAbstains = std::nullopt;
   Guesses guesses = {
       pace,
