@@ -195,6 +195,7 @@ void bind_effects(py::module_& module) {
   py::class_<TimerView>(module, "TimerView")
       .def_readonly("reads", &TimerView::reads)
       .def_readonly("of", &TimerView::of)
+      .def_readonly("period", &TimerView::period)
       .def_readonly("marks", &TimerView::marks)
       .def_readonly("edges", &TimerView::edges);
   py::class_<Effect>(module, "Effect")

@@ -105,7 +105,8 @@ std::vector<Outlook> forecast_switches(const Network& network, const Sequence& s
 // sets apart the phase in which there is no reading yet. docs/timers.md lists the kinds.
 struct TimerView {
   std::string reads;
-  int of;  // which moving average it reads, or how many marks back
+  int of;         // which moving average it reads, or how many marks back
+  double period;  // of a cycle, in steps
   // A source, and whether it turns OFF: the switch that it reads, or the one for each phase.
   std::vector<std::pair<int, bool>> marks;
   std::vector<double> edges;

@@ -6,6 +6,20 @@
 
 namespace ltddm::gains {
 
+std::vector<std::vector<int>> affected_by_marks(std::span<const Mark> marks,
+                                                std::span<const Timer> timers) {
+  std::vector<std::vector<int>> affected(marks.size());
+  for (int timer = 0; timer < std::ssize(timers); ++timer) {
+    const Dial dial = timers[timer].dial;
+    for (int mark = 0; mark < std::ssize(marks) && !dial.ignores_events(); ++mark) {
+      if (!dial.follows_one_stream() || marks[dial.of].source == marks[mark].source) {
+        affected[mark].push_back(timer);
+      }
+    }
+  }
+  return affected;
+}
+
 Table Circuit::add(const Timer& along, const Timer& across) {
   const auto place = [&](const Timer& timer) {
     const auto index = std::ranges::find(timers, timer) - timers.begin();
@@ -55,14 +69,14 @@ bool Circuit::is_alone(std::size_t output, std::size_t streams) const {
 
 void Circuit::prune() {
   const Circuit old = *this;
-  timers.resize(1), tables.clear(), gains.clear(), counts.clear(), variances.clear();
+  timers.resize(1), tables.clear(), gains.clear(), counts.clear(), variances.clear(),
+      worths.clear();
   for (std::size_t index = 0; index < old.tables.size(); ++index) {
     const Table& from = old.tables[index];
     const std::size_t first = from.first_row * width(), size = old.rows(from) * width();
-    if (index > 0 &&
-        std::count(&old.gains[first], &old.gains[first] + size, 0) == std::ptrdiff_t(size)) {
-      continue;
-    }
+    bool drives_any = index == 0;
+    for (std::size_t output = 0; output < outputs; ++output) drives_any |= old.drives(from, output);
+    if (!drives_any) continue;
     const Table to = add(old.timers[from.along], old.timers[from.across]);
     std::copy_n(&old.gains[first], size, &gains[to.first_row * width()]);
     std::copy_n(&old.counts[first], size, &counts[to.first_row * width()]);
@@ -79,15 +93,7 @@ void Circuit::wire() {
     readers[table.across].push_back(
         {index++, static_cast<std::uint32_t>(timers[table.along].phases())});
   }
-  affected.assign(marks.size(), {});
-  for (int timer = 0; timer < std::ssize(timers); ++timer) {
-    const Dial dial = timers[timer].dial;
-    for (int mark = 0; mark < std::ssize(marks) && !dial.ignores_events(); ++mark) {
-      if (!dial.follows_one_stream() || marks[dial.of].source == marks[mark].source) {
-        affected[mark].push_back(timer);
-      }
-    }
-  }
+  affected = affected_by_marks(marks, timers);
 }
 
 template <class Io>
@@ -112,6 +118,7 @@ void Circuit::fields(Io& io, std::size_t sources) {
     io("timer.reads", reads, 0, static_cast<int>(kLastReads));
     if constexpr (Io::kReads) timer.dial.reads = static_cast<Reads>(reads);
     io("timer.of", timer.dial.of, 0, kMostItems);
+    io("timer.period", timer.dial.period, 0, kLargest);
     io.require(Memory::can_read(timer.dial, marks));
     io.size("timer.phases", timer.edges, kMostItems);
     io("timer.edges", timer.edges, -kLargest, kLargest);

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "gains/dial.hpp"
@@ -16,7 +18,7 @@ struct Mark {
   // The mark that switches the source back. A source of instants has none: it has one mark, which
   // comes at each of its ON steps.
   int partner = -1;
-  double gap = 1;  // typical steps until the next mark of any kind
+  double gap = 1;                 // typical steps until the next mark of any kind
   double interval = 1, span = 1;  // typical steps since the same mark, and since its partner
 };
 
@@ -29,6 +31,10 @@ struct Timer {
   bool operator==(const Timer&) const = default;
 };
 
+// For each mark, the timers whose readings it can change.
+std::vector<std::vector<int>> affected_by_marks(std::span<const Mark> marks,
+                                                std::span<const Timer> timers);
+
 // A row of log gains for each phase of one timer, within each phase of another. The row for the
 // phases (a, b) is `b * along's phases + a`. Most tables are across timer 0, which has one phase.
 struct Table {
@@ -38,8 +44,7 @@ struct Table {
 
 // Log gains are multiples of 2^-14, so their sums are exact. A sum therefore does not depend on the
 // order in which rows were added and taken away.
-template <class V>
-V quantized(V log_gain) {
+inline float quantized(float log_gain) {
   constexpr float kRounder = 0x1.8p9f;
   return (log_gain + kRounder) - kRounder;
 }
@@ -49,7 +54,7 @@ inline constexpr float kShut = -256;
 
 // No switch is impossible: an output's floor is the drift that would have given it this many more
 // events in training.
-inline constexpr double kFloorEvents = 0.1;
+inline constexpr double kFloorEvents = 0.5;
 
 // Drift stays within these logs. At the upper one a switch is all but sure.
 inline constexpr float kLeastLogDrift = -64, kMostLogDrift = 3;
@@ -75,6 +80,11 @@ struct Circuit {
   // While a circuit is trained, the lane after the outputs has the part of their gains that they
   // have in common. So a rare output can learn from the others.
   std::size_t common() const { return outputs; }
+  // Streams that last take turns, so only streams of instants have gains in common.
+  bool has_common() const {
+    return outputs > 1 && std::none_of(marks.data(), marks.data() + outputs,
+                                       [](const Mark& mark) { return mark.ends; });
+  }
   std::size_t width() const { return row_width(outputs + 1); }
   std::size_t rows(const Table& table) const {
     return timers[table.along].phases() * timers[table.across].phases();

@@ -12,26 +12,30 @@ inline constexpr double kNever = std::numeric_limits<double>::infinity();
 enum class Reads {
   kNothing,
   // Clocks, whose readings grow as time passes.
-  kSince,       // the steps since a mark
-  kSinceAny,    // the steps since any mark
-  kBurst,       // the same, over a moving average of the gaps between marks
-  kPace,        // the steps since a mark, over the interval that the pace timers propose for it
-  kSpanPace,    // the same for the span that the mark ends
-  kHabit,  // the steps since any mark, over a moving average of the gaps that followed that mark
-  kEcho,        // the steps past the moment at which a mark is due if the past repeats itself
+  kSince,     // the steps since a mark
+  kSinceAny,  // the steps since any mark
+  kBurst,     // the same, over a moving average of the gaps between marks
+  kPace,      // the steps since a mark, over the interval that the pace timers propose for it
+  kSpanPace,  // the same for the span that the mark ends
+  kHabit,     // the steps since any mark, over a moving average of the gaps that followed that mark
+  kEcho,      // the steps past the moment at which a mark is due if the past repeats itself
   kSecondEcho,  // the same, if it repeats what happened twice as long ago
+  kCycle,       // the steps into a cycle of fixed length, which is kept in phase with a mark
+  kBeat,        // the same, in phase with all marks
   kAge,         // the steps since the sequence began
   kTimeOfDay,   // in seconds, on the wall clock
   kTimeOfHour,
   // Levels, which change only at events or at midnight.
   kWeekday,
   kDayOfMonth,
-  kLatest,   // which mark came last, or before that
-  kGap,      // a moving average of the gaps between marks
-  kHabitGap,  // a moving average of the gaps that followed the latest mark
-  kCount,    // of all marks so far
-  kCountOf,  // of one mark
-  kShare,    // a mark's recent share of all marks
+  kDaysLeft,    // in the month
+  kLatest,      // which mark came last, or before that
+  kGap,         // a moving average of the gaps between marks
+  kEarlierGap,  // the gap before the last
+  kHabitGap,    // a moving average of the gaps that followed the latest mark
+  kCount,       // of all marks so far
+  kCountOf,     // of one mark
+  kShare,       // a mark's recent share of all marks
   kSlowShare,
   kInterval,  // between a mark's last two times
   kEarlierInterval,
@@ -45,7 +49,8 @@ inline constexpr Reads kLastReads = Reads::kEchoHits;
 
 struct Dial {
   Reads reads = Reads::kNothing;
-  int of = 0;  // a mark, a speed of averaging, or how many marks back
+  int of = 0;        // a mark, a speed of averaging, or how many marks back
+  float period = 0;  // of a cycle, in steps
 
   auto operator<=>(const Dial&) const = default;
 
@@ -58,6 +63,16 @@ struct Dial {
     return reads == Reads::kEcho || reads == Reads::kSecondEcho || reads >= Reads::kEchoMatch;
   }
 
+  bool restarts_at_any() const {
+    return reads == Reads::kSinceAny || reads == Reads::kBurst || reads == Reads::kHabit;
+  }
+
+  // Whether it is a clock that is meant to say when the mark `of` comes.
+  bool foretells_mark() const {
+    return reads == Reads::kPace || reads == Reads::kSpanPace || reads == Reads::kEcho ||
+           reads == Reads::kSecondEcho;
+  }
+
   bool names_mark() const {
     return follows_one_stream() || reads == Reads::kShare || reads == Reads::kSlowShare ||
            (reads_echo() && reads != Reads::kEchoMatch);
@@ -65,13 +80,14 @@ struct Dial {
 
   // Whether no event can change the reading.
   bool ignores_events() const {
-    return reads == Reads::kNothing || (reads >= Reads::kAge && reads <= Reads::kDayOfMonth);
+    return reads == Reads::kNothing || (reads >= Reads::kAge && reads <= Reads::kDaysLeft);
   }
 
   // Whether only the switches of the stream of mark `of` can change the reading.
   bool follows_one_stream() const {
     return reads == Reads::kSince || reads == Reads::kPace || reads == Reads::kSpanPace ||
-           reads == Reads::kCountOf || (reads >= Reads::kInterval && reads <= Reads::kState);
+           reads == Reads::kCycle || reads == Reads::kCountOf ||
+           (reads >= Reads::kInterval && reads <= Reads::kState);
   }
 };
 
@@ -80,8 +96,6 @@ struct Reading {
   double origin;     // the step at which a clock reads 0, or else the level itself
   double scale = 0;  // the steps in which a clock's reading grows by 1, or 0 for a level
   double until = kNever;
-
-  double at(double step) const { return scale > 0 ? (step - origin) / scale : origin; }
 };
 
 }  // namespace ltddm::gains

@@ -9,7 +9,7 @@ namespace {
 constexpr float kLeak = 0x1p-16f;
 
 template <int W>
-simd::Lanes<W> widened(const float* from) {
+[[gnu::always_inline]] inline simd::Lanes<W> widened(const float* from) {
   return __builtin_convertvector(simd::load<W>(from), simd::Lanes<W>);
 }
 

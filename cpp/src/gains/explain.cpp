@@ -8,23 +8,22 @@ namespace ltddm::gains {
 namespace {
 
 // In the order of `Reads`.
-constexpr const char* kNames[] = {"nothing",      "since",        "since any",
-                                  "burst",        "pace",         "span pace", "habit",
-                                  "echo",         "second echo",  "age",
-                                  "time of day",  "time of hour", "weekday",
-                                  "day of month", "latest",       "gap", "habit gap",
-                                  "count",        "count of",     "share",
-                                  "slow share",   "interval",     "earlier interval",
-                                  "span",         "state",        "echo match",
-                                  "echo hits"};
+constexpr const char* kNames[] = {
+    "nothing",     "since",        "since any",        "burst",        "pace",      "span pace",
+    "habit",       "echo",         "second echo",      "cycle",        "beat",      "age",
+    "time of day", "time of hour", "weekday",          "day of month", "days left", "latest",
+    "gap",         "earlier gap",  "habit gap",        "count",        "count of",  "share",
+    "slow share",  "interval",     "earlier interval", "span",         "state",     "echo match",
+    "echo hits"};
 static_assert(std::size(kNames) == static_cast<std::size_t>(kLastReads) + 1);
 
 TimerView view(const Circuit& circuit, const Timer& timer) {
-  const auto [reads, of] = timer.dial;
+  const auto [reads, of, period] = timer.dial;
   TimerView found{
-      kNames[static_cast<int>(reads)], of, {}, {timer.edges.begin(), timer.edges.end()}};
+      kNames[static_cast<int>(reads)], of, period, {}, {timer.edges.begin(), timer.edges.end()}};
   const auto add = [&](const Mark& mark) { found.marks.emplace_back(mark.source, mark.ends); };
-  if (reads == Reads::kLatest) std::ranges::for_each(circuit.marks, add);
+  if (reads == Reads::kLatest || timer.dial.restarts_at_any())
+    std::ranges::for_each(circuit.marks, add);
   if (timer.dial.names_mark()) add(circuit.marks[of]);
   if (!found.edges.empty() && found.edges.back() == std::numeric_limits<float>::max())
     found.edges.back() = kNever;

@@ -8,7 +8,10 @@ namespace ltddm::gains {
 namespace {
 
 constexpr float kShareSpeeds[] = {0.25f, 0.04f};
-constexpr double kHabitSpeed = 0.15;
+constexpr double kHabitSpeed = 0.1;
+// The share of an event's error by which a cycle moves. A beat hears many more events.
+constexpr double kCycleSpeed = 0.3, kBeatSpeed = 0.05;
+constexpr double kCoastedCycles = 64;  // after so many with no event, its phase is unknown
 constexpr float kLeastShare = 1e-20f;  // keeps a fading share from becoming denormal
 constexpr double kHour = 3600, kDay = 24 * kHour;
 constexpr double kMostDays = 1e6;  // from 1970: the calendar stands still beyond
@@ -18,21 +21,25 @@ constexpr double kMostDays = 1e6;  // from 1970: the calendar stands still beyon
 Memory::Memory(const Circuit& circuit, std::span<const Timer> timers, double begin)
     : begin_(begin), last_(begin) {
   for (const Mark& mark : circuit.marks) {
-    traces_.push_back({mark.partner, mark.ends, mark.interval, mark.interval, mark.span, maths::log(mark.gap)});
+    traces_.push_back(
+        {mark.partner, mark.ends, mark.interval, mark.interval, mark.span, maths::log(mark.gap)});
   }
   latest_.fill(static_cast<int>(traces_.size()));  // the start counts as a mark of its own
-  log_gaps_.fill(maths::log(circuit.gap));
+  log_gaps_.fill(earlier_gap_ = maths::log(circuit.gap));
   const auto add_pace = [&](int& place, double typical) {
     if (place >= 0) return;
     place = static_cast<int>(paces_.size());
     paces_.push_back({static_cast<float>(typical)});
   };
   for (const Timer& timer : timers) {
-    const auto [reads, of] = timer.dial;
+    const auto [reads, of, period] = timer.dial;
+    if (period > 0 && std::ranges::count(cycles_, timer.dial, &Cycle::dial) == 0)
+      cycles_.push_back({timer.dial});
     if (reads == Reads::kPace) add_pace(traces_[of].pace, traces_[of].interval);
     if (reads == Reads::kSpanPace) add_pace(traces_[of].span_pace, traces_[of].span);
     if (reads == Reads::kShare || reads == Reads::kSlowShare) shares_.resize(2 * traces_.size());
-    averages_ |= reads == Reads::kBurst || reads == Reads::kGap || reads == Reads::kHabit || reads == Reads::kHabitGap;
+    averages_ |= reads == Reads::kBurst || reads == Reads::kHabit ||
+                 (reads >= Reads::kGap && reads <= Reads::kHabitGap);
     echoes_ |= timer.dial.reads_echo();
   }
   if (echoes_) echo_ = Echo(traces_.size(), circuit.gap);
@@ -43,6 +50,9 @@ bool Memory::can_read(Dial dial, std::span<const Mark> marks) {
     case Reads::kBurst:
     case Reads::kGap:
       return dial.of < std::ssize(kGapSpeeds);
+    case Reads::kCycle:
+    case Reads::kBeat:
+      return dial.of < std::ssize(marks) && dial.period >= 2;
     case Reads::kLatest:
       return dial.of < kLatestKept;
     case Reads::kSpanPace:
@@ -61,6 +71,26 @@ void Memory::Pace::learn(double length) {
   });
 }
 
+// An event that is off by up to a quarter of a cycle pulls in proportion, and one that is further
+// off pulls less, so that events between the beats do not drag the phase.
+void Memory::Cycle::hear(double step) {
+  const double period = dial.period;
+  if (step - origin >= kCoastedCycles * period) origin = step, count = 0;
+  ++count;
+  origin += period * std::floor((step - origin) / period + 0.5);
+  const double off = step - origin, far = std::min(std::abs(off), period / 2 - std::abs(off));
+  origin += std::copysign(far, off) *
+            std::max(1 / count, dial.reads == Reads::kBeat ? kBeatSpeed : kCycleSpeed);
+}
+
+// It reads 0 on the beat, and turns over halfway between beats.
+Reading Memory::Cycle::read(double step) const {
+  const double period = dial.period,
+               beat = origin + period * std::floor((step - origin) / period + 0.5);
+  if (!(beat - origin < kCoastedCycles * period)) return {-kNever, 1};
+  return {beat, 1, std::max(std::ceil(beat + period / 2), step + 1)};
+}
+
 void Memory::note(double step, int mark) {
   Trace& own = traces_[mark];
   if (own.last > -kNever) {
@@ -76,6 +106,7 @@ void Memory::note(double step, int mark) {
 
   if (averages_ && step > last_) {
     const double log_gap = maths::log(step - last_);
+    earlier_gap_ = log_gaps_[0];
     for (std::size_t i = 0; i < log_gaps_.size(); ++i) {
       log_gaps_[i] += kGapSpeeds[i] * (log_gap - log_gaps_[i]);
     }
@@ -88,9 +119,13 @@ void Memory::note(double step, int mark) {
   std::shift_right(latest_.begin(), latest_.end(), 1);
   latest_[0] = mark;
   for (std::size_t speed = 0; speed < 2 && !shares_.empty(); ++speed) {
+    const float pace = kShareSpeeds[speed];
     const std::span shares(&shares_[speed * traces_.size()], traces_.size());
-    for (float& share : shares) share = share > kLeastShare ? share * (1 - kShareSpeeds[speed]) : 0;
-    shares[mark] += kShareSpeeds[speed];
+    for (float& share : shares) share = share > kLeastShare ? share * (1 - pace) : 0;
+    shares[mark] += pace;
+  }
+  for (Cycle& cycle : cycles_) {
+    if (cycle.dial.reads == Reads::kBeat || cycle.dial.of == mark) cycle.hear(step);
   }
   if (echoes_) echo_.note(step, mark);
 }
@@ -121,17 +156,23 @@ void Memory::note(double step, int mark) {
       return echo_.read(of, 1, step);
     case Reads::kSecondEcho:
       return echo_.read(of, 2, step);
+    case Reads::kCycle:
+    case Reads::kBeat:
+      return std::ranges::find(cycles_, dial, &Cycle::dial)->read(step);
     case Reads::kAge:
       return {0, 1};
     case Reads::kTimeOfDay:
     case Reads::kTimeOfHour:
     case Reads::kWeekday:
     case Reads::kDayOfMonth:
+    case Reads::kDaysLeft:
       return read_calendar(dial.reads, step);
     case Reads::kLatest:
       return {static_cast<double>(latest_[of])};
     case Reads::kGap:
       return {log_gaps_[of]};
+    case Reads::kEarlierGap:
+      return {earlier_gap_};
     case Reads::kCount:
       return {count_};
     case Reads::kCountOf:
@@ -175,9 +216,13 @@ Reading Memory::read_calendar(Reads reads, double step) const {
   if (reads == Reads::kTimeOfDay || reads == Reads::kTimeOfHour) {
     return {step_of(begin), 1 / calendar.step, until};
   }
-  const std::chrono::sys_days date{std::chrono::days(static_cast<int>(periods))};
-  const unsigned day = reads == Reads::kWeekday ? std::chrono::weekday(date).iso_encoding()
-                                                : unsigned{std::chrono::year_month_day(date).day()};
+  using namespace std::chrono;
+  const sys_days today{days(static_cast<int>(periods))};
+  const year_month_day date(today);
+  const unsigned last_day{(date.year() / date.month() / std::chrono::last).day()};
+  const unsigned day = reads == Reads::kWeekday      ? weekday(today).iso_encoding()
+                       : reads == Reads::kDayOfMonth ? unsigned{date.day()}
+                                                     : last_day - unsigned{date.day()};
   return {static_cast<double>(day), 0, until};
 }
 
@@ -196,11 +241,16 @@ void Memory::fields(Io& io) {
   io("memory.count_of_all", count_, 0, kNever);
   io("memory.latest", latest_, 0, static_cast<double>(traces_.size()));
   io("memory.log_gaps", log_gaps_, -1, 100);
+  io("memory.earlier_gap", earlier_gap_, -1, 100);
   io("memory.shares", shares_, 0, 2);
   for (Pace& pace : paces_) {
     io("memory.proposal", pace.proposal, timers::kShortest, timers::kLongest);
     pace.history.fields(io);
     pace.committee.fields(io, pace.history);
+  }
+  for (Cycle& cycle : cycles_) {
+    io("memory.cycle.origin", cycle.origin, -kNever, 2 * kMost);
+    io("memory.cycle.count", cycle.count, 0, kNever);
   }
   if (echoes_) echo_.fields(io);
 }

@@ -52,7 +52,7 @@ class Memory {
     int partner;
     bool ends;
     double interval, earlier_interval, span;
-    double log_gap;  // the typical one that follows it
+    double log_gap;    // the typical one that follows it
     double habit = 0;  // a moving average of how far the log of that gap is from the typical one
     double last = -kNever, count = 0;
     int pace = -1, span_pace = -1;  // places in `paces_`, if any timer reads them
@@ -67,14 +67,25 @@ class Memory {
     void learn(double length);
   };
 
+  // A cycle whose phase is drawn towards the events that it hears, and coasts in between.
+  struct Cycle {
+    Dial dial;
+    double origin = -kNever, count = 0;
+
+    void hear(double step);
+    Reading read(double step) const;
+  };
+
   Reading read_calendar(Reads reads, double step) const;
 
   std::vector<Trace> traces_;
   double begin_, last_, count_ = 0;
   std::array<int, kLatestKept> latest_;
   std::array<double, kGapSpeeds.size()> log_gaps_;
+  double earlier_gap_;         // its log
   std::vector<float> shares_;  // a quick and a slow one for each mark
   std::vector<Pace> paces_;
+  std::vector<Cycle> cycles_;
   Echo echo_;
   bool echoes_ = false, averages_ = false;
   const Calendar* calendar_ = nullptr;

@@ -13,7 +13,7 @@ namespace {
 
 // A future is played for at most so many switches of each circuit. A switch that has not come by
 // then is taken to come at random, at its mean rate in training.
-constexpr std::size_t kMostSwitches = 2048;
+constexpr std::size_t kMostSwitches = 512;
 
 // The thresholds of one output's spans in every future. Those of its nth span are spread evenly
 // over their law and then shuffled, so that few futures do the work of many.

@@ -66,7 +66,8 @@ class Performance final : Ensemble {
   }
 
   // A sharp timer would hide any noise in a threshold. So noise stretches the wait for the median
-  // crossing, from the latest event that moved that, and the need becomes the evidence at that step.
+  // crossing, from the latest event that moved that, and the need becomes the evidence at that
+  // step.
   void heard(std::size_t player) override {
     Engine& engine = players[player].engine;
     for (std::size_t output = 0; output < plans_[player].size() && style_.noise > 0; ++output) {

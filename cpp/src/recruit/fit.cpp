@@ -23,23 +23,30 @@ std::vector<Lasting> lasting_of(std::span<const Sequence> trials, std::size_t so
     for (const Sequence& trial : trials) {
       const Stream& changes = source_of(trial, source);
       for (std::size_t i = 0; i < changes.size(); i += 2, ++events) {
-        steps += static_cast<double>((i + 1 < changes.size() ? changes[i + 1] : trial.length) - changes[i]);
+        steps += static_cast<double>((i + 1 < changes.size() ? changes[i + 1] : trial.length) -
+                                     changes[i]);
       }
     }
-    all.push_back(steps == events ? Lasting::kOneStep
-                  : steps <= kLongestMeanInstant * events ? Lasting::kMostlyOneStep : Lasting::kAnyTime);
+    all.push_back(steps == events                         ? Lasting::kOneStep
+                  : steps <= kLongestMeanInstant * events ? Lasting::kMostlyOneStep
+                                                          : Lasting::kAnyTime);
   }
   return all;
 }
 
 }  // namespace
 
-Network::Network(Cues own_cues, std::size_t own_streams, std::size_t stimuli, Calendar own_calendar, std::uint64_t own_seed)
-    : cues(own_cues), streams(own_streams), calendar(std::make_shared<Calendar>(std::move(own_calendar))), seed(own_seed),
+Network::Network(Cues own_cues, std::size_t own_streams, std::size_t stimuli, Calendar own_calendar,
+                 std::uint64_t own_seed)
+    : cues(own_cues),
+      streams(own_streams),
+      calendar(std::make_shared<Calendar>(std::move(own_calendar))),
+      seed(own_seed),
       lasting(streams + stimuli, Lasting::kOneStep) {
   require(streams > 0, "a network needs at least one stream");
-  require(cues != Cues::all || streams <= kMostScreened,
-          "cues='all' takes at most 10,000 streams: use cues='own', whose cost is linear in streams");
+  require(
+      cues != Cues::all || streams <= kMostScreened,
+      "cues='all' takes at most 10,000 streams: use cues='own', whose cost is linear in streams");
 }
 
 void fit_circuits(Network& network, std::span<const Sequence> trials, const Control& control) {
@@ -47,8 +54,10 @@ void fit_circuits(Network& network, std::span<const Sequence> trials, const Cont
   network.from_trials = trials.size() > 1;
   std::vector<int> sources(network.lasting.size());
   std::iota(sources.begin(), sources.end(), 0);
-  const auto streams = std::span(sources).first(network.streams), stimuli = std::span(sources).subspan(network.streams);
-  const auto trained = [&](std::span<const int> own, std::span<const int> others, const Control& inner) {
+  const auto streams = std::span(sources).first(network.streams),
+             stimuli = std::span(sources).subspan(network.streams);
+  const auto trained = [&](std::span<const int> own, std::span<const int> others,
+                           const Control& inner) {
     return std::make_shared<const Circuit>(train(network, own, others, trials, inner));
   };
 
@@ -61,7 +70,8 @@ void fit_circuits(Network& network, std::span<const Sequence> trials, const Cont
   const Screen screen(trials, *network.calendar, few ? sources.size() : first_cue);
   network.circuits.resize(streams.size());
   parallel_for(streams.size(), control, [&](std::size_t stream, const Control& inner) {
-    auto& circuit = network.circuits[stream] = trained(streams.subspan(stream, 1), few ? stimuli : stimuli.first(0), stage(inner, 0, 0.5));
+    auto& circuit = network.circuits[stream] =
+        trained(streams.subspan(stream, 1), few ? stimuli : stimuli.first(0), stage(inner, 0, 0.5));
     if (few) return;
     const std::vector<int> cues = screen.cues_of(*circuit, network.seed);
     if (!cues.empty()) circuit = trained(streams.subspan(stream, 1), cues, stage(inner, 0.5, 1));

@@ -6,7 +6,7 @@ namespace ltddm::gains {
 
 struct Effort {
   int updates;    // of all the gains
-  double events;  // the most that one update looks at
+  double events;  // that one update looks at
   double passes;  // but the data is gone through at least so often
 };
 

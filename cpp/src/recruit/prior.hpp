@@ -1,11 +1,11 @@
 #pragma once
 
+#include <array>
 #include <numeric>
 #include <span>
 
 #include "base/maths.hpp"
 #include "gains/circuit.hpp"
-#include "recruit/tune.hpp"
 
 namespace ltddm::gains {
 
@@ -28,120 +28,125 @@ inline void add_common(std::span<float> rows, const Circuit& circuit, float sign
 // its own variance, and neighbouring phases of the timer that the table is along are correlated.
 // The precision matrix Q is then tridiagonal, so everything here is one or two walks over the rows.
 //
-// Arguments point at the register's place in the table's first row. `slope` is the gradient of the
-// log-likelihood, and `curve` is minus its second derivative, taken to be diagonal.
+// Pointers are to the register's place in the table's first row, and `variance` to its place in a
+// row of variances. `slope` is the gradient of the log-likelihood, and `curve` is minus its second
+// derivative, which within one table is diagonal.
 class Prior {
  public:
+  // The variances among which `evidence` chooses.
+  static constexpr std::array kVariances = {0.008f, 0.064f, 0.5f, 4.f, 32.f};
+
   Prior(const Timer& along, std::size_t rows, std::size_t width)
       : phases_(along.phases()), size_(rows * width), width_(width) {
-    const double reach = static_cast<double>(phases_) / (along.dial.is_clock() ? TUNE(kReaches, 2.5) : TUNE(kLevelReaches, 1));
-    const double near = along.dial.is_nominal() || phases_ == 1 ? 0 : maths::exp(-1 / reach);
+    // How many times the correlation falls by a factor of e from the first phase to the last.
+    constexpr double kClockTurns = 3, kLevelTurns = 1;
+    const double turns = along.dial.is_clock() ? kClockTurns : kLevelTurns;
+    const bool apart = along.dial.is_nominal() || phases_ == 1;
+    const double near = apart ? 0 : maths::exp(-turns / static_cast<double>(phases_));
     end_ = static_cast<float>(1 / (1 - near * near));
     inner_ = static_cast<float>(1 + near * near) * end_;
     link_ = static_cast<float>(near) * end_;
   }
 
-  // The log of how much likelier the data is with this table than without it.
+  // Writes the log of how much likelier the data is with this table than without it, under the best
+  // of the variances, and that variance.
   template <int W>
-  Lanes<W> evidence(const float* slope, const float* curve, float variance) const {
-    Lanes<W> total{}, carried{};
-    eliminate<W>(curve, Lanes<W>{} + 1 / variance, [&](std::size_t i, Row<W> row) {
-      carried = load<W>(slope + i) + row.carry * carried;
-      total += carried * carried * row.inverse + log(row.inverse * (row.last ? 1 : end_) / variance);
-    });
-    return total / 2;
+  void evidence(const float* slope, const float* curve, float* best, float* variance) const {
+    // The variances go side by side, since each row of one must wait for the row before.
+    std::array<Lanes<W>, kVariances.size()> fit{}, shrunk{}, carried{}, carry{};
+    shrunk.fill(Lanes<W>{} + 1);
+    for (std::size_t i = 0, phase = 0; i < size_; i += width_) {
+      const bool last = phase + 1 == phases_;
+      for (std::size_t k = 0; k < kVariances.size(); ++k) {
+        const float precision = 1 / kVariances[k], link = link_ * precision;
+        const Lanes<W> inverse =
+            1 / (load<W>(curve + i) + diagonal(phase) * precision - carry[k] * link);
+        carried[k] = load<W>(slope + i) + carry[k] * carried[k];
+        fit[k] += carried[k] * carried[k] * inverse;
+        // The determinant's share. Three factors of it cannot underflow.
+        shrunk[k] *= inverse * (last ? precision : end_ * precision);
+        if (phase % 3 == 2 || last) fit[k] += log(shrunk[k]), shrunk[k] = Lanes<W>{} + 1;
+        carry[k] = last ? Lanes<W>{} : link * inverse;
+      }
+      phase = last ? 0 : phase + 1;
+    }
+    Lanes<W> most = fit[0], chosen = Lanes<W>{} + kVariances[0];
+    for (std::size_t k = 1; k < kVariances.size(); ++k) {
+      chosen = fit[k] > most ? Lanes<W>{} + kVariances[k] : chosen;
+      most = fit[k] > most ? fit[k] : most;
+    }
+    simd::store(best, most / 2);
+    simd::store(variance, chosen);
   }
 
-  // Adds the prior's gradient to `slope`.
+  // Turns `slope` into Newton's step for the posterior from these gains, and uses up `curve`.
   template <int W>
-  void pull(const float* gains, Lanes<W> variance, float* slope) const {
-    const Lanes<W> precision = precision_of<W>(variance);
-    times_q<W>(gains, [&](std::size_t i, Lanes<W> product) { add_to(slope + i, -precision * product); });
-  }
-
-  // Turns `slope` into Newton's step, and uses up `curve`.
-  template <int W>
-  void solve(float* slope, float* curve, Lanes<W> variance) const {
-    const Lanes<W> precision = precision_of<W>(variance);
-    Lanes<W> carried{};
-    eliminate<W>(curve, precision, [&](std::size_t i, Row<W> row) {
-      carried = load<W>(slope + i) + row.carry * carried;
-      simd::store(slope + i, carried * row.inverse);
-      simd::store(curve + i, row.last ? Lanes<W>{} : link_ * precision * row.inverse);
-    });
+  void solve(const float* gains, const float* variance, float* slope, float* curve) const {
+    const Lanes<W> precision = 1 / (load<W>(variance) + kLeastVariance), link = link_ * precision;
+    Lanes<W> carried{}, carry{};
+    for (std::size_t i = 0, phase = 0; i < size_; i += width_, phase = following(phase)) {
+      const Lanes<W> inverse =
+          1 / (load<W>(curve + i) + diagonal(phase) * precision - carry * link);
+      carried = load<W>(slope + i) - precision * times_q<W>(gains + i, phase) + carry * carried;
+      carry = phase + 1 == phases_ ? Lanes<W>{} : link * inverse;
+      simd::store(slope + i, carried * inverse);
+      simd::store(curve + i, carry);
+    }
     for (std::size_t i = size_; i > 0;) {
       i -= width_;
       simd::store(slope + i, carried = load<W>(slope + i) + load<W>(curve + i) * carried);
     }
   }
 
-  // The variance that makes the data likeliest, by one round of MacKay's fixed point: the size of
-  // the gains over the number of them that the data has settled. `scratch` is as large as the table.
+  // Moves the variance towards the one that makes the data likeliest, by MacKay's fixed point: the
+  // size of the gains over the number of them that the data has settled. It becomes 0 if next to
+  // none has been. `scratch` is as large as the table.
   template <int W>
-  Lanes<W> revise(const float* gains, const float* curve, Lanes<W> variance, float* scratch) const {
-    const Lanes<W> precision = precision_of<W>(variance);
-    eliminate<W>(curve, precision,
-                 [&](std::size_t i, Row<W> row) { simd::store(scratch + i, row.inverse); });
-    Lanes<W> size{}, settled{}, doubt{};  // `doubt` is the posterior variance of one gain
-    for (std::size_t i = size_, phase = 0; i > 0; phase = phase + 1 < phases_ ? phase + 1 : 0) {
-      i -= width_;
-      const Lanes<W> inverse = load<W>(scratch + i), carry = link_ * precision * inverse;
-      doubt = phase == 0 ? inverse : inverse + carry * carry * doubt;
+  void revise(const float* gains, const float* curve, float* variance, float* scratch) const {
+    constexpr float kLeastSettled = 0.1f, kMostVariance = 100;
+    const Lanes<W> precision = 1 / (load<W>(variance) + kLeastVariance), link = link_ * precision;
+    Lanes<W> size{}, settled{}, carry{}, doubt{};  // `doubt` is the posterior variance of a gain
+    for (std::size_t i = 0, phase = 0; i < size_; i += width_, phase = following(phase)) {
+      const Lanes<W> inverse =
+          1 / (load<W>(curve + i) + diagonal(phase) * precision - carry * link);
+      carry = phase + 1 == phases_ ? Lanes<W>{} : link * inverse;
+      simd::store(scratch + i, inverse);
+      size += load<W>(gains + i) * times_q<W>(gains + i, phase);
+    }
+    for (std::size_t i = size_, from_end = 0; i > 0; from_end = following(from_end)) {
+      const Lanes<W> inverse = load<W>(scratch + (i -= width_));
+      doubt = from_end == 0 ? inverse : inverse + (link * inverse) * (link * inverse) * doubt;
       settled += load<W>(curve + i) * doubt;
     }
-    times_q<W>(gains, [&](std::size_t i, Lanes<W> product) { size += load<W>(gains + i) * product; });
-    return settled > float(TUNE(kLeastSettled, 0.1)) ? size / settled : Lanes<W>{};
+    settled = load<W>(variance) > 0 ? settled : 0;
+    simd::store(variance, settled > kLeastSettled ? clamped(size / settled, 0, kMostVariance) : 0);
   }
 
   // The constant whose removal from every gain pleases the prior most.
   template <int W>
-  Lanes<W> level(const float* gains) const {
+  [[gnu::always_inline]] Lanes<W> level(const float* gains) const {
     Lanes<W> sum{};
-    times_q<W>(gains, [&](std::size_t, Lanes<W> product) { sum += product; });
-    const auto phases = static_cast<float>(phases_), chains = static_cast<float>(size_ / width_) / phases;
-    return sum / (chains * (2 * end_ + (phases - 2) * inner_ - 2 * (phases - 1) * link_));
+    for (std::size_t i = 0, phase = 0; i < size_; i += width_, phase = following(phase)) {
+      sum += times_q<W>(gains + i, phase);
+    }
+    const auto phases = static_cast<float>(phases_), rows = static_cast<float>(size_ / width_);
+    return sum / (rows / phases * (2 * end_ + (phases - 2) * inner_ - 2 * (phases - 1) * link_));
   }
 
  private:
   static constexpr float kLeastVariance = 1e-9f;
 
-  template <int W>
-  struct Row {
-    Lanes<W> inverse, carry;  // of the pivot, and the share of the row above that joins this one
-    bool last;                // of its timer's phases
-  };
-
-  template <int W>
-  static Lanes<W> precision_of(Lanes<W> variance) {
-    return 1 / (variance + kLeastVariance);
+  std::size_t following(std::size_t phase) const { return phase + 1 == phases_ ? 0 : phase + 1; }
+  float diagonal(std::size_t phase) const {
+    return phase == 0 || phase + 1 == phases_ ? end_ : inner_;
   }
 
-  // Gaussian elimination on curve + precision * Q.
+  // One row of Q times the gains.
   template <int W>
-  void eliminate(const float* curve, Lanes<W> precision, auto visit) const {
-    const Lanes<W> link = link_ * precision;
-    for (std::size_t i = 0; i < size_;) {
-      Lanes<W> carry{};
-      for (std::size_t phase = 0; phase < phases_; ++phase, i += width_) {
-        const bool last = phase + 1 == phases_;
-        const Lanes<W> own = load<W>(curve + i) + (phase == 0 || last ? end_ : inner_) * precision;
-        const Lanes<W> inverse = 1 / (own - carry * link);
-        visit(i, Row<W>{inverse, carry, last});
-        carry = link * inverse;
-      }
-    }
-  }
-
-  template <int W>
-  void times_q(const float* gains, auto visit) const {
-    for (std::size_t i = 0; i < size_;) {
-      for (std::size_t phase = 0; phase < phases_; ++phase, i += width_) {
-        const bool first = phase == 0, last = phase + 1 == phases_;
-        const Lanes<W> before = first ? Lanes<W>{} : load<W>(gains + i - width_);
-        const Lanes<W> after = last ? Lanes<W>{} : load<W>(gains + i + width_);
-        visit(i, (first || last ? end_ : inner_) * load<W>(gains + i) - link_ * (before + after));
-      }
-    }
+  [[gnu::always_inline]] Lanes<W> times_q(const float* row, std::size_t phase) const {
+    const Lanes<W> before = phase == 0 ? Lanes<W>{} : load<W>(row - width_);
+    const Lanes<W> after = phase + 1 == phases_ ? Lanes<W>{} : load<W>(row + width_);
+    return diagonal(phase) * load<W>(row) - link_ * (before + after);
   }
 
   std::size_t phases_, size_, width_;

@@ -1,23 +1,17 @@
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 #include "recruit/schedule.hpp"
 
 namespace ltddm::gains {
 
-  // The chance of taking a moment for what it is not, from the odds.
-  template <class V>
-  V doubt(V odds) {
-    return odds / (1 + odds);
-  }
-
-  // A moment's slope is its doubt q, up for an event and down for a decoy. Its curvature is
-  // q (1 - q), but with this in its place a quadratic is right to the third order.
-  template <class V>
-  V curvature(V doubt) {
-    return doubt * (2.f / 3 - doubt * (1.f / 3));
-  }
+// The chance of taking a moment for what it is not, from the odds of that.
+template <class V>
+[[gnu::always_inline]] inline V doubt(V odds) {
+  return odds / (1 + odds);
+}
 
 // Moments at which to try out new timers: the events, and a few decoys for each, drawn from where
 // the circuit expects events. If the circuit is right, nothing that a dial reads can tell an event
@@ -27,21 +21,24 @@ struct Sample {
   Sample(const Circuit& circuit, std::span<const Timer> dials, const Data& data, double per_event,
          std::uint64_t seed, const Control& control);
 
-  std::size_t size() const { return decoys + outputs.size(); }
+  std::size_t size() const { return places.size(); }
 
   struct Place {
     const Track* track;
     double step;
   };
-  std::vector<Place> places;  // of each moment
-  std::size_t decoys = 0;    // the moments before this are decoys, and the rest are events
+  std::vector<Place> places;  // of each moment: first the decoys, and then the events
+  std::size_t decoys = 0;
   std::vector<int> outputs;  // of each event
+
   // The odds that the circuit takes a moment for what it is not. A decoy has a row, with the odds
   // for every output, and an event has those of its own output.
   Floats decoy_odds;
   std::vector<float> event_odds;
-  std::vector<std::vector<float>> readings;  // for each dial, at each moment
-  std::vector<float> grains;                 // for each dial, what a step adds to it at least
+
+  // For each dial, its reading at each moment. The last is repeated to fill a register.
+  std::vector<Floats> readings;
+  std::vector<float> grains;  // for each dial, about what a step adds to its reading
 };
 
 }  // namespace ltddm::gains

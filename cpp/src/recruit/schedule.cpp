@@ -22,12 +22,8 @@ class Scribe {
   void write(const Track& track, const Control& control) {
     const auto moved = [this](std::size_t from, std::size_t to) { move(from, to); };
     double now = static_cast<double>(track.begin);
-    Memory memory(circuit_, circuit_.timers, now);
-    memory.place(calendar_, static_cast<double>(track.first));
     auto event = track.events.begin();
-    for (; event != track.events.end() && event->step <= track.begin; ++event) {
-      memory.note(static_cast<double>(event->step), event->mark);
-    }
+    Memory memory = start(circuit_, circuit_.timers, track, calendar_, event);
     phases_.restart(memory, now + 1, moved);
     while (now < static_cast<double>(track.end)) {
       const Step stop = event == track.events.end() ? track.end : event->step;
@@ -48,13 +44,14 @@ class Scribe {
         for (const std::uint32_t row : phases_.rows()) move(0, row);
         control.report(0);
       }
-      for (auto each = first; each != event; ++each) phases_.after(each->mark, memory, now + 1, moved);
+      for (auto each = first; each != event; ++each)
+        phases_.after(each->mark, memory, now + 1, moved);
       if (change == now + 1) phases_.change<W>(memory, change, moved);
     }
   }
 
   // Ends a stretch by taking every table out of its row.
-  void close() {
+  [[gnu::noinline]] void close() {
     for (const std::uint32_t row : phases_.rows()) move(row, 0);
     blocks.emplace_back(entries_);
     entries_.clear();
@@ -81,6 +78,16 @@ class Scribe {
 };
 
 }  // namespace
+
+[[gnu::noinline]] Memory start(const Circuit& circuit, std::span<const Timer> timers,
+                               const Track& track, const Calendar& calendar,
+                               std::vector<Event>::const_iterator& event) {
+  Memory memory(circuit, timers, static_cast<double>(track.begin));
+  memory.place(calendar, static_cast<double>(track.first));
+  for (; event != track.events.end() && event->step <= track.begin; ++event)
+    memory.note(static_cast<double>(event->step), event->mark);
+  return memory;
+}
 
 std::size_t Data::events() const {
   std::size_t count = 0;

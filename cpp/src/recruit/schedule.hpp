@@ -20,6 +20,11 @@ struct Data {
   std::vector<std::span<const Track>> lots() const;
 };
 
+// A memory for these timers that has taken in the given events at the start of a track. It moves
+// `event` past those.
+Memory start(const Circuit& circuit, std::span<const Timer> timers, const Track& track,
+             const Calendar& calendar, std::vector<Event>::const_iterator& event);
+
 // Every change of row that a circuit's timers make over the training data. Phases do not depend on
 // gains, so this is worked out once, and each pass of the optimiser only plays it back.
 class Schedule {
@@ -28,7 +33,6 @@ class Schedule {
 
   // Stretches of a few dozen events, each of which stands alone. They are in a shuffled order.
   std::size_t stretches() const { return stretches_.size(); }
-  std::size_t entries() const { std::size_t n = 0; for (auto s : stretches_) n += s.size(); return n; }
 
   // Adds to each row the number of each output's events that fall in it.
   void count(std::size_t first, std::size_t last, float* counts) const;

@@ -5,8 +5,9 @@
 namespace ltddm::gains {
 
 // Adds to a circuit, best first, the tables that the data gives evidence for. They read these
-// dials, alone or in pairs. Returns the evidence for all that it added, in nats.
-double recruit(Circuit& circuit, std::span<const Timer> dials, const Data& data, double all_events,
-               std::uint64_t seed, const Control& control);
+// dials, alone or in pairs. A dial that comes with no edges gets them from the data. Returns
+// whether it added any.
+bool recruit(Circuit& circuit, std::span<const Timer> dials, const Data& data, std::uint64_t seed,
+             const Control& control);
 
 }  // namespace ltddm::gains

@@ -46,6 +46,9 @@ class TimerView:
     def of(self) -> int:
         ...
     @property
+    def period(self) -> float:
+        ...
+    @property
     def reads(self) -> str:
         ...
 class Effect:

@@ -1,0 +1,103 @@
+#include "recruit/cycles.hpp"
+
+#include <algorithm>
+
+#include "base/maths.hpp"
+
+namespace ltddm::gains {
+namespace {
+
+constexpr std::size_t kMostLags = 1024, kFewestLags = 16, kMostCycles = 12;
+// Periods are first tried on lags of a few events, and then refined on ever longer ones.
+constexpr std::size_t kReaches[] = {4, 16, 64};
+constexpr int kTries = 96;
+constexpr float kShortestPeriod = 8;  // steps
+constexpr float kLeastFit = 0.25f;
+
+// Lags between events that are up to `reach` places apart, spread over the tracks.
+Floats lags_of(std::span<const std::vector<Step>> tracks, std::size_t reach) {
+  std::size_t events = 0;
+  for (const auto& steps : tracks) events += steps.size();
+  const std::size_t stride = 1 + events * reach / kMostLags;
+  Floats lags;
+  std::size_t skip = 0;
+  for (const auto& steps : tracks) {
+    for (; skip < steps.size() * reach; skip += stride | 1) {
+      const std::size_t first = skip / reach, second = first + 1 + skip % reach;
+      if (second < steps.size()) lags.push_back(static_cast<float>(steps[second] - steps[first]));
+    }
+    skip -= steps.size() * reach;
+  }
+  return lags;
+}
+
+// How near the lags are to whole numbers of periods: 1 if all are, and 0 by chance.
+float fit_of(const Floats& lags, float period) {
+  constexpr int W = 2;
+  Lanes<W> sum{}, count{};
+  for (std::size_t i = 0; i + kFloats<W> <= lags.size(); i += kFloats<W>) {
+    const Lanes<W> turns = clamped(load<W>(&lags[i]) * (1 / period), 0, 0x1p20f);
+    const Lanes<W> whole = (turns + 0x1.8p23f) - 0x1.8p23f,
+                   off = turns > whole ? turns - whole : whole - turns;
+    sum += whole > 0 ? 1 - 4 * off : 0;
+    count += whole > 0 ? Lanes<W>{} + 1 : 0;
+  }
+  return (sum[0] + sum[1] + sum[2] + sum[3]) /
+         (count[0] + count[1] + count[2] + count[3] + kFewestLags);
+}
+
+struct Cycle {
+  float fit = 0, period = 0;
+};
+
+Cycle best_cycle(std::span<const std::vector<Step>> tracks, double typical) {
+  Cycle best{0, static_cast<float>(typical)};
+  double range = 3;  // periods are tried from this many times shorter to this many times longer
+  for (const std::size_t reach : kReaches) {
+    const Floats lags = lags_of(tracks, reach);
+    const double factor = maths::exp(2 * maths::log(range) / kTries);
+    Cycle found;
+    double period = best.period / range;
+    for (int i = 0; i <= kTries; ++i, period *= factor) {
+      const float fit = period < kShortestPeriod ? 0 : fit_of(lags, static_cast<float>(period));
+      if (fit > found.fit) found = {fit, static_cast<float>(period)};
+    }
+    // The phase may slip now and then, which long lags feel and a locked clock does not.
+    if (found.fit < kLeastFit) break;
+    best = {best.fit > 0 ? best.fit : found.fit, found.period};
+    range = 1 + 0.1 / static_cast<double>(reach);
+  }
+  return best;
+}
+
+}  // namespace
+
+std::vector<Dial> find_cycles(const Circuit& circuit, std::span<const Track> tracks) {
+  constexpr std::size_t kEnoughEvents = 20'000;
+  const std::size_t marks = circuit.marks.size();
+  std::vector<std::vector<std::vector<Step>>> steps(marks +
+                                                    1);  // of each mark and of all, by track
+  for (std::size_t events = 0; const Track& track : tracks) {
+    if (events > kEnoughEvents) break;
+    events += track.events.size();
+    for (auto& own : steps) own.emplace_back();
+    for (const auto [step, mark] : track.events)
+      steps[mark].back().push_back(step), steps[marks].back().push_back(step);
+  }
+  std::vector<std::pair<float, Dial>> found;
+  for (int mark = 0; mark < static_cast<int>(marks); ++mark) {
+    const auto [fit, period] = best_cycle(steps[mark], circuit.marks[mark].interval);
+    if (fit > 0) found.push_back({-fit, {Reads::kCycle, mark, period}});
+  }
+  std::ranges::sort(found);
+  std::vector<Dial> dials;
+  for (const auto& [fit, dial] : found) {
+    if (dials.size() < kMostCycles) dials.push_back(dial);
+  }
+  if (const auto [fit, period] = best_cycle(steps[marks], circuit.gap); fit > 0 && marks > 1) {
+    dials.push_back({Reads::kBeat, 0, period});
+  }
+  return dials;
+}
+
+}  // namespace ltddm::gains

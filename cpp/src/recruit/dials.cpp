@@ -1,0 +1,80 @@
+#include "recruit/dials.hpp"
+
+#include "recruit/cycles.hpp"
+
+namespace ltddm::gains {
+namespace {
+
+using enum Reads;
+
+// Edges that give each whole number from `first` to `last` a phase.
+std::vector<float> whole_numbers(int first, int last) {
+  std::vector<float> edges;
+  for (int i = first; i < last; ++i) edges.push_back(static_cast<float>(i) + 0.5f);
+  return edges;
+}
+
+// A part of the calendar is read if the data goes round it twice, in steps that are fine enough.
+void add_calendar(std::vector<Timer>& dials, const Data& data) {
+  constexpr double kHour = 3600, kDay = 24 * kHour;
+  const Calendar& calendar = data.calendar;
+  double seconds = 0;
+  for (const Track& track : data.tracks)
+    seconds += static_cast<double>(track.end + 1) * calendar.step;
+  const auto add = [&](Reads reads, double period, double coarsest, std::vector<float> edges) {
+    if (calendar.zone.dated && seconds >= 2 * period && calendar.step <= coarsest)
+      dials.push_back({{reads}, std::move(edges)});
+  };
+  add(kTimeOfHour, kHour, kHour / 4, {});
+  add(kTimeOfDay, kDay, kDay / 2, {});
+  add(kWeekday, 6 * kDay, kDay, whole_numbers(1, 7));
+  add(kDayOfMonth, 30 * kDay, kDay, whole_numbers(1, 31));
+  add(kDaysLeft, 30 * kDay, kDay, whole_numbers(0, 7));
+}
+
+}  // namespace
+
+std::vector<Timer> dials_for(const Circuit& circuit, const Data& data, Cues cues) {
+  std::vector<Timer> dials;
+  const auto add = [&](Reads reads, int of = 0, std::vector<float> edges = {}) {
+    dials.push_back({{reads, of}, std::move(edges)});
+  };
+  const int marks = static_cast<int>(circuit.marks.size()),
+            outputs = static_cast<int>(circuit.outputs);
+  // Counts only grow in one long sequence, so they would say nothing of what comes after it.
+  const bool trials = data.tracks.size() > 1, several = marks > 1;
+  for (int mark = 0; mark < marks; ++mark) {
+    const bool lasts = circuit.marks[mark].partner >= 0;
+    add(kSince, mark), add(kInterval, mark);
+    if (lasts) add(kSpan, mark);
+    if (lasts && !circuit.marks[mark].ends) add(kState, mark, whole_numbers(0, 1));
+    if (several) add(kShare, mark), add(kSlowShare, mark);
+    if (trials && several) add(kCountOf, mark);
+    if (mark >= outputs) continue;
+    // Whether it has just come, and no more.
+    if (!lasts)
+      add(kSince, mark, {static_cast<float>(std::floor(circuit.marks[mark].interval / 2) + 0.5)});
+    add(kPace, mark), add(kEarlierInterval, mark);
+    if (lasts) add(kSpanPace, mark);
+    add(kEcho, mark), add(kSecondEcho, mark), add(kEchoHits, mark);
+  }
+  for (int speed = 0; speed < std::ssize(Memory::kGapSpeeds); ++speed)
+    add(kBurst, speed), add(kGap, speed);
+  for (int back = 0; back < Memory::kLatestKept && several; ++back)
+    add(kLatest, back, whole_numbers(0, marks));
+  if (several) add(kSinceAny), add(kHabit), add(kHabitGap), add(kEarlierGap);
+  add(kEchoMatch);
+  for (const Dial cycle : find_cycles(circuit, data.tracks)) dials.push_back({cycle, {}});
+  if (trials) add(kCount), add(kAge);
+  add_calendar(dials, data);
+
+  // With no cues, a stream knows of its own past only how long it has waited.
+  std::erase_if(dials, [&](const Timer& timer) {
+    const Dial dial = timer.dial;
+    const bool of_stimulus = dial.follows_one_stream() && dial.of >= outputs;
+    return cues == Cues::none && !dial.ignores_events() && dial.reads != kSince && !of_stimulus;
+  });
+  return dials;
+}
+
+}  // namespace ltddm::gains

@@ -1,0 +1,125 @@
+#include "recruit/preferences.hpp"
+
+#include <algorithm>
+
+#include "recruit/tune.hpp"
+
+namespace ltddm::gains {
+namespace {
+
+// Tolls, in nats. A table pays one, and each output that it drives pays another, which grows with
+// the log of the number of other sources that it might have been a cue from.
+constexpr double kTableToll = 1, kPairToll = 4, kOutputToll = 1.5, kForeignToll = 0.5,
+                 kCommonToll = 3;
+// With a handful of events, even a plain timer has little evidence. Its toll is cut by this over
+// their number, and so is that of a stimulus, which the user has said is a cue.
+constexpr double kTrust = 8;
+// A stream whose calendar timer is worth this many nats for each event runs to a schedule.
+constexpr float kScheduleWorth = 2;
+constexpr float kBarred = std::numeric_limits<float>::max();
+
+// Favours, as factors on the evidence. A job keeps to the wall clock when the clocks change, and a
+// pace survives a drift.
+constexpr double kCalendarFavour = 1.5, kPaceFavour = 1.2;
+// Further shares of the evidence. The latest event may be a stray, but a cue or a cycle still tells
+// the time. That matters most to a stream that lasts, since one missed switch would strand it.
+constexpr double kCueFavour = 0.9, kAnchorFavour = 3;
+// For the same reason such a stream is shared among the timers that explain it, rather than left to
+// the first of them.
+constexpr double kLeftToOthers = 0.6;
+
+// How much there is to fear from having only so many events: from 1 down to 0.
+double scarcity(double events) {
+  constexpr double kPlenty = 1000;
+  return kPlenty / (kPlenty + events);
+}
+
+bool is_pace(Dial dial) { return dial.reads == Reads::kPace || dial.reads == Reads::kSpanPace; }
+
+}  // namespace
+
+Preferences::Preferences(const Circuit& circuit, const Sample& sample)
+    : circuit_(circuit),
+      events_(circuit.outputs),
+      all_events_(static_cast<double>(sample.outputs.size())) {
+  for (const int output : sample.outputs) ++events_[output];
+}
+
+bool Preferences::is_foreign(Dial dial, std::size_t output) const {
+  return dial.names_mark() && circuit_.marks[dial.of].source != circuit_.marks[output].source;
+}
+
+// A stream that keeps to its own pace may later run at any pace, and a job that is late today is
+// on time tomorrow. A second clock on the stream's own wait would fit the training data a little
+// better, and would then veto the first. So the clock that is worth most to an output bars those
+// that can disagree with it in that way.
+bool Preferences::is_barred(const Timer& timer, std::size_t output) const {
+  const Dial dial = timer.dial;
+  const bool own = dial.names_mark() ? !is_foreign(dial, output) : circuit_.marks.size() == 1;
+  if (!own || !dial.is_clock() || dial.ignores_events() || timer.phases() <= 2) return false;
+  std::size_t best = 0;
+  const auto worth = [&](std::size_t table) {
+    return circuit_.worths[table * circuit_.width() + output];
+  };
+  for (std::size_t table = 0; table < circuit_.tables.size(); ++table) {
+    if (worth(table) > worth(best)) best = table;
+  }
+  const Dial first = circuit_.timers[circuit_.tables[best].along].dial;
+  if (first.reads == Reads::kTimeOfDay) return worth(best) > kScheduleWorth;
+  const auto is_relative = [&](Dial one) {
+    return one.reads == Reads::kBurst ? circuit_.marks.size() == 1
+                                      : is_pace(one) && !is_foreign(one, output);
+  };
+  return is_relative(first) && !is_relative(dial) && worth(best) > TUNE(kBarWorth, 0);
+}
+
+Floats Preferences::tolls(const Candidate& candidate) const {
+  const Dial along = candidate.along->timer.dial, across = candidate.across->timer.dial;
+  const double foreign_toll = kForeignToll * maths::log(static_cast<double>(circuit_.marks.size()));
+  Floats tolls(circuit_.width(), kBarred);
+  for (std::size_t output = 0; output < circuit_.outputs; ++output) {
+    const double events = events_[output];
+    double toll =
+        kOutputToll + (is_foreign(along, output) + is_foreign(across, output)) * foreign_toll;
+    toll *= 1 - TUNE(kFade, 0.5) * (1 - scarcity(events));
+    const bool own = !is_foreign(along, output),
+               given = along.of >= static_cast<int>(circuit_.outputs);
+    if (along.reads == Reads::kSince && across == Dial{} && (own || given) && events > 1)
+      toll -= kTrust / (events + 1);
+    tolls[output] =
+        is_barred(candidate.along->timer, output) || is_barred(candidate.across->timer, output)
+            ? kBarred
+            : static_cast<float>(toll);
+  }
+  if (circuit_.has_common()) tolls[circuit_.common()] = kCommonToll;
+  return tolls;
+}
+
+double Preferences::merit(const Candidate& candidate, double evidence) const {
+  const Dial dial = candidate.along->timer.dial;
+  const bool pair = candidate.across->timer.phases() > 1;
+  double merit = evidence - kTableToll -
+                 (pair ? (kPairToll - kTableToll) * scarcity(all_events_ / TUNE(kPairFade, 5)) : 0);
+  if (merit <= 0) return merit;
+  const bool anchors = !pair && (dial.reads == Reads::kSince || dial.reads == Reads::kCycle);
+  for (std::size_t output = 0; output < circuit_.outputs && anchors; ++output) {
+    if (!is_foreign(dial, output)) continue;
+    // The start of a stimulus gives more warning than its end.
+    const bool given =
+        dial.of >= static_cast<int>(circuit_.outputs) && !circuit_.marks[dial.of].ends;
+    const bool anchor = given || dial.reads == Reads::kCycle || circuit_.marks[output].partner >= 0;
+    merit += (anchor ? kAnchorFavour : TUNE(kCueFavour, kCueFavour)) * scarcity(events_[output]) *
+             candidate.evidences[output];
+  }
+  const bool calendar = dial.reads == Reads::kTimeOfDay || dial.reads == Reads::kWeekday ||
+                        dial.reads == Reads::kDayOfMonth;
+  return merit * (calendar ? kCalendarFavour : is_pace(dial) ? TUNE(kPaceFavour, kPaceFavour) : 1);
+}
+
+float Preferences::left(std::size_t output) const {
+  return circuit_.marks[output].partner < 0
+             ? 0
+             : static_cast<float>(kLeftToOthers * scarcity(events_[output]));
+}
+
+}  // namespace ltddm::gains

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "recruit/regression.hpp"
+
+namespace ltddm::gains {
+
+// What the search believes before it sees the evidence. A toll is the log of the odds against a
+// table's driving an output. A favour decides among tables that explain the same thing, for the one
+// that will hold up best on other data and is easiest to read.
+class Preferences {
+ public:
+  Preferences(const Circuit& circuit, const Sample& sample);
+
+  // A row: what each output, and the gains in common, must pay.
+  Floats tolls(const Candidate& candidate) const;
+
+  // The rank of a candidate that has been weighed. It is worth recruiting if this is positive.
+  double merit(const Candidate& candidate, double evidence) const;
+
+  // The share of its gains that a recruit leaves unexplained for now, for an output.
+  float left(std::size_t output) const;
+
+  double events(std::size_t output) const { return events_[output]; }
+
+ private:
+  // Whether a dial reads another source than an output's own.
+  bool is_foreign(Dial dial, std::size_t output) const;
+  bool is_barred(const Timer& timer, std::size_t output) const;
+
+  const Circuit& circuit_;
+  std::vector<double> events_;  // of each output in the sample
+  double all_events_;
+};
+
+}  // namespace ltddm::gains
