@@ -73,9 +73,7 @@ void bind_cells(py::module_& module) {
                           release(std::move(table.widths)), table.unclosed);
       },
       py::arg("text"), py::arg("separator"), py::arg("most"), py::arg("titles"));
-  module.def(
-      "count_lines", [](std::string_view text) { return std::ranges::count(text, '\n'); },
-      py::arg("text"), "Several times as quick as `str.count`.");
+  module.def("count_lines", cells::count_lines, py::arg("text"));
 }
 
 }  // namespace ltddm::bindings

@@ -52,6 +52,7 @@ int main() {
   CHECK(shown("a,\"1\nb,2\n\"c\",3\n\"") == "1:b|2 2:c|3 !0!3");
   CHECK(shown("  a \t\"b c\"  d \n \ne", ' ') == "0:a|b c|d 2:e|| ");
   CHECK(shown("a\t\t b\n", '\t') == "0:a||b ");
+  CHECK(ltddm::cells::count_lines(std::string(1000, '\n') + "a") == 1000);
   CHECK_THROWS(split("a", ',', 0));
   any_text_is_split();
 }

@@ -30,4 +30,7 @@ struct Table {
 Table split(std::string_view text, char separator, std::size_t most,
             std::span<const std::string> titles = {});
 
+// The number of line ends, several times as fast as Python counts them.
+std::size_t count_lines(std::string_view text);
+
 }  // namespace ltddm::cells

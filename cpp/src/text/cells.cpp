@@ -177,4 +177,16 @@ Table split(std::string_view text, char separator, std::size_t most,
   return table;
 }
 
+std::size_t count_lines(std::string_view text) {
+  // A block's count fits in a byte, so the compiler can add many bytes at a time.
+  constexpr std::size_t kBlock = 240;
+  std::size_t count = 0;
+  for (std::size_t at = 0; at < text.size(); at += kBlock) {
+    std::uint8_t within = 0;
+    for (const char byte : text.substr(at, kBlock)) within += byte == '\n';
+    count += within;
+  }
+  return count;
+}
+
 }  // namespace ltddm::cells

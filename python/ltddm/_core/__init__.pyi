@@ -153,9 +153,7 @@ class Model:
     def timed(self) -> bool:
         ...
 def count_lines(text: str) -> int:
-    """
-    Several times as quick as `str.count`.
-    """
+    ...
 def gaps(lanes: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], times: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], shortest: typing.SupportsFloat | typing.SupportsIndex) -> numpy.typing.NDArray[numpy.float64]:
     ...
 def lengths(ends: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], bytes: typing.Annotated[numpy.typing.ArrayLike, numpy.uint8]) -> numpy.typing.NDArray[numpy.float64]:

@@ -121,6 +121,8 @@ def _joined(parts: list[pd.DataFrame]) -> pd.DataFrame:
             pieces = [piece.astype("str") for piece in pieces]
         coded = types == {"category"}
         columns[title] = union_categoricals(pieces) if coded else pd.concat(pieces).array
+        del pieces
+        pa.default_memory_pool().release_unused()  # or Arrow would keep all that the chunks took
     return pd.DataFrame(columns, index, copy=False)
 
 

@@ -37,7 +37,8 @@ class Header:
                 cells = cells.iloc[:-1]
         if cells.shape[1] > width:  # a stray separator puts other cells in the wrong column
             spills = (cells.iloc[:, width:] != "").any(axis=1).to_numpy()
-            model = "header" if any(self.titles) else "others"
+            model = "header (if all rows do, set `header` to its line)"
+            model = model if any(self.titles) else "others"
             report.fault(cells[0].rename(None), spills, f"has more cells than the {model}")
             cells = cells[~spills]
         cells = cells.reindex(columns=range(width), fill_value="").astype("str")
@@ -70,6 +71,8 @@ def find_header(numbered: dict[int, Row], given: int | None, unit: str) -> Heade
         names = [row[0] for row in below if row != rows[at]]  # R gives its row names no title
         if all(map(str.isdecimal, names)) and (len(set(names)) == len(names) > 1 or names == ["1"]):
             titles = ["", *titles]
+    if given:  # the user vouches for the titles, so any further columns have none
+        titles += [""] * (usual - len(titles))
     last = at + (bool(below) and body.is_units(below[0]))
     height = 1 + "".join(rows[last]).count("\n") * (unit == "line")  # titles may be wrapped
     return Header(titles, numbers[last] + height, ragged[at] if body.labels(rows[at]) else [])
