@@ -172,6 +172,23 @@ void every_solver_finds_the_weber_fraction() {
   }
 }
 
+// The longer sequence goes on until the oldest spans have been forgotten more than once.
+void an_online_law_does_not_depend_on_the_chunks() {
+  for (const int count : {110, 2700}) {
+    const Sequence data = noisy_beats(count, 40, 0.2, 4);
+    Network whole(Cues::none, 1, 0), chunked = whole;
+    State state, other;
+    paper::learn(whole, data, state, {});
+    const Step chunk = data.length / 7;
+    for (Step begin = 0; begin < data.length; begin += chunk) {
+      paper::learn(chunked, part_of(data, begin, std::min(begin + chunk, data.length)), other, {});
+    }
+    FieldWriter one, many;
+    whole.fields(one), chunked.fields(many);
+    CHECK(one.fields == many.fields);
+  }
+}
+
 void quantiles_are_uniform_on_unseen_data() {
   const Network network = fitted(noisy_beats(1000, 500, 0.2, 2), Cues::none, 0);
   std::vector<double> quantiles;
@@ -281,6 +298,7 @@ int main() {
   simulate_draws_sequences_as_often_as_their_likelihood_says();
   forecast_agrees_with_simulate_and_ignores_what_follows();
   every_solver_finds_the_weber_fraction();
+  an_online_law_does_not_depend_on_the_chunks();
   quantiles_are_uniform_on_unseen_data();
   exact_data_is_forecast_exactly_and_nothing_is_impossible();
   a_forecast_follows_cues_into_the_future();

@@ -1,6 +1,7 @@
 #include "law_fit.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "circuits.hpp"
 #include "runner.hpp"
@@ -21,8 +22,8 @@ constexpr double kSigmasPerDeviation = 1.4826;  // a normal sigma, over its medi
 // has few short spans, so a symmetric spread would otherwise lose its short ones to the strays.
 constexpr double kOrdinary = 3;
 constexpr int kMostRounds = 30;
-constexpr double kSettled = 0.002;  // a change in a round that is small enough to stop at
-constexpr std::size_t kBatch = 32;  // spans between online fits, once there are twice as many
+constexpr double kSettled = 0.002;     // a change in a round that is small enough to stop at
+constexpr std::size_t kFewSpans = 64;  // below which every new span is worth an online fit
 
 double median(std::vector<double> values) {
   const auto middle = values.begin() + std::ssize(values) / 2;
@@ -126,10 +127,16 @@ bool improve(ThresholdLaw& law, std::span<const Example> spans, bool exact) {
   return std::abs(law.cv / old_cv - 1) < kSettled && std::abs(law.strays - old_strays) < kSettled;
 }
 
+// The spans between online fits. A fit walks all that are kept, so batches grow with those, and
+// each span is in at most a few fits.
+std::size_t batch(std::size_t spans) {
+  return spans < kFewSpans ? 1 : std::bit_floor(std::min(spans, ThresholdLaw::kKept)) / 2;
+}
+
 // Forgets whole batches, so that what is kept depends only on how many spans there have been.
 void forget_oldest(std::vector<Example>& examples) {
   const std::size_t extra = examples.size() - std::min(examples.size(), ThresholdLaw::kKept);
-  examples.erase(examples.begin(), examples.begin() + extra / kBatch * kBatch);
+  examples.erase(examples.begin(), examples.begin() + (extra - extra % batch(examples.size())));
 }
 
 // Tells a LawFit of every span of a trial.
@@ -209,7 +216,7 @@ LawFit::LawFit(Network& network, std::size_t circuit)
 void LawFit::add(std::size_t index, const Example& example) {
   std::vector<Example>& examples = laws_[index].examples;
   examples.push_back(example);
-  if (examples.size() < 2 * kBatch || examples.size() % kBatch == 0) due_[index] = true;
+  if (examples.size() % batch(examples.size()) == 0) due_[index] = true;
   if (examples.size() == 2 * ThresholdLaw::kKept) forget_oldest(examples);
 }
 
@@ -224,7 +231,7 @@ void LawFit::update() {
   for (std::size_t k = 0; k < laws_.size(); ++k) {
     forget_oldest(laws_[k].examples);
     const std::span examples = laws_[k].examples;
-    const std::size_t waiting = examples.size() < 2 * kBatch ? 0 : examples.size() % kBatch;
+    const std::size_t waiting = examples.size() % batch(examples.size());
     if (due_[k]) fit_law(laws_[k], examples.first(examples.size() - waiting), k % 2);
   }
 }
