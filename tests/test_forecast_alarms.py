@@ -356,6 +356,17 @@ def test_an_upload_is_overdue_only_once_its_export_has_run(cued, tmp_path):
         assert statuses(forecaster, export + 9 * DAY) == {"export": "overdue", "upload": "on time"}
 
 
+def test_a_cue_that_awaits_its_answer_survives_a_restart_with_the_same_model(cued, tmp_path):
+    model, end = cued
+    forecaster = Forecaster(model=model)
+    forecaster.learn_one("export", dated(end + 5 * HOUR))
+    forecaster.save(tmp_path / "state")
+    model.save(tmp_path / "model")
+    restarted = ltddm.load(tmp_path / "state").set_params(model=ltddm.load(tmp_path / "model"))
+    assert restarted.predict_one("upload") == forecaster.predict_one("upload")
+    assert statuses(restarted, end + 6 * HOUR)["upload"] == "overdue"
+
+
 def test_cues_work_alike_in_batches_and_leave_other_streams_alone(cued):
     model, end = cued
     exports, pings = end + 5 * HOUR * np.arange(1, 9), end + HOUR * np.arange(41)

@@ -202,14 +202,12 @@ py::object predict(const Guarded& self, std::size_t stream, const py::list& form
 }
 
 // A cue is its source, whether it is the end of a run, and its delays.
-void teach(Guarded& self, std::size_t stream,
-           std::optional<std::tuple<double, double, double, double>> first,
+void teach(Guarded& self, std::size_t stream, std::tuple<double, double, double, double> first,
            const std::vector<std::tuple<std::size_t, bool, std::vector<double>>>& given,
            std::size_t zone) {
   std::vector<Cue> cues;
   for (const auto& [source, ends, delays] : given) cues.push_back({source, ends, delays});
-  std::optional<Forecast> forecast;
-  if (first) forecast = std::apply([](auto... times) { return Forecast{times...}; }, *first);
+  const auto forecast = std::apply([](auto... times) { return Forecast{times...}; }, first);
   self.change().teach(stream, forecast, cues, zone);
 }
 

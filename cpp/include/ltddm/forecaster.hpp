@@ -136,11 +136,9 @@ class Forecaster {
   // `since`.
   void expect(std::size_t stream, double every, double since, std::size_t zone = 0);
 
-  // Tells of a stream what a network knows: its next event, and its cues. A cue whose source does
-  // not exist never comes. A cued stream is due only once a cue has come. With no `first`, the
-  // stream has been taught these cues before it was saved, and they are only joined to their
-  // sources again.
-  void teach(std::size_t stream, std::optional<Forecast> first, std::span<const Cue> cues,
+  // Tells of a stream what a network knows: its next event, and its cues. A cued stream is due only
+  // once a cue has come.
+  void teach(std::size_t stream, const Forecast& first, std::span<const Cue> cues,
              std::size_t zone = 0);
   void forget_lessons();
 
@@ -174,6 +172,7 @@ class Forecaster {
 
   Context context() const;
   bool linked(std::size_t stream) const { return links_.contains(stream); }
+  void link(std::size_t source, const Link& link);
   void unlink(std::size_t target);
   void pass_on(std::size_t source, double time, Kind kind, Outcome outcome);
   Stream& known(std::size_t stream) const;

@@ -64,6 +64,15 @@ bool fits(const Stream* stream, const Batch& batch, std::span<const std::size_t>
   return instants != runs && (!stream || stream->accepts(runs ? Kind::kOn : Kind::kInstant));
 }
 
+void link_fields(auto& io, auto& links) {
+  io.size("links.count", links, kMostStreams);
+  for (auto& link : links) {
+    io("links.target", link.target, 0, kMostStreams);
+    io("links.which", link.which, 0, kMostStreams);
+    io("links.ends", link.ends, 0, 1);
+  }
+}
+
 Stream& made(std::unique_ptr<Stream>& stream) {
   if (!stream) stream = std::make_unique<Stream>();
   return *stream;
@@ -283,31 +292,29 @@ void Forecaster::expect(std::size_t stream, double every, double since, std::siz
   note(stream);
 }
 
-void Forecaster::teach(std::size_t stream, std::optional<Forecast> first, std::span<const Cue> cues,
+void Forecaster::teach(std::size_t stream, const Forecast& first, std::span<const Cue> cues,
                        std::size_t zone) {
   check(stream, 0, zone);
   const auto usable = [](double delay) { return delay > 0 && delay <= kLargestTime; };
   for (const Cue& cue : cues) {
-    require(!first || (!cue.delays.empty() && std::ranges::all_of(cue.delays, usable)),
+    require(!cue.delays.empty() && std::ranges::all_of(cue.delays, usable),
             "a cue needs delays above 0");
   }
-  if (first) {
-    require(first->earliest >= -kLargestTime && first->earliest <= first->time &&
-                first->time <= first->latest && first->latest <= first->deadline,
-            "a forecast's times must be in order");
-    make_room(stream);
-    const bool itself = cues.size() == 1 && cues[0].source == stream;
-    made(streams_[stream]).teach(*first, cues, itself, zone, context());
-    if (itself) cues = {};
-  }
-  require(known(stream).cues() == cues.size(), "the stream has other cues than these");
+  require(first.earliest >= -kLargestTime && first.earliest <= first.time &&
+              first.time <= first.latest && first.latest <= first.deadline,
+          "a forecast's times must be in order");
+  make_room(stream);
+  const bool itself = cues.size() == 1 && cues[0].source == stream;
+  made(streams_[stream]).teach(first, cues, itself, zone, context());
   unlink(stream);
-  for (std::size_t which = 0; which < cues.size(); ++which) {
-    links_[stream];
-    if (holds(cues[which].source))
-      links_[cues[which].source].push_back({stream, which, cues[which].ends});
-  }
+  for (std::size_t which = 0; !itself && which < cues.size(); ++which)
+    link(cues[which].source, {stream, which, cues[which].ends});
   note(stream);
+}
+
+void Forecaster::link(std::size_t source, const Link& link) {
+  links_.try_emplace(link.target);
+  links_[source].push_back(link);
 }
 
 void Forecaster::unlink(std::size_t target) {
@@ -362,10 +369,20 @@ std::optional<double> Forecaster::latest() const {
   return latest;
 }
 
+// Each stream is followed by its links, which name their targets by their places in `streams`.
 Fields Forecaster::state(std::span<const std::int64_t> streams) const {
+  std::unordered_map<std::size_t, std::size_t> places;
+  for (std::size_t i = 0; i < streams.size(); ++i) {
+    if (linked(streams[i])) places[streams[i]] = i;
+  }
   FieldWriter writer;
-  for (const auto stream : streams)
+  for (const auto stream : streams) {
     known(static_cast<std::size_t>(stream)).fields(writer, zones_.size());
+    auto links = linked(stream) ? links_.at(stream) : std::vector<Link>();
+    std::erase_if(links, [&](const Link& link) { return !places.contains(link.target); });
+    for (Link& link : links) link.target = places.at(link.target);
+    link_fields(writer, links);
+  }
   return std::move(writer.fields);
 }
 
@@ -373,9 +390,20 @@ void Forecaster::restore(const Fields& fields, std::size_t count) {
   FieldReader reader(fields);
   reader.require(count <= kMostStreams);
   std::vector<std::unique_ptr<Stream>> streams(count);
-  for (auto& stream : streams) made(stream).fields(reader, zones_.size());
+  std::vector<std::vector<Link>> links(count);
+  for (std::size_t stream = 0; stream < count; ++stream) {
+    made(streams[stream]).fields(reader, zones_.size());
+    link_fields(reader, links[stream]);
+  }
   reader.finish();
+  for (const auto& own : links) {
+    for (const Link& link : own)
+      reader.require(link.target < count && link.which < streams[link.target]->cues());
+  }
   replace(std::move(streams));
+  for (std::size_t source = 0; source < count; ++source) {
+    for (const Link& one : links[source]) link(source, one);
+  }
 }
 
 void Forecaster::restore(const Format1& saved, std::size_t count) {

@@ -16,6 +16,7 @@ def backtest(forecaster: Forecaster, events: pd.DataFrame) -> pd.DataFrame:
     in seconds if the times are datetimes. `at` keeps the time.
     """
     rows = forecaster.learn_many(events["stream"], events["time"], events["state"], outcomes=True)
+    # Duplicates, strays and the further lines of a run are no events of their own.
     rows = rows[rows["outcome"] == "learned"].sort_values("time", kind="stable")
     before = rows.groupby("stream")["time"].shift()
     table = pd.DataFrame({"stream": rows["stream"], "state": rows["state"], "at": rows["time"]})

@@ -73,7 +73,6 @@ class Forecaster(Model):
         self._zone = 0  # of the last times that were learned
         # The type, tzinfo and zone of the last single time, so that the next need not be parsed.
         self._familiar: tuple[Any, Any, int] = None, None, 0
-        self._cues: dict[str, list[tuple[str, bool]]] = {}  # of each stream that the model has
         self.model = None
         super().__init__(
             coverage=coverage, min_gap=min_gap, n_jobs=n_jobs, grace=grace, model=model
@@ -88,26 +87,21 @@ class Forecaster(Model):
         min_gap = as_length(params["min_gap"], "min_gap") if params["min_gap"] else 0
         grace = 0 if params["grace"] is None else as_length(params["grace"], "grace")
         with self._lock:
-            if params["model"] is not self.model:
-                self._teach(params["model"], float(coverage))
+            # A watch that starts again gives the same model, and keeps what it has learned since.
+            if (model := params["model"]) is not self.model and not _same(model, self.model):
+                self._teach(model, float(coverage))
             self._core.configure(float(coverage), min_gap, grace)
 
     def _teach(self, model: Any, coverage: float) -> None:
         from ltddm.forecast.cues import lessons
 
         style, found = (NUMBER, {}) if model is None else lessons(model, coverage)
-        cues = {
-            name: [cue for cue in lesson.delays if cue[0] != name] for name, lesson in found.items()
-        }
-        if cues == self._cues:  # as when a watch starts again: what it has learned since is kept
-            return
         with self._admitting(list(found), style) as (numbers, zone):
             self._core.forget_lessons()
             number = dict(zip(found, numbers.tolist(), strict=True))
             for name, (first, delays) in found.items():
                 given = [(number[cue], ends, each) for (cue, ends), each in delays.items()]
                 self._core.teach(number[name], first, given, zone)  # type: ignore[arg-type]
-        self._cues = cues
 
     @property
     def streams(self) -> tuple[Name, ...]:
@@ -298,13 +292,12 @@ class Forecaster(Model):
             self._core.forget(number := self._number(stream))
             self._free.append(number)
             del self._numbers[stream], self._names[number]
-            self._cues.pop(str(stream), None)
 
     def _state(self) -> tuple[Header, Arrays]:
         with self._lock:
             names = self.streams
             header: Header = {"streams": list(names), "styles": self._styles[1:]}
-            header |= {"style": self._zone, "cues": dict(self._cues)}
+            header["style"] = self._zone
             arrays = dict(self._core.state([self._numbers[name] for name in names]))
         if self.model is not None:  # it is a setting, but JSON has no place for it
             kind, own, inner = to_archive(self.model)
@@ -330,10 +323,6 @@ class Forecaster(Model):
             self._core.restore_format1(**arrays, count=len(self._names))
         else:
             self._core.restore(arrays, len(self._names))
-        for name, cues in header.get("cues", {}).items():
-            self._cues[name] = [(source, ends) for source, ends in cues]
-            given: Any = [(self._numbers.get(cue, core.MOST_STREAMS), e, []) for cue, e in cues]
-            self._core.teach(self._numbers[name], None, given, 0)
         zones = set(map(self._core.zone, self._names))
         self._zone = header.get("style", max(zones, default=0))
         sorts = {self._styles[zone].sort for zone in {*zones, self._zone}}
@@ -388,3 +377,11 @@ class Forecaster(Model):
         self._styles.append(style)
         self._forms.append(style.form())
         return zone
+
+
+def _same(one: Any, other: Any) -> bool:
+    """Whether both are models that have learned the same numbers."""
+    if not (isinstance(one, Model) and isinstance(other, Model)):
+        return False
+    ours, theirs = ({k: a.tobytes() for k, a in to_archive(m).arrays.items()} for m in (one, other))
+    return ours == theirs

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ltddm._core import forecast as core
 from ltddm.data.clock import LAST_NANOSECOND
-from ltddm.data.times import Time, Times, as_times
+from ltddm.data.times import Time, Times, as_times, ticks
 from ltddm.data.zones import ZoneName, named_zone, zone_name
 from ltddm.errors import BadType, BadValue
 from ltddm.forecast.results import Forecast, converting
@@ -70,9 +70,8 @@ NUMBER = Style()
 def to_seconds(times: Times) -> Floats:
     if not isinstance(times, pd.DatetimeIndex):
         return times.to_numpy(float)
-    nanos = times.as_unit("ns").astype("int64").to_numpy()
-    micros = nanos // 1000
-    return np.asarray(micros / 1e6 + (nanos - 1000 * micros) / 1e9, float)
+    micros, nanos = np.divmod(ticks(times), 1000)
+    return np.asarray(micros / 1e6 + nanos / 1e9, float)
 
 
 def parse(time: Time, what: str = "time") -> tuple[float, Style]:
