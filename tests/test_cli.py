@@ -285,3 +285,13 @@ def test_a_closed_pipe_ends_quietly_and_not_as_overdue(run, months):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         assert b"Error" not in process.stderr.read() and process.wait() == 141
+
+
+def test_fit_leaves_out_the_ends_of_instants_and_names_silent_streams(run):
+    steps = np.arange(400)
+    states = {"beat": steps % 7 == 0, "pump": steps % 20 < 5, "idle": steps < 0}
+    pd.DataFrame(states).astype(int).to_csv("log.csv", index_label="time")
+    said = run("fit log.csv -o model --format json")
+    rows = [(row["stream"], row["kind"]) for row in json.loads(said.out)]
+    assert rows == [("beat", "on"), ("pump", "on"), ("pump", "off")]
+    assert "no events in 'idle'" in said.err

@@ -20,7 +20,9 @@ MODULES = sorted(
 
 
 @pytest.mark.parametrize("name", MODULES)
-def test_examples(name, tmp_path, monkeypatch):
+def test_examples(name, tmp_path, monkeypatch, request):
+    if name == "ltddm.datasets.nsrdb":  # it would download the records
+        monkeypatch.setenv("LTDDM_DATA", str(request.getfixturevalue("data")))
     monkeypatch.chdir(tmp_path)
     runner = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS)
     for test in doctest.DocTestFinder().find(import_module(name)):
@@ -31,7 +33,9 @@ def test_examples(name, tmp_path, monkeypatch):
     assert runner.tries and not runner.failures
 
 
-@pytest.mark.parametrize("owner", [ltddm, ltddm.LTDDM], ids=["ltddm", "LTDDM"])
+@pytest.mark.parametrize(
+    "owner", [ltddm, ltddm.datasets, ltddm.LTDDM], ids=["ltddm", "datasets", "LTDDM"]
+)
 def test_every_function_has_an_example(owner):
     calls = inspect.getmembers(owner, inspect.isfunction)
     public = {name: call for name, call in calls if not name.startswith(("_", "get_metadata"))}

@@ -167,3 +167,12 @@ def test_the_plots_draw_the_models_own_numbers(plant, tmp_path):
         ltddm.plot_gains(TDDM().fit(events))
     with pytest.raises(InputError, match="one sequence"):
         ltddm.plot_forecast(model, [events])
+
+
+def test_a_stream_that_leads_the_others_is_told_by_its_own_interval():
+    rng = np.random.default_rng(0)
+    pump = rng.integers(90, 240, 270).cumsum()
+    starts = {"pump": pump, "cooler": pump + rng.integers(19, 22, 270)}
+    spans = {name: zip(times, times + 15, strict=True) for name, times in starts.items()}
+    lines = said(Events.from_spans(spans, 1))
+    assert any(line.startswith("pump starts") for line in lines), lines

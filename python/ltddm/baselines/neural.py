@@ -101,6 +101,9 @@ class LSTM(_Network):
 
     Training ends after `epochs`, or with the epoch that uses up `max_seconds`. A `seed` sets
     the starting weights.
+
+    >>> LSTM(units=4, epochs=2).fit(ticks).history_["epoch"].tolist()
+    [1, 2]
     """
 
     units: int | None = None
@@ -116,7 +119,13 @@ class LSTM(_Network):
 
 @dataclass
 class FeedForward(_Network):
-    """One layer of rectified `units` that sees the last `window` steps of every stream."""
+    """One layer of rectified `units` that sees the last `window` steps of every stream.
+
+    It takes `epochs`, `max_seconds` and `seed` as the LSTM does.
+
+    >>> FeedForward(units=4, window=10, epochs=2).fit(ticks).replay(ticks).names
+    ['tick']
+    """
 
     units: int = 128
     window: int = 32

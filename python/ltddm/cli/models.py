@@ -60,8 +60,12 @@ def read_training(
             )
             trials = [events.select(names, silent=True) for events in trials]
     data = _split(trials, stimuli, ())
-    if not any(len(events.spans.on) for events in as_trials(data.events)):
+    learned = as_trials(data.events)
+    heard = np.unique(np.concatenate([events.spans.stream for events in learned]))
+    if not len(heard):
         raise BadValue("no stream is ever ON, so there is nothing to learn")
+    if silent := np.delete(learned[0].names, heard).tolist():
+        note(f"There are no events in {listed(silent)}.")
     return data
 
 

@@ -9,7 +9,9 @@ import pandas as pd
 
 from ltddm.data.clock import Clock
 from ltddm.data.events import Events
+from ltddm.data.spans import Spans
 from ltddm.data.times import as_times
+from ltddm.data.trials import as_trials
 from ltddm.errors import BadValue, listed
 from ltddm.metrics import score, timing_errors
 from ltddm.network.estimators import NetworkModel
@@ -19,6 +21,7 @@ Prediction = Events | pd.DataFrame
 
 ALL = "(all)"
 HELD_BACK = 0.2  # the share of the events, or of the trials, on which `fit` tests
+MERGED = 0.1  # the share of a stream's instants that a clock may join into longer events
 UNUSUAL_NATS = 5  # over its stream's median, for a switch inside its band to be a surprise
 SKIPPED = 0.9  # a switch that is later by this share of its wait means that one is missing
 
@@ -32,6 +35,7 @@ def held_back(model: NetworkModel, data: Any, stimuli: Any) -> pd.DataFrame:
         cut = int(np.quantile(data.spans.on, 1 - HELD_BACK, method="lower")) + 1
     earlier, later = (None, None) if stimuli is None else (stimuli[:cut], stimuli[cut:])
     table = model.clone().fit(data[:cut], stimuli=earlier).evaluate(data[cut:], stimuli=later)
+    table = table[(table.kind == "on") | table.stream.isin(_lasting(as_trials(data)))]
     if "trial" not in table:
         return table
     errors = ["error", "plain_error"]
@@ -39,6 +43,13 @@ def held_back(model: NetworkModel, data: Any, stimuli: Any) -> pd.DataFrame:
     table = totals.groupby(["stream", "kind"], sort=False)[["spans", *errors]].sum().reset_index()
     table[errors] = table[errors].div(table.spans, axis=0)
     return table.assign(ratio=ratio(table.error, table.plain_error))
+
+
+def _lasting(trials: list[Events]) -> list[str]:
+    """The streams whose events have a duration. The ends of instants are not worth a row."""
+    spans, names = Spans.stacked([trial.spans for trial in trials]), trials[0].names
+    share = pd.Series(spans.off - spans.on > 1).groupby(spans.stream % len(names)).mean()
+    return [names[stream] for stream in share.index[share > MERGED]]
 
 
 def matched(truth: Events, prediction: Prediction) -> tuple[Events, Prediction]:

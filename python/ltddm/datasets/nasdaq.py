@@ -43,6 +43,12 @@ def stock(
     A "jump" is a close at least 0.7 standard deviations above the mean of the 14 before it, and
     "up" is a close above the one before. Prices come from an exported `file`, if one is given.
     A warning names every ticker whose prices are missing.
+
+    >>> days = pd.bdate_range("2024-01-01", periods=5, name="date")
+    >>> pd.DataFrame({"ACME": [10, 11, 10, 12, 13]}, days).to_csv("closes.csv")
+    >>> ups = ltddm.datasets.stock("up", file="closes.csv", start="2024-01-02", end="2024-01-05")
+    >>> ups.to_array().T.tolist()
+    [[1, 0, 1, 1]]
     """
     days = prices.history(reading)
     first, last = pd.Timestamp(start), pd.Timestamp(end)

@@ -38,6 +38,10 @@ def heartbeat(
     They are the database's "annotations" (120 seconds by default), or the "peaks" above 0.5 mV
     (60 seconds), which the paper describes but which count some beats twice. Steps are numbered
     from the start of the records, so `heartbeat(start=120)` follows on from `heartbeat()`.
+
+    >>> beats = ltddm.datasets.heartbeat(seconds=60)
+    >>> len(beats), beats.names[:2]
+    (768, ['16265', '16272'])
     """
     if reading not in ("annotations", "peaks"):
         raise BadValue(f"reading must be 'annotations' or 'peaks', not {reading!r}")

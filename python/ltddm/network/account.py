@@ -120,9 +120,13 @@ class _Past:
         elif along.reads in ("echo", "second echo"):
             yield f"{stream} repeats its recent pattern", 2 * FAINT, None
         if along.reads in RHYTHMS and not mark[1]:  # these leave the usual interval unsaid
-            delays, _ = self.delays(own, self.of(mark, given=True))
-            for words, trust, _ in self.follows(mark, mark, delays):
-                yield words, trust * 2 * FAINT, mark
+            yield from self.interval(mark)
+
+    def interval(self, mark: Mark) -> Iterator[Claim]:
+        """The usual time from one such switch to the next, if there is one."""
+        delays, _ = self.delays(self.of(mark), self.of(mark, given=True))
+        for words, trust, _ in self.follows(mark, mark, delays):
+            yield words, trust * 2 * FAINT, mark
 
     def odds(self, mark: Mark, effect: _core.Effect) -> Claim:
         """The stretch after a cue in which the odds differ most, or else just what they rest on."""
@@ -138,6 +142,8 @@ class _Past:
                 way = "more" if events[best] > time[best] else "less"
                 when = f"within {self.spoken([(limits[best],) * 2])} after {self.name(cue, mark)}"
                 return f"{stream} is {way} likely to {verb} {when}", 2 * FAINT, cue
+        if along.reads in AFTER_ANY and not mark[1] and (usual := next(self.interval(mark), None)):
+            return usual
         names = [timers.reading(self.inputs, one) for one in (along, effect.across) if one.edges]
         return (
             f"how likely {stream} is to {verb} depends on {', and on '.join(names)}",
