@@ -313,7 +313,7 @@ SMALL = [
     ),
     ("job   time\n----  ----\na b      3\n\n日本     5\n", {}, [("a b", 3), ("日本", 5)]),
     ("t\n2025-03-14T13\n", {}, [("events", pd.Timestamp("2025-03-14 13:00"))]),
-    ('t,source\n3,a,"It ran."\n5,b,"It ran."\n', {"header": 1}, [("a", 3), ("b", 5)]),
+    ('t,source\n2.5,a,"It ran."\n5,b,"It ran."\n', {"header": 1}, [("a", 2.5), ("b", 5)]),
     ("[1.5, 4]", {"name": "a.json"}, [("events", 1.5), ("events", 4)]),
     ("t\n45720.5\n", {"time_format": "excel"}, [("events", pd.Timestamp("2025-03-04 12:00"))]),
 ]
