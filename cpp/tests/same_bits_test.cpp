@@ -5,6 +5,7 @@
 
 #include "check.hpp"
 #include "ltddm/fields.hpp"
+#include "ltddm/gains.hpp"
 #include "ltddm/likelihood.hpp"
 #include "ltddm/paper.hpp"
 #include "ltddm/run.hpp"
@@ -81,5 +82,13 @@ int main() {
       paper::fit(network, {&data, 1}, 5, {0.1, 2, false, clamped}, control);
       return hash_of(network, data, State{}, control);
     });
+  }
+  for (const Cues cues : {Cues::all, Cues::own}) {
+    report(cues == Cues::all ? "hidden timers" : "hidden timers with no cues from other streams",
+           [&](const Control& control) {
+             gains::Network network(cues, data.streams.size(), 0);
+             gains::fit(network, {&data, 1}, control);
+             return hash_of(network, data, gains::State{}, control);
+           });
   }
 }
