@@ -85,8 +85,10 @@ class _Past:
                 for words, trust, cue in list(self.claims(mark, effect)) or [
                     self.odds(mark, effect)
                 ]:
-                    if strength * trust > said.get(cue or words, ("", 0))[1]:
-                        said[cue or words] = words, strength * trust
+                    # The times since a stream's own start and stop tell the same story.
+                    topic = mark if cue and cue[0] == mark[0] else cue or words
+                    if strength * trust > said.get(topic, ("", 0))[1]:
+                        said[topic] = words, strength * trust
         if best := sorted(said.values(), key=lambda pair: -pair[1])[:MOST_CLAIMS]:
             return [pair for pair in best if pair[1] >= FAINT * best[0][1]]
         own = self.of(mark)
