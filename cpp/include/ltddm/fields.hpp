@@ -74,7 +74,10 @@ class FieldWriter {
 class FieldReader {
  public:
   static constexpr bool kReads = true;
-  explicit FieldReader(const Fields& fields) : fields_(fields) {}
+  explicit FieldReader(const Fields& fields) : fields_(fields) {
+    for (const auto& [name, column] : fields)
+      numbers_ += static_cast<double>(std::visit(std::ranges::size, column));
+  }
 
   template <class T>
   void operator()(const char* name, T&& value, double least, double most) {
@@ -90,7 +93,8 @@ class FieldReader {
   }
 
   void size(const char* name, auto& items, double most) {
-    items.resize(static_cast<std::size_t>(take<double>(name, 1, 0, most)[0]));
+    // Each item has some number saved, so a damaged size cannot claim much memory.
+    items.resize(static_cast<std::size_t>(take<double>(name, 1, 0, std::min(most, numbers_))[0]));
   }
 
   void require(bool holds) { ltddm::require(holds, "the saved fields disagree with one another"); }
@@ -124,6 +128,7 @@ class FieldReader {
   }
 
   const Fields& fields_;
+  double numbers_ = 0;                       // in all columns
   std::map<std::string, std::size_t> read_;  // how far into each column
   std::unordered_map<const char*, std::pair<const Column*, std::size_t*>> known_;
 };

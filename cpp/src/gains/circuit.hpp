@@ -80,11 +80,6 @@ struct Circuit {
   // While a circuit is trained, the lane after the outputs has the part of their gains that they
   // have in common. So a rare output can learn from the others.
   std::size_t common() const { return outputs; }
-  // Streams that last take turns, so only streams of instants have gains in common.
-  bool has_common() const {
-    return outputs > 1 && std::none_of(marks.data(), marks.data() + outputs,
-                                       [](const Mark& mark) { return mark.ends; });
-  }
   std::size_t width() const { return row_width(outputs + 1); }
   std::size_t rows(const Table& table) const {
     return timers[table.along].phases() * timers[table.across].phases();

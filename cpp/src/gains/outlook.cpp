@@ -6,7 +6,6 @@
 #include "gains/ensemble.hpp"
 #include "law/futures.hpp"
 #include "network/circuits.hpp"
-#include "recruit/tune.hpp"
 
 namespace ltddm::gains {
 namespace {
@@ -232,7 +231,7 @@ std::vector<Outlook> forecast_switches(const Network& network, const Sequence& s
                                        const Control& control) {
   check(network, sequence, state);
   check_steps(questions.at, sequence.length);
-  return look_ahead(network, sequence, state, questions, std::size_t(TUNE(kFutures, 127)), control);
+  return look_ahead(network, sequence, state, questions, kFutures, control);
 }
 
 }  // namespace ltddm::gains

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "recruit/tune.hpp"
-
 namespace ltddm::gains {
 namespace {
 
@@ -95,8 +93,7 @@ std::vector<float> Readings::shares(std::size_t phases) const {
 }
 
 std::vector<float> Readings::fine() const {
-  const std::size_t filled =
-      std::max<std::size_t>(events_.size() / std::size_t(TUNE(kEventsInPhase, kEventsInPhase)), 2);
+  const std::size_t filled = std::max<std::size_t>(events_.size() / kEventsInPhase, 2);
   if (grain_ == 0 || events_.empty()) return shares(std::min(filled, kLevelPhases));
 
   // Edges lie half a step from the readings, clear of their rounding.
@@ -111,7 +108,7 @@ std::vector<float> Readings::fine() const {
   const auto before = [&](std::size_t i) { add(events_[i].reading - half(i)); };
   const auto after = [&](std::size_t i) { add(events_[i].reading + half(i)); };
   before(0);
-  share_out(std::min(filled, std::size_t(TUNE(kClockPhases, kClockPhases))), before, after);
+  share_out(std::min(filled, kClockPhases), before, after);
   after(events_.size() - 1);
   add(most_ + grain_ / 2);
   widen_by_degrees(edges);

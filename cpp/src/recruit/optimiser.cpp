@@ -58,14 +58,14 @@ class Optimiser {
 
       // The prior is on what an output's gains have beside those in common.
       circuit_.gains[base_common_] = 0;
-      if (circuit_.has_common()) add_common(circuit_.gains, circuit_, -1);
+      if (circuit_.outputs > 1) add_common(circuit_.gains, circuit_, -1);
       simd::dispatch([&]<int W>() {
         for (std::size_t lane = 0; lane <= circuit_.common(); lane += kFloats<W>) {
           for (std::size_t table = 0; table < priors_.size(); ++table)
             step<W>(table, lane, revising && table > 0);
         }
       });
-      if (circuit_.has_common()) add_common(circuit_.gains, circuit_, 1);
+      if (circuit_.outputs > 1) add_common(circuit_.gains, circuit_, 1);
       if (update >= updates_ - averaged)
         std::ranges::transform(total_, circuit_.gains, total_.begin(), std::plus{});
     }
@@ -86,7 +86,7 @@ class Optimiser {
     });
     for (const Floats& shard : std::span(shards_).first(count - 1))
       std::ranges::transform(sum, shard, sum.begin(), std::plus{});
-    if (circuit_.has_common()) pool(sum, circuit_);
+    if (circuit_.outputs > 1) pool(sum, circuit_);
   }
 
   // All of an output's tables can mend the same error, so together they would overshoot by their

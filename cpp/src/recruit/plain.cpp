@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "base/maths.hpp"
-#include "recruit/tune.hpp"
 
 namespace ltddm::gains {
 namespace {
@@ -81,7 +80,7 @@ bool has_pattern(const Circuit& circuit, std::size_t output) {
                                circuit.marks[dial.of].source == circuit.marks[output].source;
     worth += own ? circuit.worths[index * circuit.width() + output] : kPatternWorth;
   }
-  return worth >= kPatternWorth * TUNE(kPattern, 1);
+  return worth >= kPatternWorth;
 }
 
 // The cube roots of waits are close to symmetrical, whether those are regular or random. So they

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "recruit/tune.hpp"
-
 namespace ltddm::gains {
 namespace {
 
@@ -11,6 +9,9 @@ namespace {
 // the log of the number of other sources that it might have been a cue from.
 constexpr double kTableToll = 1, kPairToll = 4, kOutputToll = 1.5, kForeignToll = 0.5,
                  kCommonToll = 3;
+// An output's toll falls to half as its events grow, since more of the small effects are then real.
+// A pair's falls to a single table's, and takes this many times the events to do so.
+constexpr double kEventsForPair = 5;
 // With a handful of events, even a plain timer has little evidence. Its toll is cut by this over
 // their number, and so is that of a stimulus, which the user has said is a cue.
 constexpr double kTrust = 8;
@@ -23,16 +24,18 @@ constexpr float kBarred = std::numeric_limits<float>::max();
 constexpr double kCalendarFavour = 1.5, kPaceFavour = 1.2;
 // Further shares of the evidence. The latest event may be a stray, but a cue or a cycle still tells
 // the time. That matters most to a stream that lasts, since one missed switch would strand it.
-constexpr double kCueFavour = 0.9, kAnchorFavour = 3;
+constexpr double kCueFavour = 0.9, kAnchorFavour = 4;
 // For the same reason such a stream is shared among the timers that explain it, rather than left to
 // the first of them.
 constexpr double kLeftToOthers = 0.6;
 
+// Gains in common need several outputs. Streams that last tend to take turns, so among those they
+// also need plenty of events.
+constexpr std::size_t kFewestSharing = 3;
+constexpr double kPlenty = 1000;
+
 // How much there is to fear from having only so many events: from 1 down to 0.
-double scarcity(double events) {
-  constexpr double kPlenty = 1000;
-  return kPlenty / (kPlenty + events);
-}
+double scarcity(double events) { return kPlenty / (kPlenty + events); }
 
 bool is_pace(Dial dial) { return dial.reads == Reads::kPace || dial.reads == Reads::kSpanPace; }
 
@@ -43,6 +46,14 @@ Preferences::Preferences(const Circuit& circuit, const Sample& sample)
       events_(circuit.outputs),
       all_events_(static_cast<double>(sample.outputs.size())) {
   for (const int output : sample.outputs) ++events_[output];
+  update();
+}
+
+void Preferences::update() {
+  alone_.clear();
+  for (std::size_t output = 0; output < circuit_.outputs; ++output) {
+    alone_.push_back(circuit_.is_alone(output, std::numeric_limits<int>::max()));
+  }
 }
 
 bool Preferences::is_foreign(Dial dial, std::size_t output) const {
@@ -70,7 +81,7 @@ bool Preferences::is_barred(const Timer& timer, std::size_t output) const {
     return one.reads == Reads::kBurst ? circuit_.marks.size() == 1
                                       : is_pace(one) && !is_foreign(one, output);
   };
-  return is_relative(first) && !is_relative(dial) && worth(best) > TUNE(kBarWorth, 0);
+  return is_relative(first) && !is_relative(dial) && alone_[output];
 }
 
 Floats Preferences::tolls(const Candidate& candidate) const {
@@ -81,7 +92,7 @@ Floats Preferences::tolls(const Candidate& candidate) const {
     const double events = events_[output];
     double toll =
         kOutputToll + (is_foreign(along, output) + is_foreign(across, output)) * foreign_toll;
-    toll *= 1 - TUNE(kFade, 0.5) * (1 - scarcity(events));
+    toll *= (1 + scarcity(events)) / 2;
     const bool own = !is_foreign(along, output),
                given = along.of >= static_cast<int>(circuit_.outputs);
     if (along.reads == Reads::kSince && across == Dial{} && (own || given) && events > 1)
@@ -91,7 +102,10 @@ Floats Preferences::tolls(const Candidate& candidate) const {
             ? kBarred
             : static_cast<float>(toll);
   }
-  if (circuit_.has_common()) tolls[circuit_.common()] = kCommonToll;
+  const bool lasting =
+      std::ranges::any_of(std::span(circuit_.marks).first(circuit_.outputs), &Mark::ends);
+  if (circuit_.outputs >= kFewestSharing && (!lasting || all_events_ > kPlenty))
+    tolls[circuit_.common()] = kCommonToll;
   return tolls;
 }
 
@@ -99,7 +113,7 @@ double Preferences::merit(const Candidate& candidate, double evidence) const {
   const Dial dial = candidate.along->timer.dial;
   const bool pair = candidate.across->timer.phases() > 1;
   double merit = evidence - kTableToll -
-                 (pair ? (kPairToll - kTableToll) * scarcity(all_events_ / TUNE(kPairFade, 5)) : 0);
+                 (pair ? (kPairToll - kTableToll) * scarcity(all_events_ / kEventsForPair) : 0);
   if (merit <= 0) return merit;
   const bool anchors = !pair && (dial.reads == Reads::kSince || dial.reads == Reads::kCycle);
   for (std::size_t output = 0; output < circuit_.outputs && anchors; ++output) {
@@ -108,12 +122,12 @@ double Preferences::merit(const Candidate& candidate, double evidence) const {
     const bool given =
         dial.of >= static_cast<int>(circuit_.outputs) && !circuit_.marks[dial.of].ends;
     const bool anchor = given || dial.reads == Reads::kCycle || circuit_.marks[output].partner >= 0;
-    merit += (anchor ? kAnchorFavour : TUNE(kCueFavour, kCueFavour)) * scarcity(events_[output]) *
-             candidate.evidences[output];
+    const double favour = anchor ? kAnchorFavour * scarcity(all_events_) : kCueFavour;
+    merit += favour * scarcity(events_[output]) * candidate.evidences[output];
   }
   const bool calendar = dial.reads == Reads::kTimeOfDay || dial.reads == Reads::kWeekday ||
                         dial.reads == Reads::kDayOfMonth;
-  return merit * (calendar ? kCalendarFavour : is_pace(dial) ? TUNE(kPaceFavour, kPaceFavour) : 1);
+  return merit * (calendar ? kCalendarFavour : is_pace(dial) ? kPaceFavour : 1);
 }
 
 float Preferences::left(std::size_t output) const {

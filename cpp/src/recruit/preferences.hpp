@@ -22,6 +22,9 @@ class Preferences {
   // The share of its gains that a recruit leaves unexplained for now, for an output.
   float left(std::size_t output) const;
 
+  // Must be called when the circuit has gained a table.
+  void update();
+
   double events(std::size_t output) const { return events_[output]; }
 
  private:
@@ -32,6 +35,7 @@ class Preferences {
   const Circuit& circuit_;
   std::vector<double> events_;  // of each output in the sample
   double all_events_;
+  std::vector<bool> alone_;  // whether no other source drives an output
 };
 
 }  // namespace ltddm::gains

@@ -104,7 +104,7 @@ std::vector<Regression::Totals> Regression::total(std::span<const Candidate> can
                simd::load<2>(from + 2 * (moment - decoys)));
       });
       for (std::size_t i = 0; i < size; ++i) slope[i] = to[2 * i], least[i] = to[2 * i + 1];
-      if (circuit_.has_common())
+      if (circuit_.outputs > 1)
         pool(all[k].slope, circuit_), pool(all[k].curve, circuit_), pool(least, circuit_);
       for (std::size_t i = 0; i < size; ++i) {
         const float own = slope[i], rivals = curve[i];

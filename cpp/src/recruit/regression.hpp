@@ -23,6 +23,8 @@ struct Candidate {
   // For each output, and for the gains in common: the variance of the prior, or 0 if it is not to
   // be driven, and the evidence for that after its toll.
   Floats variances{}, evidences{};
+  double merit = 0;
+  std::size_t judged_at = 0;  // how many tables the circuit had then
 
   std::size_t rows() const { return along->timer.phases() * across->timer.phases(); }
 };

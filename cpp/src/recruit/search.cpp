@@ -2,12 +2,10 @@
 
 #include <algorithm>
 #include <deque>
-#include <queue>
 
 #include "base/parallel.hpp"
 #include "recruit/edges.hpp"
 #include "recruit/preferences.hpp"
-#include "recruit/tune.hpp"
 
 namespace ltddm::gains {
 namespace {
@@ -16,10 +14,12 @@ namespace {
 // it takes more decoys to show how rare a coincidence is.
 constexpr double kDecoys = 20'000, kFewestDecoys = 2, kMostDecoys = 12, kExtraDecoys = 500;
 constexpr std::size_t kCoarsePhases = 4;  // of a timer that a table is across
-constexpr std::size_t kPairedTimers = 8, kJudgedTogether = 16;
+// Up to this many timers are tried in pairs, and fewer if that would add up more floats than these.
+constexpr std::size_t kPairedTimers = 8, kPairingWork = 2'500'000'000;
+constexpr std::size_t kJudgedTogether = 8, kJudgedAgain = 16, kWorkForThreads = 200'000;
 constexpr std::size_t kMostRecruits = 40, kMostRowsInTable = 2048, kMostRows = 60'000;
-// A candidate that keeps this share of the next one's merit is taken without judging that again.
-constexpr double kNearEnough = 0.8;
+// A round ends when no merit is above this share of what it has gained.
+constexpr double kNegligible = 0.004;
 // Joining two phases may lose this many nats, and this many more for each event.
 constexpr double kJoiningNats = 0.1, kJoiningNatsForEvent = 2e-5;
 
@@ -43,35 +43,25 @@ class Search {
                  [&](std::size_t index, const Control&) { divide(index, weights); });
   }
 
+  // A recruit can only lower the merit of the others, or nearly so. So after one, only the leaders
+  // are judged again, until the best has been.
   bool run(const Control& control) {
-    std::vector<Candidate> all = candidates();
-    std::vector<double> merits(all.size());
-    parallel_for((all.size() + kJudgedTogether - 1) / kJudgedTogether, control,
-                 [&](std::size_t lot, const Control&) {
-                   const std::size_t first = lot * kJudgedTogether;
-                   auto totals = regression_.total(std::span(all).subspan(
-                       first, std::min(kJudgedTogether, all.size() - first)));
-                   for (std::size_t i = 0; i < totals.size(); ++i)
-                     merits[first + i] = judge(all[first + i], std::move(totals[i]));
-                 });
-
-    // A recruit can only lower the merit of the others, or nearly so. So only the best is judged
-    // again, and it is taken if it is still ahead.
-    std::priority_queue<std::pair<double, std::size_t>> queue;
-    for (std::size_t i = 0; i < all.size(); ++i) {
-      if (merits[i] > 0) queue.emplace(merits[i], i);
-    }
+    std::vector<Candidate> waiting = candidates();
+    judge_all(waiting, control);
     std::size_t recruits = 0;
-    while (!queue.empty() && recruits < kMostRecruits && circuit_.rows() < kMostRows) {
-      control.report(1);
-      const std::size_t best = queue.top().second;
-      queue.pop();
-      const double merit = judge(all[best]);
-      if (merit <= 0) continue;
-      if (!queue.empty() && merit < kNearEnough * queue.top().first) {
-        queue.emplace(merit, best);
+    double gained = 0;  // by all but the first, which often dwarfs them
+    while (recruits < kMostRecruits && circuit_.rows() < kMostRows) {
+      std::erase_if(waiting,
+                    [&](const Candidate& one) { return one.merit <= kNegligible * gained; });
+      if (waiting.empty()) break;
+      std::ranges::stable_sort(waiting, std::greater{}, &Candidate::merit);
+      if (waiting[0].judged_at == circuit_.tables.size()) {
+        if (recruits++ > 0) gained += waiting[0].merit;
+        take(waiting[0]);
+        waiting[0].merit = 0;
       } else {
-        take(all[best], merit), ++recruits;
+        const auto leaders = std::span(waiting).first(std::min(kJudgedAgain, waiting.size()));
+        judge_all(leaders, stage(control, 1, 1));
       }
     }
     return recruits > 0;
@@ -144,19 +134,29 @@ class Search {
       spreads.emplace_back(-spread, table.along);
     }
     std::ranges::sort(spreads);
-    spreads.resize(std::min(spreads.size(), std::size_t(TUNE(kPaired, kPairedTimers))));
+    const std::size_t work = sample_.size() * dials_.size() * circuit_.width();
+    spreads.resize(std::min({spreads.size(), kPairedTimers, 1 + kPairingWork / work}));
     std::vector<const Timer*> timers;
     for (const auto& [spread, timer] : spreads) timers.push_back(&circuit_.timers[timer]);
     return timers;
   }
 
-  double judge(Candidate& candidate, Regression::Totals totals) const {
-    return preferences_.merit(
-        candidate, regression_.weigh(candidate, std::move(totals), preferences_.tolls(candidate)));
-  }
-
-  double judge(Candidate& candidate) const {
-    return judge(candidate, std::move(regression_.total({&candidate, 1})[0]));
+  void judge_all(std::span<Candidate> all, const Control& control) const {
+    // Starting threads costs more than a short sample takes.
+    const Control own{sample_.size() * all.size() < kWorkForThreads ? 1 : control.threads,
+                      control.report};
+    const std::size_t lots = (all.size() + kJudgedTogether - 1) / kJudgedTogether;
+    parallel_for(lots, own, [&](std::size_t lot, const Control&) {
+      const std::size_t first = lot * kJudgedTogether;
+      const auto some = all.subspan(first, std::min(kJudgedTogether, all.size() - first));
+      auto totals = regression_.total(some);
+      for (std::size_t i = 0; Candidate& candidate : some) {
+        const double evidence =
+            regression_.weigh(candidate, std::move(totals[i++]), preferences_.tolls(candidate));
+        candidate.merit = preferences_.merit(candidate, evidence);
+        candidate.judged_at = circuit_.tables.size();
+      }
+    });
   }
 
   // For each output, the evidence for a candidate for each of its events.
@@ -172,7 +172,7 @@ class Search {
   }
 
   // Fits a candidate's gains to the sample, and adds it to the circuit.
-  void take(Candidate candidate, double merit) {
+  void take(Candidate candidate) {
     const Dial dial = candidate.along->timer.dial;
     const std::size_t index = index_of(dial), width = circuit_.width();
     const bool new_clock = dial.is_clock() && candidate.along == &fine_[index];
@@ -181,8 +181,9 @@ class Search {
     if (new_clock && circuit_.outputs > 1) {
       refined = {{dial, readings(index, worths(candidate)).fine()}, sample_.readings[index]};
       Candidate other{&refined, candidate.across};
-      if (refined.timer.phases() > 1 && other.rows() <= kMostRowsInTable && judge(other) > merit)
-        candidate = std::move(other);
+      if (refined.timer.phases() > 1 && other.rows() <= kMostRowsInTable)
+        judge_all({&other, 1}, {});
+      if (other.merit > candidate.merit) candidate = std::move(other);
     }
 
     auto [gains, curves] = regression_.fit(candidate);
@@ -195,21 +196,22 @@ class Search {
       regression_.apply(candidate, std::move(back));
 
     Timer along = candidate.along->timer;
-    const double tolerated = kJoiningNats + TUNE(kJoinEach, kJoiningNatsForEvent) *
-                                                static_cast<double>(sample_.outputs.size());
+    const double tolerated =
+        kJoiningNats + kJoiningNatsForEvent * static_cast<double>(sample_.outputs.size());
     if (new_clock) join_like_phases(along, gains, std::move(curves), circuit_, tolerated);
     const Table table = circuit_.add(along, candidate.across->timer);
     const std::size_t last = (circuit_.tables.size() - 1) * width;
     std::ranges::copy(gains, &circuit_.gains[table.first_row * width]);
     std::ranges::copy(candidate.variances, &circuit_.variances[last]);
     std::ranges::copy(worths(candidate), &circuit_.worths[last]);
+    preferences_.update();
   }
 
   Circuit& circuit_;
   std::span<const Timer> dials_;
   const Sample& sample_;
   Regression regression_;
-  const Preferences preferences_;
+  Preferences preferences_;
   Coded nothing_;
   std::vector<Coded> fine_, coarse_;  // for each dial
   std::deque<Coded> known_;           // the timers that are recruited already
@@ -220,8 +222,8 @@ class Search {
 bool recruit(Circuit& circuit, std::span<const Timer> dials, const Data& data, std::uint64_t seed,
              const Control& control) {
   const auto events = static_cast<double>(data.events() + 1);
-  const double per_event = std::clamp(TUNE(kDecoys, kDecoys) / events, TUNE(kFewest, kFewestDecoys),
-                                      kMostDecoys + kExtraDecoys / events);
+  const double per_event =
+      std::clamp(kDecoys / events, kFewestDecoys, kMostDecoys + kExtraDecoys / events);
   Sample sample(circuit, dials, data, per_event, seed, stage(control, 0, 0.4));
   return !sample.outputs.empty() &&
          Search(circuit, dials, sample, stage(control, 0.4, 0.5)).run(stage(control, 0.5, 1));

@@ -8,7 +8,6 @@
 #include "recruit/optimiser.hpp"
 #include "recruit/plain.hpp"
 #include "recruit/search.hpp"
-#include "recruit/tune.hpp"
 
 namespace ltddm::gains {
 namespace {
@@ -98,8 +97,8 @@ Circuit train(const Network& network, std::span<const int> streams, std::span<co
                               stage(control, from, from + share));
     const bool last =
         round + 1 == rounds || (!grew && data_of(round).tracks.data() == tracks.data());
-    optimise(circuit, last ? all : data_of(round + (TUNE(kAhead, 0) > 0)),
-             last ? kAtLast : kBetweenRounds, stage(control, from + share, from + 2 * share));
+    optimise(circuit, last ? all : data_of(round), last ? kAtLast : kBetweenRounds,
+             stage(control, from + share, from + 2 * share));
     if (last) break;
   }
   time_plainly(circuit, tracks);
