@@ -19,6 +19,7 @@ from rich.table import Table
 
 import ltddm
 from ltddm import LTDDM, TDDM, Events
+from ltddm.baselines import Reactive
 
 Row = tuple[str, str, str]
 ERRORS = Console(stderr=True)
@@ -120,6 +121,33 @@ def recordings(data: Path, seed: int) -> Iterator[Row]:
     yield "ten independent hearts", "two minutes, then two", ratios(errors)
 
 
+def heartbeats(seed: int) -> Iterator[Row]:
+    hearts = ltddm.datasets.heartbeat(seconds=240)
+    past, later = hearts[: len(hearts) // 2], hearts[len(hearts) // 2 :]
+    ours = ltddm.score(later, LTDDM(seed=seed).fit(past).predict(later))
+    reactive = ltddm.ste(later, Reactive().fit(past).replay(later))
+    result = f"F1 {ours.f1:.2f}, STE {ours.ste:,.0f}; the reactive model's is {reactive:,.0f}"
+    yield "the paper's heartbeats", "two minutes, then two", result
+
+
+def single_streams(data: Path, seed: int) -> Iterator[Row]:
+    """Each stream's error counts as a share of its mean interval."""
+    for path in sorted((data / "forecast").glob("*.csv")):
+        errors = np.zeros(2)
+        for _, rows in pd.read_csv(path, dtype={"stream": str}).groupby("stream"):
+            times = np.unique(rows["time"])
+            learned = int(0.7 * len(times))
+            events = Events.from_times({"a": times})
+            split = len(events.between(None, times[learned - 1])) + 1
+            theirs = ltddm.Forecaster().learn_many("a", times)[learned:]
+            both = (
+                onset_errors(LTDDM(seed=seed), events, split).item(),
+                (theirs["predicted"] - theirs["time"]).abs().mean(),
+            )
+            errors += np.divide(both, np.diff(times[learned - 1 :]).mean())
+        yield path.stem, "70%, then 30%", f"{errors[0] / errors[1]:.2f} of the forecaster's error"
+
+
 def show(title: str, columns: Row, rows: list[Row]) -> None:
     table = Table(*columns, title=title, title_justify="left", box=None)
     for row in rows:
@@ -140,6 +168,9 @@ def main() -> None:
         unseen += recordings(Path(data), seed)
     title = 'Unseen data: onset error of LTDDM() as a ratio to that of TDDM(cues="none")'
     show(title, ("data", "training, then test", "ratio"), unseen)
+    if data:
+        rows = [*heartbeats(seed), *single_streams(Path(data), seed)]
+        show("Unseen data, beside other models", ("data", "training, then test", "result"), rows)
 
 
 if __name__ == "__main__":

@@ -61,7 +61,7 @@ def test_a_failed_delivery_is_retried_and_holds_nothing_up(webhook, tmp_path):
     with watching("--state", state, env=os.environ | {"LTDDM_NOTIFY": webhook.url}) as watch:
         watch.write(beats("b", 3000) + beats("c", 3001) + beats("a", 6000))
         assert {watch.report(), watch.report()} == {("b", "overdue"), ("c", "overdue")}
-        eventually(lambda: webhook.refused)
+        eventually(lambda: len(webhook.refused) > 1)  # so the first failure has been told
         watch.write("b,6001\n")
         assert watch.report() == ("b", "recovered")
         eventually(lambda: len(resume(state)[1]["unsent"]) == 3)

@@ -25,8 +25,9 @@ constexpr double kCalendarFavour = 1.5, kPaceFavour = 1.2;
 // Further shares of the evidence. The latest event may be a stray, but a cue or a cycle still tells
 // the time. That matters most to a stream that lasts, since one missed switch would strand it.
 constexpr double kCueFavour = 0.9, kAnchorFavour = 4;
-// For the same reason such a stream is shared among the timers that explain it, rather than left to
-// the first of them.
+// For the same reason a recruit leaves this share of its gains to other timers that explain the
+// same, so that no one of them is relied on. A stream of instants does rely on a cue, the calendar
+// or its pace, since a second sharp timer could only veto the first.
 constexpr double kLeftToOthers = 0.6;
 
 // Gains in common need several outputs. Streams that last tend to take turns, so among those they
@@ -130,10 +131,12 @@ double Preferences::merit(const Candidate& candidate, double evidence) const {
   return merit * (calendar ? kCalendarFavour : is_pace(dial) ? kPaceFavour : 1);
 }
 
-float Preferences::left(std::size_t output) const {
-  return circuit_.marks[output].partner < 0
-             ? 0
-             : static_cast<float>(kLeftToOthers * scarcity(events_[output]));
+float Preferences::left(const Candidate& candidate, std::size_t output) const {
+  const Dial dial = candidate.along->timer.dial;
+  const bool cue = dial.reads == Reads::kSince && is_foreign(dial, output);
+  const bool sturdy = cue || dial.ignores_events() || is_pace(dial) || circuit_.outputs == 1;
+  const bool shared = circuit_.marks[output].partner >= 0 || !sturdy;
+  return shared ? static_cast<float>(kLeftToOthers * scarcity(events_[output])) : 0;
 }
 
 }  // namespace ltddm::gains

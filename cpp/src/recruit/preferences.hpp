@@ -20,7 +20,7 @@ class Preferences {
   double merit(const Candidate& candidate, double evidence) const;
 
   // The share of its gains that a recruit leaves unexplained for now, for an output.
-  float left(std::size_t output) const;
+  float left(const Candidate& candidate, std::size_t output) const;
 
   // Must be called when the circuit has gained a table.
   void update();

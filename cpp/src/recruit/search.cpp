@@ -190,7 +190,7 @@ class Search {
     Floats back(gains.size());
     for (std::size_t output = 0; output < circuit_.outputs; ++output) {
       for (std::size_t i = output; i < gains.size(); i += width)
-        gains[i] += back[i] = -preferences_.left(output) * gains[i];
+        gains[i] += back[i] = -preferences_.left(candidate, output) * gains[i];
     }
     if (std::ranges::any_of(back, [](float gain) { return gain != 0; }))
       regression_.apply(candidate, std::move(back));

@@ -1,0 +1,37 @@
+"""Files saved by release 0.2, which every later release must open. Never write them again."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from ltddm import Events, load
+from saved_networks import CUT, FOLDER, LOG, Y
+
+PUMP = pd.Timestamp("2025-03-01", tz="Europe/Paris") + pd.to_timedelta(
+    (60 + np.arange(300) ** 2 % 181).cumsum(), "min"
+)
+PLANT = Events.from_times({"pump": PUMP, "fan": PUMP + pd.Timedelta("25min")}, "1min")
+
+
+@pytest.mark.parametrize(
+    ("kind", "later", "log_likelihood"),
+    [
+        ("timers", PLANT.between(PUMP[200], None), -457.632247527),
+        ("lasting", LOG[CUT:], -194.572119353),
+        ("hidden", Y[CUT:], -331.218273546),
+    ],
+)
+def test_a_network_goes_on_from_where_it_stood(kind, later, log_likelihood):
+    model = load(FOLDER / f"network-{kind}-2.ltddm")
+    assert model.log_likelihood(later) == pytest.approx(log_likelihood, rel=1e-9)
+    assert model.partial_fit(later).names_ == later.names
+
+
+def test_a_forecaster_keeps_its_schedule_and_its_pause():
+    forecaster = load(FOLDER / "forecaster-2.ltddm")
+    assert forecaster.predict_one("backup").time == pd.Timestamp("2025-02-17 02:00", tz=PUMP.tz)
+    status = forecaster.status(pd.Timestamp("2025-02-17 09:00", tz=PUMP.tz))
+    assert status[["stream", "status", "events"]].to_numpy().tolist() == [
+        ["backup", "overdue", 30],
+        ["report", "paused", 30],
+    ]
