@@ -155,7 +155,7 @@ def threads() -> Iterator[Figure]:
         ("`LTDDM(hidden=20)`", {"hidden": 20}, noisy(10, 400)),
     ):
         fits = (partial(LTDDM(**settings, n_jobs=n).fit, events) for n in (1, 2))
-        yield Figure(f"two threads for {name}, times one's speed", gain(*fits, rounds=5), *goals)
+        yield Figure(f"two threads for {name}, times one's speed", gain(*fits, rounds=3), *goals)
 
 
 def cost(work: Callable[[], object], rounds: int = 3) -> pd.Series:

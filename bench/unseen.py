@@ -22,13 +22,16 @@ from timing import best
 
 CACHE = Path(__file__).parents[1] / "build" / "peers.json"
 ROUNDS = 3  # each side is charged the least of this many times
+STEADY = 1.0  # seconds: work that takes longer than this varies little, and is timed once
 Scores = dict[str, float]
 
 
 def timed(work: Callable[[], Any]) -> tuple[Any, float]:
     results = []
-    seconds = best(lambda: results.append(work()), rounds=ROUNDS, clock=time.process_time)[0]
-    return results[-1], seconds
+    seconds = best(lambda: results.append(work()), rounds=1, clock=time.process_time)
+    if seconds[0] < STEADY:
+        seconds += best(work, rounds=ROUNDS - 1, clock=time.process_time)
+    return results[0], min(seconds)
 
 
 def our_likelihood(task: Sequences) -> Scores:

@@ -213,6 +213,13 @@ def test_bad_input_is_named(call, cause):
         call()
 
 
+def test_the_last_year_of_datetimes_is_whole():
+    events = Events.from_times({"a": [datetime(2261, 12, 31)]}, "1D")
+    assert events.to_frame().end.tolist() == [datetime(2262, 1, 1)]
+    with pytest.raises(InputError, match="1678 to 2261"):
+        Events.from_times({"a": [datetime(2262, 1, 1)]}, "1D")
+
+
 numbers = st.floats() | st.integers(-(2**70), 2**70) | st.integers(-9, 9)
 dates = st.datetimes() | st.datetimes(datetime(1677, 9, 22), datetime(2262, 4, 11))
 

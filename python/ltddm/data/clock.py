@@ -12,7 +12,7 @@ from ltddm.data.zones import ZoneName, named_zone, zone_name
 from ltddm.errors import BadValue
 
 MAX_STEPS = 10**15  # the core counts steps in doubles, which are exact to 9e15
-LAST_NANOSECOND = 9.2e18  # either side of 1970, that a datetime reaches
+LAST_NANOSECOND = 9.22e18  # either side of 1970: a little past the years 1678 to 2261
 CENTURY = 100 * 365.25 * 86400
 ROUNDING = 1e-6  # of a step: a time this close to a step's is that step's
 

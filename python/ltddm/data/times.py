@@ -51,10 +51,18 @@ def as_times(values: Any, what: str = "times") -> Times:
         )
     try:
         dates = index if isinstance(index, pd.DatetimeIndex) else _datetimes(index.tolist())
-        return dates.as_unit("ns")
+        dates = dates.as_unit("ns")
     except (ValueError, TypeError) as error:
         cause = str(error).splitlines()[0].removesuffix(" You might want to try:")
         raise BadValue(f"{what} are not usable datetimes: {cause}") from None
+    if out_of_range(dates.to_numpy("M8[ns]")).any():
+        raise BadValue(f"{what} are not usable datetimes: one is outside the years 1678 to 2261")
+    return dates
+
+
+def out_of_range(stamps: NDArray[np.datetime64]) -> NDArray[np.bool_]:
+    """Which datetimes are outside the whole years that nanoseconds can count."""
+    return (stamps < np.datetime64("1678")) | (stamps >= np.datetime64("2262"))
 
 
 def _datetimes(values: list[Any]) -> pd.DatetimeIndex:

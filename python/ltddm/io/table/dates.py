@@ -13,7 +13,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ltddm._core import NO_YEAR, lengths, moments
-from ltddm.data.times import Times
+from ltddm.data.times import Times, out_of_range
 from ltddm.errors import BadValue
 from ltddm.io.table.grid import Column, Mask, Report, ask
 from ltddm.io.table.schema import CLOCKS, NUMBERS, UNIX, ZONED, Schema
@@ -82,7 +82,7 @@ def parse(
 def _bounded(column: Column, times: Any, report: Report) -> Stamps:
     if (stamps := np.asarray(times)).dtype == "M8[ns]":
         return stamps
-    outside = (stamps < np.datetime64("1678")) | (stamps >= np.datetime64("2262"))
+    outside = out_of_range(stamps)
     report.fault(column, outside, _PROBLEMS[-1])
     return np.where(outside, np.datetime64("NaT", "s"), stamps).astype("M8[ns]")
 
