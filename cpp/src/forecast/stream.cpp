@@ -53,9 +53,13 @@ bool Stream::go_back(double time) {
     return false;
   }
   out_of_order_ += events - track_.position().events;
+  forget_leap();
+  return true;
+}
+
+void Stream::forget_leap() {
   before_.reset();
   set_aside_ = unreported_ = false;
-  return true;
 }
 
 Outcome Stream::learn(double time, Kind kind, std::size_t zone, const Context& context) {
@@ -68,10 +72,7 @@ Outcome Stream::learn(double time, Kind kind, std::size_t zone, const Context& c
   behind_ = 0;
   grace_ = context.settings.grace;
   const bool leap = started() && leaps(time);
-  if (before_ && since_leap() >= (leap ? kDoubtful : kReversible)) {
-    before_.reset();
-    unreported_ = false;
-  }
+  if (before_ && since_leap() >= (leap ? kDoubtful : kReversible)) forget_leap();
   const double gap = time - at.last;
   if (leap && !before_) {
     before_.emplace(track_);

@@ -84,6 +84,7 @@ class Stream {
   double leap_reached() const;
   bool doubts(double time) const { return before_ && time < leap_reached(); }
   bool go_back(double time);
+  void forget_leap();
   void answer(double time, bool begins, const Context& context);
 
   bool cued(const Track& track) const { return cueing_ && track.position().kind != Kind::kOn; }
