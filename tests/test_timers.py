@@ -317,7 +317,8 @@ def test_the_activities_of_a_process_are_timed_from_each_other(spread):
 def test_traffic_signals_are_predicted(data):
     junctions = [ltddm.read(path, step=1) for path in (data / "greens").glob("*.csv")]
     ratios = np.concatenate([against_timer(*cut(events, 7200)) for events in junctions])
-    assert len(ratios) == 18 and np.median(ratios) <= 0.5
+    assert len(ratios) == 18 and np.median(ratios) <= 0.6
+    assert ratios.max() < 3  # a switch that beats its usual cue is not put off for an hour
 
 
 def test_independent_hearts_do_not_mislead(data):

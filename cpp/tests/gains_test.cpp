@@ -55,8 +55,12 @@ struct Oracle {
         auto& evidence = open[output].evidence;
         add_switch(mark, data, step, outlasts(evidence.end()[-2]), outlasts(evidence.back()));
         for (Step on = step + 1; on <= step + kRunOn && evidence.back() < 1; ++on) {
-          evidence.push_back(evidence.back() +
-                             drift_of(circuit, rows_at(circuit, memory, on), output));
+          const double wait = circuit.mean_wait(output);
+          const bool timed =
+              on - step <= std::ceil(wait) || circuit.is_alone(output, data.streams.size());
+          evidence.push_back(
+              evidence.back() +
+              (timed ? drift_of(circuit, rows_at(circuit, memory, on), output) : 1 / wait));
         }
         courses[{mark.source, step}] = open[output];
         restarted.push_back(mark.partner < 0 ? output : mark.partner);

@@ -103,6 +103,12 @@ struct Circuit {
   // are stimuli.
   bool is_alone(std::size_t output, std::size_t streams) const;
 
+  // The steps that an output waited for each of its events in training.
+  double mean_wait(std::size_t output) const {
+    const double events = counts[tables[0].first_row * width() + output];
+    return kFloorEvents / floors[output] / (events + kFloorEvents);
+  }
+
   // Must be called after the tables change, and before the circuit runs.
   void wire();
 

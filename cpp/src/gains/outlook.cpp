@@ -65,12 +65,9 @@ class Seer final : Ensemble {
       auto& own = outputs_.emplace_back();
       for (std::size_t output = 0; output < circuit.outputs; ++output) {
         const Mark& mark = circuit.marks[output];
-        const double events =
-            circuit.counts[circuit.tables[0].first_row * circuit.width() + output];
-        const double steps = kFloorEvents / circuit.floors[output];
         own.push_back({{mark.source, mark.ends},
                        circuit.is_alone(output, network.streams),
-                       steps / (events + kFloorEvents),
+                       circuit.mean_wait(output),
                        {futures, mark}});
       }
       // The network knows nothing of what follows its longest trial.

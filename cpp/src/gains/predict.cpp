@@ -23,6 +23,7 @@ class Predictor {
         spare_(follower.engine) {
     for (int output = 0; output < static_cast<int>(circuit_.outputs); ++output) {
       began_.push_back(follower.memory.last(output));
+      alone_.push_back(circuit_.is_alone(output, spans.size()));
     }
   }
 
@@ -30,12 +31,8 @@ class Predictor {
     follower_.run_to(last, [&](int output, double step) {
       const int partner = circuit_.marks[output].partner;
       if (partner < 0 && !end_instant(output, step)) return;
-      double predicted = follower_.crossings[output];
-      if (predicted == kNever) {
-        spare_ = follower_.engine;
-        predicted = spare_.reach(output, threshold::kMedian);
-      }
-      add(output, step, predicted);
+      const double crossing = follower_.crossings[output];
+      add(output, step, crossing < kNever ? crossing : run_on(output, step));
       began_[output] = step;
     });
   }
@@ -55,6 +52,19 @@ class Predictor {
   }
 
  private:
+  // When an output would have crossed, had its switch not come at this step. The timers run on
+  // without events. But other streams would not stay silent for long, so after one mean wait an
+  // output that depends on them gathers the rest of its evidence at its mean rate.
+  double run_on(int output, double step) {
+    spare_ = follower_.engine;
+    if (alone_[output]) return spare_.reach(output, threshold::kMedian);
+    const double wait = circuit_.mean_wait(output), last = step + std::ceil(wait);
+    const double crossing = spare_.reach(output, threshold::kMedian, last);
+    if (crossing <= last) return crossing;
+    spare_ = follower_.engine;
+    return last + std::ceil(wait * (threshold::kMedian - spare_.evidence_by(output, last)));
+  }
+
   // Adds the ON span of a stream of instants, if that has ended before this step.
   bool end_instant(int output, double step) {
     const double off = follower_.memory.last(output) + 1;
@@ -82,6 +92,7 @@ class Predictor {
   const double first_;
   const bool whole_;           // whether the spans that begin with the data count
   std::vector<double> began_;  // the step of each output's last switch
+  std::vector<bool> alone_;
   Engine spare_;
 };
 
