@@ -34,4 +34,4 @@ assert json.loads(run("score", "02.csv", "predicted.csv", "--format", "json").st
 february = ltddm.read("02.csv")
 assert ltddm.score(february, ltddm.load("pump.ltddm").predict(february)).f1 == 1
 assert "pump" in run("forecast", "02.csv", "--now", "2025-02-28 12:00").stdout
-assert "ltddm[music]" in run("demo", status=2).stderr
+assert "ltddm[plot]" in run("demo", status=2).stderr
