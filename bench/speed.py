@@ -115,7 +115,7 @@ def plot(races: list[Race]) -> None:
     colours = [PREDICTION if ratio >= 1 else "grey" for ratio in ratios]
     bars = axes.barh(labels, [ratio - 1 for ratio in ratios], 0.6, 1, color=colours, log=True)
     axes.bar_label(bars, [times(ratio) for ratio in ratios], padding=4, fontsize=9)
-    least = min(ratios) / 20 if min(ratios) < 1 else 1  # a loss needs room for its label
+    least = min(ratios) / 80 if min(ratios) < 1 else 1  # a loss needs room for its label
     axes.set(xlim=(least, 4 * max(ratios)), xlabel="times as fast as the peer")
     axes.axvline(1, color="black", linewidth=0.8)
     axes.xaxis.set_major_formatter("{x:,g}")
