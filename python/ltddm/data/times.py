@@ -22,6 +22,8 @@ _FINENESS = 20  # a range is rounded by less than its size over this
 # pandas would take "P1M" and "1M" as a minute.
 _MONTHS = r"^P[^T]*[YM]|^[^P]*\d\s*(M\b|(?i:mo|y))"
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
+FIRST_YEAR, LAST_YEAR = 1678, 2261
+YEARS = f"{FIRST_YEAR} to {LAST_YEAR}"
 
 
 def as_times(values: Any, what: str = "times") -> Times:
@@ -56,13 +58,13 @@ def as_times(values: Any, what: str = "times") -> Times:
         cause = str(error).splitlines()[0].removesuffix(" You might want to try:")
         raise BadValue(f"{what} are not usable datetimes: {cause}") from None
     if out_of_range(dates.to_numpy("M8[ns]")).any():
-        raise BadValue(f"{what} are not usable datetimes: one is outside the years 1678 to 2261")
+        raise BadValue(f"{what} are not usable datetimes: one is outside the years {YEARS}")
     return dates
 
 
 def out_of_range(stamps: NDArray[np.datetime64]) -> NDArray[np.bool_]:
     """Which datetimes are outside the whole years that nanoseconds can count."""
-    return (stamps < np.datetime64("1678")) | (stamps >= np.datetime64("2262"))
+    return (stamps < np.datetime64(str(FIRST_YEAR))) | (stamps >= np.datetime64(str(LAST_YEAR + 1)))
 
 
 def _datetimes(values: list[Any]) -> pd.DatetimeIndex:

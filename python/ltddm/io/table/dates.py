@@ -13,7 +13,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ltddm._core import NO_YEAR, lengths, moments
-from ltddm.data.times import Times, out_of_range
+from ltddm.data.times import YEARS, Times, out_of_range
 from ltddm.errors import BadValue
 from ltddm.io.table.grid import Column, Mask, Report, ask
 from ltddm.io.table.schema import CLOCKS, NUMBERS, UNIX, ZONED, Schema
@@ -27,7 +27,7 @@ _NEVER = np.datetime64("NaT", "ns")
 _PROBLEMS = (  # as the core numbers them, from 1
     f"{UNREADABLE}, or check the order of day and month",
     f"{_AMBIGUOUS} dmy or mdy",
-    "is outside the years 1678 to 2261",
+    f"is outside the years {YEARS}",
 )
 _NO_COLONS = r"^(\d{4}\D?\d\d\D?\d\d|\d\d\D\d\d\D\d{4})[-T_ ](\d\d)[-.]?(\d\d)[-.]?(\d\d)"
 _EXCEL_EPOCH = 25569  # 1970, as a spreadsheet counts days

@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from ltddm.data.times import FIRST_YEAR, LAST_YEAR, YEARS
 from ltddm.errors import BadType, BadValue, listed
 from ltddm.io.table.words import folded
 
@@ -36,7 +37,7 @@ _TESTS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "prices": ("jump or up", lambda x: x in ("jump", "up")),
     "threshold": ("finite", math.isfinite),
     "rate": ("positive and finite", lambda x: 0 < x < math.inf),
-    "year": ("from 1678 to 2261", lambda x: 1678 <= x <= 2261),
+    "year": (f"from {YEARS}", lambda x: FIRST_YEAR <= x <= LAST_YEAR),
     "header": ("the number of a line, or 0", lambda x: x >= 0),
     "zone": ("a name such as Europe/Paris", ZoneInfo),
     "encoding": ("a name such as cp1252", "text".encode),
