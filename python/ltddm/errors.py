@@ -1,6 +1,10 @@
-"""The errors that a user can mend. Any other exception is a fault of ours."""
+"""What a user can mend. Any other exception is a fault of ours."""
 
+import inspect
+import warnings
 from collections.abc import Iterable
+from numbers import Integral, Real
+from typing import Any
 
 
 class InputError(Exception):
@@ -15,8 +19,35 @@ class BadType(InputError, TypeError):
     """A value of the wrong type."""
 
 
+def warn(message: str) -> None:
+    """Warn at the user's own line, however deep in ltddm the cause was found."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith("ltddm."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)
+
+
 def listed(names: Iterable[str], most: int = 5) -> str:
     """The first few names, for a message."""
     shown = [repr(name) for name in names]
     more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
     return ", ".join(shown[:most]) + more
+
+
+def whole(value: Any, name: str, least: int, most: int, otherwise: str = "") -> int:
+    """A setting that must be a whole number. `otherwise` is what else it may be, as "None or "."""
+    is_whole = isinstance(value, int | Integral) and not isinstance(value, bool)
+    if is_whole and least <= value <= most:
+        return int(value)
+    error = BadValue if is_whole or (otherwise and isinstance(value, str)) else BadType
+    raise error(f"{name} must be {otherwise}a whole number from {least} to {most:,}, not {value!r}")
+
+
+def share(value: object, name: str, *, zero: bool = False) -> float:
+    """A setting that must be at most 1, and above 0 unless it may be `zero`."""
+    message = f"{name} must be a number {'from 0 to' if zero else 'above 0 and at most'} 1"
+    if isinstance(value, bool) or not isinstance(value, float | Real):
+        raise BadType(f"{message}, not {value!r}")
+    if not (0 < float(value) <= 1 or (zero and value == 0)):
+        raise BadValue(f"{message}, not {value}")
+    return float(value)

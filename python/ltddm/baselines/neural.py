@@ -14,10 +14,9 @@ from numpy.typing import NDArray
 from ltddm.baselines.base import HISTORY, Baseline
 from ltddm.data.events import Events
 from ltddm.data.spans import Spans
-from ltddm.errors import BadValue
+from ltddm.errors import BadValue, whole
 from ltddm.extras import require
 from ltddm.metrics import score
-from ltddm.network.settings import whole
 from ltddm.runtime import progress
 
 MAX_STEPS, MAX_CELLS = 10**6, 2 * 10**7

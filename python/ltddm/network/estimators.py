@@ -14,7 +14,7 @@ from ltddm.data.clock import MAX_STEPS
 from ltddm.data.events import Events
 from ltddm.data.times import Step
 from ltddm.data.trials import Data, Trials, is_trials
-from ltddm.errors import BadType, BadValue
+from ltddm.errors import BadType, BadValue, share, whole
 from ltddm.model import Model
 from ltddm.network import account, rates, settings, tables, timers
 from ltddm.network.fitted import Call, Fitted
@@ -182,7 +182,7 @@ class NetworkModel(Model):
              at stream kind  predicted
         0  34.0   tick   on       40.0
         """
-        if settings.share(coverage, "coverage") == 1:
+        if share(coverage, "coverage") == 1:
             raise BadValue("coverage must be below 1, such as 0.9")
         with self._call(events, stimuli, prime) as call:
             return tables.forecasts(call, at, within, horizon, float(coverage))
@@ -311,7 +311,7 @@ class NetworkModel(Model):
         >>> model.generate(25).to_frame()["start"].tolist()
         [0.0, 10.0, 20.0]
         """
-        noise = settings.share(noise, "noise", zero=True)
+        noise = share(noise, "noise", zero=True)
         with self._play(n_steps, 1, stimuli, prime) as call:
             seeds = settings.seeds(seed, len(call.block.trials))
             return call.events(call.core.generate(noise=noise, seeds=seeds, **call.arguments()))
@@ -332,7 +332,7 @@ class NetworkModel(Model):
         >>> [future.start for future in model.simulate(50, n=2, seed=1, prime=ticks)]
         [31.0, 31.0]
         """
-        with self._play(n_steps, settings.whole(n, "n", 1, MAX_FUTURES), stimuli, prime) as call:
+        with self._play(n_steps, whole(n, "n", 1, MAX_FUTURES), stimuli, prime) as call:
             seeds = settings.seeds(seed, len(call.block.trials))
             return call.trials(call.core.simulate(seeds=seeds, **call.arguments()))
 
@@ -489,7 +489,7 @@ class NetworkModel(Model):
 
     @contextmanager
     def _play(self, n_steps: int, copies: int, stimuli: Any, prime: Any) -> Iterator[Call]:
-        fitted, n_steps = self.fitted_, settings.whole(n_steps, "n_steps", 0, MAX_STEPS)
+        fitted, n_steps = self.fitted_, whole(n_steps, "n_steps", 0, MAX_STEPS)
         with self._control("Generating") as control:
             yield fitted.play(n_steps, copies, stimuli, prime, control)
 

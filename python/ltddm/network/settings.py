@@ -1,35 +1,17 @@
 """A network's settings and the arguments of its verbs, checked."""
 
 import secrets
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from ltddm import _core
-from ltddm.errors import BadType, BadValue
+from ltddm.errors import BadType, BadValue, share, whole
 from ltddm.runtime import threads
 
 EPOCHS = 200  # of the paper's rule, unless the user says otherwise
 MAX_EPOCHS = 10**7
 MAX_HIDDEN = 2000
-
-
-def whole(value: object, name: str, least: int, most: int, otherwise: str = "") -> int:
-    is_whole = isinstance(value, int | Integral) and not isinstance(value, bool)
-    if is_whole and least <= (number := int(value)) <= most:  # type: ignore[call-overload]
-        return int(number)
-    error = BadValue if is_whole or (otherwise and isinstance(value, str)) else BadType
-    raise error(f"{name} must be {otherwise}a whole number from {least} to {most:,}, not {value!r}")
-
-
-def share(value: object, name: str, *, zero: bool = False) -> float:
-    message = f"{name} must be a number {'from 0 to' if zero else 'above 0 and at most'} 1"
-    if isinstance(value, bool) or not isinstance(value, float | Real):
-        raise BadType(f"{message}, not {value!r}")
-    if not (0 < float(value) <= 1 or (zero and value == 0)):
-        raise BadValue(f"{message}, not {value}")
-    return float(value)
 
 
 def entropy(seed: object) -> int:
