@@ -189,7 +189,7 @@ NAMES = ["=SUM(A1)", "+1", "-x", "@a", "'=b", "it's", "a\rb", "NA", "\x1b[31m"]
 
 def test_names_stay_text_in_a_spreadsheet_and_come_back(tmp_path):
     table = pd.DataFrame({"stream": NAMES, "start": -5.0, "end": -1.0})
-    show(table, path=tmp_path / "a.csv")
+    show(table, "csv", tmp_path / "a.csv")
     with (tmp_path / "a.csv").open(newline="") as file:
         _, *rows = csv.reader(file)
     assert [row[0] for row in rows] == [f"'{name}" for name in NAMES[:5]] + NAMES[5:]
@@ -235,6 +235,17 @@ def test_predict_reads_a_file_as_fit_read_its_own(run):
     assert len(table) == 20 and table["actual"].equals(table["predicted"])
 
 
+def test_generate_reads_its_stimuli_as_fit_read_its_file(run):
+    volts = np.zeros((3000, 2))
+    tones = np.random.default_rng(0).integers(30, 90, 30).cumsum()
+    for tone in tones:
+        volts[tone : tone + 12, 0] = volts[tone + 10 : tone + 12, 1] = 5
+    pd.DataFrame(volts + 0.25, columns=["tone", "food"]).to_csv("a.csv", index_label="time")
+    run("fit a.csv --value tone --value food --threshold 3 --stimulus tone --hidden 0 -o model")
+    played = json.loads(run("generate model --stimuli a.csv --format json").out)
+    assert [row["start"] for row in played] == (tones + 10).tolist()
+
+
 def test_predict_and_surprises_name_the_trials_of_a_file(run):
     rows = [f"c{k},open,0\nc{k},fix,{20 + k % 3 + 40 * (k == 31)}" for k in range(40)]
     Path("a.csv").write_text("\n".join(["case,activity,time", *rows[:30]]))
@@ -243,6 +254,10 @@ def test_predict_and_surprises_name_the_trials_of_a_file(run):
     assert json.loads(run("predict model b.csv --format json").out)[0]["trial"] == "c30"
     worst = json.loads(run("surprises model b.csv --format json").out)[0]
     assert (worst["trial"], worst["stream"], worst["time"]) == ("c31", "fix", 61)
+    run(
+        "predict model b.csv -o p.csv"
+    )  # as one sequence, its trials would lie on top of each other
+    assert "several trials" in run("score b.csv p.csv --stream activity", status=2).err
 
 
 @pytest.mark.parametrize("settings", ["", "--hidden 0"])

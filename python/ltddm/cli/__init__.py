@@ -12,8 +12,8 @@ import click
 from ltddm import __version__
 from ltddm.cli import experiments, live, network, watch
 from ltddm.cli.options import as_flags
+from ltddm.cli.output import note
 from ltddm.errors import InputError
-from ltddm.io.write import printable
 
 # Exit codes. Commands use 1 to say that something is overdue, so no failure may end with it.
 MISTAKE = 2
@@ -34,6 +34,10 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
+    commands=[
+        *(network.fit, network.predict, network.surprises, network.generate, network.score),
+        *(experiments.demo, experiments.compare, experiments.reproduce, live.forecast, watch.watch),
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="ltddm")
@@ -48,15 +52,10 @@ def ltddm() -> None:
     """
 
 
-for module in (network, experiments, live, watch):
-    for command in module.COMMANDS:
-        ltddm.add_command(command)
-
-
 def _say(label: str, message: object) -> None:
     line = " ".join(str(message).splitlines())
     with suppress(OSError):  # a watch must outlive the disk or the terminal that takes its warnings
-        click.echo(f"{label}: {printable(as_flags(line))}", err=True)
+        note(f"{label}: {as_flags(line)}")
 
 
 def main() -> NoReturn:

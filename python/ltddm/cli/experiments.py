@@ -6,16 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ltddm.cli.options import (
-    INPUT,
-    OUTPUT,
-    Grouped,
-    as_flags,
-    clock_options,
-    format_option,
-    reader_options,
-)
-from ltddm.cli.output import check_outputs, note, show
+from ltddm.cli.options import CLOCK, INPUT, OUTPUT, READER, as_flags, command, format_option
+from ltddm.cli.output import note, show
 from ltddm.errors import BadValue
 
 if TYPE_CHECKING:
@@ -27,19 +19,17 @@ QUICK_EPOCHS, QUICK_SECONDS = 10, 3.0
 SECONDS = 60.0
 
 
-@click.command()
-@click.option(
-    "-o", "--out", type=OUTPUT, default="demo.png", show_default=True, help="The picture."
-)
+@command()
+@click.option("-o", "--out", "plot", type=OUTPUT, default="demo.png", help="The picture: demo.png.")
 @format_option
-def demo(out: Path, style: str | None) -> None:
-    """Recall the paper's song, and forecast events that the model has not seen.
+def demo(plot: Path, style: str | None) -> None:
+    """Recall the paper's song, and forecast unseen events.
 
     The second picture has the name of the first, with "-forecast" added.
     """
     from ltddm.experiment import demo
 
-    check_outputs([], plot=out)
+    out = plot
     (scores, songs), second = demo.recall(out), out.with_stem(f"{out.stem}-forecast")
     unseen = demo.forecast(second)
     if people := style in (None, "table"):
@@ -51,12 +41,7 @@ def demo(out: Path, style: str | None) -> None:
     note(f"Wrote {out} and {second}")
 
 
-@click.command(
-    epilog="""\b
-Examples:
-  ltddm reproduce --out paper --quick
-  ltddm reproduce --out paper --prices closes.csv"""
-)
+@command()
 @click.option("-o", "--out", type=FOLDER, required=True, help="The folder for the report.")
 @click.option(
     "--quick",
@@ -70,6 +55,11 @@ def reproduce(out: Path, quick: bool, prices: Path | None, style: str | None) ->
 
     Every model learns heartbeats, a song and stock prices. That takes about half an hour, nearly
     all of it in the LSTMs, or about a minute with --quick.
+
+    \b
+    Examples:
+      ltddm reproduce --out paper --quick
+      ltddm reproduce --out paper --prices closes.csv
     """
     from ltddm.experiment import models, tasks
 
@@ -77,13 +67,7 @@ def reproduce(out: Path, quick: bool, prices: Path | None, style: str | None) ->
     _report(tasks.papers(prices, second=not quick), effort, out, style)
 
 
-@click.command(
-    cls=Grouped,
-    epilog="""\b
-Examples:
-  ltddm compare pump.csv --quick
-  ltddm compare greens.csv --step 1 --out greens""",
-)
+@command(*CLOCK, *READER)
 @click.argument("file", type=INPUT)
 @click.option("-o", "--out", type=FOLDER, help="The folder for the report.  [default: FILE-report]")
 @click.option(
@@ -102,8 +86,6 @@ Examples:
     help="The n of the LTDDM with hidden=n.",
 )
 @format_option
-@reader_options
-@clock_options
 def compare(
     file: Path,
     out: Path | None,
@@ -116,6 +98,11 @@ def compare(
     """Compare every model on your data, and write a report.
 
     The models learn the first three quarters of FILE, and the last quarter is held back.
+
+    \b
+    Examples:
+      ltddm compare pump.csv --quick
+      ltddm compare greens.csv --step 1 --out greens
     """
     from ltddm.data.reading import read
     from ltddm.experiment import models, tasks
@@ -142,6 +129,3 @@ def _report(
     for text in notes:
         note(f"warning: {text}")
     note(f"Wrote {folder / 'report.html'}")
-
-
-COMMANDS: list[click.Command] = [demo, compare, reproduce]

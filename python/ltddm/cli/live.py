@@ -6,16 +6,8 @@ from typing import Any
 
 import click
 
-from ltddm.cli.options import (
-    INPUT,
-    OUTPUT,
-    Command,
-    Grouped,
-    format_option,
-    number_or_text,
-    reader_options,
-)
-from ltddm.cli.output import check_outputs, show
+from ltddm.cli.options import INPUT, OUTPUT, READER, command, format_option, number_or_text
+from ltddm.cli.output import show
 from ltddm.errors import BadValue
 
 ALARM = 1  # the exit status of `forecast --now`
@@ -44,7 +36,7 @@ def _periods(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> d
     return periods
 
 
-def forecaster_options(command: Command) -> Command:
+def forecaster_options(function: Any) -> Any:
     """Gives a command `coverage`, and the fields of `Lengths` by their own names."""
     length: dict[str, Any] = {"metavar": "TIME", "callback": _length}
     for option in (
@@ -70,11 +62,11 @@ def forecaster_options(command: Command) -> Command:
             **length,
         ),
     ):
-        command = option(command)
-    return command
+        function = option(function)
+    return function
 
 
-@click.command(cls=Grouped)
+@command(*READER)
 @click.argument("file", type=INPUT)
 @click.option(
     "--now",
@@ -93,7 +85,6 @@ def forecaster_options(command: Command) -> Command:
 @click.option("--plot", type=OUTPUT, help="Draw the backtest, or with --model its chances.")
 @forecaster_options
 @format_option
-@reader_options
 def forecast(
     file: Path,
     now: float | str | None,
@@ -121,7 +112,6 @@ def forecast(
     from ltddm.forecast.clocks import Lengths
     from ltddm.forecast.results import ALARMS
 
-    check_outputs([file, model], plot=plot)
     if within is not None and not model:
         raise BadValue("--within needs --model, a network that `ltddm fit` saved")
     question = Question(file, now, coverage, Lengths(**lengths), reading, plot)
@@ -135,6 +125,3 @@ def forecast(
         table = question.of_log()[0]
     show(table if model or style in ("csv", "json") else for_people(table), style)
     return ALARM if now is not None and table["status"].isin(ALARMS).any() else 0
-
-
-COMMANDS: list[click.Command] = [forecast]

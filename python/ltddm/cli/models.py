@@ -1,22 +1,24 @@
 """Saved networks on the command line, and files read as those networks need them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from ltddm import io
-from ltddm.cli.output import note
+from ltddm.cli.options import Reading
+from ltddm.cli.output import count, note
 from ltddm.data.events import Events
-from ltddm.data.reading import read, read_trials
+from ltddm.data.times import spoken
 from ltddm.data.trials import as_trials
 from ltddm.errors import BadValue, listed
 from ltddm.loading import load
 from ltddm.network.estimators import NetworkModel
+from ltddm.plots.forecasts import plot_forecast
 
-Reading = dict[str, Any]
+Names = tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -25,16 +27,29 @@ class Data:
 
     events: Any
     stimuli: Any
-    prime: Events | None = None
-    labels: tuple[str, ...] = ()  # of the trials
+    labels: Names = ()  # the file's own names for its trials
+
+    @classmethod
+    def of(cls, trials: list[Events], stimuli: Names, labels: Names = ()) -> Self:
+        """The streams that are named in `stimuli` are set apart."""
+        given = [events.select(stimuli) for events in trials] if stimuli else None
+        if not (rest := [name for name in trials[0].streams if name not in stimuli]):
+            raise BadValue("every stream is a stimulus, so there is none to predict")
+        data = cls([events.select(rest) for events in trials] if stimuli else trials, given, labels)
+        return data if len(trials) > 1 else data[0]
+
+    def __getitem__(self, part: int | slice) -> Self:
+        """Some of the trials, or some steps of the one sequence."""
+        return type(self)(self.events[part], self.stimuli and self.stimuli[part])
+
+    @property
+    def first(self) -> Self:
+        """The one sequence or the first trial, which is what a plot shows."""
+        return self[0] if isinstance(self.events, list) else self
 
     def labelled(self, table: pd.DataFrame) -> pd.DataFrame:
         """A verb's table, with the file's own names for its trials."""
         return table.assign(trial=np.take(self.labels, table.trial)) if self.labels else table
-
-    def drawn(self, table: pd.DataFrame) -> tuple[Events, pd.DataFrame]:
-        """The first trial and its rows, for a plot."""
-        return (self.events[0], table[table.trial == 0]) if self.labels else (self.events, table)
 
 
 def load_network(path: Path) -> NetworkModel:
@@ -43,54 +58,88 @@ def load_network(path: Path) -> NetworkModel:
     return model
 
 
-def read_training(
-    files: tuple[Path, ...], trial: str | None, stimuli: tuple[str, ...], reading: Reading
-) -> Data:
-    """Each file is a trial, or holds some in the column `trial`."""
-    if trial:
-        trials = [events for file in files for events in read_trials(file, trial, **reading)]
-    else:
-        trials = [read(file, **reading) for file in files]
-    if all(events.named for events in trials):
-        # A stream that a trial lacks is silent in it, as food is in a probe.
-        names = list(dict.fromkeys(name for events in trials for name in events.streams))
-        if lacking := sum(len(events.streams) < len(names) for events in trials):
-            note(
-                f"{lacking} of {len(trials)} trials lack a stream, which is taken as silent there."
-            )
-            trials = [events.select(names, silent=True) for events in trials]
-    data = _split(trials, stimuli, ())
-    learned = as_trials(data.events)
-    heard = np.unique(np.concatenate([events.spans.stream for events in learned]))
+def read_training(files: tuple[Path, ...], stimuli: Names, reading: Reading) -> Data:
+    """Each file is a trial, or holds some. A stream that a trial lacks is silent in it."""
+    trials = [one for file in files for one in Events.trials_of(io.read_log(file, **reading))]
+    names = list(dict.fromkeys(name for events in trials for name in events.streams))
+    lacking = sum(len(events.streams) < len(names) for events in trials)
+    if lacking and all(events.named for events in trials):
+        note(f"{lacking} of {len(trials)} trials lack a stream, which is taken as silent there.")
+        trials = [events.select(names, silent=True) for events in trials]
+    data = Data.of(trials, stimuli)
+    heard = np.unique(np.concatenate([events.spans.stream for events in as_trials(data.events)]))
     if not len(heard):
         raise BadValue("no stream is ever ON, so there is nothing to learn")
-    if silent := np.delete(learned[0].names, heard).tolist():
+    if silent := np.delete(data.first.events.names, heard).tolist():
         note(f"There are no events in {listed(silent)}.")
     return data
 
 
-def read_for(
-    model: NetworkModel, path: Path, reading: Reading, allow_silent: bool, prime: Path | None = None
-) -> Data:
-    """Read a file as the model's training data was read, but for the options that are given."""
-    inputs, earlier = model.fitted_.inputs, read_prime(model, prime, reading, allow_silent)
-    schema = None if inputs.schema is None else io.Schema.from_json(inputs.schema)
-    log = io.read_log(path, schema=schema, **reading)
+def read_like(model: NetworkModel, path: Path, reading: Reading) -> Any:
+    """A file's log, read as the model's training data was, but for the options that are given."""
+    schema = model.fitted_.inputs.schema
+    return io.read_log(path, schema=io.Schema.from_json(schema) if schema else None, **reading)
+
+
+def read_for(model: NetworkModel, path: Path, reading: Reading, allow_silent: bool) -> Data:
+    """The model's streams and stimuli, from a file."""
+    inputs, log = model.fitted_.inputs, read_like(model, path, reading)
     trials, names = Events.trials_of(log), (*inputs.streams, *inputs.stimuli)
     if inputs.named and log.named and set(log.names) < set(names):
         if not allow_silent:
             lacking = listed(sorted(set(names) - set(log.names)))
             raise BadValue(f"{path} lacks {lacking}: if that means no events, use --allow-silent")
         trials = [events.select(names, silent=True) for events in trials]
-    return replace(_split(trials, inputs.stimuli, log.trials), prime=earlier)
+    return Data.of(trials, inputs.stimuli, log.trials)
 
 
 def read_prime(model: NetworkModel, path: Path | None, reading: Reading, allow_silent: bool) -> Any:
+    """The whole of an earlier file, since --start and --end are meant for the later one."""
     if path is None:
         return None
     if model.fitted_.inputs.stimuli:
         raise BadValue("--prime does not go with stimuli: put both stretches in one file")
     return read_for(model, path, reading | {"start": None, "end": None}, allow_silent).events
+
+
+def opened(
+    model_file: Path, file: Path, prime: Path | None, allow_silent: bool, reading: Reading
+) -> tuple[NetworkModel, Data, Any]:
+    """A saved network, the data to run it over, and its prime."""
+    model = load_network(model_file)
+    data = read_for(model, file, reading, allow_silent)
+    return model, data, read_prime(model, prime, reading, allow_silent)
+
+
+def played(
+    model_file: Path,
+    steps: int | None,
+    length: float | str | None,
+    stimuli: Path | None,
+    prime: Path | None,
+    allow_silent: bool,
+    reading: Reading,
+    **chance: Any,
+) -> Any:
+    """What a saved network generates. `chance` is its noise and its seed."""
+    model = load_network(model_file)
+    inputs, core = model.fitted_.inputs, model.fitted_.core
+    if reading and not (prime or stimuli):
+        raise BadValue(f"`{next(iter(reading))}` needs a file to read: --prime or --stimuli")
+    if bool(inputs.stimuli) != bool(stimuli):
+        raise BadValue("--stimuli is for a model that was fitted with some, which needs it")
+    if steps is not None and length is not None:
+        raise BadValue("give --steps or --length, not both")
+    if length is not None:
+        steps = round(inputs.clock.count(length, "--length"))
+    elif steps is None:
+        if core.end is None:
+            raise BadValue("this model learned from trials: give --steps or --length")
+        steps = core.end - core.first
+    given, earlier = None, read_prime(model, prime, reading, allow_silent)
+    if stimuli:
+        given = Events.from_log(read_like(model, stimuli, reading)).select(inputs.stimuli)
+    return model.generate(steps, stimuli=given, prime=earlier, **chance)
 
 
 def forecast_file(
@@ -104,21 +153,20 @@ def forecast_file(
     data = read_for(model, file, reading, allow_silent=True)
     table = model.forecast(data.events, stimuli=data.stimuli, **question)
     if plot:
-        from ltddm.plots.forecasts import plot_forecast
-
-        events, stimuli = as_trials(data.events)[0], data.stimuli and as_trials(data.stimuli)[0]
-        within, at = question.get("within"), question.get("at")
-        plot_forecast(model, events, within, until=at, stimuli=stimuli, path=plot)
+        within, at, first = question.get("within"), question.get("at"), data.first
+        plot_forecast(model, first.events, within, until=at, stimuli=first.stimuli, path=plot)
     return data.labelled(table)
 
 
-def _split(trials: list[Events], stimuli: tuple[str, ...], labels: tuple[str, ...]) -> Data:
-    given = None
-    if stimuli:
-        given = [events.select(stimuli) for events in trials]
-        if not (rest := [name for name in trials[0].streams if name not in stimuli]):
-            raise BadValue("every stream is a stimulus, so there is none to predict")
-        trials = [events.select(rest) for events in trials]
-    if len(trials) == 1:
-        return Data(trials[0], given and given[0])
-    return Data(trials, given, labels=labels or tuple(map(str, range(len(trials)))))
+def of_first_trial(table: pd.DataFrame) -> pd.DataFrame:
+    return table[table.trial == 0] if "trial" in table else table
+
+
+def summary(events: Any) -> str:
+    """The size of a sequence, or of a list of trials, in words."""
+    first, *_ = trials = as_trials(events)
+    step = f" of {spoken(first.step)}" if first.clock.timed else ""
+    return (
+        f"{count(sum(len(trial.spans.on) for trial in trials), 'event')} "
+        f"in {count(len(first.names), 'stream')}, over {count(sum(map(len, trials)), 'step')}{step}"
+    )

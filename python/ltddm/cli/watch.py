@@ -11,8 +11,8 @@ from typing import Any
 import click
 
 from ltddm.cli.live import forecaster_options
-from ltddm.cli.options import INPUT, OUTPUT, Grouped, reader_options
-from ltddm.cli.output import check_outputs, note
+from ltddm.cli.options import INPUT, OUTPUT, READER, command
+from ltddm.cli.output import note
 
 _KILLED = 128  # a shell's status for a process that a signal ended, less the signal's number
 _LOOPBACK = "127.0.0.1"
@@ -27,7 +27,7 @@ def _address(_: click.Context, __: click.Parameter, given: str | None) -> tuple[
     return host.strip("[]") or _LOOPBACK, int(port)
 
 
-@click.command(cls=Grouped)
+@command(*READER)
 @click.argument(
     "file", type=click.Path(dir_okay=False, allow_dash=True, path_type=Path), default="-"
 )
@@ -55,7 +55,6 @@ def _address(_: click.Context, __: click.Parameter, given: str | None) -> tuple[
     help="Serve metrics for Prometheus, on loopback unless a host is given.",
 )
 @forecaster_options
-@reader_options
 def watch(
     file: Path,
     state: Path | None,
@@ -77,7 +76,6 @@ def watch(
       ltddm watch /var/log/syslog --state syslog.ltddm --expect backup=1d
       tail -F -n +1 jobs.log | ltddm watch --notify json://localhost:8080/alerts
     """
-    check_outputs([file, model], state, plot=None)
     with ExitStack() as stack:
         signals = _catch_signals(stack)
         from ltddm.cli.models import load_network
@@ -127,6 +125,3 @@ def _catch_signals(stack: ExitStack) -> list[int]:
             before = signal.signal(number, lambda arrived, _: caught.append(arrived))
             stack.callback(signal.signal, number, before)
     return caught
-
-
-COMMANDS: list[click.Command] = [watch]
