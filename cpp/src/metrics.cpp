@@ -7,7 +7,8 @@
 namespace ltddm {
 namespace {
 
-// The sum of squares of `count` rising distances, in a form where nothing cancels.
+// The sum of the squares of `count` distances that rise by one from `nearest`. Nothing cancels in
+// this form, so it stays accurate.
 double squares(Step nearest, Step count) {
   if (count <= 0) return 0;
   const double d = static_cast<double>(nearest), n = static_cast<double>(count);
@@ -52,7 +53,8 @@ struct Merge {
   std::size_t i, j, i_end, j_end;
   double sum = 0;
 
-  // Needs an event of each before and at i and j. Has no branch, as none could be foreseen.
+  // Charges the earlier of a[i] and b[j], both of which must have an event before them. It picks by
+  // a mask, since the processor could not foresee a branch.
   void step(const Step* a, const Step* b) {
     const Step gap = b[j] - a[i], take_a = ~(gap >> 63);
     const Step behind = ((a[i] - b[j - 1]) & take_a) | ((b[j] - a[i - 1]) & ~take_a);
@@ -71,6 +73,7 @@ double both_ways(std::span<const Step> a, std::span<const Step> b) {
   const auto place = [](std::span<const Step> events, Step step) {
     return static_cast<std::size_t>(std::ranges::lower_bound(events, step) - events.begin());
   };
+  // Charges the events at the ends of each part, where a merge lacks a neighbour.
   const auto one_by_one = [&](std::span<const Step> from, std::span<const Step> to) {
     double sum = 0;
     for (std::size_t k = from.empty() ? 0 : place(to, from[0]); const Step step : from) {
@@ -89,7 +92,8 @@ double both_ways(std::span<const Step> a, std::span<const Step> b) {
     const Step end =
         p + 1 < kParts ? std::max(a[a.size() * (p + 1) / kParts], first) : 2 * kMaxSteps;
     parts[p] = {i, j, place(a, end), place(b, end)};
-    i = parts[p].i_end, j = parts[p].j_end;
+    i = parts[p].i_end;
+    j = parts[p].j_end;
   }
   while (std::size_t steps = std::ranges::min(parts, {}, &Merge::safe_steps).safe_steps()) {
     while (steps-- > 0) {

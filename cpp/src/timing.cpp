@@ -32,7 +32,8 @@ TimingErrors timing_errors(std::span<const std::int64_t> group, std::span<const 
   for (std::size_t g = 0; g < lengths.size(); ++g) {
     if (lengths[g].empty()) continue;
     const double sum = std::accumulate(lengths[g].begin(), lengths[g].end(), 0.0);
-    mean[g] = sum / static_cast<double>(lengths[g].size()), median[g] = median_of(lengths[g]);
+    mean[g] = sum / static_cast<double>(lengths[g].size());
+    median[g] = median_of(lengths[g]);
   }
   TimingErrors errors;
   for (std::size_t i = 0; i < group.size(); ++i) {

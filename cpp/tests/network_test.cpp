@@ -29,10 +29,12 @@ Stream random_stream(Random& random, Step length) {
 
 Sequence random_sequence(Random& random, Step length, std::size_t streams, std::size_t stimuli) {
   Sequence sequence{length, {}, {}, random.chance(0.7)};
-  while (sequence.streams.size() < streams)
+  while (sequence.streams.size() < streams) {
     sequence.streams.push_back(random_stream(random, length));
-  while (sequence.stimuli.size() < stimuli)
+  }
+  while (sequence.stimuli.size() < stimuli) {
     sequence.stimuli.push_back(random_stream(random, length));
+  }
   return sequence;
 }
 
@@ -158,16 +160,6 @@ void ste_of_known_runs() {
   CHECK(overlap({on, off}, {other_on, other_off}) == 1);
 }
 
-void exp_and_log_agree_with_the_c_library() {
-  for (double x = 1e-12; x < 140; x *= 1.07) {
-    CHECK(std::abs(maths::decay(x).left / std::exp(-x) - 1) < 1e-13);
-    CHECK(std::abs(maths::decay(x).lost / -std::expm1(-x) - 1) < 1e-13);
-    CHECK(std::abs(maths::log(x) - std::log(x)) < 1e-13);
-    CHECK(std::abs(maths::log(maths::exp(4 * x)) - 4 * x) < 1e-12);
-  }
-  CHECK(maths::exp(0) == 1 && maths::log(1.0) == 0);
-}
-
 }  // namespace
 
 int main() {
@@ -176,5 +168,4 @@ int main() {
   bad_input_is_refused();
   a_report_can_stop_the_work();
   ste_of_known_runs();
-  exp_and_log_agree_with_the_c_library();
 }

@@ -36,8 +36,9 @@ void the_rules_agree_while_every_output_is_late() {
   const Sequence data{60, {flicker(60, 0.2, random), flicker(60, 0.2, random)}, {}};
   Network clamped(Cues::all, 2, 0);
   paper::randomize(clamped, 9, 0.003, 0);
-  for (Unit& unit : clamped.circuits[0].hidden)
+  for (Unit& unit : clamped.circuits[0].hidden) {
     unit.rates[0][0] = unit.rates[1][0] = random.uniform() / 4;
+  }
   Network unclamped = clamped;
   const double before = clamped.circuits[0].hidden[0].rates[0][0];
   paper::fit(clamped, {&data, 1}, 1, {0.001, 1, false, true});

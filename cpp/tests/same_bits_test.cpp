@@ -50,8 +50,9 @@ std::uint64_t hash_of(auto network, const Sequence& data, auto state, const Cont
        forecast_switches(network, data, state, {{data.length / 2}, 10, 30}, control)) {
     hash.add(row.predicted, row.earliest, row.latest, row.chance, row.next);
   }
-  for (const Surprise& row : assess(network, data, state, control).switches)
+  for (const Surprise& row : assess(network, data, state, control).switches) {
     hash.add(row.nats, row.quantile);
+  }
   for (const Stream& stream : simulate(network, data, state, 1, control).outputs) {
     for (const Step step : stream) hash.add(step);
   }

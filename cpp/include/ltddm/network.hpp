@@ -12,6 +12,7 @@ namespace ltddm {
 // A unit switches when its evidence reaches this. At exactly 1, (1/49) * 49 would fire late.
 inline constexpr double kThreshold = 1 - 1e-13;
 
+// Which streams each stream sees: all of them, only itself, or none.
 enum class Cues { all, own, none };
 
 struct Unit {

@@ -17,7 +17,8 @@ struct Rule {
   bool clamped = true;            // whether outputs are kept from firing before the data does
 };
 
-// Of the whole, finished spans; with none, the mean length of a trial. At least 1.
+// The mean length of the whole, finished spans, or of the trials if they have none. It is at
+// least 1.
 double mean_span(std::span<const Sequence> trials);
 
 // Gives each circuit `hidden` units, and all units rates that are uniform up to `bound`.

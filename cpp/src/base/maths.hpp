@@ -15,6 +15,7 @@ using Bits = std::conditional_t<std::is_same_v<V, double>, std::uint64_t,
                                 simd::Lanes<sizeof(V) / sizeof(double), std::uint64_t>>;
 
 inline constexpr double kLn2 = 0.6931471805599453;
+inline constexpr int kMantissaBits = 52, kExponentBias = 1023;  // of a double
 inline constexpr double kRounder = 0x1.8p52;  // adding it leaves a whole number in the low bits
 
 // exp(x) = scale * (1 + grown), with scale a power of two.
@@ -23,6 +24,7 @@ struct Parts {
   V scale, grown;
 };
 
+// Takes the nearest multiple of log 2 out of x, and sums the Taylor series of what is left.
 template <class V>
 [[gnu::always_inline]] constexpr Parts<V> exp_parts(V x) {
   const V rounded = kRounder + x * (1 / kLn2);
@@ -30,7 +32,8 @@ template <class V>
   const V low = (1 + r * (1. / 2)) + r2 * (1. / 6 + r * (1. / 24));
   const V middle = (1. / 120 + r * (1. / 720)) + r2 * (1. / 5040 + r * (1. / 40320));
   const V high = (1. / 362880 + r * (1. / 3628800)) + r2 * (1. / 39916800);
-  return {__builtin_bit_cast(V, (__builtin_bit_cast(Bits<V>, rounded) + 1023) << 52),
+  return {__builtin_bit_cast(V, (__builtin_bit_cast(Bits<V>, rounded) + kExponentBias)
+                                    << kMantissaBits),
           r * (low + r4 * (middle + r4 * high))};
 }
 
@@ -45,22 +48,24 @@ struct Decay {
   V left, lost;  // exp(-x), and 1 - exp(-x) with no cancellation
 };
 
-// For x >= 0. Never quite reaches zero, so products of a few stay clear of denormals.
+// For x >= 0. It never quite reaches zero, so products of a few stay clear of denormals.
 template <class V>
 [[gnu::always_inline]] inline Decay<V> decay(V x) {
-  const auto [scale, grown] = exp_parts(-(x < 150 ? x : V{} + 150));
+  constexpr double kMost = 150;
+  const auto [scale, grown] = exp_parts(-(x < kMost ? x : V{} + kMost));
   return {scale + scale * grown, (1 - scale) - scale * grown};
 }
 
-// For positive x that is not denormal.
+// For positive x that is not denormal. It splits x into a power of two and a mantissa m between
+// √½ and √2, and sums the series of log m = 2 atanh((m - 1) / (m + 1)).
 template <class V>
 [[gnu::always_inline]] inline V log(V x) {
   constexpr std::uint64_t kOne = 0x3ff0000000000000, kRootHalf = 0x3fe6a09e667f3bcd;
   const auto bits = __builtin_bit_cast(Bits<V>, x);
-  const auto biased = (bits + (kOne - kRootHalf)) >> 52;
-  const V mantissa = __builtin_bit_cast(V, bits - (biased << 52) + kOne);
+  const auto biased = (bits + (kOne - kRootHalf)) >> kMantissaBits;
+  const V mantissa = __builtin_bit_cast(V, bits - (biased << kMantissaBits) + kOne);
   const V exponent = __builtin_bit_cast(V, biased + __builtin_bit_cast(std::uint64_t, kRounder)) -
-                     (kRounder + 1023);
+                     (kRounder + kExponentBias);
   const V s = (mantissa - 1) / (mantissa + 1), z = s * s, z2 = z * z, z4 = z2 * z2;
   const V low = (1 + z * (1. / 3)) + z2 * (1. / 5 + z * (1. / 7));
   const V high = (1. / 9 + z * (1. / 11)) + z2 * (1. / 13 + z * (1. / 15));
@@ -68,7 +73,10 @@ template <class V>
 }
 
 // The density of the standard normal distribution.
-inline double normal_density(double x) { return 0.3989422804014327 * decay(x * x / 2).left; }
+inline double normal_density(double x) {
+  constexpr double kPeak = 0.3989422804014327;  // 1 / √(2π)
+  return kPeak * decay(x * x / 2).left;
+}
 
 // Mills' ratio for x >= 0: the normal tail beyond x, over the density at x. The polynomial is the
 // Chebyshev interpolant of (x + 5) times the ratio, as a function of (x - 5) / (x + 5).

@@ -9,7 +9,11 @@
 namespace ltddm {
 namespace {
 
+// Thrown in the other tasks once one has failed.
 struct Cancelled {};
+
+// How often the caller reports progress while it waits for the other threads.
+constexpr std::chrono::milliseconds kReportEvery{50};
 
 }  // namespace
 
@@ -47,7 +51,7 @@ void parallel_for(std::size_t count, const Control& control,
     for (int i = 1; i < workers; ++i) others.push_back(std::async(std::launch::async, work, check));
     work(report);
     for (auto& other : others) {
-      while (other.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) {
+      while (other.wait_for(kReportEvery) != std::future_status::ready) {
         if (!failed) control.report(static_cast<double>(done) / static_cast<double>(count));
       }
       other.get();

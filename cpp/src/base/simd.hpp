@@ -31,6 +31,7 @@ constexpr std::size_t tile(std::size_t unit, bool state, std::size_t channel,
   return ((unit / kWidest * channels + channel) * 2 + state) * kWidest + unit % kWidest;
 }
 
+// An allocator whose arrays begin at the start of a cache line.
 template <class T>
 struct Aligned : std::allocator<T> {
   template <class U>
@@ -57,6 +58,7 @@ struct Aligned : std::allocator<T> {
 // No register of a Buffer straddles two cache lines.
 using Buffer = std::vector<double, Aligned<double>>;
 
+// N values in one register. `anywhere` is the same with no demand on alignment.
 template <class T, int N>
 struct Vector {
   typedef T type __attribute__((vector_size(N * sizeof(T))));
@@ -76,7 +78,7 @@ template <class T, class V>
   *reinterpret_cast<typename Vector<T, sizeof(V) / sizeof(T)>::anywhere*>(to) = lanes;
 }
 
-// For lanes from 0 to 2^52.
+// Rounds up lanes from 0 to 2^52. Adding 2^52 leaves no bits for a fraction.
 template <class V>
 [[gnu::always_inline]] inline V ceil(const V& x) {
   const V nearest = (x + 0x1p52) - 0x1p52;
@@ -95,8 +97,9 @@ template <class V>
 
 template <class V>
 [[gnu::always_inline]] inline V sqrt(V x) {
-  for (std::size_t lane = 0; lane < sizeof(V) / sizeof(double); ++lane)
+  for (std::size_t lane = 0; lane < sizeof(V) / sizeof(double); ++lane) {
     x[lane] = __builtin_sqrt(x[lane]);
+  }
   return x;
 }
 

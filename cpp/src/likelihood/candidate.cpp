@@ -24,14 +24,18 @@ bool Candidate::play(const Timeline& timeline, std::size_t most, Signal& states)
 }
 
 void Candidate::quieten(const Timeline& timeline, const Signal& states) {
-  std::size_t most = 0, i = 0;
+  std::size_t most = 0;  // switches in any one trial
+  std::size_t i = 0;
   for (const Interval& trial : timeline.trials) {
     std::size_t switches = 0;
     for (i += starts_on; states.edge(i) < trial.end; ++i) ++switches;
     i += i % 2;  // the edge that closes the trial
     most = std::max(most, switches);
   }
-  if (most == 1) count[starts_on] = first, count[!starts_on] = 0;
+  if (most == 1) {
+    count[starts_on] = first;
+    count[!starts_on] = 0;
+  }
   if (most == 2) count[starts_on] = std::max(count[starts_on], kAges);
 }
 

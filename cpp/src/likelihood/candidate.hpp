@@ -27,6 +27,7 @@ struct Candidate {
   // Whether it stays for good once it has come to this state.
   bool rests(bool state) const { return count[state] == 0 || count[state] == kAges; }
 
+  // The same as rates and a head start, for a circuit with so many inputs.
   Unit unit(std::size_t inputs) const;
 };
 

@@ -21,7 +21,7 @@ class Channels {
 
   // There are two problems for each output: while it is OFF, and while it is ON.
   std::size_t problems() const { return 2 * shape_.outputs.size(); }
-  // Unset if it has no finished span, and so nothing to learn.
+  // The problem is unset if it has no finished span, and so nothing to learn.
   std::optional<Problem> problem(std::size_t index) const;
   // The same problem, with other rows.
   Problem problem(std::size_t index, std::vector<Row> rows) const;
@@ -30,7 +30,7 @@ class Channels {
   bool stopped(const Problem& problem) const;
   bool falls_silent(const Candidate& unit, const Signal& states) const;
 
-  // With the hidden units so far, and no output rates.
+  // A circuit with the hidden units so far, and no output rates.
   Circuit circuit() const;
   // Adds a share of the fit's rates to the circuit's.
   void write(const Problem& problem, const Fit& fit, double share, Circuit& circuit) const;
@@ -41,7 +41,7 @@ class Channels {
  private:
   struct Channel {
     Signal signal;
-    bool falls_silent;
+    bool falls_silent;  // whether it is OFF for good once the data is over
   };
 
   std::size_t first_hidden() const { return 2 * shape_.inputs() - 1; }

@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::size_t kSplits = 16;     // of the rows into random halves
 constexpr std::size_t kFewRows = 8;     // below this, there are too few to halve
-constexpr std::size_t kAmpleRows = 50;  // for each channel; past this, one fit is steady
+constexpr std::size_t kAmpleRows = 50;  // with more rows for each channel, one fit is steady
 constexpr double kMostTimer = 0.1;      // the largest share of the plain timer in the rates
 
 // The fall in loss that a channel must bring. The best of n useless ones brings about log n.
@@ -38,6 +38,7 @@ Problem early_if_better(Problem problem, const Channels& channels, std::size_t i
   return std::move(better ? early : problem);
 }
 
+// Both halves of each of several random splits, less those that have nothing to learn from.
 std::vector<std::vector<Row>> halves(const std::vector<Row>& rows, Random& random) {
   std::vector<std::vector<Row>> all;
   for (std::size_t split = 0; split < kSplits; ++split) {
@@ -86,6 +87,7 @@ void fit_cue_rates(const Channels& channels, std::size_t index, std::uint64_t se
     control.report(0);
     const Problem half = channels.problem(index, std::move(sample));
     RateSolver on_half(half, control);
+    // Where rows far outnumber columns, the averaging alone keeps chance channels small.
     const Fit part = on_half.select(on_half.start(), 2 * columns <= rows ? kTieBreak : penalty);
     channels.write(half, on_half.polish(part), (1 - share) / static_cast<double>(samples.size()),
                    circuit);

@@ -6,20 +6,23 @@
 #include "ltddm/error.hpp"
 #include "ltddm/likelihood.hpp"
 #include "network/circuits.hpp"
+#include "network/error_sums.hpp"
 #include "network/law_fit.hpp"
+#include "network/predict.hpp"
 #include "recruiter.hpp"
-#include "training_error.hpp"
 
 namespace ltddm::likelihood {
 namespace {
 
 constexpr std::size_t kAutoBudget = 24;  // hidden units, when the settings give no number
-constexpr int kPatience = 3;             // rounds in a row that bring no recruit
-constexpr Step kCycles = 4;              // two to settle, and two to show every span
-constexpr double kRecruiting = 0.9;      // its share of the progress that is reported
+constexpr int kPatience = 3;  // recruitment gives up after so many rounds in a row with no recruit
+// Data that repeats is fitted on this many cycles: two to settle, and two to show every span.
+constexpr Step kCycles = 4;
 constexpr Effort kQuick{384, 4}, kThorough{2048, 8};
-constexpr std::size_t kChangesForEachUnit = 32;  // past this, an exact fit is unlikely
-constexpr double kQuickShare = 0.2;              // of the time that both searches take
+// With more changes in the data than this for each hidden unit, an exact fit is unlikely.
+constexpr std::size_t kChangesForEachUnit = 32;
+// For reports of progress: the quick search's share of both, and recruitment's share of a search.
+constexpr double kQuickShare = 0.2, kRecruiting = 0.9;
 
 // Recruitment holds every problem in memory, and plays many candidates over each, so on long data
 // it sees only the start. These limit the switches in that sample.
@@ -34,6 +37,18 @@ struct Trained {
 
 std::optional<Period> period_of(std::span<const Sequence> trials) {
   return trials.size() == 1 ? find_period(trials[0]) : std::nullopt;
+}
+
+// The errors of `predict` on the trials, for each output.
+std::vector<ErrorSum> training_error(const Circuit& circuit, std::span<const Sequence> trials,
+                                     const Control& control) {
+  std::vector<Span> spans;
+  for (const Sequence& trial : trials) {
+    CircuitState state = first_state(circuit, trial);
+    const std::vector<Span> own = predict({circuit, trial, state, true, control}, state);
+    spans.insert(spans.end(), own.begin(), own.end());
+  }
+  return error_sums(spans, circuit.outputs.size());
 }
 
 void drop_unused_hidden(Circuit& circuit) {
@@ -153,6 +168,7 @@ class Trainer {
     return circuit;
   }
 
+  // As much of the start of the data as recruitment can afford.
   std::vector<Sequence> sample() const {
     const std::size_t most =
         std::min(std::max(kSampleSwitches, kSampleSwitchesForEachOutput * shape_.outputs.size()),
@@ -160,7 +176,11 @@ class Trainer {
     Step low = 0, high = whole_.last_step();
     while (low < high) {
       const Step middle = high - (high - low) / 2;
-      whole_.switches(middle) <= most ? low = middle : high = middle - 1;
+      if (whole_.switches(middle) <= most) {
+        low = middle;
+      } else {
+        high = middle - 1;
+      }
     }
     return whole_.head(low);
   }
@@ -179,11 +199,10 @@ bool repeats_exactly(const Network& network, std::span<const Sequence> trials) {
   for_each_circuit(
       network, trials, {}, [&](std::size_t, std::span<const Sequence> own, const Control&) {
         // A stream that keeps one state throughout fits any period.
-        const auto keeps_state = [](const Stream& stream) {
-          return stream.size() == starts_on(stream);
-        };
+        const auto keeps_state = [](const Stream& stream) { return switches_of(stream).empty(); };
         if (!all || (own.size() == 1 && std::ranges::all_of(own[0].streams, keeps_state))) return;
-        period_of(own) ? some = true : all = false;
+        all = period_of(own).has_value();
+        some = true;
       });
   return some && all;
 }

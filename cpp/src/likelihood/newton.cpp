@@ -47,7 +47,10 @@ std::span<const double> BoundedNewton::step(const Symmetric& hessian,
     std::size_t blocked = free_.size();
     for (std::size_t k = 0; k < free_.size(); ++k) {
       const double room = std::max(from[free_[k]] + step_[free_[k]], 0.0);
-      if (room + share * move_[k] < 0) share = room / -move_[k], blocked = k;
+      if (room + share * move_[k] < 0) {
+        share = room / -move_[k];
+        blocked = k;
+      }
     }
     for (std::size_t k = 0; k < free_.size(); ++k) step_[free_[k]] += share * move_[k];
     if (blocked == free_.size()) return step_;

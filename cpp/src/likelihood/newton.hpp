@@ -17,8 +17,8 @@ class Symmetric {
   std::vector<double> cells_;
 };
 
-// The factor L of LLᵀ, for some rows and columns of a positive semi-definite matrix. One that
-// depends on those before it is left out, and solves to zero.
+// The factor L of LLᵀ, for some rows and columns of a positive semi-definite matrix. A variable
+// that depends on those before it is left out, and solves to zero.
 class Cholesky {
  public:
   void factor(const Symmetric& matrix, std::span<const std::size_t> rising);
@@ -49,7 +49,7 @@ class Cholesky {
 // Finds Newton steps that keep every variable at or above zero.
 class BoundedNewton {
  public:
-  // Valid until the next call.
+  // The result is valid until the next call.
   std::span<const double> step(const Symmetric& hessian, std::span<const double> gradient,
                                std::span<const double> from);
 

@@ -10,12 +10,8 @@ namespace {
 // Aims each wrong crossing at half a step before the switch, where rounding cannot move it.
 class Learner final : public Follower {
  public:
-  Learner(Circuit& circuit, const Sequence& sequence, const CircuitState& state, bool fresh,
-          const Control& control, const Rule& rule, LawFit& laws)
-      : Follower(circuit, sequence, state, fresh, control),
-        circuit_(circuit),
-        rule_(rule),
-        laws_(laws) {}
+  Learner(const Passage& passage, Circuit& circuit, const Rule& rule, LawFit& laws)
+      : Follower(passage), circuit_(circuit), rule_(rule), laws_(laws) {}
 
  private:
   void span_ended(std::size_t output) override {
@@ -37,11 +33,13 @@ class Learner final : public Follower {
     outputs.save(circuit_.outputs);
   }
 
+  // Aims a crossing that came too soon at this length, by stretching the accumulators that it had.
   void delay(std::size_t output, double length) {
     const double lambda = length / at_crossing(output, 0);
     correct(output, [&](std::size_t c) { return lambda * at_crossing(output, c); });
   }
 
+  // Moves the rates towards those that give the accumulators a(channel) an evidence of 1.
   template <class Accumulators>
   void correct(std::size_t output, Accumulators a) {
     const bool on = outputs.is_on(output);
@@ -66,13 +64,12 @@ class Learner final : public Follower {
 void learn(Network& network, const Sequence& sequence, State& state, const Rule& rule,
            const Control& control) {
   assume_laws(network);
-  for_each_circuit(
-      network, sequence, state, control,
-      [&](std::size_t i, const Sequence& own, CircuitState& at, bool fresh, const Control& inner) {
-        LawFit laws(network, i);
-        Learner(network.circuits[i], own, at, fresh, inner, rule, laws).run(at);
-        laws.update();
-      });
+  for_each_circuit(network, sequence, state, control,
+                   [&](const Passage& passage, CircuitState& at) {
+                     LawFit laws(network, passage.index);
+                     Learner(passage, network.circuits[passage.index], rule, laws).run(at);
+                     laws.update();
+                   });
 }
 
 }  // namespace ltddm::likelihood

@@ -18,7 +18,7 @@ std::vector<Token> tokens_of(const Sequence& sequence) {
   std::uint64_t label = 0;
   for (const auto* sources : {&sequence.streams, &sequence.stimuli}) {
     for (const Stream& source : *sources) {
-      label += 2;
+      label += 2;  // each source has one label for turning ON, and the next for turning OFF
       for (std::size_t i = starts_on(source); i < source.size(); ++i) {
         changes.push_back({source[i], Random::mix(label + i % 2)});
       }
@@ -48,16 +48,20 @@ std::optional<Period> find_period(const Sequence& sequence) {
   std::vector<std::size_t> border(last);
   for (std::size_t i = 1, k = 0; i < last; ++i) {
     while (k > 0 && !same(i, k)) k = border[k - 1];
-    border[i] = k += same(i, k);
+    k += same(i, k);
+    border[i] = k;
   }
-  // `lead` tokens come before the repeats begin. The rest has a period of `cycle` tokens.
+  // `lead` tokens come before the repeats begin, and the rest has a period of `cycle` tokens. A
+  // lead may be one cycle long if three follow, so it is at most a quarter of all the tokens.
   for (std::size_t lead = 0; 4 * lead <= last; ++lead) {
     const std::size_t rest = last - lead, cycle = rest - border[rest - 1];
     if (cycle == rest || (lead > 0 && (lead > cycle || rest < 3 * cycle))) continue;
     const Period period{tokens[lead].step, tokens[last].step - tokens[last - cycle].step};
     // The cycle has been broken if the sequence goes on past the step of its next change.
     const bool overdue = sequence.length - tokens[last].step > gap(last - cycle + 1);
-    if (!overdue && sequence.length >= 2 * period.length && rest + 2 >= 2 * cycle) return period;
+    // Changes at the very first step and just past the last are not tokens, so two may be missing.
+    const bool shown_twice = sequence.length >= 2 * period.length && rest + 2 >= 2 * cycle;
+    if (!overdue && shown_twice) return period;
   }
   return {};
 }

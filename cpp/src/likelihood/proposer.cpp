@@ -16,12 +16,15 @@ constexpr double kOneInput = 0.5;         // both states count the same input
 constexpr double kCyclesFromTheStart = 0.7;
 constexpr double kAStepAfter = 0.55, kAStepBefore = 0.1;  // an edge is that far from its change
 
-// How long the unit stays home after the window. A uniform number chooses by these bounds.
-constexpr double kUntilThePeriodEnds = 0.7;  // below this, in data that repeats
+// How long the unit stays home after the window is chosen by one uniform number. In data that
+// repeats, it stays until the period ends if the number is below this.
+constexpr double kUntilThePeriodEnds = 0.7;
+// Otherwise the first of these bounds that the number is above decides. Below them all, the unit
+// stays as long as it did at first.
 constexpr double kNeverReturns = 0.9, kForEver = 0.75, kUntilTheCycleEnds = 0.45,
-                 kUntilAChange = 0.1;  // above these; otherwise as long as it did at first
+                 kUntilAChange = 0.1;
 
-// After how many spans their lengths come round again, roughly.
+// The number of spans after which their lengths roughly come round again.
 std::size_t likely_lag(std::span<const Row> rows) {
   constexpr std::size_t kMostLag = 64, kMostPairs = 256;
   constexpr double kClearlyBetter = 0.7;  // or a multiple of the true lag would win by chance
@@ -34,7 +37,10 @@ std::size_t likely_lag(std::span<const Row> rows) {
       sum += static_cast<double>(std::abs(rows[r].length() - rows[r + lag].length()));
     }
     const double mean = sum / static_cast<double>(pairs);
-    if (mean < kClearlyBetter * least) least = mean, best = lag;
+    if (mean < kClearlyBetter * least) {
+      least = mean;
+      best = lag;
+    }
   }
   return best;
 }
@@ -81,7 +87,10 @@ std::optional<Candidate> Proposer::draw(Random& random) const {
   if (unit.input[home] == unit.input[away] && !unit.rests(home) && !unit.rests(away) &&
       random.chance(kCyclesFromTheStart)) {
     unit.first = (unit.first - 1) % (unit.count[home] + unit.count[away]) + 1;
-    if (unit.first > unit.count[home]) unit.first -= unit.count[home], unit.starts_on = away;
+    if (unit.first > unit.count[home]) {
+      unit.first -= unit.count[home];
+      unit.starts_on = away;
+    }
   }
   return unit;
 }
@@ -124,7 +133,7 @@ void Proposer::draw_stay(Candidate& unit, Interval window, Interval cycle, Rando
   }
 }
 
-// Near changes are the likelier.
+// Draws a change of the data after this step. Near ones are the likelier.
 Step Proposer::change_after(Step step, Random& random) const {
   const auto later = std::span(timeline_.changes).subspan(count_below(timeline_.changes, step + 1));
   return later.empty() ? timeline_.last_step() : later[random.log_below(later.size())];
@@ -135,7 +144,7 @@ Step Proposer::change_before(Step step, Random& random) const {
   return earlier == 0 ? 0 : timeline_.changes[earlier - 1 - random.log_below(earlier)];
 }
 
-// One that is ON then: the bias, or else the first found from a random place.
+// Draws an input that is ON at this step: the bias, or else the first found from a random place.
 std::size_t Proposer::input_at(Step step, Random& random) const {
   if (random.chance(kCountsTime)) return 0;
   const std::size_t others = timeline_.inputs.size() - 1;

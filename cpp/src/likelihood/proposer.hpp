@@ -21,7 +21,7 @@ class Proposer {
   // Adds the rows of one problem as targets, each as likely as its loss is large.
   void aim_at(std::span<const Row> rows, std::span<const double> losses);
 
-  // Unset if the draw makes no sense.
+  // The candidate is unset if its window or its stay at home came out empty.
   std::optional<Candidate> draw(Random& random) const;
 
  private:

@@ -44,8 +44,9 @@ void Recruiter::polish(const Control& control) {
 
 Circuit Recruiter::circuit() const {
   Circuit made = channels_.circuit();
-  for (std::size_t i = 0; i < problems_.size(); ++i)
+  for (std::size_t i = 0; i < problems_.size(); ++i) {
     channels_.write(problems_[i], fits_[i], 1, made);
+  }
   return made;
 }
 
@@ -75,7 +76,7 @@ bool Recruiter::recruit(Effort effort, const Control& control) {
   return true;
 }
 
-// Screens the leaders of the last round again, with new draws. It gives the promising ones.
+// Screens the leaders of the last round again, along with new draws, and gives those with promise.
 std::vector<Recruiter::Screened> Recruiter::screen(const std::vector<Open>& open, std::size_t draws,
                                                    const Control& control) {
   const Timeline& timeline = channels_.timeline;
@@ -121,7 +122,7 @@ std::vector<Recruiter::Screened> Recruiter::screen(const std::vector<Open>& open
   return all;
 }
 
-// Keeps the best as the leaders, and gives the first few of those.
+// Keeps the best as the leaders, and gives the first few that stay calm over the whole of the data.
 std::vector<Candidate> Recruiter::shortlist(const std::vector<Screened>& screened,
                                             std::size_t count) {
   leaders_.clear();

@@ -6,8 +6,9 @@ namespace ltddm::likelihood {
 
 Screen::Screen(const std::vector<Open>& open) {
   constexpr std::size_t kMostShortRows = 48;
-  for (const Open& each : open)
+  for (const Open& each : open) {
     (each.problem->rows.size() > kMostShortRows ? long_ : short_).push_back(each);
+  }
   for (const Open& each : short_) {
     widest_fit_ = std::max(widest_fit_, each.surface->coefficients.size());
     for (const Row& row : each.problem->rows) steps_.insert(steps_.end(), {row.begin, row.end});
@@ -72,8 +73,9 @@ void Screen::weigh(Tray& tray) const {
   simd::dispatch([&]<int W>() {
     for (std::size_t lane = 0; lane < kLanes; lane += W) {
       simd::Lanes<W> sum = simd::load<W>(&tray.promises[lane]);
-      for (std::size_t index = 0; index < short_.size(); ++index)
+      for (std::size_t index = 0; index < short_.size(); ++index) {
         sum += promise<W>(index, tray, lane);
+      }
       simd::store(&tray.promises[lane], sum);
     }
   });

@@ -28,15 +28,16 @@ class Screen {
     // For each of the screen's steps and then each lane: the ON steps so far, and the state.
     simd::Buffer counts, states;
     simd::Buffer falls_silent, promises;  // for each lane
-    simd::Buffer cross;
-    Column column;
+    simd::Buffer cross;                   // scratch space for a Tangent
+    Column column;                        // scratch space for the long problems
   };
 
   explicit Screen(const std::vector<Open>& open);
 
   Tray tray() const;
+  // Puts a candidate in a lane of the tray, and adds up its promises to the long problems.
   void place(Tray& tray, std::size_t lane, const Signal& states, bool falls_silent) const;
-  // Completes the tray's promises.
+  // Adds the promises to the short problems, for all lanes at once.
   void weigh(Tray& tray) const;
 
  private:

@@ -21,6 +21,10 @@ std::size_t count_below(const std::vector<Item>& items, auto value, Key key = {}
 
 // One channel, as units see it: ON after its first edge, up to and including its second, and so on.
 class Signal {
+  struct Edge {
+    Step step, count;  // the count is of the ON steps up to and including the step
+  };
+
  public:
   static constexpr Step kBeyond = 4 * kMaxSteps;
 
@@ -61,25 +65,19 @@ class Signal {
     }
 
    private:
-    struct Edge {
-      Step step, count;
-    };
-    friend Signal;
-
     const Edge* edges_;
     std::size_t passed_;
   };
 
-  Cursor at(Step step) const {
-    return Cursor(*this, count_below(edges_, step, &Cursor::Edge::step));
-  }
+  Cursor at(Step step) const { return Cursor(*this, count_below(edges_, step, &Edge::step)); }
 
+  // The ON steps after one step, up to and including another.
   Step count(Step after, Step through) const {
     return at(through).count(through) - at(after).count(after);
   }
 
  private:
-  std::vector<Cursor::Edge> edges_{{kBeyond, kBeyond}};
+  std::vector<Edge> edges_{{kBeyond, kBeyond}};  // the last is a sentinel
 };
 
 }  // namespace ltddm::likelihood

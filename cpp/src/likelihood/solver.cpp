@@ -61,11 +61,12 @@ void RateSolver::evaluate(Fit& fit) {
   Lanes<W> least = none + kInfinity, most = none;  // βφ at the switches, and before them
   simd::Sum<W> loss;
   for (std::size_t r = 0; r < rows; r += W) {
-    Lanes<W> evidence{}, d{};
+    Lanes<W> evidence{}, d{};  // βφ at the last step, and the part of it that this step added
     for (std::size_t k = 1; k < fit.columns.size(); ++k) {
       evidence += fit.coefficients[k] * load<W>(&fit.columns[k]->total[r]);
       d += fit.coefficients[k] * load<W>(&fit.columns[k]->last[r]);
     }
+    // `real` is 0 in the padding, and `ends` is 0 there and in unfinished spans.
     const Lanes<W> real = load<W>(&problem_.is_row[r]), ends = load<W>(&problem_.is_finished[r]);
     const Lanes<W> at_switch = ends > 0 ? evidence : none + kInfinity;
     least = simd::min(at_switch, least);
@@ -104,7 +105,10 @@ template <int W>
 void RateSolver::differentiate(const Fit& fit) {
   Surface& s = surface_;
   const std::size_t size = fit.columns.size(), rows = problem_.is_row.size();
-  while (s.pull_u.size() < size) s.pull_u.emplace_back(rows), s.pull_d.emplace_back(rows);
+  while (s.pull_u.size() < size) {
+    s.pull_u.emplace_back(rows);
+    s.pull_d.emplace_back(rows);
+  }
   s.hessian.resize(size);
   gradient_.resize(size);
   for (std::size_t k = 0; k < size; ++k) {

@@ -27,6 +27,7 @@ struct Fit {
   double separator = 0;  // if positive, a β that makes every span end on its very step
 
   bool exact() const { return separator > 0; }
+  // The drift rate of the fit's column k.
   double rate(std::size_t k) const;
   // The loss, plus a penalty for each channel but the bias.
   double cost(double penalty) const;
@@ -49,6 +50,7 @@ class RateSolver {
   // The search stops as soon as a fit is exact. This goes on to the optimum.
   Fit polish(const Fit& fit);
 
+  // The loss around a fit. The result is valid until the next call of any of these.
   const Surface& surface(const Fit& fit);
 
  private:

@@ -26,6 +26,7 @@ std::optional<Silence> final_silence(const Timeline& timeline, std::size_t outpu
   if (rows.size() < 2 || rows.back().finished) return {};
   const Row& tail = rows.back();
   std::span spans = std::span(rows).first(rows.size() - 1);
+  // After only a few spans, the silence must also be at least half of the data.
   if (spans.size() < kFewSpans && 2 * tail.length() < tail.end) return {};
   if (spans.size() > 1 && spans[0].begin == 0) spans = spans.subspan(1);  // it may start late
   const auto [shortest, longest] = std::ranges::minmax(spans, {}, &Row::length);

@@ -72,16 +72,8 @@ std::size_t Timeline::switches(Step last) const {
 std::vector<Sequence> Timeline::head(Step last) const {
   std::vector<Sequence> kept;
   for (std::size_t t = 0; t < trials.size() && trials[t].begin <= last; ++t) {
-    const Sequence& whole = sequences[t];
-    const Step length = std::min(whole.length, last - trials[t].begin + 1);
-    const auto cut = [&](const std::vector<Stream>& sources) {
-      std::vector<Stream> parts;
-      for (const Stream& source : sources) {
-        parts.emplace_back(source.begin(), std::ranges::lower_bound(source, length));
-      }
-      return parts;
-    };
-    kept.push_back({length, cut(whole.streams), cut(whole.stimuli), whole.known_start});
+    const Step length = std::min(sequences[t].length, last - trials[t].begin + 1);
+    kept.push_back(part_of(sequences[t], 0, length));
   }
   return kept;
 }

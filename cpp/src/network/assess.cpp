@@ -12,11 +12,8 @@ namespace {
 // done between switches.
 class Assessor final : public Follower {
  public:
-  Assessor(const Network& network, std::size_t circuit, const Sequence& sequence,
-           const CircuitState& state, bool fresh, const Control& control)
-      : Follower(network.circuits[circuit], sequence, state, fresh, control),
-        laws_(network, circuit),
-        first_stream_(circuit) {
+  Assessor(const Network& network, const Passage& passage)
+      : Follower(passage), laws_(network, passage.index), first_stream_(passage.index) {
     // It is given that each span has lasted until now, so that much is taken out again.
     for (std::size_t output = 0; output < outputs.size; ++output) {
       assessment.log_likelihood -= maths::log(law(output).outlasts(reading(output)) / all(output));
@@ -68,13 +65,12 @@ class Assessor final : public Follower {
 Assessment assess(const Network& network, const Sequence& sequence, State& state,
                   const Control& control) {
   std::vector<Assessment> parts(network.circuits.size());
-  for_each_circuit(
-      network, sequence, state, control,
-      [&](std::size_t i, const Sequence& own, CircuitState& at, bool fresh, const Control& inner) {
-        Assessor assessor(network, i, own, at, fresh, inner);
-        assessor.run(at);
-        parts[i] = std::move(assessor.assessment);
-      });
+  for_each_circuit(network, sequence, state, control,
+                   [&](const Passage& passage, CircuitState& at) {
+                     Assessor assessor(network, passage);
+                     assessor.run(at);
+                     parts[passage.index] = std::move(assessor.assessment);
+                   });
   Assessment all;
   for (const Assessment& part : parts) {
     all.log_likelihood += part.log_likelihood;

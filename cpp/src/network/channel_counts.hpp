@@ -13,11 +13,11 @@ namespace ltddm {
 class ChannelCounts {
  public:
   explicit ChannelCounts(std::size_t channels)
-      : on(simd::padded(channels)), count(on.size()), bits_(channels / 64 + 1) {}
+      : on(simd::padded(channels)), count(on.size()), bits_(channels / kWord + 1) {}
 
   void toggle(std::size_t channel) {
     on[channel] = 1 - on[channel];
-    bits_[channel / 64] ^= std::uint64_t{1} << channel % 64;
+    bits_[channel / kWord] ^= std::uint64_t{1} << channel % kWord;
   }
 
   template <int W>
@@ -30,9 +30,9 @@ class ChannelCounts {
   // Visits, in order, those of the first `channels` that are ON.
   template <class Visit>
   void each_on(std::size_t channels, Visit visit) const {
-    for (std::size_t first = 0; first < channels; first += 64) {
-      std::uint64_t bits = bits_[first / 64];
-      if (channels - first < 64) bits &= (std::uint64_t{1} << (channels - first)) - 1;
+    for (std::size_t first = 0; first < channels; first += kWord) {
+      std::uint64_t bits = bits_[first / kWord];
+      if (channels - first < kWord) bits &= (std::uint64_t{1} << (channels - first)) - 1;
       for (; bits; bits &= bits - 1) visit(first + std::countr_zero(bits));
     }
   }
@@ -40,7 +40,9 @@ class ChannelCounts {
   simd::Buffer on, count;
 
  private:
-  std::vector<std::uint64_t> bits_;
+  static constexpr std::size_t kWord = 64;
+  std::vector<std::uint64_t>
+      bits_;  // `on` again, so that the channels which are OFF can be skipped
 };
 
 }  // namespace ltddm

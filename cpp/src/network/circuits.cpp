@@ -15,6 +15,11 @@ bool fits(const std::vector<UnitState>& states, const std::vector<Unit>& units) 
   });
 }
 
+bool fits_circuit(const CircuitState& state, const Circuit& circuit) {
+  return fits(state.hidden, circuit.hidden) && fits(state.outputs, circuit.outputs) &&
+         state.streams.size() == circuit.outputs.size();
+}
+
 }  // namespace
 
 void check_steps(std::span<const Step> steps, Step length) {
@@ -47,21 +52,19 @@ void for_each_circuit(const Network& network, std::span<const Sequence> trials,
 }
 
 void for_each_circuit(const Network& network, const Sequence& sequence, State& state,
-                      const Control& control, const Pass& pass) {
+                      const Control& control,
+                      const std::function<void(const Passage&, CircuitState&)>& task) {
   const bool fresh = state.empty();
   if (fresh && sequence.length == 0) return check(network, sequence);
-  require(fresh || std::ranges::equal(state, network.circuits,
-                                      [](const CircuitState& at, const Circuit& circuit) {
-                                        return fits(at.hidden, circuit.hidden) &&
-                                               fits(at.outputs, circuit.outputs) &&
-                                               at.streams.size() == circuit.outputs.size();
-                                      }),
+  require(fresh || std::ranges::equal(state, network.circuits, fits_circuit),
           "the state is that of another network");
+  // The caller's state is replaced only once every circuit has got to the end.
   State next(network.circuits.size());
   for_each_circuit(network, {&sequence, 1}, control,
                    [&](std::size_t i, std::span<const Sequence> own, const Control& inner) {
-                     next[i] = fresh ? first_state(network.circuits[i], own[0]) : state[i];
-                     pass(i, own[0], next[i], fresh, inner);
+                     const Circuit& circuit = network.circuits[i];
+                     next[i] = fresh ? first_state(circuit, own[0]) : state[i];
+                     task({circuit, own[0], next[i], fresh, inner, i}, next[i]);
                    });
   state = std::move(next);
 }

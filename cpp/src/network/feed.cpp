@@ -2,16 +2,15 @@
 
 namespace ltddm {
 
-std::vector<Change> schedule(const Sequence& sequence, std::span<const char> before) {
+std::vector<Change> schedule(const Passage& passage) {
+  const Sequence& sequence = passage.sequence;
   std::vector<Change> changes;
   std::size_t source = 0;
   for (const Stream& stream : sequence.streams) {
-    if (sequence.length > 0 && starts_on(stream) != (before[source] != 0)) {
+    if (sequence.length > 0 && starts_on(stream) != (passage.start.streams[source] != 0)) {
       changes.push_back({0, source});
     }
-    for (const Step step : stream) {
-      if (step > 0) changes.push_back({step, source});
-    }
+    for (const Step step : switches_of(stream)) changes.push_back({step, source});
     ++source;
   }
   // A stimulus is seen in its own step, and a cue in the next.
@@ -24,20 +23,19 @@ std::vector<Change> schedule(const Sequence& sequence, std::span<const char> bef
   return changes;
 }
 
-Feed::Feed(const Circuit& circuit, const CircuitState& state, bool fresh, Step length,
-           std::span<const Change> changes, bool with_complements)
-    : now(fresh ? 0 : -1),
-      seen(with_complements ? circuit.channels() : circuit.inputs()),
-      streams(state.streams.begin(), state.streams.end()),
-      circuit_(circuit),
+Feed::Feed(const Passage& passage, std::span<const Change> changes, bool with_complements)
+    : now(passage.fresh ? 0 : -1),
+      seen(with_complements ? passage.circuit.channels() : passage.circuit.inputs()),
+      streams(passage.start.streams.begin(), passage.start.streams.end()),
+      circuit_(passage.circuit),
       with_complements_(with_complements),
-      last_(length - 1),
+      last_(passage.sequence.length - 1),
       first_(changes.data()),
       next_(first_) {
-  seen.toggle(0);
-  for (std::size_t input = 1; input < circuit.inputs(); ++input) {
-    if (with_complements) seen.toggle(circuit.complement(input));
-    if (input <= circuit.cues && streams[input - 1]) toggle_input(input);
+  seen.toggle(0);  // the bias
+  for (std::size_t input = 1; input < circuit_.inputs(); ++input) {
+    if (with_complements) seen.toggle(circuit_.complement(input));
+    if (input <= circuit_.cues && streams[input - 1]) toggle_input(input);
   }
 }
 

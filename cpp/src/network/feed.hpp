@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "channel_counts.hpp"
-#include "ltddm/network.hpp"
+#include "passage.hpp"
 
 namespace ltddm {
 
@@ -15,15 +15,13 @@ struct Change {
   std::size_t source;
 };
 
-// In order of step, for streams that were in the states `before`. Ends with one past any step.
-std::vector<Change> schedule(const Sequence& sequence, std::span<const char> before);
+// The changes of a passage, in order of step. The last one lies beyond every step, as a sentinel.
+std::vector<Change> schedule(const Passage& passage);
 
 // Takes a circuit's inputs through a sequence, from one change to the next.
 class Feed {
  public:
-  // A fresh state stands at the sequence's first step, and any other just before it.
-  Feed(const Circuit& circuit, const CircuitState& state, bool fresh, Step length,
-       std::span<const Change> changes, bool with_complements);
+  Feed(const Passage& passage, std::span<const Change> changes, bool with_complements);
 
   bool finished() const { return now >= last_; }
   // Ends the run once the stretch in hand is over.
@@ -33,8 +31,8 @@ class Feed {
   }
   std::size_t changes_taken() const { return static_cast<std::size_t>(next_ - first_); }
 
-  // Passes on the streams that switch at this step, while `seen` is still this step's, and then
-  // makes it the next step's.
+  // Calls switched(stream) for each stream that switches at this step, while `seen` is still this
+  // step's, and then makes `seen` the next step's. Those switches reach it only `as_cues`.
   template <class Switched>
   void take_changes(bool as_cues, Switched switched) {
     for (const Change* change = next_; change->step <= now; ++change) {

@@ -1,6 +1,5 @@
-#include <numeric>
-
 #include "base/parallel.hpp"
+#include "base/random.hpp"
 #include "circuits.hpp"
 #include "law/futures.hpp"
 #include "ltddm/error.hpp"
@@ -53,9 +52,8 @@ struct Plan {
 // Plays until each output has made both kinds of switch. Its step 0 is the one after the moment.
 class Future final : public Player {
  public:
-  Future(const Plan& plan, std::size_t number, const Sequence& ahead, const CircuitState& state,
-         const Control& control, Futures& futures)
-      : Player(plan.circuit, ahead, state, false, control),
+  Future(const Plan& plan, std::size_t number, const Passage& ahead, Futures& futures)
+      : Player(ahead),
         plan_(plan),
         number_(number),
         futures_(futures),
@@ -142,6 +140,7 @@ std::vector<Outlook> forecast_switches(const Network& network, const Sequence& s
     const double done = static_cast<double>(moment) / moments;
     const Control waiting = stage(control, done, done);
     const Step at = questions.at[moment], from = moment > 0 ? questions.at[moment - 1] + 1 : 0;
+    // The state moves on from one moment to the next, so the data is run through only once.
     assess(network, part_of(sequence, from, at + 1), now, waiting);
 
     Sequence ahead = part_of(sequence, at, at + 1);
@@ -151,7 +150,8 @@ std::vector<Outlook> forecast_switches(const Network& network, const Sequence& s
       for_each_circuit(network, {&ahead, 1}, stage(control, done, done + 1 / moments),
                        [&](std::size_t i, std::span<const Sequence> own, const Control& inner) {
                          parallel_for(kFutures, inner, [&](std::size_t k, const Control& its) {
-                           Future(plans[i], k, own[0], now[i], its, futures).run();
+                           const Passage passage{plans[i].circuit, own[0], now[i], false, its};
+                           Future(plans[i], k, passage, futures).run();
                          });
                        });
     }

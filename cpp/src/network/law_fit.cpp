@@ -120,11 +120,36 @@ bool improve(ThresholdLaw& law, std::span<const Example> spans, bool exact) {
   const double old_cv = law.cv, old_strays = law.strays;
   law.strays = share_of_strays(strays, spans.size());
   if (timed >= 1) {
-    const double offset = offsets / timed,
-                 variance = std::max(squares / timed - offset * offset, 0.0);
+    const double offset = offsets / timed;
+    const double variance = std::max(squares / timed - offset * offset, 0.0);
     set_threshold(law, law.mean * (1 + offset), std::sqrt(variance) / (1 + offset));
   }
   return std::abs(law.cv / old_cv - 1) < kSettled && std::abs(law.strays - old_strays) < kSettled;
+}
+
+// Only ON spans can be events of one step.
+void fit_law(ThresholdLaw& law, std::span<const Example> examples, bool on) {
+  if (examples.empty()) return;
+  const ThresholdLaw usual;
+  set_threshold(law, usual.mean, usual.cv);
+  law.strays = usual.strays;
+  std::vector<Example> spans(examples.size());
+  std::ranges::transform(examples, spans.begin(), with_drift);
+  std::vector<double> lengths(spans.size());
+  std::ranges::transform(spans, lengths.begin(), &Example::steps);
+  const auto count = static_cast<double>(spans.size());
+  const auto single = static_cast<double>(std::ranges::count(lengths, 1));
+  law.one_step = on && single >= kOneStepShare * count;
+  law.typical_span = median(std::move(lengths));
+  if (law.one_step) {
+    // Half of the strays last one step too.
+    law.strays = share_of_strays(2 * (count - single), spans.size());
+    return;
+  }
+  const bool exact = guess_threshold(law, spans);
+  for (int round = 0; round < kMostRounds; ++round) {
+    if (improve(law, spans, exact)) break;
+  }
 }
 
 // The spans between online fits. A fit walks all that are kept, so batches grow with those, and
@@ -142,8 +167,7 @@ void forget_oldest(std::vector<Example>& examples) {
 // Tells a LawFit of every span of a trial.
 class Witness final : public Follower {
  public:
-  Witness(const Circuit& circuit, const Sequence& trial, const Control& control, LawFit& laws)
-      : Follower(circuit, trial, first_state(circuit, trial), true, control), laws_(laws) {}
+  Witness(const Passage& passage, LawFit& laws) : Follower(passage), laws_(laws) {}
 
  private:
   void span_ended(std::size_t output) override {
@@ -168,27 +192,6 @@ class Witness final : public Follower {
 
 }  // namespace
 
-void fit_law(ThresholdLaw& law, std::span<const Example> examples, bool on) {
-  if (examples.empty()) return;
-  const ThresholdLaw usual;
-  law.mean = usual.mean, law.cv = usual.cv, law.strays = usual.strays;
-  std::vector<Example> spans(examples.size());
-  std::ranges::transform(examples, spans.begin(), with_drift);
-  std::vector<double> lengths(spans.size());
-  std::ranges::transform(spans, lengths.begin(), &Example::steps);
-  const auto count = static_cast<double>(spans.size());
-  const auto single = static_cast<double>(std::ranges::count(lengths, 1));
-  law.one_step = on && single >= kOneStepShare * count;
-  law.typical_span = median(std::move(lengths));
-  if (law.one_step) {
-    // Half of the strays last one step too.
-    law.strays = share_of_strays(2 * (count - single), spans.size());
-    return;
-  }
-  const bool exact = guess_threshold(law, spans);
-  for (int round = 0; round < kMostRounds && !improve(law, spans, exact);) ++round;
-}
-
 void assume_laws(Network& network) {
   if (!network.laws.empty()) return;
   std::vector<ThresholdLaw> laws(2 * network.circuits.size() * network.circuits[0].outputs.size());
@@ -199,14 +202,16 @@ void assume_laws(Network& network) {
 void fit_laws(Network& network, std::span<const Sequence> trials, const Control& control) {
   network.laws.clear();
   assume_laws(network);
-  for_each_circuit(network, trials, control,
-                   [&](std::size_t i, std::span<const Sequence> own, const Control& inner) {
-                     LawFit laws(network, i);
-                     for (const Sequence& trial : own) {
-                       Witness(network.circuits[i], trial, inner, laws).run();
-                     }
-                     laws.refit();
-                   });
+  for_each_circuit(
+      network, trials, control,
+      [&](std::size_t i, std::span<const Sequence> own, const Control& inner) {
+        const Circuit& circuit = network.circuits[i];
+        LawFit laws(network, i);
+        for (const Sequence& trial : own) {
+          Witness({circuit, trial, first_state(circuit, trial), true, inner}, laws).run();
+        }
+        laws.refit();
+      });
 }
 
 LawFit::LawFit(Network& network, std::size_t circuit)

@@ -8,9 +8,6 @@
 
 namespace ltddm {
 
-// Fits a law to these spans. Only ON spans can be events of one step.
-void fit_law(ThresholdLaw& law, std::span<const ThresholdLaw::Example> examples, bool on);
-
 // Gives a network that has no laws those of `law_of`, for a LawFit to go on from.
 void assume_laws(Network& network);
 
@@ -22,6 +19,7 @@ class LawFit {
  public:
   LawFit(Network& network, std::size_t circuit);
 
+  // Notes a span that has ended, or one that was still going on when the data did.
   void ended(std::size_t output, bool on, const Reading& at) { add(2 * output + on, {at, true}); }
   void went_on(std::size_t output, bool on, const Reading& at) {
     add(2 * output + on, {at, false});
@@ -38,7 +36,7 @@ class LawFit {
   void add(std::size_t index, const ThresholdLaw::Example& example);
 
   std::span<ThresholdLaw> laws_;
-  std::vector<char> due_;
+  std::vector<char> due_;  // whether each law has a new batch
 };
 
 }  // namespace ltddm

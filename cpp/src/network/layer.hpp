@@ -42,7 +42,7 @@ class Layer {
     need[unit] = kThreshold;
   }
 
-  // Summed anew, since adding and taking away a fast rate would swamp a slow one.
+  // A drift is summed anew, since adding and taking away a fast rate would swamp a slow one.
   void update_drift(std::size_t unit, const ChannelCounts& seen) {
     double sum = 0;
     seen.each_on(channels, [&](std::size_t c) { sum += rate(unit, is_on(unit), c); });
@@ -83,8 +83,8 @@ class Layer {
     }
   }
 
-  // The steps until the first crossing, from `soonest` to `horizon`, or else horizon + 1.
-  // The units that cross then are `due()`.
+  // The number of steps until the first crossing, which is at least `soonest`. It is horizon + 1 if
+  // no unit crosses within `horizon` steps. The units that cross then are `due()`.
   template <int W>
   double first_crossing(double soonest, double horizon) {
     double first = horizon + 1;
@@ -98,7 +98,10 @@ class Layer {
         const double wait = missing <= drift[unit] * soonest
                                 ? soonest
                                 : std::clamp(std::ceil(missing / drift[unit]), soonest, horizon);
-        if (wait < first) first = wait, due_count_ = 0;
+        if (wait < first) {
+          first = wait;
+          due_count_ = 0;
+        }
         if (wait == first) due_[due_count_++] = static_cast<std::uint32_t>(unit);
       }
     }

@@ -31,6 +31,7 @@ ThresholdLaw law_of(const Network& network, std::size_t stream, bool on) {
   const Circuit& circuit = network.circuits[stream / outputs];
   const std::vector<double>& rates = circuit.outputs[output].rates[on];
   const double all = std::accumulate(rates.begin(), rates.end(), 0.0);
+  // The bias and the stream's own cue are sure to be 1 while it is ON.
   const double certain = rates[0] + (circuit.cues > 0 ? rates[1 + output] : 0);
   ThresholdLaw law;
   law.one_step = on && (certain >= kOneStepDrift || all == 0);

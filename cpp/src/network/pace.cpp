@@ -3,14 +3,16 @@
 #include <algorithm>
 #include <cmath>
 
+#include "passage.hpp"
+
 namespace ltddm {
 namespace {
 
-// Of those that switch at all, or else the first.
+// The output with the median number of switches, among those that have any.
 const Stream& median_output(const std::vector<Stream>& outputs) {
   std::vector<const Stream*> active;
   for (const Stream& output : outputs) {
-    if (output.size() > starts_on(output)) active.push_back(&output);
+    if (!switches_of(output).empty()) active.push_back(&output);
   }
   std::ranges::stable_sort(active, {}, [](const Stream* output) { return output->size(); });
   return active.empty() ? outputs.front() : *active[(active.size() - 1) / 2];
@@ -26,8 +28,8 @@ bool vary_pace(Playback& playback, Step played, Step length, double cv, Random r
   std::ranges::sort(marks);
   marks.erase(std::unique(marks.begin(), marks.end()), marks.end());
 
-  const Stream& leader = median_output(playback.outputs);
-  auto next_draw = leader.begin() + starts_on(leader);
+  const std::span<const Step> leader = switches_of(median_output(playback.outputs));
+  auto next_draw = leader.begin();
   std::vector<Step> moved(marks.size());
   double pace = random.inverse_gaussian(cv);
   for (std::size_t i = 1; i < marks.size(); ++i) {

@@ -7,13 +7,12 @@
 namespace ltddm {
 namespace {
 
-// Thresholds of 1, or with noise, thresholds from an inverse Gaussian of that mean. The second is
-// equal in law to diffusion within the span, and keeps the run event-driven.
+// Plays with thresholds of 1. With noise, it draws them from an inverse Gaussian of that mean,
+// which gives spans the same law as diffusion would, and keeps the run event-driven.
 class Performer final : public Player {
  public:
-  Performer(const Circuit& circuit, const Sequence& sequence, const CircuitState& state, bool fresh,
-            const Control& control, double cv = 0, Random random = {0, 0})
-      : Player(circuit, sequence, state, fresh, control), cv_(cv), random_(random) {
+  explicit Performer(const Passage& passage, double cv = 0, Random random = {0, 0})
+      : Player(passage), cv_(cv), random_(random) {
     for (std::size_t output = 0; output < outputs.size; ++output) {
       outputs.need[output] = whole[output] ? outputs.need[output] * noise() : kNever;
     }
@@ -38,18 +37,14 @@ class Performer final : public Player {
   Random random_;
 };
 
-// Endings that are drawn from the fitted laws.
+// Plays with endings that are drawn from the fitted laws.
 class Simulator final : public Player {
  public:
-  Simulator(const Network& network, std::size_t circuit, const Sequence& sequence,
-            const CircuitState& state, bool fresh, const Control& control, std::uint64_t seed)
-      : Player(network.circuits[circuit], sequence, state, fresh, control),
-        laws_(network, circuit),
-        random_(seed, circuit) {
+  Simulator(const Network& network, const Passage& passage, std::uint64_t seed)
+      : Player(passage), laws_(network, passage.index), random_(seed, passage.index) {
     data_are_cues = false;
     for (std::size_t output = 0; output < outputs.size; ++output) {
-      const Stream& data = sequence.streams[output];
-      const bool given = !whole[output] && data.size() > starts_on(data);
+      const bool given = !whole[output] && !switches_of(passage.sequence.streams[output]).empty();
       const SpanLaw law = laws_.of(output, outputs.is_on(output), whole[output]);
       aim(output, given ? Ending{} : law.draw(reading(output), random_.uniform()));
     }
@@ -66,25 +61,29 @@ class Simulator final : public Player {
 
 // Noise in the outputs alone would leave the hidden units behind, and the pattern would be lost.
 // So the whole circuit plays without noise, on a clock whose pace varies.
-Playback generate_at_varying_pace(const Circuit& circuit, Sequence sequence, CircuitState& state,
-                                  bool fresh, const Control& control, double cv, Random random) {
-  const Step length = sequence.length;
+Playback generate_at_varying_pace(const Passage& passage, CircuitState& state, double cv,
+                                  Random random) {
+  const Step length = passage.sequence.length;
   const CircuitState start = state;
-  for (sequence.length += length / 4;; sequence.length *= 2) {
-    sequence.length = std::min(sequence.length, kMaxSteps);
-    state = start;
-    Playback played = Performer(circuit, sequence, state, fresh, control).generate(state);
-    const bool filled = vary_pace(played, sequence.length, length, cv, random);
-    if (filled || sequence.length == kMaxSteps) return played;
+  // A quick pace uses up more steps than were asked for, so play extra, and more if that is too
+  // few.
+  Sequence longer = passage.sequence;
+  for (longer.length += length / 4;; longer.length *= 2) {
+    longer.length = std::min(longer.length, kMaxSteps);
+    Playback played =
+        Performer({passage.circuit, longer, start, passage.fresh, passage.control}).generate(state);
+    const bool filled = vary_pace(played, longer.length, length, cv, random);
+    if (filled || longer.length == kMaxSteps) return played;
   }
 }
 
-// Joins what play(circuit's index, its sequence, its state, fresh, control) gives for each circuit.
+// Joins what play(passage, its state) gives for each circuit.
 Playback play_each(const Network& network, const Sequence& sequence, State& state,
                    const Control& control, auto play) {
   std::vector<Playback> parts(network.circuits.size());
-  for_each_circuit(network, sequence, state, control,
-                   [&](std::size_t i, auto&&... rest) { parts[i] = play(i, rest...); });
+  for_each_circuit(
+      network, sequence, state, control,
+      [&](const Passage& passage, CircuitState& at) { parts[passage.index] = play(passage, at); });
 
   Playback all;
   std::vector<std::vector<double>> hidden_evidence;
@@ -109,37 +108,33 @@ Playback play_each(const Network& network, const Sequence& sequence, State& stat
 Playback replay(const Network& network, const Sequence& sequence, State& state,
                 std::span<const Step> probes, const Control& control) {
   check_steps(probes, sequence.length);
-  return play_each(
-      network, sequence, state, control,
-      [&](std::size_t i, const Sequence& own, CircuitState& at, bool fresh, const Control& inner) {
-        return Performer(network.circuits[i], own, at, fresh, inner).replay(at, probes);
-      });
+  return play_each(network, sequence, state, control,
+                   [&](const Passage& passage, CircuitState& at) {
+                     return Performer(passage).replay(at, probes);
+                   });
 }
 
 Playback generate(const Network& network, const Sequence& sequence, State& state, Noise noise,
                   const Control& control) {
   return play_each(
-      network, sequence, state, control,
-      [&](std::size_t i, const Sequence& own, CircuitState& at, bool fresh, const Control& inner) {
-        const Circuit& circuit = network.circuits[i];
-        const Random random(noise.seed, i);
+      network, sequence, state, control, [&](const Passage& passage, CircuitState& at) {
+        const Random random(noise.seed, passage.index);
         // Stimuli keep to the real clock, so a circuit that sees them cannot have its own.
-        if (noise.cv > 0 && !circuit.hidden.empty() && circuit.stimuli == 0) {
-          return generate_at_varying_pace(circuit, own, at, fresh, inner, noise.cv, random);
+        if (noise.cv > 0 && !passage.circuit.hidden.empty() && passage.circuit.stimuli == 0) {
+          return generate_at_varying_pace(passage, at, noise.cv, random);
         }
-        return Performer(circuit, own, at, fresh, inner, noise.cv, random).generate(at);
+        return Performer(passage, noise.cv, random).generate(at);
       });
 }
 
 Playback simulate(const Network& network, const Sequence& sequence, State& state,
                   std::uint64_t seed, const Control& control) {
-  return play_each(
-      network, sequence, state, control,
-      [&](std::size_t i, const Sequence& own, CircuitState& at, bool fresh, const Control& inner) {
-        Simulator simulator(network, i, own, at, fresh, inner, seed);
-        simulator.run(at);
-        return std::move(simulator.playback);
-      });
+  return play_each(network, sequence, state, control,
+                   [&](const Passage& passage, CircuitState& at) {
+                     Simulator simulator(network, passage, seed);
+                     simulator.run(at);
+                     return std::move(simulator.playback);
+                   });
 }
 
 }  // namespace ltddm

@@ -3,19 +3,19 @@
 namespace ltddm {
 namespace {
 
-// A unit's changes count from the state that it had before step 0.
+// A unit that was ON before the sequence has a change at step 0, which a switch there takes back.
 void record(Stream& stream, Step step) {
   stream.size() == 1 && stream[0] == step ? stream.clear() : stream.push_back(step);
 }
 
 }  // namespace
 
-Player::Player(const Circuit& circuit, const Sequence& sequence, const CircuitState& state,
-               bool fresh, const Control& control)
-    : Runner(circuit, sequence, state, fresh, control), deadlines(outputs.size, kNever) {
-  const auto start = [&](const UnitState& unit) { return Stream(unit.on && sequence.length, 0); };
-  for (const UnitState& unit : state.outputs) playback.outputs.push_back(start(unit));
-  for (const UnitState& unit : state.hidden) playback.hidden.push_back(start(unit));
+Player::Player(const Passage& passage) : Runner(passage), deadlines(outputs.size, kNever) {
+  const auto begin = [&](const UnitState& unit) {
+    return unit.on && passage.sequence.length > 0 ? Stream{0} : Stream{};
+  };
+  for (const UnitState& unit : passage.start.outputs) playback.outputs.push_back(begin(unit));
+  for (const UnitState& unit : passage.start.hidden) playback.hidden.push_back(begin(unit));
 }
 
 void Player::aim(std::size_t output, Ending ending) {

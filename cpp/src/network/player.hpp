@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "base/random.hpp"
 #include "ltddm/run.hpp"
 #include "runner.hpp"
 #include "span_law.hpp"
@@ -12,8 +11,7 @@ namespace ltddm {
 // Outputs that switch by themselves, each when its span comes to its ending.
 class Player : public Runner {
  public:
-  Player(const Circuit& circuit, const Sequence& sequence, const CircuitState& state, bool fresh,
-         const Control& control);
+  explicit Player(const Passage& passage);
 
   Playback playback;
 

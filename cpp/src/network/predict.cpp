@@ -1,7 +1,5 @@
 #include "predict.hpp"
 
-#include <utility>
-
 #include "circuits.hpp"
 #include "runner.hpp"
 
@@ -10,9 +8,10 @@ namespace {
 
 class Predictor final : public Follower {
  public:
-  using Follower::Follower;
+  explicit Predictor(const Passage& passage)
+      : Follower(passage), spans(outputs.size), first_stream_(passage.index) {}
 
-  std::vector<std::vector<Span>> spans{outputs.size};
+  std::vector<std::vector<Span>> spans;  // of each output
 
  private:
   void span_ended(std::size_t output) override { note(output, static_cast<double>(feed.now)); }
@@ -29,7 +28,7 @@ class Predictor final : public Follower {
     const bool on = outputs.is_on(output);
     const double length = accumulator(output, 0), begin = static_cast<double>(feed.now) - length;
     double wait = at_crossing(output, 0);
-    if (wait == 0) {
+    if (wait == 0) {        // it has not crossed, so extrapolate
       double evidence = 0;  // summed anew, so that it does not depend on where a run began
       for (std::size_t c = 0; c < outputs.channels; ++c) {
         evidence += outputs.rate(output, on, c) * accumulator(output, c);
@@ -39,36 +38,44 @@ class Predictor final : public Follower {
                  ? length + std::max(std::ceil((outputs.need[output] - evidence) / rate), 1.0)
                  : kNever;
     }
-    spans[output].push_back({0, on, begin, actual, begin + wait});
+    const auto stream = static_cast<std::int64_t>(first_stream_ + output);
+    spans[output].push_back({stream, on, begin, actual, begin + wait});
   }
+
+  const std::size_t first_stream_;
 };
+
+// Frees each part as it goes, since the spans of long data take much memory.
+std::vector<Span> joined(std::vector<std::vector<Span>> parts) {
+  std::vector<Span> all = std::move(parts.front());
+  for (std::size_t i = 1; i < parts.size(); ++i) {
+    const std::vector<Span> part = std::move(parts[i]);
+    all.insert(all.end(), part.begin(), part.end());
+  }
+  return all;
+}
 
 }  // namespace
 
-std::vector<std::vector<Span>> predict(const Circuit& circuit, const Sequence& sequence,
-                                       CircuitState& state, bool fresh, const Control& control) {
-  Predictor predictor(circuit, sequence, state, fresh, control);
+std::vector<Span> predict(const Passage& passage, CircuitState& state) {
+  Predictor predictor(passage);
   predictor.run(state);
-  return std::move(predictor.spans);
+  return joined(std::move(predictor.spans));
 }
 
 std::vector<Span> predict(const Network& network, const Sequence& sequence, State& state,
                           const Control& control) {
-  std::vector<std::vector<Span>> streams(sequence.streams.size());
-  for_each_circuit(
-      network, sequence, state, control,
-      [&](std::size_t i, const Sequence& own, CircuitState& at, bool fresh, const Control& inner) {
-        std::ranges::move(predict(network.circuits[i], own, at, fresh, inner), streams.begin() + i);
-      });
-  std::vector<Span> spans;
-  for (std::size_t stream = 0; stream < streams.size(); ++stream) {
-    for (Span span : std::exchange(streams[stream], {})) {
-      span.stream = static_cast<std::int64_t>(stream);
-      if (std::isnan(span.actual) && !network.laws.empty()) {
-        span.predicted = std::max(span.predicted, static_cast<double>(sequence.length));
-      }
-      spans.push_back(span);
-    }
+  std::vector<std::vector<Span>> parts(network.circuits.size());
+  for_each_circuit(network, sequence, state, control,
+                   [&](const Passage& passage, CircuitState& at) {
+                     parts[passage.index] = predict(passage, at);
+                   });
+  std::vector<Span> spans = joined(std::move(parts));
+  // A network that release 0.1 saved has no laws, and goes on giving a crossing that has passed.
+  if (network.laws.empty()) return spans;
+  for (Span& span : spans) {
+    if (!std::isnan(span.actual)) continue;
+    span.predicted = std::max(span.predicted, static_cast<double>(sequence.length));
   }
   return spans;
 }

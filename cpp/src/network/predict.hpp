@@ -3,11 +3,11 @@
 #include <vector>
 
 #include "ltddm/run.hpp"
+#include "passage.hpp"
 
 namespace ltddm {
 
-// `predict` for one circuit: the spans of each of its outputs.
-std::vector<std::vector<Span>> predict(const Circuit& circuit, const Sequence& sequence,
-                                       CircuitState& state, bool fresh, const Control& control);
+// `predict` for one circuit, whose streams it numbers from the circuit's index.
+std::vector<Span> predict(const Passage& passage, CircuitState& state);
 
 }  // namespace ltddm

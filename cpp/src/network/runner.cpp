@@ -4,14 +4,13 @@
 
 namespace ltddm {
 
-Runner::Runner(const Circuit& circuit, const Sequence& sequence, const CircuitState& state,
-               bool fresh, const Control& control)
-    : changes_(schedule(sequence, state.streams)),
-      control_(control),
-      feed(circuit, state, fresh, sequence.length, changes_, true),
-      hidden(circuit.hidden, state.hidden, circuit.inputs()),
-      outputs(circuit.outputs, state.outputs, circuit.channels()) {
-  for (const UnitState& output : state.outputs) whole.push_back(output.whole);
+Runner::Runner(const Passage& passage)
+    : changes_(schedule(passage)),
+      control_(passage.control),
+      feed(passage, changes_, true),
+      hidden(passage.circuit.hidden, passage.start.hidden, passage.circuit.inputs()),
+      outputs(passage.circuit.outputs, passage.start.outputs, passage.circuit.channels()) {
+  for (const UnitState& output : passage.start.outputs) whole.push_back(output.whole);
   for (std::size_t unit = 0; unit < hidden.size; ++unit) {
     if (hidden.is_on(unit)) feed.seen.toggle(hidden.channels + unit);
   }
@@ -43,7 +42,10 @@ void Runner::loop() {
   constexpr std::size_t kRecountEvery = 64, kReportEvery = 1024;
   for (std::size_t stretches = 1;; ++stretches) {
     bool any = false;
-    feed.take_changes(data_are_cues, [&](std::size_t output) { switched(output), any = true; });
+    feed.take_changes(data_are_cues, [&](std::size_t output) {
+      switched(output);
+      any = true;
+    });
     if (any) data_switched();
     if (feed.finished()) return;
     if (stretches % kRecountEvery == 0) {
@@ -51,6 +53,7 @@ void Runner::loop() {
       if (stretches % kReportEvery == 0) report(stretches);
     }
 
+    // A probe is read at the start of a stretch, so a stretch stops a step short of the next one.
     const Step next_probe = probes.empty() ? kMaxSteps + 1 : probes.front();
     const bool probing = next_probe == feed.now + 1;
     hidden.update_drift<W>(feed.seen);
@@ -85,7 +88,8 @@ double Runner::run_hidden(double horizon) {
   return horizon > 1 ? hidden.first_crossing<W>(2, horizon) - 1 : 1;
 }
 
-// Also refuses a run that, by how it has begun, would all but never end.
+// Reports progress. It also refuses a run in which units have begun to switch by themselves so
+// often that it would all but never end.
 [[gnu::noinline]] void Runner::report(std::size_t stretches) const {
   constexpr double kSample = 2e6, kMostSwitches = 2e8;
   // The data accounts for this many stretches for each of its changes, with room to spare.
@@ -117,9 +121,7 @@ Reading Runner::reading(std::size_t output) {
   return now;
 }
 
-Follower::Follower(const Circuit& circuit, const Sequence& sequence, const CircuitState& state,
-                   bool fresh, const Control& control)
-    : Runner(circuit, sequence, state, fresh, control) {
+Follower::Follower(const Passage& passage) : Runner(passage) {
   for (std::size_t u = 0; u < outputs.size; ++u) {
     // The paper's rule notes no crossings, so place one that has passed by the span's mean rate.
     if (at_crossing(u, 0) == 0 && outputs.evidence[u] >= outputs.need[u]) {

@@ -5,7 +5,6 @@
 
 #include "feed.hpp"
 #include "layer.hpp"
-#include "ltddm/control.hpp"
 
 namespace ltddm {
 
@@ -13,8 +12,7 @@ namespace ltddm {
 // its threshold and when its stream switches.
 class Runner {
  public:
-  Runner(const Circuit& circuit, const Sequence& sequence, const CircuitState& state, bool fresh,
-         const Control& control);
+  explicit Runner(const Passage& passage);
   Runner(const Runner&) = delete;
   virtual ~Runner() = default;
 
@@ -23,13 +21,14 @@ class Runner {
   void run(CircuitState& state);
 
  protected:
-  virtual void crossed(std::size_t output) = 0;
-  virtual void switched(std::size_t output) = 0;
-  virtual void data_switched() {}  // after all the calls of `switched` at one step
+  virtual void crossed(std::size_t output) = 0;   // its evidence has reached what it needs
+  virtual void switched(std::size_t output) = 0;  // its stream has switched in the data
+  virtual void data_switched() {}                 // after all the calls of `switched` at one step
   virtual void hidden_switched(std::size_t /*unit*/) {}
   virtual void woke() {}  // the run has reached `alarm`
   virtual void finish() {}
 
+  // Channel 0 is the bias, so its accumulator is the length of the span.
   double accumulator(std::size_t output, std::size_t channel) {
     return feed.seen.count[channel] - outputs.mark(output, outputs.is_on(output), channel);
   }
@@ -45,10 +44,10 @@ class Runner {
  protected:
   Feed feed;
   Layer hidden, outputs;
-  std::vector<char> whole;
-  bool data_are_cues = true;
-  Step alarm = kMaxSteps;
-  std::span<const Step> probes;
+  std::vector<char> whole;                  // whether the start of each output's span is known
+  bool data_are_cues = true;                // or else the outputs are their own cues
+  Step alarm = kMaxSteps;                   // the step at which `woke` is called
+  std::span<const Step> probes;             // the steps at which evidence is still to be noted
   std::vector<std::vector<double>> probed;  // the evidence of each output, then hidden unit
 
  private:
@@ -63,8 +62,7 @@ class Runner {
 // Outputs that keep to the data's switches, and note where they first crossed.
 class Follower : public Runner {
  public:
-  Follower(const Circuit& circuit, const Sequence& sequence, const CircuitState& state, bool fresh,
-           const Control& control);
+  explicit Follower(const Passage& passage);
 
  protected:
   // The span is whole, and its accumulators still stand.
@@ -72,7 +70,7 @@ class Follower : public Runner {
   // The same for a span that began before the data.
   virtual void partial_span_ended(std::size_t /*output*/) {}
 
-  // Zero if the output has not crossed in this span.
+  // The accumulator as it stood when the output crossed, or zero if it has not in this span.
   double at_crossing(std::size_t output, std::size_t channel) {
     const bool on = outputs.is_on(output);
     return outputs.mark(output, on, channel) - outputs.mark(output, !on, channel);

@@ -26,21 +26,21 @@ class SpanLaw {
   bool one_step() const { return one_step_; }
   double typical_span() const { return typical_; }
 
-  // For a span that began before the data. Its evidence is unknown, so it can only be a stray.
+  // The law of a span that began before the data. Its evidence is unknown, so it is a stray.
   SpanLaw partial() const {
     SpanLaw law = *this;
     if (!one_step_) law.strays_ = 1;
     return law;
   }
 
-  // That the span goes on after this step.
+  // The chance that the span goes on after this step.
   double outlasts(const Reading& at) const { return timed_outlasts(at) + stray_outlasts(at); }
 
   double stray_outlasts(const Reading& at) const {
     return strays_ * typical_ / (typical_ + at.steps);
   }
 
-  // That the span ends at this very step.
+  // The chance that the span ends at this very step.
   double ends(const Reading& at) const {
     const double timed = one_step_ ? at.steps == 1 : threshold_.between(at.evidence, at.drift);
     return (1 - strays_) * timed + stray_ends(at);
@@ -75,7 +75,7 @@ class SpanLaw {
 // The laws of one circuit's outputs.
 class CircuitLaws {
  public:
-  // There is one circuit, or one for each stream, so a circuit's index is its first stream's.
+  // A fitted law is read in place, since `law_of` would copy all its examples.
   CircuitLaws(const Network& network, std::size_t circuit) {
     for (std::size_t k = 0; k < 2 * network.circuits[circuit].outputs.size(); ++k) {
       network.laws.empty() ? laws_.emplace_back(law_of(network, circuit + k / 2, k % 2))

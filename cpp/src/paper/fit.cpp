@@ -4,16 +4,15 @@
 #include "base/random.hpp"
 #include "network/circuits.hpp"
 #include "pass.hpp"
-#include "unclamped.hpp"
 
 namespace ltddm::paper {
 namespace {
 
 Rounds train(Circuit& circuit, std::span<const Sequence> trials, std::size_t epochs,
              const Rule& rule, const Control& control) {
-  std::vector<std::vector<Change>> changes;
+  std::vector<std::vector<Change>> changes;  // sorted once, for all epochs
   for (const Sequence& trial : trials) {
-    changes.push_back(schedule(trial, first_state(circuit, trial).streams));
+    changes.push_back(schedule({circuit, trial, first_state(circuit, trial), true, control}));
   }
   Rounds errors;
   const double passes = static_cast<double>(epochs * trials.size());
@@ -24,8 +23,9 @@ Rounds train(Circuit& circuit, std::span<const Sequence> trials, std::size_t epo
       const Control part = stage(control, done / passes, (done + 1) / passes);
       part.report(0);
       CircuitState state = first_state(circuit, trials[t]);
-      rule.clamped ? pass(circuit, state, true, trials[t].length, changes[t], rule, record, part)
-                   : unclamped_pass(circuit, state, true, trials[t], rule, record, part);
+      const Passage passage{circuit, trials[t], state, true, part};
+      rule.clamped ? clamped_pass(passage, changes[t], rule, record, circuit, state)
+                   : unclamped_pass(passage, rule, record, circuit, state);
     }
   }
   return errors;
@@ -38,7 +38,7 @@ double mean_span(std::span<const Sequence> trials) {
   for (const Sequence& trial : trials) {
     lengths += static_cast<double>(trial.length) / static_cast<double>(trials.size());
     for (const Stream& stream : trial.streams) {
-      const std::span switches = std::span(stream).subspan(starts_on(stream));
+      const std::span<const Step> switches = switches_of(stream);
       if (switches.empty()) continue;
       steps += static_cast<double>(switches.back() - (trial.known_start ? 0 : switches.front()));
       spans += static_cast<double>(switches.size() - !trial.known_start);
@@ -54,6 +54,7 @@ void randomize(Network& network, std::size_t hidden, double bound, std::uint64_t
     for (auto* layer : {&circuit.hidden, &circuit.outputs}) {
       for (Unit& unit : *layer) {
         for (std::vector<double>& rates : unit.rates) {
+          // The complements come last, and keep their rates of zero.
           std::generate_n(rates.begin(), std::min(rates.size(), circuit.inputs() + hidden),
                           [&] { return bound * random.uniform(); });
         }
@@ -77,15 +78,13 @@ void learn(Network& network, const Sequence& sequence, State& state, const Rule&
            const Control& control) {
   assume_laws(network);
   for_each_circuit(
-      network, sequence, state, control,
-      [&](std::size_t i, const Sequence& own, CircuitState& at, bool fresh, const Control& inner) {
-        Circuit& circuit = network.circuits[i];
-        std::vector<ErrorSum> errors(own.streams.size());
-        LawFit laws(network, i);
+      network, sequence, state, control, [&](const Passage& passage, CircuitState& at) {
+        Circuit& circuit = network.circuits[passage.index];
+        std::vector<ErrorSum> errors(circuit.outputs.size());
+        LawFit laws(network, passage.index);
         const Record record{errors, &laws};
-        rule.clamped
-            ? pass(circuit, at, fresh, own.length, schedule(own, at.streams), rule, record, inner)
-            : unclamped_pass(circuit, at, fresh, own, rule, record, inner);
+        rule.clamped ? clamped_pass(passage, schedule(passage), rule, record, circuit, at)
+                     : unclamped_pass(passage, rule, record, circuit, at);
         laws.update();
       });
 }

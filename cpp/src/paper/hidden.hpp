@@ -36,12 +36,14 @@ class Hidden {
 
   const std::size_t inputs_;
   double tiny_ = kTinyRate;  // as a constant, it would cost GCC its one-instruction maximum
-  simd::Buffer rates_, accumulators_;  // the latter of the latest span in each state
+  simd::Buffer rates_;
+  simd::Buffer accumulators_;  // of the latest span in each state
   simd::Buffer evidence_, lead_;
   simd::Buffer pull_[2];  // by state, the correction for each accumulated step
-  // Of the last stretch: its input, and by state its steps in the latest span, and 1 if that span
-  // began before it.
-  simd::Buffer input_, added_[2], continued_[2];
+  // What `advance` leaves for `settle`.
+  simd::Buffer input_;         // the channels during the stretch
+  simd::Buffer added_[2];      // by state, the steps that the stretch added to the latest span
+  simd::Buffer continued_[2];  // by state, 1 if that span began before the stretch
 };
 
 template <int W>
@@ -60,6 +62,9 @@ void Hidden::advance(const ChannelCounts& seen, double steps) {
     const V here = is_on ? drifts[1] : drifts[0], there = is_on ? drifts[0] : drifts[1];
     const V missing = kThreshold - load<W>(&lead_[h]) - load<W>(&evidence_[h]);
 
+    // A unit leaves after `first` steps, and then goes round a number of whole `cycles`, each of a
+    // stay there and a stay here. That leaves `rest` steps. A stretch of one step is the common
+    // case, and needs no division.
     V first = missing <= here ? one : one + 1, stay_here = one, stay_there = one;
     V cycles = zero, rest = zero;
     if (steps > 1) {
@@ -75,6 +80,7 @@ void Hidden::advance(const ChannelCounts& seen, double steps) {
       cycles = simd::ceil((after + 1) / (stay_here + stay_there)) - 1;
       rest = after - cycles * (stay_here + stay_there);
     }
+    // Each of these is 1 or 0: whether it left at all, and whether it is back here at the end.
     const V left = first <= steps ? one : zero, back = rest >= stay_there ? one : zero;
     const V added_there = back != 0 ? stay_there : rest;
     const V continued_here = back + cycles == 0 ? one : zero;
@@ -129,7 +135,7 @@ void Hidden::settle(const Rule& rule) {
   }
 
   const V tiny = zero + tiny_;
-  // A loop of its own, so that it does not wait for those divisions.
+  // The rates move in a loop of their own, so that it does not wait for those divisions.
   for (std::size_t h = 0; h < size; h += W) {
     double *const w = &rates_[at(h, false, 0)], *const b = &accumulators_[at(h, false, 0)];
     const V pull[2] = {load<W>(&pull_[0][h]), load<W>(&pull_[1][h])};

@@ -22,8 +22,14 @@ inline double implied_error(double length, double evidence) {
   return length * miss / std::max(evidence, miss);
 }
 
-// One pass of the rule over one circuit, with its outputs clamped to the data.
-void pass(Circuit& circuit, CircuitState& state, bool fresh, Step length,
-          std::span<const Change> changes, const Rule& rule, Record record, const Control& control);
+// One pass of the rule, which changes the passage's circuit and moves its state on. The outputs are
+// clamped to the data, and `changes` is the passage's schedule.
+void clamped_pass(const Passage& passage, std::span<const Change> changes, const Rule& rule,
+                  Record record, Circuit& circuit, CircuitState& state);
+
+// The same for outputs whose firing is not suppressed. One that fires before the data's switch is
+// corrected by its accumulators at that moment, scaled by λ to the length that the span then had.
+void unclamped_pass(const Passage& passage, const Rule& rule, Record record, Circuit& circuit,
+                    CircuitState& state);
 
 }  // namespace ltddm::paper

@@ -1,10 +1,9 @@
-#include "unclamped.hpp"
-
 #include <numeric>
 #include <utility>
 
 #include "base/project.hpp"
 #include "network/runner.hpp"
+#include "pass.hpp"
 
 namespace ltddm::paper {
 namespace {
@@ -13,13 +12,8 @@ namespace {
 // that visits every switch, where the clamped one can skip them.
 class Unclamped final : public Follower {
  public:
-  Unclamped(Circuit& circuit, const CircuitState& state, bool fresh, const Sequence& sequence,
-            const Rule& rule, Record record, const Control& control)
-      : Follower(circuit, sequence, state, fresh, control),
-        circuit_(circuit),
-        rule_(rule),
-        record_(record),
-        moves_(hidden.size) {}
+  Unclamped(const Passage& passage, const Rule& rule, Record record, Circuit& circuit)
+      : Follower(passage), circuit_(circuit), rule_(rule), record_(record), moves_(hidden.size) {}
 
  private:
   // The steps by which a hidden unit's last and next switches are asked to be later.
@@ -45,7 +39,7 @@ class Unclamped final : public Follower {
       move(unit, !on, moves.last, [&](std::size_t c) { return hidden.mark(unit, on, c); });
       move(unit, on, moves.next, [&](std::size_t c) { return feed.seen.count[c]; });
     }
-    hidden.recount<2>(feed.seen);
+    hidden.recount<2>(feed.seen);  // at the width that every processor has
   }
 
   void finish() override {
@@ -104,8 +98,9 @@ class Unclamped final : public Follower {
 
   double evidence(Layer& layer, std::size_t unit, bool state) const {
     double sum = 0;
-    for (std::size_t c = 0; c < gathered_.size(); ++c)
+    for (std::size_t c = 0; c < gathered_.size(); ++c) {
       sum += layer.rate(unit, state, c) * gathered_[c];
+    }
     return sum;
   }
 
@@ -129,9 +124,9 @@ class Unclamped final : public Follower {
 
 }  // namespace
 
-void unclamped_pass(Circuit& circuit, CircuitState& state, bool fresh, const Sequence& sequence,
-                    const Rule& rule, Record record, const Control& control) {
-  Unclamped(circuit, state, fresh, sequence, rule, record, control).run(state);
+void unclamped_pass(const Passage& passage, const Rule& rule, Record record, Circuit& circuit,
+                    CircuitState& state) {
+  Unclamped(passage, rule, record, circuit).run(state);
 }
 
 }  // namespace ltddm::paper

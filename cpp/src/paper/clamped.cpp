@@ -1,8 +1,7 @@
-#include "pass.hpp"
-
 #include <cmath>
 
 #include "hidden.hpp"
+#include "pass.hpp"
 
 namespace ltddm::paper {
 namespace {
@@ -13,15 +12,15 @@ using simd::store;
 
 // Outputs are clamped and corrected one at a time, so here their channels lie across the lanes:
 // first the inputs, and then from a new register the hidden units. The rule sees no complements.
-class Pass {
+class Clamped {
  public:
-  Pass(Circuit& circuit, CircuitState& state, bool fresh, Step length,
-       std::span<const Change> changes, const Rule& rule, Record record)
+  Clamped(const Passage& passage, std::span<const Change> changes, const Rule& rule, Record record,
+          Circuit& circuit, CircuitState& state)
       : circuit_(circuit),
         state_(state),
         rule_(rule),
         record_(record),
-        feed_(circuit, state, fresh, length, changes, false),
+        feed_(passage, changes, false),
         hidden_(circuit.hidden, state.hidden, circuit.inputs()),
         inputs_(circuit.inputs()),
         seen_(inputs_ + hidden_.size),
@@ -44,7 +43,8 @@ class Pass {
     const auto take_changes = [&] {
       feed_.take_changes(true, [&](std::size_t output) { switched<W>(output); });
     };
-    const std::size_t between_reports = 1 + 4'000'000 / (stride_ * split_);
+    constexpr std::size_t kRatesBetweenReports = 4'000'000;
+    const std::size_t between_reports = 1 + kRatesBetweenReports / (stride_ * split_);
     take_changes();
     for (std::size_t until_report = between_reports; !feed_.finished();) {
       const double steps = feed_.horizon();
@@ -52,7 +52,10 @@ class Pass {
       feed_.advance<W>(steps);
       take_changes();
       hidden_.settle<W>(rule_);
-      if (--until_report == 0) control.report(feed_.share_done()), until_report = between_reports;
+      if (--until_report == 0) {
+        control.report(feed_.share_done());
+        until_report = between_reports;
+      }
     }
     for (std::size_t u = 0; rule_.learn_unfinished && u < circuit_.outputs.size(); ++u) {
       const Evidence evidence = weigh<W>(u);
@@ -66,8 +69,9 @@ class Pass {
     for (std::size_t u = 0; u < circuit_.outputs.size(); ++u) {
       UnitState& unit = state_.outputs[u];
       for (std::size_t c = 0; c < seen_; ++c) {
-        for (const bool on : {false, true})
+        for (const bool on : {false, true}) {
           circuit_.outputs[u].rates[on][c] = rates(u, on)[lane(c)];
+        }
         const double count = c < inputs_ ? feed_.seen.count[c] : hidden_.steps_on[c - inputs_];
         unit.running[c] = count - marks(u)[lane(c)];
       }
@@ -81,7 +85,7 @@ class Pass {
 
  private:
   struct Evidence {
-    double phi, accumulator_norm, rate_norm;
+    double phi, accumulator_norm, rate_norm;  // w·a, |a|² and |w|²
   };
 
   std::size_t lane(std::size_t c) const { return c < inputs_ ? c : split_ + c - inputs_; }
@@ -106,8 +110,9 @@ class Pass {
       const Evidence evidence = weigh<W>(output);
       const double length = feed_.seen.count[0] - mark[0], miss = std::abs(evidence.phi - 1);
       record_.errors[output].add(implied_error(length, evidence.phi));
-      if (record_.laws)
+      if (record_.laws) {
         record_.laws->ended(output, unit.on, {length, evidence.phi, drift<W>(output)});
+      }
       // Rounding alone is no reason to move a hidden unit.
       if (miss > 1 - kThreshold && evidence.rate_norm > 0) request<W>(output, evidence, length);
       correct<W>(output, evidence);
@@ -179,18 +184,20 @@ class Pass {
   const Record record_;
   Feed feed_;
   Hidden hidden_;
-  const std::size_t inputs_, seen_, split_, stride_;
-  simd::Buffer is_seen_, rates_, marks_;
+  const std::size_t inputs_, seen_;   // the numbers of inputs, and of all channels that are seen
+  const std::size_t split_, stride_;  // the lane of the first hidden unit, and the lanes in all
+  simd::Buffer is_seen_;              // 1 in each lane that holds a channel, and 0 in the padding
+  simd::Buffer rates_;
+  simd::Buffer marks_;  // the channels' counts when each output's span began
 };
 
 }  // namespace
 
-void pass(Circuit& circuit, CircuitState& state, bool fresh, Step length,
-          std::span<const Change> changes, const Rule& rule, Record record,
-          const Control& control) {
-  Pass running(circuit, state, fresh, length, changes, rule, record);
-  simd::dispatch([&]<int W>() { running.run<W>(control); });
-  running.save();
+void clamped_pass(const Passage& passage, std::span<const Change> changes, const Rule& rule,
+                  Record record, Circuit& circuit, CircuitState& state) {
+  Clamped pass(passage, changes, rule, record, circuit, state);
+  simd::dispatch([&]<int W>() { pass.run<W>(passage.control); });
+  pass.save();
 }
 
 }  // namespace ltddm::paper
