@@ -16,11 +16,12 @@ from pathlib import Path
 import pandas as pd
 from rich.progress import track
 
-from ltddm.experiment import demo, figures, models, runs, style, tasks
+from ltddm.experiment import demo, figures, models, runs, tasks
+from ltddm.plots.look import styled
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 PAGES = ("animal-timing", "melodies", "ectopic-beats", "diagrams")
-KERAS = ("LSTM", "Feed-forward")
+KERAS = ("LSTM", models.FORWARD)
 FORMATS = {"f1": ".2f", "ste": ",.0f", "log_likelihood": ".2f", "in_band": ".0%"}
 FORMATS |= {"converged": ".0f", "cpu_seconds": ".3f"}
 # A comment above a table says what it holds: the readings, data, protocol and measures.
@@ -63,7 +64,7 @@ def experiment() -> None:
     text = TABLE.sub(lambda table: refreshed(table, scores), page.read_text("utf-8"))
     page.write_text(text, "utf-8")
     print(*(table[0] for table in TABLE.finditer(text)), sep="")
-    with style.styled():
+    with styled():
         figures.overview(scores["first"]).savefig("overview.png", dpi=110)
         figures.calibration(done).savefig("calibration.png", dpi=110)
         beats = [run for run in done if run.task.printed == "Heartbeat"]
@@ -77,11 +78,8 @@ def main() -> None:
             if part == "experiment":
                 experiment()
             elif part == "demo":
-                print(
-                    demo.recall(Path("demo.png"))[1],
-                    demo.forecast(Path("demo-forecast.png")),
-                    sep="\n",
-                )
+                print(demo.recall(Path("demo.png")))
+                print(demo.forecast(Path("demo-forecast.png")))
             else:
                 text = (DOCS / f"{part}.md").read_text("utf-8")
                 exec("\n".join(re.findall(r"(?ms)^```python\n(.*?)^```$", text)), {})

@@ -18,6 +18,7 @@ import forecast_speed
 import network_speed
 import unseen
 import watch_speed
+from ltddm.plots.look import INK, ORANGE, new_figure, save, styled
 from report import PROGRESS, Figure, Race, show, table, times
 from tasks import EXTRA
 from timing import apart
@@ -103,16 +104,13 @@ def machine() -> str:
     return f"Measured on {date.today()}: {os.cpu_count()} cores of {name[0]} ({simd}); {peers}."
 
 
+@styled()
 def plot(races: list[Race]) -> None:
-    import matplotlib.figure
-
-    from ltddm.plots.raster import PREDICTION, save
-
-    figure = matplotlib.figure.Figure((10, 0.9 + 0.42 * len(races)), layout="constrained")
+    figure = new_figure(0.9 + 0.42 * len(races), 10)
     axes = figure.subplots()
     ratios = [race.ratio for race in races]
     labels = [f"{race.work}\nagainst {race.peer}".replace("`", "") for race in races]
-    colours = [PREDICTION if ratio >= 1 else "grey" for ratio in ratios]
+    colours = [ORANGE if ratio >= 1 else "grey" for ratio in ratios]
     bars = axes.barh(labels, [ratio - 1 for ratio in ratios], 0.6, 1, color=colours, log=True)
     axes.bar_label(bars, [times(ratio) for ratio in ratios], padding=4, fontsize=9)
     least = min(ratios) / 80 if min(ratios) < 1 else 1  # a loss needs room for its label
@@ -120,8 +118,8 @@ def plot(races: list[Race]) -> None:
     axes.axvline(1, color="black", linewidth=0.8)
     axes.xaxis.set_major_formatter("{x:,g}")
     axes.set_ylim(len(races) - 0.5, -0.5)
-    axes.tick_params(axis="y", length=0, labelsize=9)
-    axes.spines[["top", "right", "left"]].set_visible(False)
+    axes.tick_params(axis="y", length=0, labelsize=9, labelcolor=INK)
+    axes.spines["left"].set_visible(False)
     save(figure, DOCS / "images" / "speed.png")
 
 

@@ -189,8 +189,7 @@ def test_demo(tmp_path):
     lines = invoke(experiments.demo, "--out", tmp_path / "demo.png").stdout.splitlines()
     assert any(re.fullmatch(r"LTDDM, as printed.* 0\.46 .*18817\.0", line) for line in lines)
     assert any(re.fullmatch(r"LTDDM, likelihood +generate( +1\.00){4} +0\.0", x) for x in lines)
-    written, by_the_rule, recalled = lines[lines.index("the song") + 1 :][:5:2]
-    assert written == recalled != by_the_rule
+    assert any(re.fullmatch(r"LTDDM, paper's rule +generate( +0\.\d\d){4} .*", x) for x in lines)
     ours, plain = map(float, re.findall(r"\d+\.\d+", lines[-2]))
     assert 0 < ours < plain
     for name in ("demo.png", "demo-forecast.png"):

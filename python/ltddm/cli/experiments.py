@@ -29,16 +29,14 @@ def demo(plot: Path, style: str | None) -> None:
     """
     from ltddm.experiment import demo
 
-    out = plot
-    (scores, songs), second = demo.recall(out), out.with_stem(f"{out.stem}-forecast")
-    unseen = demo.forecast(second)
-    if people := style in (None, "table"):
-        click.echo("The paper's folk song, learned and then recalled:\n")
+    second = plot.with_stem(f"{plot.stem}-forecast")
+    scores, unseen = demo.recall(plot), demo.forecast(second)
     show(scores, style)
-    if people:
-        click.echo("\nIn replay the song gives the cues. In generate the network plays alone:\n")
-        click.echo(f"{songs}\n\n{unseen}\n")
-    note(f"Wrote {out} and {second}")
+    if style in (None, "table"):
+        click.echo("\nThese are for the paper's song, learned and then recalled.")
+        click.echo("In replay the song gives the cues. In generate the network plays alone.")
+        click.echo(f"\n{unseen}\n")
+    note(f"Wrote {plot} and {second}")
 
 
 @command()

@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 
 from ltddm.data.events import Events
-from ltddm.experiment import style
-from ltddm.experiment.style import INK, ORANGE, TEAL
 from ltddm.network.estimators import LTDDM, TDDM
+from ltddm.plots.look import BLUE, INK, ORANGE, SHADE, TEAL, new_figure
 from ltddm.plots.raster import raster
 
 
@@ -26,13 +25,11 @@ def by_epoch(spans: list[int], repeats: int, epochs: int) -> Any:
 def with_hidden_unit(spans: list[int], repeats: int) -> Any:
     """Each solver's output and hidden unit, once it has learned such a rhythm."""
     target, rows = _rhythm(spans, repeats), {}
-    for name, model, color in (
-        ("paper's rule", LTDDM(1, cues="none", solver="paper"), ORANGE),
-        ("likelihood", LTDDM(1, cues="none"), TEAL),
-    ):
-        rows[f"{name}: output"] = model.fit(target).replay(target), color
-        if len(states := model.trace(target).query("layer == 'hidden'").state):
-            rows[f"{name}: hidden unit"] = Events.from_array(states), style.BLUE
+    paper, ours = LTDDM(1, cues="none", solver="paper"), LTDDM(1, cues="none")
+    for name, model, color in (("paper's rule", paper, ORANGE), ("likelihood", ours, TEAL)):
+        states = model.fit(target).trace(target).query("layer == 'hidden'").state
+        rows[f"{name}: output"] = model.replay(target), color
+        rows[f"{name}: hidden unit"] = Events.from_array(states), BLUE
     return _drawn(target, rows)
 
 
@@ -42,11 +39,10 @@ def _rhythm(spans: list[int], repeats: int) -> Events:
 
 def _drawn(target: Events, rows: dict[str, tuple[Events, str]]) -> Any:
     rows = {"target": (target, INK)} | rows
-    axes = style.figure(0.65 + 0.27 * len(rows)).subplots()
-    for place, (events, color) in enumerate(rows.values()):
-        raster(
-            axes, Events.from_array(events.to_array() * np.eye(len(rows))[place], rows), color=color
-        )
-    axes.vlines(target.spans.on, -0.5, len(rows), style.SHADE, linewidth=0.8, zorder=0)
+    outputs, colors = zip(*rows.values(), strict=True)
+    together = Events.from_array(np.hstack([output.to_array() for output in outputs]), rows)
+    axes = new_figure(0.65 + 0.27 * len(rows)).subplots()
+    raster(axes, together, np.take(colors, together.spans.stream))
+    axes.vlines(target.spans.on, -0.5, len(rows), SHADE, linewidth=0.8, zorder=0)
     axes.set_xlabel("step")
     return axes.figure

@@ -5,23 +5,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ltddm.data.events import Events
-from ltddm.experiment import models, style
+from ltddm.experiment import models
 from ltddm.experiment.models import COLORS
 from ltddm.experiment.runs import Run
-from ltddm.experiment.style import INK, MUTED
 from ltddm.experiment.tasks import HELD_BACK, TRAINING
-from ltddm.io.write import printable
-from ltddm.metrics import onsets
+from ltddm.plots.look import INK, MUTED, label, name_time, new_figure
+from ltddm.plots.raster import as_drawn, overlay
 
 # A figure of rasters has the first six of these that were run.
-_KERAS = [(name, "replay") for name in (models.NARROW, models.WIDE)]
-_SPARE = [(name, "replay") for name in ("Feed-forward", models.REACTIVE, "Majority")]
+_PEERS = [models.NARROW, models.WIDE, models.FORWARD, models.REACTIVE, "Majority"]
 PANELS = {
-    HELD_BACK: [(name, "predict") for name in (models.AUTO, models.LIVE, models.AVERAGE)]
-    + [(models.PAPER_LTDDM, "replay"), *_KERAS, *_SPARE],
-    TRAINING: [(name, "replay") for name in (models.PAPER_TDDM, models.PAPER_LTDDM, models.FULL)]
-    + [(models.FULL, "predict"), *_KERAS, *_SPARE],
+    HELD_BACK: [models.AUTO, models.LIVE, models.AVERAGE, models.PAPER_LTDDM, *_PEERS],
+    TRAINING: [models.PAPER_TDDM, models.PAPER_LTDDM, models.FULL, models.AUTO, *_PEERS],
 }
 WIDEST_LINEAR = 30  # errors that differ by a larger factor are drawn on a logarithmic axis
 MOST_STREAMS, MOST_SPANS = 12, 12  # in a raster or a legend, and in a typical row of a raster
@@ -32,7 +27,7 @@ def overview(scores: pd.DataFrame) -> Any:
     scores = scores.assign(ste=scores.ste / scores.steps)  # the two differ in length
     tasks, groups = scores.task.unique(), dict(list(scores.groupby("protocol")))
     heights = [rows.model.nunique() for rows in groups.values()]
-    figure = style.figure(1.3 + 0.25 * sum(heights))
+    figure = new_figure(1.3 + 0.25 * sum(heights))
     grid = figure.subplots(
         len(groups), len(tasks), sharex="col", sharey="row", squeeze=False, height_ratios=heights
     )
@@ -43,10 +38,10 @@ def overview(scores: pd.DataFrame) -> Any:
             _dots(axes, errors.reindex(names))
         line[0].set_ylabel(protocol, fontweight="bold", color=INK)
     for top, bottom, task in zip(grid[0], grid[-1], tasks, strict=True):
-        top.set_title(printable(task), parse_math=False)
+        top.set_title(label(task))
         bottom.set_xlabel("STE for each step (lower is better)")
-    for label, face in ((HELD_BACK, INK), (TRAINING, "white")):
-        grid[0, 0].plot([], [], "o", color=INK, markerfacecolor=face, label=label)
+    for data, face in ((HELD_BACK, INK), (TRAINING, "white")):
+        grid[0, 0].plot([], [], "o", color=INK, markerfacecolor=face, label=data)
     grid[0, 0].plot([], [], ":", color=MUTED, label="reactive, held back")
     figure.legend(loc="outside upper right", ncols=3)
     return figure
@@ -67,7 +62,7 @@ def _dots(axes: Any, errors: pd.DataFrame) -> None:
 
 def calibration(runs: list[Run]) -> Any:
     """Where the held-back onsets fell within their forecasts. True chances give the diagonal."""
-    figure, titles = style.figure(3.4), list(dict.fromkeys(run.task.title for run in runs))
+    figure, titles = new_figure(3.4), list(dict.fromkeys(run.task.title for run in runs))
     panels = dict(zip(titles, figure.subplots(1, len(titles), squeeze=False)[0], strict=True))
     levels = np.linspace(0, 1, 101)
     for run in (run for run in runs if len(run.quantiles)):
@@ -75,32 +70,29 @@ def calibration(runs: list[Run]) -> Any:
         panels[run.task.title].plot(levels, shares, color=COLORS[run.model], label=run.model)
     for title, axes in panels.items():
         axes.plot([0, 1], [0, 1], ":", color=INK, label="true chances")
-        axes.set(xlabel="chance that was forecast", ylabel="share that came by then", aspect=1)
-        axes.set_title(printable(title), parse_math=False)
+        axes.set(xlabel="chance that was forecast", ylabel="share that came by then")
+        axes.set(title=label(title), aspect=1)
     figure.legend(*panels[titles[0]].get_legend_handles_labels(), loc="outside right center")
     return figure
 
 
 def rasters(runs: list[Run], data: str) -> Any:
     """The start of some models' outputs on one task, over the truth."""
-    outputs = {
-        (r.model, how): out for r in runs for (on, how), out in r.outputs.items() if on == data
-    }
-    panels = [panel for panel in PANELS[data] if panel in outputs]
-    whole = runs[0].task.part(data)
-    names = whole.names[:MOST_STREAMS]
-    starts = [on for on, _ in whole.select(names).spans.by_stream() if len(on) > MOST_SPANS]
-    enough = len(starts) > len(names) / 2
-    n_steps = int(np.median([on[MOST_SPANS] for on in starts])) if enough else whole.n_steps
-    figure = style.figure(1.6 + 0.38 * len(names))
+    outputs, whole = {run.model: run.outputs for run in runs}, runs[0].task.part(data)
+    truth = whole.select(whole.names[:MOST_STREAMS])
+    ends = [on[MOST_SPANS] for on, _ in truth.spans.by_stream() if len(on) > MOST_SPANS]
+    if len(ends) > len(truth.names) / 2:
+        truth = truth[: int(np.median(ends))]
+    figure = new_figure(1.6 + 0.38 * len(truth.names))
     grid = figure.subplots(2, 3, sharex=True, sharey=True)
-    for axes, (model, protocol) in zip(grid.flat, panels, strict=False):
-        output = outputs[model, protocol]
-        if protocol == "predict":
-            output = Events(whole.streams, onsets([whole], output)[0][1], whole.clock)
-        truth, output = (events.select(names)[:n_steps] for events in (whole, output))
-        style.overlay(axes, truth, output, COLORS[model])
-        axes.set(title=f"{model}: {protocol}", xlabel="time" if whole.clock.timed else "step")
+    for axes, model in zip(grid.flat, filter(outputs.get, PANELS[data]), strict=False):
+        # Recall is shown as the paper shows it, and unseen data under predict where that can be.
+        predicts = data == HELD_BACK and (data, "predict") in outputs[model]
+        protocol = "predict" if predicts else "replay"
+        output = as_drawn(outputs[model][data, protocol], whole).select(truth.names)
+        overlay(axes, truth, output[: len(truth)], COLORS[model])
+        axes.set_title(f"{model}: {protocol}")
+        name_time(axes, whole.start, whole.clock.timed)
         axes.label_outer()
     return figure
 
@@ -109,7 +101,7 @@ def curves(points: pd.DataFrame, scores: pd.DataFrame) -> Any:
     """Training error by epoch, and by time, where a solver without epochs is a single point."""
     scores = scores[(scores.data == TRAINING) & (scores.protocol == "replay")]
     tasks = scores.task.unique()
-    figure = style.figure(4.2 if len(tasks) == 1 else 6.8)
+    figure = new_figure(4.2 if len(tasks) == 1 else 6.8)
     shape = (1, 2) if len(tasks) == 1 else (2, len(tasks))
     grid = figure.subplots(*shape, sharey=len(tasks) == 1 or "col").reshape(2, -1)
     for (by_epoch, by_time), task in zip(grid.T, tasks, strict=True):
@@ -126,8 +118,7 @@ def curves(points: pd.DataFrame, scores: pd.DataFrame) -> Any:
                     axes.axhline(row["ste"], linestyle=":", **look)
             elif row["model"] in (models.AUTO, models.FULL):
                 by_time.plot(row["cpu_seconds"], row["ste"], "D", **look)
-        by_epoch.set_title(printable(task), parse_math=False)
-        by_epoch.set(xscale="log", xlabel="epoch", ylabel="STE")
+        by_epoch.set(title=label(task), xscale="log", xlabel="epoch", ylabel="STE")
         by_time.set(xscale="log", xlabel="CPU seconds of training", ylabel="STE")
     figure.legend(*grid[1, 0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
     return figure
@@ -135,19 +126,15 @@ def curves(points: pd.DataFrame, scores: pd.DataFrame) -> Any:
 
 def stream_curves(runs: list[Run]) -> Any:
     """On one task, a panel for each model that has epochs, and a line for each stream."""
-    runs, figure = [run for run in runs if len(run.stream_curves)], style.figure(3.4)
-    panels = figure.subplots(1, max(len(runs), 1), sharey=True, squeeze=False)[0]
-    every = [error for run in runs for error in run.stream_curves.to_numpy().flat]
-    if every and max(every) > WIDEST_LINEAR * min(every):
+    errors = {run.model: run.stream_curves for run in runs if len(run.stream_curves)}
+    figure, every = new_figure(3.4), pd.concat(errors)
+    panels = figure.subplots(1, len(errors), sharey=True, squeeze=False)[0]
+    if every.to_numpy().max() > WIDEST_LINEAR * every.to_numpy().min():
         panels[0].set_yscale("symlog", linthresh=10, linscale=0.5)
-    for axes, run in zip(panels, runs, strict=False):
-        errors = run.stream_curves
-        lines = axes.plot(errors, linewidth=0.8)
-        lines += axes.plot(errors.mean(axis=1), color=INK, linewidth=2)
-        axes.set(title=run.model.replace(", ", ",\n", 1), xlabel="epoch", ylabel="STE")
-        axes.set_xscale("log")
+    for axes, (model, own) in zip(panels, errors.items(), strict=True):
+        lines = axes.plot(own, linewidth=0.8) + axes.plot(own.mean(axis=1), color=INK, linewidth=2)
+        axes.set(title=model.replace(", ", ",\n", 1), xscale="log", xlabel="epoch", ylabel="STE")
         axes.label_outer()
-    if runs and len(names := runs[0].task.events.names) <= MOST_STREAMS:
-        labels = [printable(name).replace("$", r"\$") for name in (*names, "mean")]
-        figure.legend(lines, labels, loc="outside right center")
+    if len(every.columns) <= MOST_STREAMS:
+        figure.legend(lines, [*map(label, every.columns), "mean"], loc="outside right center")
     return figure

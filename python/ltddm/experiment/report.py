@@ -1,10 +1,10 @@
 """One HTML file that needs nothing else, with its tables as CSV and its figures as SVG."""
 
 import base64
-import io
 import os
 import platform
 import re
+import warnings
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,12 +13,13 @@ import pandas as pd
 
 from ltddm import __version__, storage
 from ltddm.errors import BadValue
-from ltddm.experiment import examples, figures, style
+from ltddm.experiment import examples, figures
 from ltddm.experiment.models import COLORS, Effort
 from ltddm.experiment.runs import Run
 from ltddm.experiment.tasks import HELD_BACK, TRAINING
 from ltddm.extras import require
 from ltddm.io.write import as_csv, printable
+from ltddm.plots.look import save, styled
 
 CURVES = ["task", "model", "epoch", "ste", "seconds", "cpu_seconds"]
 
@@ -52,7 +53,8 @@ def write(runs: list[Run], notes: list[str], effort: Effort, folder: Path) -> pd
     environment.filters |= {"printable": printable, "embed": partial(_embed, folder=folder)}
     environment.globals |= {"figures": figures, "examples": examples, "colors": COLORS}
     computer = f"ltddm {__version__} on {platform.system()} {platform.machine()}"
-    with style.styled():
+    with styled(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # text stays text, which the browser draws
         page = environment.get_template("report.html").render(
             tables, runs=runs, notes=notes, effort=effort, computer=computer, cores=os.cpu_count()
         )
@@ -73,7 +75,6 @@ def summary(scores: pd.DataFrame) -> pd.DataFrame:
 
 def _embed(figure: Any, name: str, folder: Path) -> str:
     """Save a figure under a name that suits any file system, and give it as a URL."""
-    figure.savefig(picture := io.BytesIO(), format="svg", metadata={"Date": None})
-    stem = re.sub(r"\W+", "-", name).strip("-").lower()
-    storage.replace(folder / "figures" / f"{stem}.svg", picture.getvalue())
-    return "data:image/svg+xml;base64," + base64.b64encode(picture.getvalue()).decode()
+    path = folder / "figures" / (re.sub(r"\W+", "-", name).strip("-").lower() + ".svg")
+    save(figure, path)
+    return "data:image/svg+xml;base64," + base64.b64encode(path.read_bytes()).decode()

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,9 @@ import pandas as pd
 
 from ltddm.baselines import Baseline, Reactive
 from ltddm.baselines.neural import clocks
-from ltddm.data.events import Events
 from ltddm.datasets import DataUnavailableError
-from ltddm.experiment.models import Effort, Entrant, entrants
+from ltddm.errors import InputError
+from ltddm.experiment.models import Effort, Entrant, Live, entrants
 from ltddm.experiment.tasks import HELD_BACK, TRAINING, Task
 from ltddm.metrics import score
 from ltddm.network.estimators import NetworkModel
@@ -30,16 +31,16 @@ PRINTED = pd.read_csv(Path(__file__).with_name("printed.csv"), index_col=["task"
 
 @dataclass
 class Run:
-    """One model on one task. `outputs` are by data and protocol: Events, or predict's table."""
+    """One model on one task."""
 
     task: Task
     model: str
-    outputs: dict[tuple[str, str], Any] = field(default_factory=dict)
+    outputs: dict[tuple[str, str], Any]  # by data and protocol: Events, or predict's table
+    curve: pd.DataFrame  # epoch, ste, seconds and cpu_seconds, if the model has epochs
+    stream_curves: pd.DataFrame  # the STE, by epoch and stream
+    quantiles: Any = ()  # of the held-back onsets, each within its forecast
     scores: list[dict[str, Any]] = field(default_factory=list)
     streams: list[dict[Any, Any]] = field(default_factory=list)
-    curve: pd.DataFrame = field(default_factory=pd.DataFrame)  # epoch, ste, seconds, cpu_seconds
-    stream_curves: pd.DataFrame = field(default_factory=pd.DataFrame)  # STE, by epoch and stream
-    quantiles: Any = ()  # of the held-back onsets, each within its forecast
 
 
 def run_all(
@@ -61,7 +62,7 @@ def run_all(
             say(f"{title}: {entrant.name}")
             try:
                 runs.append(done := run(task, entrant))
-            except (ModuleNotFoundError, ValueError) as error:
+            except (ModuleNotFoundError, InputError) as error:
                 skipped.setdefault(str(error), {})[entrant.name] = None
                 continue
             if "loss" in done.curve and (epochs := done.curve.epoch.max()) < effort.epochs:
@@ -73,71 +74,70 @@ def run_all(
 
 
 def run(task: Task, entrant: Entrant) -> Run:
-    done, training, before = (
-        Run(task, entrant.name),
-        task.part(TRAINING),
-        task.events[: task.n_before],
-    )
-    began = clocks()
-    fitted = entrant.make().fit(training)
-    cost = dict(zip(TIMES, clocks() - began, strict=True))
-    earlier = fitted if task.n_before == task.n_training else entrant.make().fit(before)
+    """Train the model, and score it on the held-back data and on what it has learned."""
+    before, held_back = task.events[: task.n_before], task.part(HELD_BACK)
+    fitted, earlier, began = deepcopy(entrant.model), deepcopy(entrant.model), clocks()
+    fitted.fit(task.part(TRAINING))
+    seconds = clocks() - began
+    earlier = fitted if task.n_before == task.n_training else earlier.fit(before)
+    done = Run(task, entrant.name, _outputs(task, fitted, earlier), *_curves(task, fitted, seconds))
 
-    # A model runs through all that it has learned, and only what follows is scored.
-    held_back, odds = task.part(HELD_BACK), {}
-    if hasattr(fitted, "predict"):
-        # Every onset gets a row, so that a model which has nothing to say about one has missed it.
-        every = Reactive().predict(task.events).drop(columns="predicted")
-        rows = pd.concat([earlier.predict(task.events), every], ignore_index=True)
-        rows = rows[~(rows.actual < held_back.start)]
-        done.outputs[HELD_BACK, "predict"] = rows
-        done.outputs[TRAINING, "predict"] = fitted.predict(training)
-        if "earliest" in rows:
-            rows = rows[rows.kind == "on"].dropna(subset=["actual", "earliest"])
-            odds["in_band"] = rows.actual.between(rows.earliest, rows.latest).mean()
-    if hasattr(fitted, "replay"):
-        done.outputs[HELD_BACK, "replay"] = earlier.replay(task.events)[task.n_before :]
-        done.outputs[TRAINING, "replay"] = fitted.replay(training)
-
+    odds, cost, recall = {}, {}, {}
     if isinstance(fitted, NetworkModel):
         done.quantiles = earlier.surprise(held_back, prime=before).query("kind == 'on'")["quantile"]
         odds["log_likelihood"] = earlier.score(held_back, prime=before)
         odds["in_band"] = done.quantiles.between(*BAND).mean()
-        if fitted.solver == "paper":
-            done.stream_curves = errors = _by_epoch(fitted, training)
-            done.curve = errors.sum(axis=1).rename("ste").reset_index()
-            done.curve[TIMES] = np.outer(errors.index / EPOCHS, list(cost.values()))
-        cost["hidden"] = fitted.n_hidden_
-    elif isinstance(fitted, Baseline) and len(fitted.history_):
-        done.curve, done.stream_curves = fitted.history_, fitted.stream_history_
-        cost = dict(done.curve[TIMES].max())  # which leaves out compiling and scoring
-    else:
-        cost = {}
-
-    recall = {}
-    if len(done.curve):
-        cost["epochs"], recall["converged"] = done.curve.epoch.max(), converged(done.curve)
-    if (key := (task.printed, entrant.printed)) in PRINTED.index:
+        cost = dict(zip(TIMES, seconds, strict=True), hidden=fitted.n_hidden_)
+    elif isinstance(fitted, Live):
+        rows = done.outputs[HELD_BACK, "predict"].query("kind == 'on'")
+        rows = rows.dropna(subset=["actual", "earliest"])
+        odds["in_band"] = rows.actual.between(rows.earliest, rows.latest).mean()
+    if len(done.curve):  # a Keras model's own times leave out compiling and scoring
+        cost |= dict(done.curve[TIMES].max(), epochs=done.curve.epoch.max())
+        recall["converged"] = converged(done.curve)
+    if (key := (task.printed, entrant.name.partition(",")[0])) in PRINTED.index:
         recall |= {f"paper_{name}": column[key] for name, column in PRINTED.items()}
-    extras = {
-        (HELD_BACK, "predict"): odds,
-        (TRAINING, "predict"): cost,
-        (TRAINING, "replay"): cost | recall,
-    }
+
     for (data, protocol), output in done.outputs.items():
         found = score(truth := task.part(data), output)
         keys = {"task": task.title, "data": data, "protocol": protocol, "model": entrant.name}
         row = {measure: getattr(found, measure) for measure in MEASURES} | {"steps": len(truth)}
-        done.scores.append(keys | row | extras.get((data, protocol), {}))
+        if data == TRAINING:
+            row |= cost | (recall if protocol == "replay" else {})
+        elif protocol == "predict":
+            row |= odds
+        done.scores.append(keys | row)
         done.streams += [keys | own for own in found.by_stream.reset_index().to_dict("records")]
     return done
 
 
-def _by_epoch(fitted: NetworkModel, events: Events) -> pd.DataFrame:
-    """Each stream's STE under replay, had training stopped at each of the scored epochs."""
+def _outputs(task: Task, fitted: Any, earlier: Any) -> dict[tuple[str, str], Any]:
+    """The `earlier` model runs through all that it has learned, and only what follows is kept."""
+    outputs = {}
+    if hasattr(fitted, "predict"):
+        # Every onset gets a row, so that a model which has nothing to say about one has missed it.
+        every = Reactive().predict(task.events).drop(columns="predicted")
+        rows = pd.concat([earlier.predict(task.events), every], ignore_index=True)
+        outputs[HELD_BACK, "predict"] = rows[~(rows.actual < task.part(HELD_BACK).start)]
+        outputs[TRAINING, "predict"] = fitted.predict(task.part(TRAINING))
+    if hasattr(fitted, "replay"):
+        outputs[HELD_BACK, "replay"] = earlier.replay(task.events)[task.n_before :]
+        outputs[TRAINING, "replay"] = fitted.replay(task.part(TRAINING))
+    return outputs
+
+
+def _curves(task: Task, fitted: Any, seconds: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The STE under replay, had training stopped at each scored epoch: in all, and by stream."""
+    if isinstance(fitted, Baseline):
+        return fitted.history_, fitted.stream_history_
+    if not isinstance(fitted, NetworkModel) or fitted.solver != "paper":
+        return pd.DataFrame(), pd.DataFrame()
+    events, epochs = task.part(TRAINING), pd.Index([*SCORED, EPOCHS], name="epoch")
     models = [fitted.clone().set_params(epochs=n).fit(events) for n in SCORED] + [fitted]
-    errors = [score(events, model.replay(events)).by_stream["ste"] for model in models]
-    return pd.DataFrame(errors, pd.Index([*SCORED, EPOCHS], name="epoch"))
+    errors = pd.DataFrame([score(events, m.replay(events)).by_stream.ste for m in models], epochs)
+    curve = errors.sum(axis=1).rename("ste").reset_index()
+    curve[TIMES] = np.outer(epochs / EPOCHS, seconds)
+    return curve, errors
 
 
 def converged(curve: pd.DataFrame) -> float:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ltddm.extras import require
 from ltddm.forecast.results import ALARMS
-from ltddm.plots.raster import HIDDEN, PREDICTION, TRUTH, save
+from ltddm.plots.look import BLUE, INK, ORANGE, save, styled
 from ltddm.storage import StrPath
 
 MOST_STREAMS = 6
@@ -19,6 +19,7 @@ _KINDS = {"": "", "on": ", waits", "off": ", runs"}  # by the state that ends an
 _UNITS = {"days": 86400, "hours": 3600, "minutes": 60, "seconds": 1}
 
 
+@styled()
 def draw(intervals: pd.DataFrame, status: pd.DataFrame, now: Any, path: StrPath) -> None:
     """Each stream's last intervals against their forecasts. Streams with an alarm come first."""
     shown = status[status["events"] > 1] if status["events"].max() > 1 else status
@@ -29,7 +30,7 @@ def draw(intervals: pd.DataFrame, status: pd.DataFrame, now: Any, path: StrPath)
     panels = figure.subplots(len(series), squeeze=False)[:, 0]
     for axes, (title, alarm, rows) in zip(panels, series, strict=True):
         _panel(axes, rows)
-        color = PREDICTION if alarm else TRUTH
+        color = ORANGE if alarm else INK
         axes.set_title(title, loc="left", color=color, fontsize=10, parse_math=False)
     figure.legend(
         *panels[0].get_legend_handles_labels(), loc="outside upper right", ncols=5, frameon=False
@@ -75,10 +76,10 @@ def _panel(axes: Any, rows: pd.DataFrame) -> None:
         lengths["predicted"].notna() & (lengths["deadline"] < math.inf)
     )
     band = lengths["earliest"], lengths["latest"]
-    axes.fill_between(at, *band, step="pre", color=HIDDEN, alpha=0.18, lw=0, label="band")
-    axes.step(at, lengths["predicted"], where="pre", color=HIDDEN, lw=1, label="forecast")
-    axes.plot(at, actual, ".", color=TRUTH, ms=4, label="actual")
-    axes.plot(at[late], actual[late], "o", color=PREDICTION, ms=5, label="overdue")
+    axes.fill_between(at, *band, step="pre", color=BLUE, alpha=0.18, lw=0, label="band")
+    axes.step(at, lengths["predicted"], where="pre", color=BLUE, lw=1, label="forecast")
+    axes.plot(at, actual, ".", color=INK, ms=4, label="actual")
+    axes.plot(at[late], actual[late], "o", color=ORANGE, ms=5, label="overdue")
     if actual.min() > 0 and actual.max() > WIDEST_RANGE * actual.min():
         axes.set_yscale("log")
         axes.set_ylim(actual.min() / 1.5, actual.max() * 2)
@@ -86,7 +87,5 @@ def _panel(axes: Any, rows: pd.DataFrame) -> None:
         top = max(actual.max(), lengths["deadline"].median())
         margin = 0.12 * (top - actual.min()) or 0.1 * top
         axes.set_ylim(actual.min() - margin, top + margin)
-    axes.step(
-        at, lengths["deadline"], where="pre", color=PREDICTION, lw=0.7, ls=":", label="deadline"
-    )
+    axes.step(at, lengths["deadline"], where="pre", color=ORANGE, lw=0.7, ls=":", label="deadline")
     axes.spines[["top", "right"]].set_visible(False)

@@ -1,5 +1,6 @@
 """What drives a network of hidden timers, and its chances against what happened."""
 
+import math
 import textwrap
 from collections.abc import Sequence
 from typing import Any
@@ -12,26 +13,19 @@ from ltddm.data.trials import Data, is_trials
 from ltddm.errors import BadType, BadValue
 from ltddm.network.estimators import NetworkModel
 from ltddm.network.inputs import Block
-from ltddm.plots.raster import (
-    HIDDEN,
-    PREDICTION,
-    TRUTH,
-    new_figure,
-    positions,
-    save,
-    short,
-    time_axis,
-)
+from ltddm.plots import look
+from ltddm.plots.look import BLUE, INK, ORANGE, TEAL, WIDTH, label
 from ltddm.storage import StrPath
 
 MOST_PANELS = 12  # down the picture
-MOST_TIMERS = 3  # across it, and lines in one panel
+MOST_TIMERS = 3  # across it
 MOST_TICKS = 5
 MOMENTS = 400  # at which chances are drawn
 INTERVALS, WINDOW = 12, 0.1  # the picture, and the default `within`, in usual intervals
-LINES = (PREDICTION, HIDDEN, "#2f9e44")
+LINES = (ORANGE, BLUE, TEAL)  # for the busiest phases of the other timer of a pair
 
 
+@look.styled()
 def plot_gains(
     model: NetworkModel, streams: Sequence[str] | None = None, *, path: StrPath | None = None
 ) -> Any:
@@ -48,20 +42,20 @@ def plot_gains(
         table = table[table["stream"].isin(np.atleast_1d(streams))]
     if table.empty:
         raise BadValue("no hidden timer drives these streams: describe() says what the model does")
-    outputs = list(table.groupby(["stream", "kind"], sort=False))
-    columns = min(MOST_TIMERS, max(rows["unit"].nunique() for _, rows in outputs[:MOST_PANELS]))
-    figure, grid = _panels(len(outputs), columns, (1.5 + 4.2 * columns, 2.2), path)
-    for ((stream, kind), rows), panels in zip(outputs, grid, strict=False):
-        timers = [timer for _, timer in rows.groupby("unit", sort=False)]
-        for axes, timer in zip(panels, timers, strict=False):
+    outputs = table.groupby(["stream", "kind"], sort=False)
+    names = [f"{stream} {'starts' if kind == 'on' else 'stops'}" for (stream, kind), _ in outputs]
+    columns = min(MOST_TIMERS, outputs["unit"].nunique()[:MOST_PANELS].max())
+    figure, grid = _panels(names, 2.2, 1.5 + 4.2 * columns, path, ncols=columns)
+    for (_, rows), panels in zip(outputs, grid, strict=False):
+        for axes, (_, timer) in zip(panels, rows.groupby("unit", sort=False), strict=False):
             _gains(axes, timer)
-        for axes in panels[len(timers) :]:
+        for axes in panels[rows["unit"].nunique() :]:
             axes.remove()
-        _label(panels[0], f"{stream} {'starts' if kind == 'on' else 'stops'}")
     figure.suptitle("Lines are factors on the drift, and bars count the training events.", size=10)
-    return save(figure, path)
+    return look.save(figure, path)
 
 
+@look.styled()
 def plot_forecast(
     model: NetworkModel,
     events: Data,
@@ -89,43 +83,34 @@ def plot_forecast(
     moments, length = clock.times(steps), window * clock.step
     rows = model.forecast(events, moments, length, length, stimuli=stimuli).query("kind == 'on'")
 
-    figure, grid = _panels(len(names), 1, (11, 1.05), path, sharex=True)
-    spans, at = truth.to_frame(), positions(moments)
+    figure, grid = _panels(names, 1.05, WIDTH, path, sharex=True)
+    spans = truth.to_frame()
     spans = spans[(spans["end"] >= moments[0]) & (spans["start"] <= moments[-1])]
-    label = f"chance of a start within {clock.spoken(window)}"
+    legend = f"chance of a start within {clock.spoken(window)}"
     for name, (axes,) in zip(names, grid, strict=False):
         own, ran = rows[rows["stream"] == name], spans[spans["stream"] == name]
-        start, end = (positions(pd.Index(ran[edge])) for edge in ("start", "end"))
-        axes.fill_between(at, own["chance"], color=PREDICTION, alpha=0.5, label=label)
-        axes.vlines(start, -0.15, 1, TRUTH, linewidth=0.8, label="what happened")
-        axes.hlines(np.full(len(ran), -0.1), start, end, TRUTH, linewidth=4)
-        axes.set(xlim=(at[0], at[-1]), ylim=(-0.2, 1.05), yticks=[0, 1])
-        _label(axes, name)
-    time_axis(axes, moments)
-    axes.set_xlabel(f"time, from {moments[0]:%Y-%m-%d %H:%M}" if clock.dated else "time")
-    handles = axes.get_legend_handles_labels()
-    figure.legend(*handles, loc="outside upper right", ncols=2, frameon=False)
-    return save(figure, path)
+        axes.fill_between(moments, own["chance"], color=ORANGE, alpha=0.5, label=legend)
+        axes.vlines(ran["start"], -0.15, 1, INK, linewidth=0.8, label="what happened")
+        axes.hlines(np.full(len(ran), -0.1), ran["start"], ran["end"], INK, linewidth=4)
+        axes.set(xlim=(moments[0], moments[-1]), ylim=(-0.2, 1.05), yticks=[0, 1])
+    look.name_time(axes, moments[0], clock.timed)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper right", ncols=2)
+    return look.save(figure, path)
 
 
 def _panels(
-    rows: int, columns: int, size: tuple[float, float], path: StrPath | None, **options: Any
+    names: list[str], height: float, width: float, path: StrPath | None, **layout: Any
 ) -> tuple[Any, Any]:
-    """A figure and its grid of axes. `size` is that of one row, in inches."""
-    shown = min(rows, MOST_PANELS)
-    figure = new_figure((size[0], 1 + size[1] * shown), path)
-    grid = figure.subplots(shown, columns, squeeze=False, **options)
-    for axes in grid.flat:
-        axes.spines[["top", "right"]].set_visible(False)
-    if rows > shown:
-        figure.supxlabel(f"The first {shown} of {rows:,} rows are shown.", size=10)
+    """A figure and its grid of axes, with a row of this size in inches for each name."""
+    rows = min(len(names), MOST_PANELS)
+    figure = look.new_figure(1 + height * rows, width, shown=path is None)
+    grid = figure.subplots(rows, squeeze=False, **layout)
+    for name, axes in zip(names, grid[:, 0], strict=False):
+        text = textwrap.fill(label(name, 54), 18)
+        axes.set_ylabel(text, rotation=0, ha="right", va="center", color=INK)
+    if len(names) > rows:
+        figure.supxlabel(f"The first {rows} of {len(names):,} rows are shown.", size=10)
     return figure, grid
-
-
-def _label(axes: Any, text: str) -> None:
-    axes.set_ylabel(
-        textwrap.fill(text, 18, max_lines=3), rotation=0, ha="right", va="center", parse_math=False
-    )
 
 
 def _gains(axes: Any, timer: pd.DataFrame) -> None:
@@ -133,28 +118,28 @@ def _gains(axes: Any, timer: pd.DataFrame) -> None:
     if named := timer["low"].isna().all():  # each phase is a thing, and not a range
         busiest = timer.groupby("phase")["events"].sum().nlargest(MOST_TICKS)
         timer = timer[timer["phase"].isin(busiest.index)]
-    given = sorted(timer.groupby("given", sort=False), key=lambda pair: -pair[1]["events"].sum())
-    given = given[:1] + [pair for pair in given[1:] if pair[1]["events"].any()]
-    labels, counts = given[0][1]["phase"].tolist(), axes.twinx()
-    edges, below = np.arange(len(labels) + 1), np.zeros(len(labels))
-    for (name, rows), color in zip(given, LINES, strict=False):
-        other, _, phase = str(name).partition(": ")
-        axes.stairs(rows["gain"], edges, baseline=None, color=color, lw=1.6, label=short(phase))
+    # A pair of timers has a line for each phase of the other one in which there were events.
+    lines = sorted(timer.groupby("given", sort=False), key=lambda pair: -pair[1]["events"].sum())
+    lines = lines[:1] + [pair for pair in lines[1:] if pair[1]["events"].any()]
+    phases, counts = lines[0][1]["phase"].map(label), axes.twinx()
+    edges, below = np.arange(len(phases) + 1), np.zeros(len(phases))
+    for (given, rows), color in zip(lines, LINES, strict=False):
+        other, _, phase = str(given).partition(": ")
+        axes.stairs(rows["gain"], edges, baseline=None, color=color, lw=1.6, label=label(phase))
         counts.bar(edges[:-1] + 0.5, rows["events"], 0.85, below, color=color, alpha=0.2)
         below = below + rows["events"].to_numpy()
     counts.set_ylim(0, 2 * below.max() + 1)
     counts.set_axis_off()
-    every = -(-len(labels) // MOST_TICKS)
-    style = {"size": 8, "parse_math": False} | ({"rotation": 20, "ha": "right"} if named else {})
-    axes.set_xticks(edges[:-1:every] + named / 2, [*map(short, labels[::every])], **style)
-    axes.set(yscale="log", xlim=(0, len(labels)))
+
+    every = math.ceil(len(phases) / MOST_TICKS)
+    slant = {"rotation": 20, "ha": "right"} if named else {}
+    axes.set_xticks(edges[:-1:every] + named / 2, phases[::every], **slant)
+    axes.set(yscale="log", xlim=(0, len(phases)))
     low, high = axes.get_ylim()
     axes.set_ylim(min(low, 0.1), max(high, 10))  # so that a weak timer looks flat
     axes.yaxis.set(major_formatter="{x:g}", minor_formatter="")
-    axes.tick_params(axis="y", labelsize=8)
-    axes.set_xlabel(textwrap.fill(timer["timer"].iloc[0], 55), size=9, parse_math=False)
+    axes.tick_params(labelsize=8)
+    axes.set_xlabel(textwrap.fill(label(timer["timer"].iloc[0], 165), 55), size=9, color=INK)
     if other:
-        place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "frameon": False, "ncols": 2}
-        legend = axes.legend(title=short(other, 64), fontsize=7, title_fontsize=7, **place)
-        for text in (*legend.get_texts(), legend.get_title()):
-            text.set_parse_math(False)
+        place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 2}
+        axes.legend(title=label(other, 64), fontsize=7, title_fontsize=7, **place)
