@@ -34,8 +34,9 @@ def project(w, a, rate):
 class Circuit:
     """Some streams' outputs, with their hidden units."""
 
-    def __init__(self, streams, cued, hidden, outputs):
+    def __init__(self, streams, cued, hidden, outputs, held):
         self.streams, self.cued, self.hidden, self.outputs = streams, cued, hidden, outputs
+        self.held = held
         self.starts = [(unit.on, unit.lead) for unit in hidden]
         self.leads = [unit.lead for unit in outputs]
 
@@ -46,14 +47,20 @@ class Circuit:
             for u, on, lead in zip(self.outputs, y[0], self.leads, strict=True)
         ]
 
-    def step(self, cues, stimuli):
-        """Accumulate one step, and return what the outputs saw."""
-        inputs = np.r_[cues if self.cued else [], stimuli]
+    def channels(self, cues, stimuli, before):
+        """What the outputs see, given the stimuli at this step and at the one before."""
+        cues = cues if self.cued else []
+        inputs = np.r_[1, cues, np.maximum(stimuli, before * self.held)]
+        return np.r_[inputs, [unit.on for unit in self.hidden], 1 - np.r_[cues, stimuli]]
+
+    def step(self, cues, s, t):
+        """Accumulate step `t`, and return what the outputs saw."""
+        x = self.channels(cues, s[t], s[t - 1])
         for unit in self.hidden:
-            unit.a = unit.a + np.r_[1, inputs]
+            unit.a = unit.a + x[: len(unit.a)]
             if unit.evidence >= THRESHOLD:
                 unit.switch()
-        x = np.r_[1, inputs, [unit.on for unit in self.hidden], 1 - inputs]
+        x = self.channels(cues, s[t], s[t - 1])
         for unit in self.outputs:
             unit.a = unit.a + x
         return x
@@ -63,7 +70,7 @@ class Circuit:
         self.begin(y)
         out, hidden, evidence = y.copy(), [[u.on for u in self.hidden]], [[0] * len(self.outputs)]
         for t in range(1, len(y)):
-            self.step((out if own_cues else y)[t - 1], s[t])
+            self.step((out if own_cues else y)[t - 1], s, t)
             evidence.append([unit.evidence for unit in self.outputs])
             hidden.append([unit.on for unit in self.hidden])
             for i, unit in enumerate(self.outputs):
@@ -78,7 +85,7 @@ class Circuit:
         crossings = [None] * len(self.outputs)
         x = None
         for t in range(1, len(y)):
-            x = self.step(y[t - 1], s[t])
+            x = self.step(y[t - 1], s, t)
             for i, unit in enumerate(self.outputs):
                 if crossings[i] is None and unit.evidence >= THRESHOLD:
                     crossings[i] = unit.a
@@ -86,8 +93,7 @@ class Circuit:
                     yield i, t, x, crossings[i]
                     unit.switch()
                     crossings[i] = None
-        inputs = np.r_[y[-1] if self.cued else [], s[-1]]
-        coming = np.r_[1, inputs, [unit.on for unit in self.hidden], 1 - inputs]
+        coming = self.channels(y[-1], s[-1], s[-1])
         for i, unit in enumerate(self.outputs):
             yield i, None, x if unit.a[0] else coming, crossings[i]
 
@@ -123,7 +129,7 @@ class Circuit:
         seen = inputs + len(self.hidden)
         fired = {}  # each output's accumulators at its crossing, without clamping
         for t in range(1, len(y)):
-            self.step(y[t - 1], s[t])
+            self.step(y[t - 1], s, t)
             last, coming = np.zeros((2, len(self.hidden)))
             for i, unit in enumerate(self.outputs):
                 if not clamped and unit.evidence >= THRESHOLD:
@@ -164,13 +170,10 @@ class Network:
     def __init__(self, model):
         saved = model.fitted_.core.save()
         arrays = {name.removeprefix("network."): array for name, array in saved.items()}
-        n, stimuli, cued = (
-            len(model.names_),
-            len(model.fitted_.inputs.stimuli),
-            model.cues != "none",
-        )
+        n, stimuli = len(model.names_), len(model.fitted_.inputs.stimuli)
+        cued = model.cues != "none"
         groups = [list(range(n))] if model.cues == "all" else [[i] for i in range(n)]
-        rates = iter(arrays["rates"])
+        rates, holds = iter(arrays["rates"]), iter(arrays["held"])
         states, leads = map(int, arrays.get("starts_on", ())), iter(arrays["head_start"])
 
         def take(channels):
@@ -181,7 +184,8 @@ class Network:
             inputs = cued * len(streams) + stimuli
             hidden = [Unit(take(1 + inputs), next(states), next(leads)) for _ in range(count)]
             outputs = [Unit(take(1 + 2 * inputs + count), 0, next(leads)) for _ in streams]
-            self.circuits.append(Circuit(streams, cued, hidden, outputs))
+            held = np.fromiter(holds, float, stimuli)
+            self.circuits.append(Circuit(streams, cued, hidden, outputs, held))
 
     def each(self, verb, y, s, *arguments):
         y = y.astype(float)

@@ -137,14 +137,67 @@ def test_probe_trials_do_not_lengthen_a_delay():
     assert delay(learn_unfinished=True, hidden=0) > 110
 
 
-@pytest.mark.parametrize(("model", "delay"), [(TDDM(), 99), (LTDDM(), 100)], ids=repr)
-def test_a_stimulus_that_stops_as_the_reward_comes_is_still_timed(model, delay):
-    steps, begins = np.arange(500), np.random.default_rng(0).integers(20, 200, 30)
-    lights = [(steps >= t) & (steps < t + 100) for t in begins]
-    model.fit([steps == t + 100 for t in begins], stimuli=lights)
-    assert onsets(model.generate(500, stimuli=steps >= 50))[0] == 50 + delay
-    dark = random_streams(np.random.default_rng(0), 500, 1)
-    assert model.fit(1 - dark, stimuli=dark).evaluate(1 - dark, stimuli=dark)["error"].max() == 0
+def delay_conditioning(count, seed, delays=(100,), rewarded=1.0):
+    """Trials in which one of the tones stops at the very step at which its food comes."""
+    rng, steps = np.random.default_rng(seed), np.arange(500)
+    food, tones = np.zeros((count, 500), int), np.zeros((count, 500, len(delays)), int)
+    for trial, begins in enumerate(rng.integers(20, 200, count)):
+        tone = trial % len(delays)
+        tones[trial, :, tone] = (steps >= begins) & (steps < begins + delays[tone])
+        food[trial, begins + delays[tone]] = rng.random() < rewarded
+    return list(food), list(tones)
+
+
+@pytest.mark.parametrize("model", [TDDM(), LTDDM(2), LTDDM()], ids=repr)
+@pytest.mark.parametrize("delays", [(100,), (1,), (30, 70, 200)], ids=str)
+def test_a_stimulus_that_stops_as_the_reward_comes_is_still_timed(model, delays):
+    food, tones = delay_conditioning(60, 0, delays)
+    model = model.clone().fit(food, stimuli=tones)
+    food, tones = delay_conditioning(9, 1, delays)
+    rows = model.predict(food, stimuli=tones).dropna().query("kind == 'on'")
+    assert rows["predicted"].tolist() == rows["actual"].tolist() == np.argmax(food, 1).tolist()
+    assert model.surprise(food, stimuli=tones)["surprise"].max() < 0.5
+
+
+@pytest.mark.parametrize("model", [TDDM(), LTDDM()], ids=repr)
+def test_it_is_the_delay_that_is_learned_and_not_the_stop(model):
+    food, tones = delay_conditioning(30, 0)
+    probe = np.arange(500) >= 50
+    assert onsets(model.clone().fit(food, stimuli=tones).generate(500, stimuli=probe))[0] == 150
+
+
+def test_such_a_stimulus_is_timed_when_few_trials_are_rewarded_and_after_saving(tmp_path):
+    food, tones = delay_conditioning(60, 0, rewarded=0.25)
+    TDDM().fit(food, stimuli=tones).save(tmp_path / "rat")
+    played = ltddm.load(tmp_path / "rat").generate(500, stimuli=tones[0])
+    assert onsets(played)[0] == tones[0].argmax() + 100
+
+
+def test_a_stimulus_is_held_across_a_cut_at_its_stop():
+    food, tones = delay_conditioning(30, 0)
+    model, comes = TDDM().fit(food, stimuli=tones), food[0].argmax()
+    table = model.surprise(food[0][comes:], prime=food[0][:comes], stimuli=tones[0])
+    assert table["surprise"][0] < 0.01
+
+
+def test_online_learning_times_such_a_stimulus_as_one_that_outlasts_the_reward():
+    food, tones = delay_conditioning(50, 0)
+    longer = [tone | np.roll(tone, 1) for tone in tones]
+    stopping, outlasting = (
+        TDDM().partial_fit(food, stimuli=given).score(food, stimuli=given)
+        for given in (tones, longer)
+    )
+    assert stopping == pytest.approx(outlasting, abs=0.02)
+
+
+def test_holding_a_stimulus_leaves_what_follows_its_end_at_once():
+    food, tones = delay_conditioning(30, 0)
+    rng = np.random.default_rng(0)
+    for tone in tones[::3]:  # some trials have a later tone of any length, which a lamp copies too
+        tone[350 : rng.integers(360, 490)] = 1
+    trials = [np.c_[y, tone] for y, tone in zip(food, tones, strict=True)]
+    model = TDDM(cues="none").fit(trials, stimuli=tones)
+    assert model.evaluate(trials, stimuli=tones)["error"].max() == 0
 
 
 def test_a_complement_slows_a_timer():
@@ -154,6 +207,15 @@ def test_a_complement_slows_a_timer():
     model = TDDM(cues="none").fit(y[:2000], stimuli=paused[:2000])
     assert model.rates_.loc[("0", "off")].idxmax() == "not stimulus 0"
     assert model.evaluate(y, stimuli=paused)["ratio"].iloc[0] < 0.3
+
+
+def test_a_timer_adds_up_the_bouts_of_a_stimulus_exactly():
+    """Each bout has five steps, so the event comes at the last step of every fourth."""
+    bouts = rhythm([(wait, 5) for wait in np.random.default_rng(0).integers(2, 30, 200)])
+    y = np.diff(np.cumsum(bouts) // 20, prepend=0)
+    model = TDDM(cues="none").fit(y, stimuli=bouts)
+    assert model.evaluate(y, stimuli=bouts)["error"].max() == 0
+    assert 1 / model.rates_.loc[("0", "off"), "stimulus 0"] == pytest.approx(19.5, abs=0.5)
 
 
 AWKWARD = {

@@ -18,6 +18,10 @@ def case(seed, solver):
     streams, stimuli = rng.choice([1, 2, 3, 9]), rng.choice([0, 0, 1, 3])
     y, other = (random_streams(rng, rng.integers(40, 200), streams) for _ in range(2))
     s, other_s = (random_streams(rng, len(a), stimuli) if stimuli else None for a in (y, other))
+    if (
+        stimuli and seed % 2
+    ):  # one that stops as a stream starts, so that the default solver holds it
+        s[:, 0] = 1 - y[:, 0]
     settings = {"cues": ("all", "own", "none")[seed % 3], "solver": solver, "seed": seed}
     if solver == "paper":
         settings |= {"epochs": 1, "learning_rate": rng.choice([0.1, 0.5]), "initial_rate": 0.15}
@@ -52,6 +56,12 @@ def test_the_three_verbs(seed, solver):
     opening = np.repeat(y[:1], len(other), axis=0)
     generated = model.generate(len(other), stimuli=s).to_array()
     np.testing.assert_array_equal(generated, network.play(opening, s, own_cues=True)[0])
+
+
+def test_the_cases_have_stimuli_that_are_held_and_others():
+    models = [case(seed, "likelihood")[0] for seed in range(24)]
+    held = np.concatenate([c.held for model in models for c in oracle.Network(model).circuits])
+    assert min(Counter(held)[0], Counter(held)[1]) >= 5
 
 
 @pytest.mark.parametrize("clamped", [True, False])

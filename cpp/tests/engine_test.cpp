@@ -32,9 +32,14 @@ Playback step_by_step(const Circuit& circuit, const Sequence& data, bool own_cue
       seen.push_back(own_cues ? outputs[s].on() : on_at(data.streams[s], step - 1));
     }
     for (const Stream& stimulus : data.stimuli) seen.push_back(on_at(stimulus, step));
+    const std::vector<double> present = seen;
+    for (std::size_t s = 0; s < circuit.stimuli; ++s) {
+      if (circuit.held[s] && on_at(data.stimuli[s], step - 1)) seen[1 + circuit.cues + s] = 1;
+    }
     for (SlowUnit& unit : hidden) unit.take(seen, step);
     for (const SlowUnit& unit : hidden) seen.push_back(unit.on());
-    for (std::size_t input = 1; input < circuit.inputs(); ++input) seen.push_back(1 - seen[input]);
+    for (std::size_t input = 1; input < circuit.inputs(); ++input)
+      seen.push_back(1 - present[input]);
     for (SlowUnit& unit : outputs) unit.take(seen, step);
   }
   Playback played;

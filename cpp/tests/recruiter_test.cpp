@@ -2,6 +2,7 @@
 #include "likelihood/recruiter.hpp"
 
 #include "check.hpp"
+#include "likelihood/holds.hpp"
 #include "likelihood/screen.hpp"
 #include "ltddm/likelihood.hpp"
 #include "ltddm/run.hpp"
@@ -33,9 +34,11 @@ std::vector<Candidate> drawn(const Timeline& timeline, std::size_t count) {
 }
 
 void a_candidate_switches_where_its_unit_does() {
-  const Sequence data = flickering(120, 3, 0);
-  Network network(Cues::all, 3, 0);
+  Sequence data = flickering(120, 2, 0);
+  data.stimuli = flickering(120, 2, 1).streams;
+  Network network(Cues::all, 2, 2);
   Circuit& circuit = network.circuits[0];
+  circuit.held = {true, false};
   circuit.reset(1);
   const Timeline timeline(circuit, {&data, 1});
   for (const Candidate& candidate : drawn(timeline, 50)) {
@@ -110,6 +113,24 @@ void only_a_long_silence_is_a_stop() {
   }
 }
 
+void only_a_stimulus_that_stops_at_switches_is_held() {
+  constexpr int kRuns = 40;
+  int by_chance = 0;
+  for (int seed = 0; seed < kRuns; ++seed) {
+    Sequence data = flickering(2000, 2, seed);
+    const Stream& food = data.streams[1];
+    Stream tone;  // it stops at every fourth switch of the food
+    for (std::size_t k = 4; k < food.size(); k += 4)
+      tone.insert(tone.end(), {food[k - 1], food[k]});
+    data.stimuli = {tone, {}, flickering(2000, 1, kRuns + seed).streams[0]};
+    const std::vector<char> held =
+        stimuli_to_hold(Network(Cues::all, 2, 3).circuits[0], {&data, 1});
+    CHECK(held[0] && !held[1]);
+    by_chance += held[2];
+  }
+  CHECK(by_chance <= kRuns / 10);
+}
+
 void recruits_make_a_rhythm_exact_on_any_number_of_threads() {
   const std::vector<Step> spans{5, 2, 20, 2, 11, 4};
   const Sequence data = rhythm(spans, 3), longer = rhythm(spans, 20);
@@ -129,5 +150,6 @@ int main() {
   the_solver_finds_the_cue_that_makes_a_problem_exact();
   the_screen_promises_what_each_column_does_alone();
   only_a_long_silence_is_a_stop();
+  only_a_stimulus_that_stops_at_switches_is_held();
   recruits_make_a_rhythm_exact_on_any_number_of_threads();
 }

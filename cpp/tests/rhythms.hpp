@@ -33,6 +33,7 @@ inline bool on_at(const Stream& stream, Step step) {
 }
 
 // Gives each circuit hidden units, and every unit a head start and rates, of which some are zero.
+// It holds about half of the stimuli.
 inline void scramble(Network& network, std::size_t hidden, double most_rate, Random& random) {
   for (Circuit& circuit : network.circuits) {
     circuit.reset(hidden);
@@ -44,6 +45,7 @@ inline void scramble(Network& network, std::size_t hidden, double most_rate, Ran
         }
       }
     }
+    for (char& held : circuit.held) held = random.chance(0.5);
   }
 }
 

@@ -248,9 +248,10 @@ void a_tone_that_stops_as_the_food_comes_is_still_timed() {
   }
   Network network(Cues::none, 1, 1);
   likelihood::fit(network, trials, {0, false});
-  CHECK(near(forecast_switches(network, trials[0], {}, {{25}})[0].predicted, 120, 1));
+  CHECK(forecast_switches(network, trials[0], {}, {{25}})[0].predicted == 120);
+  CHECK(assessed(network, trials[0]).switches.at(0).nats < 0.01);
   State state;
-  CHECK(near(simulate(network, trials[0], state, 0).outputs[0].at(0), 120, 1));
+  CHECK(simulate(network, trials[0], state, 0).outputs[0].at(0) == 120);
 }
 
 void noise_keeps_a_rhythm() {

@@ -28,6 +28,9 @@ struct Unit {
 struct Circuit {
   std::size_t cues = 0, stimuli = 0;
   std::vector<Unit> hidden, outputs;
+  // For each stimulus, whether it is held: its channel is then still 1 at the step at which it
+  // stops, so that it can time a switch at that very step. Its complement is never held back.
+  std::vector<char> held;
 
   std::size_t inputs() const { return 1 + cues + stimuli; }
   std::size_t channels() const { return inputs() + hidden.size() + cues + stimuli; }
@@ -63,7 +66,7 @@ struct UnitState {
 
 struct CircuitState {
   std::vector<UnitState> hidden, outputs;
-  std::vector<char> streams;  // the data at the last step
+  std::vector<char> streams, stimuli;  // the data at the last step
 };
 
 // Where a network stands after a sequence. A function that takes one goes on from it, or starts
@@ -81,6 +84,7 @@ void Network::fields(auto& io) {
     std::size_t hidden = circuit.hidden.size();
     io("hidden", hidden, 0, kMostHidden);
     if (io.kReads) circuit.reset(hidden);
+    io("held", circuit.held, 0, 1);
     for (Unit& unit : circuit.hidden) io("starts_on", unit.starts_on, 0, 1);
     for (auto* layer : {&circuit.hidden, &circuit.outputs}) {
       for (Unit& unit : *layer) {
@@ -106,6 +110,7 @@ void state_fields(auto& io, const Network& network, State& state) {
       state.push_back(first_state(circuit, {0, std::vector<Stream>(circuit.outputs.size()), {}}));
     }
     io("streams", state[i].streams, 0, 1);
+    io("stimuli", state[i].stimuli, 0, 1);
     for (auto* layer : {&state[i].hidden, &state[i].outputs}) {
       for (UnitState& unit : *layer) {
         io("on", unit.on, 0, 1);

@@ -9,14 +9,6 @@ namespace {
 
 constexpr std::size_t kMostCells = 200'000'000;
 
-Signal complement(const Signal& signal, Step last) {
-  Signal other;
-  other.add(0);
-  for (std::size_t i = 0; i < signal.size(); ++i) other.add(signal.edge(i));
-  other.add(last);
-  return other;
-}
-
 }  // namespace
 
 Channels::Channels(const Circuit& shape, const Timeline& line, bool learn_unfinished, Stops stops)
@@ -28,8 +20,7 @@ Channels::Channels(const Circuit& shape, const Timeline& line, bool learn_unfini
     channels_.push_back({timeline.inputs[i], !is_cue(i) || stops_.find(i - 1, false)});
   }
   for (std::size_t i = 1; i < shape.inputs(); ++i) {
-    channels_.push_back({complement(timeline.inputs[i], timeline.last_step()),
-                         is_cue(i) && stops_.find(i - 1, true)});
+    channels_.push_back({timeline.complement(i), is_cue(i) && stops_.find(i - 1, true)});
   }
   for (const Candidate& gate : stops_.gates) add(gate);
 }
@@ -74,7 +65,7 @@ Problem Channels::problem(std::size_t index, std::vector<Row> rows) const {
 }
 
 Circuit Channels::circuit() const {
-  Circuit made{shape_.cues, shape_.stimuli, {}, std::vector<Unit>(shape_.outputs.size())};
+  Circuit made = shape_;
   made.reset(hidden.size());
   for (std::size_t h = 0; h < hidden.size(); ++h) made.hidden[h] = hidden[h].unit(made.inputs());
   return made;

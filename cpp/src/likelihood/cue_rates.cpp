@@ -10,34 +10,6 @@ constexpr std::size_t kFewRows = 8;     // below this, there are too few to halv
 constexpr std::size_t kAmpleRows = 50;  // with more rows for each channel, one fit is steady
 constexpr double kMostTimer = 0.1;      // the largest share of the plain timer in the rates
 
-// The fall in loss that a channel must bring. The best of n useless ones brings about log n.
-double penalty_for(std::size_t channels) { return 2 + maths::log(static_cast<double>(channels)); }
-
-// Whether one of the stimuli turns off at the very step that ends at least half of the rows.
-bool ends_with_a_stimulus(std::span<const Row> rows, std::span<const Signal> stimuli) {
-  return std::ranges::any_of(stimuli, [&](const Signal& stimulus) {
-    const auto ends = [&](const Row& row) {
-      return row.finished && stimulus.at(row.end - 1).on() && !stimulus.at(row.end).on();
-    };
-    return 2 * std::ranges::count_if(rows, ends) >= std::ssize(rows);
-  });
-}
-
-// A tone that stops as the food comes gives no drift at that step, so no rate on it can be exact.
-// Aiming one step early may then be far better than anything that is.
-Problem early_if_better(Problem problem, const Channels& channels, std::size_t index,
-                        double penalty, const Control& control) {
-  std::vector<Row> rows = problem.rows;
-  for (Row& row : rows) row.end -= row.finished && row.length() > 1;
-  Problem early = channels.problem(index, rows);
-  const auto cost = [&](const Problem& of) {
-    RateSolver solver(of, control);
-    return solver.select(solver.start(), penalty).cost(penalty);
-  };
-  const bool better = cost(early) + static_cast<double>(rows.size()) < cost(problem);
-  return std::move(better ? early : problem);
-}
-
 // Both halves of each of several random splits, less those that have nothing to learn from.
 std::vector<std::vector<Row>> halves(const std::vector<Row>& rows, Random& random) {
   std::vector<std::vector<Row>> all;
@@ -55,13 +27,9 @@ std::vector<std::vector<Row>> halves(const std::vector<Row>& rows, Random& rando
 
 void fit_cue_rates(const Channels& channels, std::size_t index, std::uint64_t seed,
                    Circuit& circuit, const Control& control) {
-  std::optional<Problem> problem = channels.problem(index);
+  const std::optional<Problem> problem = channels.problem(index);
   if (!problem) return;
   const double penalty = penalty_for(2 * circuit.inputs());
-  const std::span stimuli = std::span(channels.timeline.inputs).last(circuit.stimuli);
-  if (ends_with_a_stimulus(problem->rows, stimuli)) {
-    problem = early_if_better(std::move(*problem), channels, index, penalty, control);
-  }
   RateSolver solver(*problem, control);
   const Fit timer = solver.start(), fit = solver.polish(solver.select(timer, penalty));
   // With more columns than rows, some fit exactly by chance.

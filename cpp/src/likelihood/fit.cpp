@@ -3,6 +3,7 @@
 #include "base/parallel.hpp"
 #include "cue_rates.hpp"
 #include "head_starts.hpp"
+#include "holds.hpp"
 #include "ltddm/error.hpp"
 #include "ltddm/likelihood.hpp"
 #include "network/circuits.hpp"
@@ -214,7 +215,9 @@ History fit(Network& network, std::span<const Sequence> trials, const Settings& 
   std::vector<Rounds> errors(circuits.size());
   for_each_circuit(network, trials, control,
                    [&](std::size_t i, std::span<const Sequence> own, const Control& inner) {
-                     Trained trained = Trainer(network.circuits[i], own, settings).train(inner);
+                     Circuit shape = network.circuits[i];
+                     shape.held = stimuli_to_hold(shape, own);
+                     Trained trained = Trainer(shape, own, settings).train(inner);
                      drop_unused_hidden(trained.circuit);
                      circuits[i] = std::move(trained.circuit);
                      errors[i] = std::move(trained.errors);

@@ -59,11 +59,20 @@ class Learner final : public Follower {
   LawFit& laws_;
 };
 
+bool has_no_rates(const Unit& unit) {
+  const auto is_zero = [](double rate) { return rate == 0; };
+  return std::ranges::all_of(unit.rates[0], is_zero) && std::ranges::all_of(unit.rates[1], is_zero);
+}
+
 }  // namespace
 
 void learn(Network& network, const Sequence& sequence, State& state, const Rule& rule,
            const Control& control) {
   assume_laws(network);
+  // A circuit that has learned nothing cannot know yet which stimuli will end with its switches.
+  for (Circuit& circuit : network.circuits) {
+    if (std::ranges::all_of(circuit.outputs, has_no_rates)) std::ranges::fill(circuit.held, true);
+  }
   for_each_circuit(network, sequence, state, control,
                    [&](const Passage& passage, CircuitState& at) {
                      LawFit laws(network, passage.index);

@@ -19,6 +19,12 @@ inline constexpr double kTieBreak = 0.01;
 // A promise is only a guide, so a column is tried if it promises this share of the penalty.
 inline constexpr double kLeastPromise = 0.25;
 
+// The fall in loss that the best of so many choices must bring. That of n useless ones is about log
+// n.
+inline double penalty_for(std::size_t choices) {
+  return 2 + maths::log(static_cast<double>(choices));
+}
+
 // Rates for some of a problem's columns.
 struct Fit {
   std::vector<const Column*> columns;  // the threshold's, then those that have a rate

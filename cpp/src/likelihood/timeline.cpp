@@ -3,32 +3,15 @@
 #include "ltddm/error.hpp"
 
 namespace ltddm::likelihood {
-namespace {
-
-// `lead` is how many steps sooner than a cue the source is seen.
-void append(Signal& signal, const Stream& source, Interval trial, Step lead) {
-  for (const Step step : source) signal.add(trial.begin + std::max<Step>(step - lead, 0));
-  if (source.size() % 2) signal.add(trial.end);
-}
-
-}  // namespace
 
 Timeline::Timeline(const Circuit& circuit, std::span<const Sequence> all)
-    : sequences(all), inputs(circuit.inputs()) {
+    : sequences(all), cues_(circuit.cues) {
   Step begin = 0;
   for (const Sequence& sequence : sequences) {
     const Interval trial{begin, begin + std::max<Step>(sequence.length - 1, 0)};
     if (trial.end > kMaxSteps) throw BadValue("together the trials have too many steps");
     trials.push_back(trial);
     begin = trial.end + 1;
-
-    append(inputs[0], {0}, trial, 0);
-    for (std::size_t i = 0; i < circuit.cues; ++i) {
-      append(inputs[1 + i], sequence.streams[i], trial, 0);
-    }
-    for (std::size_t i = 0; i < circuit.stimuli; ++i) {
-      append(inputs[1 + circuit.cues + i], sequence.stimuli[i], trial, 1);
-    }
     for (const auto* sources : {&sequence.streams, &sequence.stimuli}) {
       for (const Stream& source : *sources) {
         for (const Step step : source) changes.push_back(trial.begin + step);
@@ -37,6 +20,36 @@ Timeline::Timeline(const Circuit& circuit, std::span<const Sequence> all)
   }
   if (!std::ranges::is_sorted(changes)) std::ranges::stable_sort(changes);
   changes.erase(std::unique(changes.begin(), changes.end()), changes.end());
+  for (std::size_t input = 0; input < circuit.inputs(); ++input) {
+    inputs.push_back(signal_of(input, input > cues_ && circuit.held[input - 1 - cues_]));
+  }
+}
+
+Signal Timeline::signal_of(std::size_t input, bool held) const {
+  const Stream always{0};
+  // A stimulus is seen a step sooner than a cue, except for the stops of one that is held.
+  const bool is_stimulus = input > cues_;
+  const Step sooner[] = {is_stimulus, is_stimulus && !held};
+  Signal signal;
+  for (std::size_t t = 0; t < trials.size(); ++t) {
+    const Stream& source = input == 0    ? always
+                           : is_stimulus ? sequences[t].stimuli[input - 1 - cues_]
+                                         : sequences[t].streams[input - 1];
+    for (std::size_t i = 0; i < source.size(); ++i) {
+      signal.add(trials[t].begin + std::max<Step>(source[i] - sooner[i % 2], 0));
+    }
+    if (source.size() % 2) signal.add(trials[t].end);
+  }
+  return signal;
+}
+
+Signal Timeline::complement(std::size_t input) const {
+  const Signal signal = signal_of(input, false);
+  Signal other;
+  other.add(0);
+  for (std::size_t i = 0; i < signal.size(); ++i) other.add(signal.edge(i));
+  other.add(last_step());
+  return other;
 }
 
 std::vector<Row> Timeline::rows(std::size_t stream, bool on, bool unfinished) const {

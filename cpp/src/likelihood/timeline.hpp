@@ -25,6 +25,9 @@ struct Timeline {
 
   Step last_step() const { return trials.back().end; }
 
+  // The complement of a cue or a stimulus, by its place among the inputs.
+  Signal complement(std::size_t input) const;
+
   // The whole spans of one stream in one state.
   std::vector<Row> rows(std::size_t stream, bool on, bool unfinished) const;
 
@@ -38,6 +41,11 @@ struct Timeline {
   std::vector<Interval> trials;
   std::vector<Signal> inputs;  // bias, cues, stimuli
   std::vector<Step> changes;   // the steps at which any stream or stimulus changes, rising
+
+ private:
+  Signal signal_of(std::size_t input, bool held) const;
+
+  std::size_t cues_;
 };
 
 }  // namespace ltddm::likelihood

@@ -17,7 +17,7 @@ bool fits(const std::vector<UnitState>& states, const std::vector<Unit>& units) 
 
 bool fits_circuit(const CircuitState& state, const Circuit& circuit) {
   return fits(state.hidden, circuit.hidden) && fits(state.outputs, circuit.outputs) &&
-         state.streams.size() == circuit.outputs.size();
+         state.streams.size() == circuit.outputs.size() && state.stimuli.size() == circuit.stimuli;
 }
 
 }  // namespace
@@ -65,6 +65,9 @@ void for_each_circuit(const Network& network, const Sequence& sequence, State& s
                      const Circuit& circuit = network.circuits[i];
                      next[i] = fresh ? first_state(circuit, own[0]) : state[i];
                      task({circuit, own[0], next[i], fresh, inner, i}, next[i]);
+                     for (std::size_t s = 0; sequence.length > 0 && s < circuit.stimuli; ++s) {
+                       next[i].stimuli[s] = sequence.stimuli[s].size() % 2;
+                     }
                    });
   state = std::move(next);
 }

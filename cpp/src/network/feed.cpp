@@ -18,6 +18,15 @@ std::vector<Change> schedule(const Passage& passage) {
     for (const Step step : stimulus) changes.push_back({step - 1, source});
     ++source;
   }
+  for (std::size_t s = 0; s < sequence.stimuli.size(); ++s, ++source) {
+    if (!passage.circuit.held[s]) continue;
+    const auto hold = [&](Step stop) {
+      changes.insert(changes.end(), {{stop - 1, source}, {stop, source}});
+    };
+    const Stream& stimulus = sequence.stimuli[s];
+    if (passage.start.stimuli[s] && !starts_on(stimulus)) hold(0);
+    for (std::size_t i = 1; i < stimulus.size(); i += 2) hold(stimulus[i]);
+  }
   if (source > 1) std::ranges::stable_sort(changes, {}, &Change::step);
   changes.push_back({kMaxSteps + 1, 0});
   return changes;

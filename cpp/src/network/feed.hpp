@@ -9,7 +9,8 @@
 
 namespace ltddm {
 
-// Units see this source differently after `step`. Sources are the streams, then the stimuli.
+// Units see this source differently after `step`. Sources are the streams, then the stimuli, and
+// then each stimulus's hold, which flips its channel but not its complement.
 struct Change {
   Step step;
   std::size_t source;
@@ -39,11 +40,13 @@ class Feed {
       if (change->source < streams.size()) switched(change->source);
     }
     for (; next_->step <= now; ++next_) {
-      if (next_->source >= streams.size()) {
-        toggle_input(1 + circuit_.cues + next_->source - streams.size());
-      } else {
+      if (next_->source < streams.size()) {
         streams[next_->source] ^= 1;
         if (as_cues) toggle_cue(next_->source);
+      } else if (const std::size_t s = next_->source - streams.size(); s < circuit_.stimuli) {
+        toggle_input(1 + circuit_.cues + s);
+      } else {
+        seen.toggle(1 + circuit_.cues + s - circuit_.stimuli);
       }
     }
   }

@@ -43,16 +43,6 @@ void set_threshold(ThresholdLaw& law, double mean, double cv) {
   law.cv = std::clamp(cv, ThresholdLaw::kLeastCv, ThresholdLaw::kMostCv);
 }
 
-// A tone that stops as the food comes gives no drift at that step, and the solver aims a step
-// early. The law follows it there, by taking such a span to have ended with a step of its mean
-// drift.
-Example with_drift(Example span) {
-  if (span.finished && span.drift == 0 && span.evidence > 0) {
-    span.drift = span.evidence / std::max(span.steps - 1, 1.0);
-  }
-  return span;
-}
-
 // Sets a first guess that strays cannot move far. True if it ends every finished span exactly.
 bool guess_threshold(ThresholdLaw& law, std::span<const Example> spans) {
   double low = 0, high = kNever;
@@ -128,13 +118,11 @@ bool improve(ThresholdLaw& law, std::span<const Example> spans, bool exact) {
 }
 
 // Only ON spans can be events of one step.
-void fit_law(ThresholdLaw& law, std::span<const Example> examples, bool on) {
-  if (examples.empty()) return;
+void fit_law(ThresholdLaw& law, std::span<const Example> spans, bool on) {
+  if (spans.empty()) return;
   const ThresholdLaw usual;
   set_threshold(law, usual.mean, usual.cv);
   law.strays = usual.strays;
-  std::vector<Example> spans(examples.size());
-  std::ranges::transform(examples, spans.begin(), with_drift);
   std::vector<double> lengths(spans.size());
   std::ranges::transform(spans, lengths.begin(), &Example::steps);
   const auto count = static_cast<double>(spans.size());

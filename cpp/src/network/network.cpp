@@ -18,7 +18,11 @@ void Circuit::reset(std::size_t hidden_units) {
 Network::Network(Cues cues, std::size_t streams, std::size_t stimuli) {
   require(streams > 0, "a network needs at least one stream");
   const std::size_t outputs = cues == Cues::all ? streams : 1;
-  Circuit circuit{cues == Cues::none ? 0 : outputs, stimuli, {}, std::vector<Unit>(outputs)};
+  Circuit circuit{cues == Cues::none ? 0 : outputs,
+                  stimuli,
+                  {},
+                  std::vector<Unit>(outputs),
+                  std::vector<char>(stimuli)};
   circuit.reset(0);
   circuits.assign(streams / outputs, circuit);
 }
@@ -41,6 +45,7 @@ ThresholdLaw law_of(const Network& network, std::size_t stream, bool on) {
 
 CircuitState first_state(const Circuit& circuit, const Sequence& sequence) {
   CircuitState state;
+  state.stimuli.resize(circuit.stimuli);
   const std::vector<double> inputs(circuit.inputs()), channels(circuit.channels());
   for (const Unit& unit : circuit.hidden) {
     state.hidden.push_back({unit.starts_on, true, unit.head_start, inputs, inputs});

@@ -23,6 +23,7 @@ def _network(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
         return {"params": header["params"], "inputs": None}, {}
     inputs, opening, position = trained["schema"], trained["opening"], trained["position"]
     placed = position["end"] is not None
+    no_stimuli = np.zeros(len(arrays["network.hidden"]) * len(inputs["stimuli"]))
     fields = {
         "model.kind": 0,
         "model.streams": len(inputs["streams"]),
@@ -40,6 +41,7 @@ def _network(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
         "tally.spans": arrays["training.span_counts"],
         "tally.steps": arrays["training.span_totals"],
         "position.placed": placed,
+        "network.held": no_stimuli,
         "network.laws.size": 0,
         "following.started": placed,
         "playing.started": placed,
@@ -50,6 +52,8 @@ def _network(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
             "position.timed": position["timed"],
             "position.primed": False,
             "position.on": arrays["following.streams"],
+            "following.stimuli": no_stimuli,
+            "playing.stimuli": no_stimuli,
         }
     kept = ("network.", "following.", "playing.")
     fields |= {name: array for name, array in arrays.items() if name.startswith(kept)}
