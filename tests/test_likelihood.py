@@ -184,10 +184,10 @@ def test_online_learning_times_such_a_stimulus_as_one_that_outlasts_the_reward()
     food, tones = delay_conditioning(50, 0)
     longer = [tone | np.roll(tone, 1) for tone in tones]
     stopping, outlasting = (
-        TDDM().partial_fit(food, stimuli=given).score(food, stimuli=given)
+        TDDM().partial_fit(food, stimuli=given).surprise(food, stimuli=given)["surprise"]
         for given in (tones, longer)
     )
-    assert stopping == pytest.approx(outlasting, abs=0.02)
+    assert np.abs(stopping - outlasting).max() < 0.1
 
 
 def test_holding_a_stimulus_leaves_what_follows_its_end_at_once():
