@@ -10,7 +10,8 @@ from pandas.testing import assert_frame_equal
 import ltddm
 from ltddm import TDDM, Events, Forecaster
 from ltddm.data.clock import Clock
-from ltddm.data.events import as_log, on_clock
+from ltddm.data.events import as_log
+from ltddm.data.placing import on_clock
 from ltddm.data.spans import Spans
 from ltddm.forecast import backtest
 from ltddm.metrics import timing_errors
@@ -95,7 +96,8 @@ def test_trials_move_to_another_clock_as_each_would_alone(dated):
 
 def test_a_block_splits_into_the_trials_that_it_was_made_of():
     trials = [Y[:50], Y[:0], Y[90:200]]
-    parts = Spans.stacked([one.spans for one in trials]).split([50, 0, 110])
+    block = Spans.stacked([one.spans for one in trials])
+    parts = Spans.of_lanes(np.array([50, 0, 110]), 2, block.stream, block.on, block.off)
     assert [part.to_dense().tolist() for part in parts] == [t.to_array().tolist() for t in trials]
 
 

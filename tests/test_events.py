@@ -14,7 +14,7 @@ from hypothesis.extra import numpy as arrays
 
 from ltddm import Events
 from ltddm.data.clock import Clock
-from ltddm.data.events import on_clock
+from ltddm.data.placing import on_clock
 from ltddm.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -150,15 +150,16 @@ def test_simulations_follow_their_seed_and_their_prime(model):
     assert [one.start for one in model.simulate(10)] == [PAST.start]
 
 
-def test_after_stands_for_a_prime():
+def test_a_prime_is_run_through_and_leaves_the_model_as_it_was():
     model, prime, rest = TDDM().fit(PAST), LATER[:500], LATER[500:]
-    before, moved = model.predict(LATER), model.after(prime)
-    assert_frame_equal(moved.forecast(rest), model.forecast(rest, prime=prime))
-    assert_frame_equal(moved.forecast(rest[:0], at=rest.start), model.forecast(LATER[:501]))
-    assert moved.simulate(99, seed=0) == model.simulate(99, seed=0, prime=prime)
+    before = model.predict(LATER)
+    assert_frame_equal(model.forecast(rest, prime=prime), model.forecast(LATER))
+    assert_frame_equal(
+        model.forecast(rest[:0], at=rest.start, prime=prime), model.forecast(LATER[:501])
+    )
     assert_frame_equal(model.predict(LATER), before)
     with pytest.raises(ValueError, match="prime must end"):
-        moved.predict(LATER)
+        model.predict(LATER, prime=prime)
 
 
 def test_noise_is_the_weber_fraction_of_each_stream_and_kind():
@@ -227,7 +228,6 @@ MISTAKES = {
     "n must be a whole number": lambda m: m.simulate(5, n=0),
     "generate fewer steps": lambda m: m.simulate(10**7, n=1000),
     "pass stimuli by name": lambda m: m.fit(EVENTS, EVENTS),
-    "nothing comes after": lambda m: m.after([EVENTS]),
 }
 
 

@@ -19,8 +19,8 @@ namespace py = pybind11;
 template <class T>
 using Array = py::array_t<T, py::array::c_style>;
 
-template <class T>
-std::span<const T> view(const Array<T>& array) {
+template <class T, int kFlags>
+std::span<const T> view(const py::array_t<T, kFlags>& array) {
   return {array.data(), static_cast<std::size_t>(array.size())};
 }
 

@@ -1,6 +1,7 @@
 #include "ltddm/model.hpp"
 
 #include <pybind11/native_enum.h>
+#include <pybind11/typing.h>
 
 #include "rates.hpp"
 #include "spans.hpp"
@@ -11,8 +12,10 @@ namespace {
 using namespace py::literals;
 using Seeds = std::vector<std::uint64_t>;
 
-// A table as its named columns.
-using Columns = std::map<std::string, py::array>;
+constexpr double kFarthest = kMaxSteps / 2;  // a forecast looks this far past the longest clock
+
+// A table as its named columns, in order.
+using Columns = py::typing::Dict<py::str, py::array>;
 
 // Gathers columns from the rows of all trials. The first says which trial each row is of.
 template <class Row>
@@ -23,7 +26,7 @@ class Gather {
     for (std::int64_t t = 0; const auto& rows : trials_)
       trial.insert(trial.end(), rows.size(), t++);
     count_ = std::ssize(trial);
-    columns.emplace("trial", release(std::move(trial)));
+    columns["trial"] = release(std::move(trial));
   }
 
   template <class T, class Base>
@@ -31,7 +34,7 @@ class Gather {
     Array<T> column(count_);
     T* next = column.mutable_data();
     for (const auto& rows : trials_) next = std::ranges::transform(rows, next, member).out;
-    columns.emplace(name, std::move(column));
+    columns[name] = std::move(column);
     return *this;
   }
 
@@ -42,27 +45,26 @@ class Gather {
   py::ssize_t count_;
 };
 
-// The first step and the length of each trial of a block.
-using Extents = std::vector<std::pair<Step, Step>>;
+Stretch to_stretch(py::handle events) {
+  return SpansView(events.attr("spans")).stretch(events.attr("clock").attr("first").cast<Step>());
+}
 
-Trials to_trials(py::object data, const Extents& extents, py::object stimuli,
-                 const Extents& stimuli_extents, const std::vector<bool>& timed,
-                 const std::vector<bool>& known_start, const std::vector<bool>& ended,
-                 const std::vector<Step>& untold, bool afresh) {
-  const std::size_t count = extents.size();
-  Trials trials{std::vector<Trial>(count), afresh};
-  const auto fill = [&](const SpansView& spans, const Extents& steps, Stretch Trial::* part) {
-    for (std::size_t t = 0; t < count; ++t) {
-      trials.all[t].*part = spans.stretch(t, count, steps.at(t).first, steps.at(t).second);
-    }
-  };
-  fill(SpansView(data), extents, &Trial::data);
-  if (!stimuli.is_none()) fill(SpansView(stimuli), stimuli_extents, &Trial::stimuli);
-  for (std::size_t t = 0; t < count; ++t) {
+// From Python's Events, which must be on the model's clock. There are stimuli for all or for none.
+Trials to_trials(const std::vector<py::handle>& data, const std::vector<py::handle>& stimuli,
+                 bool afresh) {
+  Trials trials{std::vector<Trial>(data.size()), afresh};
+  for (std::size_t t = 0; t < data.size(); ++t) {
+    const py::handle events = data[t];
     Trial& trial = trials.all[t];
-    trial.timed = timed.at(t), trial.known_start = known_start.at(t), trial.ended = ended.at(t);
+    trial.data = to_stretch(events);
+    if (!stimuli.empty()) trial.stimuli = to_stretch(stimuli.at(t));
+    trial.timed = events.attr("clock").attr("timed").cast<bool>();
+    trial.known_start = events.attr("known_start").cast<bool>();
+    trial.ended = events.attr("ended").cast<bool>();
+    if (!afresh && events.attr("sampled").cast<bool>()) {
+      trial.untold = to_vector(Array<Step>(events.attr("untold")()));
+    }
   }
-  trials.all.at(0).untold = untold;
   return trials;
 }
 
@@ -92,9 +94,7 @@ void bind_inputs(py::module_& module) {
              return Calendar{{true, to_vector(changes), to_vector(offsets)}, origin, step};
            }),
            "changes"_a, "offsets"_a, "origin"_a, "step"_a);
-  py::class_<Trials>(module, "Trials")
-      .def(py::init(&to_trials), "data"_a, "extents"_a, "stimuli"_a, "stimuli_extents"_a, "timed"_a,
-           "known_start"_a, "ended"_a, "untold"_a, "afresh"_a);
+  py::class_<Trials>(module, "Trials").def(py::init(&to_trials), "data"_a, "stimuli"_a, "afresh"_a);
 }
 
 void bind_learning(py::class_<Model>& model) {
@@ -115,16 +115,26 @@ void bind_learning(py::class_<Model>& model) {
 
 Columns predict_columns(const Model& self, const Trials& trials, const Control& control) {
   Gather<Span> gather(without_gil([&] { return self.predict(trials, control); }));
-  gather("stream", &Span::stream)("on", &Span::on)("begin", &Span::begin);
+  gather("stream", &Span::stream)("kind", &Span::on);
   return gather("actual", &Span::actual)("predicted", &Span::predicted).columns;
 }
 
-Columns forecast_columns(const Model& self, const Trials& trials, const Array<Step>& at,
-                         double within, double horizon, double coverage, const Control& control) {
-  const Questions questions{to_vector(at), within, horizon, coverage};
+Columns evaluate_columns(const Model& self, const Trials& trials, const Control& control) {
+  Gather<Evaluation> gather(without_gil([&] { return evaluate(self.predict(trials, control)); }));
+  gather("stream", &Evaluation::stream)("kind", &Evaluation::on)("spans", &Evaluation::spans);
+  return gather("error", &Evaluation::error)("plain_error", &Evaluation::plain_error).columns;
+}
+
+// The lengths are in steps, which need not be whole.
+Columns forecast_columns(const Model& self, const Trials& trials,
+                         const std::optional<Array<Step>>& at, double within, double horizon,
+                         double coverage, const Control& control) {
+  const auto whole = [](double steps) { return std::min<double>(std::floor(steps), kFarthest); };
+  const Questions questions{at ? to_vector(*at) : std::vector<Step>(), whole(within),
+                            whole(horizon), coverage};
   Gather<Answer> gather(without_gil([&] { return self.forecast(trials, questions, control); }));
   gather("moment", &Answer::moment)("at", &Answer::at)("stream", &Answer::stream);
-  gather("on", &Answer::on)("predicted", &Answer::predicted)("earliest", &Answer::earliest);
+  gather("kind", &Answer::on)("predicted", &Answer::predicted)("earliest", &Answer::earliest);
   return gather("latest", &Answer::latest)("chance", &Answer::chance)("next", &Answer::next)
       .columns;
 }
@@ -147,7 +157,7 @@ Columns surprise_columns(const Model& self, const Trials& trials, bool open,
     rows.push_back(std::move(open ? trial.open : trial.switches));
   }
   Gather<Surprise> gather(std::move(rows));
-  gather("stream", &Surprise::stream)("on", &Surprise::on)("time", &Surprise::step);
+  gather("stream", &Surprise::stream)("kind", &Surprise::on)("time", &Surprise::step);
   return gather("surprise", &Surprise::nats)("quantile", &Surprise::quantile).columns;
 }
 
@@ -163,6 +173,7 @@ auto trace_arrays(const Model& self, const Trials& trials, const Control& contro
 
 void bind_verbs(py::class_<Model>& model) {
   model.def("predict", predict_columns, "trials"_a, "control"_a)
+      .def("evaluate", evaluate_columns, "trials"_a, "control"_a)
       .def("forecast", forecast_columns, "trials"_a, "at"_a, "within"_a, "horizon"_a, "coverage"_a,
            "control"_a)
       .def("log_likelihood", log_likelihood, "trials"_a, "control"_a)
@@ -209,8 +220,11 @@ void bind_effects(py::module_& module) {
       .def_readonly("events", &Effect::events);
 }
 
-// Every switch of the streams and stimuli that a network of hidden timers remembers, and the first
-// step and length of each trial. An instant has no end.
+// The first step and the length of each trial.
+using Extents = std::vector<std::pair<Step, Step>>;
+
+// Every switch of the streams and stimuli that a network of hidden timers remembers, and the
+// extents of its trials. An instant has no end.
 std::tuple<Columns, Extents> remembered(const Model& model) {
   struct Row {
     std::int64_t source;
@@ -248,7 +262,6 @@ void bind_facts(py::class_<Model>& model) {
       .def_property_readonly("first", [](const Model& self) { return self.opening().first; })
       .def_property_readonly("end", [](const Model& self) { return self.position().end; })
       .def_property_readonly("timed", [](const Model& self) { return self.position().timed; })
-      .def_property_readonly("primed", [](const Model& self) { return self.position().primed; })
       .def_property_readonly(
           "has_rates",
           [](const Model& self) { return std::holds_alternative<Network>(self.network()); })
@@ -263,7 +276,7 @@ void bind_facts(py::class_<Model>& model) {
             return self.tally().mean_span(stream, on);
           },
           "stream"_a, "on"_a)
-      .def("rates", rate_table)
+      .def("rates", [](const Model& self) { return release(rate_table(self)); })
       .def(
           "with_rates",
           [](const Model& self, const Array<double>& table) {
@@ -277,6 +290,7 @@ void bind_facts(py::class_<Model>& model) {
            })
       .def("remembered", remembered)
       .def("unit_starts", unit_starts)
+      .def("n_parameters", n_parameters)
       .def("weber_fractions", weber_fractions);
 }
 
@@ -284,6 +298,7 @@ void bind_facts(py::class_<Model>& model) {
 
 void bind_model(py::module_& module) {
   module.attr("THRESHOLD") = kThreshold;
+  module.attr("IDLE_RATE") = kIdleRate;
   bind_inputs(module);
   bind_effects(module);
   py::class_<Model> model(module, "Model");

@@ -11,6 +11,9 @@
 // then the hidden units of one circuit after another.
 namespace ltddm::bindings {
 
+// A unit that is to stay put has no rate above this.
+inline constexpr double kIdleRate = 1.001e-12;
+
 inline const Network& rate_network(const Model& model) {
   const Network* network = std::get_if<Network>(&model.network());
   require(network, "this model's drift is not a sum of rates");
@@ -49,15 +52,14 @@ void for_each_rate(AnyRates& network, Visit visit) {
 
 // Row by row, with NaN where a unit does not see a channel.
 // A gain network has one column, of base rates.
-inline Array<double> rate_table(const Model& model) {
-  if (const auto* timed = std::get_if<gains::Network>(&model.network()))
-    return release(base_rates(*timed));
+inline std::vector<double> rate_table(const Model& model) {
+  if (const auto* timed = std::get_if<gains::Network>(&model.network())) return base_rates(*timed);
   const Network& network = rate_network(model);
   std::size_t units = 0;
   for_each_unit(network, [&](auto&, auto&) { ++units; });
   std::vector table(2 * units * rate_columns(network), std::numeric_limits<double>::quiet_NaN());
   for_each_rate(network, [&](double rate, std::size_t cell) { table[cell] = rate; });
-  return release(std::move(table));
+  return table;
 }
 
 inline Model with_rates(const Model& model, const std::vector<double>& table) {
@@ -91,6 +93,27 @@ inline std::vector<double> weber_fractions(const Model& model) {
     fractions.push_back(law.one_step ? 0 : law.cv);
   }
   return fractions;
+}
+
+// The rates and gains in use, and two numbers for each law: its Weber fraction and its share of
+// strays. Events of one step have no length to learn.
+inline std::size_t n_parameters(const Model& model) {
+  std::vector<double> rates = rate_table(model);
+  const auto* timed = std::get_if<gains::Network>(&model.network());
+  const std::size_t columns = timed ? 1 : rate_columns(rate_network(model));
+  for (std::size_t stream = 0; 2 * stream < model.tally().spans.size(); ++stream) {
+    if (model.tally().is_instant(stream))
+      std::fill_n(&rates[(2 * stream + 1) * columns], columns, 0);
+  }
+  const auto above = [](const std::vector<double>& values, double least) {
+    return std::ranges::count_if(values, [&](double value) { return value > least; });
+  };
+  std::size_t count = above(rates, kIdleRate);
+  if (!timed) return count + 2 * above(weber_fractions(model), 0);
+  for (const gains::Effect& effect : effects(*timed)) {
+    count += effect.gains.size() - std::ranges::count(effect.gains, 1);
+  }
+  return count;
 }
 
 // The number of hidden units in each circuit.

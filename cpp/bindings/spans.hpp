@@ -9,20 +9,22 @@
 #include "ltddm/metrics.hpp"
 #include "ltddm/trial.hpp"
 
-// To and from Python's Spans, which has the sorted arrays `stream`, `on` and `off`. A block of
-// trials is one Spans, with the streams of one trial after those of another.
+// To and from Python's Spans, which has the sorted arrays `stream`, `on` and `off`.
 namespace ltddm::bindings {
 
 // Views each stream's spans, for as long as this lives.
 class SpansView {
  public:
-  explicit SpansView(py::handle spans) : on_(spans.attr("on")), off_(spans.attr("off")) {
+  explicit SpansView(py::handle spans)
+      : length(spans.attr("n_steps").cast<Step>()),
+        streams(spans.attr("n_streams").cast<std::size_t>()),
+        on_(spans.attr("on")),
+        off_(spans.attr("off")) {
     const Array<Step> array(spans.attr("stream"));
     const std::span stream = view(array);
     if (array.size() != on_.size() || array.size() != off_.size()) {
       throw std::logic_error("the arrays of spans differ in length");
     }
-    streams.resize(spans.attr("n_streams").cast<std::size_t>());
     auto first = stream.begin();
     for (Step i = 0; OnSpans& each : streams) {
       const auto last = std::upper_bound(first, stream.end(), i++);
@@ -33,21 +35,21 @@ class SpansView {
     }
   }
 
-  // One of `count` trials.
-  Stretch stretch(std::size_t trial, std::size_t count, Step first, Step length) const {
-    const std::size_t each = streams.size() / count;
-    Stretch found{first, length, std::vector<Stream>(each)};
-    for (std::size_t s = 0; s < each; ++s) {
-      const auto [on, off] = streams[trial * each + s];
-      found.streams[s].reserve(2 * on.size());
+  Stretch stretch(Step first) const {
+    Stretch found{first, length, {}};
+    found.streams.reserve(streams.size());
+    for (const auto& [on, off] : streams) {
+      Stream& changes = found.streams.emplace_back();
+      changes.reserve(2 * on.size());
       for (std::size_t i = 0; i < on.size(); ++i) {
-        found.streams[s].push_back(on[i]);
-        if (off[i] < length) found.streams[s].push_back(off[i]);
+        changes.push_back(on[i]);
+        if (off[i] < length) changes.push_back(off[i]);
       }
     }
     return found;
   }
 
+  Step length;
   std::vector<OnSpans> streams;
 
  private:
@@ -55,24 +57,26 @@ class SpansView {
 };
 
 // The arguments of Spans: n_steps, n_streams, stream, on and off.
-using SpansArguments = std::tuple<Step, Step, Array<Step>, Array<Step>, Array<Step>>;
+using SpansArguments = std::tuple<Step, std::size_t, Array<Step>, Array<Step>, Array<Step>>;
 
-inline SpansArguments to_spans(const std::vector<Stretch>& trials) {
-  std::vector<Step> number, on, off;
-  Step streams = 0, longest = 0;
+inline std::vector<SpansArguments> to_spans(const std::vector<Stretch>& trials) {
+  std::vector<SpansArguments> all;
+  all.reserve(trials.size());
   for (const Stretch& trial : trials) {
-    longest = std::max(longest, trial.length);
-    for (const Stream& stream : trial.streams) {
+    py::ssize_t count = 0;
+    for (const Stream& stream : trial.streams) count += (std::ssize(stream) + 1) / 2;
+    Array<Step> streams(count), ons(count), offs(count);
+    Step *number = streams.mutable_data(), *on = ons.mutable_data(), *off = offs.mutable_data();
+    for (Step s = 0; const Stream& stream : trial.streams) {
       for (std::size_t k = 0; k < stream.size(); k += 2) {
-        number.push_back(streams);
-        on.push_back(stream[k]);
-        off.push_back(k + 1 < stream.size() ? stream[k + 1] : trial.length);
+        *number++ = s, *on++ = stream[k];
+        *off++ = k + 1 < stream.size() ? stream[k + 1] : trial.length;
       }
-      ++streams;
+      ++s;
     }
+    all.emplace_back(trial.length, trial.streams.size(), streams, ons, offs);
   }
-  return {longest, streams, release(std::move(number)), release(std::move(on)),
-          release(std::move(off))};
+  return all;
 }
 
 }  // namespace ltddm::bindings

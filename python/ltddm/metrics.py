@@ -5,19 +5,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from ltddm import _core
 from ltddm.data.clock import Clock
-from ltddm.data.events import Events, as_events, on_clock
+from ltddm.data.events import Events, as_events
 from ltddm.data.given import as_pandas
+from ltddm.data.placing import on_clock
 from ltddm.data.spans import Spans
 from ltddm.data.times import as_times
 from ltddm.data.trials import Data, Trials, as_trials, is_trials
 from ltddm.errors import BadValue, listed
 
-Floats = NDArray[np.float64]
 Pairs = list[tuple[Spans, Spans]]  # each trial's truth and prediction, on one clock
+
+timing_errors = _core.timing_errors  # the one timing error, which ltddm/timing.hpp defines
 
 
 @dataclass(frozen=True)
@@ -35,17 +37,10 @@ class Score:
     by_stream: pd.DataFrame = field(repr=False, compare=False)
 
 
-def timing_errors(
-    group: ArrayLike, waited: ArrayLike, predicted: ArrayLike
-) -> tuple[Floats, Floats]:
-    """For each span, how far its predicted length is from its real one, and a plain timer's too.
-
-    Spans are judged in groups, numbered from 0, such as those of one stream and state. The plain
-    timer waits for the median span of the group. Each error is capped at the larger of its span
-    and the group's mean span, so that one prediction of "never" does not hide all the others.
-    """
-    lengths = (np.asarray(values, float) for values in (waited, predicted))
-    return _core.timing_errors(np.asarray(group, np.int64), *lengths)
+def ratio(error: Any, plain: Any) -> Any:
+    """An error over a plain timer's. Two that are both zero are as good as each other."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(error == plain, 1.0, error / plain)
 
 
 def ste(truth: Data | Trials, prediction: Data | Trials, *, one_term: bool = False) -> float:
@@ -60,8 +55,7 @@ def ste(truth: Data | Trials, prediction: Data | Trials, *, one_term: bool = Fal
     >>> ltddm.ste([0, 1, 0, 0], [0, 1, 0, 1], one_term=True)
     0.0
     """
-    error = _core.one_term_ste if one_term else _core.ste
-    return float(error(*_stacked(_aligned(truth, prediction)[1])).sum())
+    return sum(_core.ste(_aligned(truth, prediction)[1], one_term))
 
 
 def score(truth: Data | Trials, prediction: Data | Trials) -> Score:
@@ -73,9 +67,8 @@ def score(truth: Data | Trials, prediction: Data | Trials) -> Score:
     Score(ste=0.5, precision=1.0, recall=0.5, f1=0.6666666666666666, accuracy=0.75)
     """
     names, pairs = _aligned(truth, prediction)
-    ours, theirs, n_steps = block = _stacked(pairs)
-    by_trial = [_core.ste(*block), _core.overlap(*block), ours.steps_on(), theirs.steps_on()]
-    error, both, true, predicted = np.reshape(by_trial, (4, -1, len(names))).sum(axis=1)
+    error, both, true, predicted = np.array(_core.agreement(pairs))
+    n_steps = sum(spans.n_steps for spans, _ in pairs)
     silent = np.where(true + predicted == 0, np.nan, 0)
     table = pd.DataFrame(
         {
@@ -83,14 +76,12 @@ def score(truth: Data | Trials, prediction: Data | Trials) -> Score:
             "precision": both / np.maximum(predicted, 1) + silent,
             "recall": both / np.maximum(true, 1) + silent,
             "f1": 2 * both / np.maximum(true + predicted, 1) + silent,
-            "accuracy": 1 - (true + predicted - 2 * both) / max(sum(n_steps), 1),
+            "accuracy": 1 - (true + predicted - 2 * both) / max(n_steps, 1),
         },
         pd.Index(names, name="stream"),
     )
-    means = table.iloc[:, 1:].mean().fillna(1)  # all silent, and rightly
-    return Score(
-        float(error.sum()), **{str(k): float(v) for k, v in means.items()}, by_stream=table
-    )
+    precision, recall, f1, accuracy = table.iloc[:, 1:].mean().fillna(1)  # all silent, and rightly
+    return Score(float(error.sum()), precision, recall, f1, accuracy, table)
 
 
 def as_predictions(data: object) -> pd.DataFrame | None:
@@ -143,14 +134,13 @@ def onsets(truths: list[Events], table: pd.DataFrame) -> Pairs:
     kept = (predicted >= 0) & (predicted < length + interval * ended[trial] * (actual < length))
     at = predicted[kept].astype(np.int64)
     np.maximum.at(n_steps, trial[kept], at + 1)
-    true, told = (
-        Spans.merged(int(n_steps.max()), spans.n_streams, lanes, on, on + 1).split(n_steps.tolist())
-        for lanes, on in ((spans.stream[foreseen], spans.on[foreseen]), (lane[kept], at))
-    )
+    on = spans.on[foreseen]
+    true = Spans.of_lanes(n_steps, len(names), spans.stream[foreseen], on, on + 1)
+    told = Spans.of_lanes(n_steps, len(names), lane[kept], at, at + 1)
     return list(zip(true, told, strict=True))
 
 
-def _steps(clock: Clock, times: pd.Series, farthest: int) -> Floats:
+def _steps(clock: Clock, times: pd.Series, farthest: int) -> NDArray[np.float64]:
     """The step of each time, or infinity for one that is missing or past the farthest step."""
     steps = np.full(len(times), np.inf)
     usable = (times.notna() & ~times.isin([np.inf, -np.inf])).to_numpy(copy=True)
@@ -197,9 +187,3 @@ def _on_one_clock(truth: Events, prediction: Events) -> tuple[Spans, Spans]:
     first = min(shift, 0) if truth.begins_anywhere else 0
     last = max(shift + prediction.n_steps, truth.n_steps) if truth.ended else truth.n_steps
     return truth.window(first, last).spans, prediction.window(first - shift, last - shift).spans
-
-
-def _stacked(pairs: Pairs) -> tuple[Spans, Spans, list[int]]:
-    """The truth and the prediction as a block each, and the length of each trial."""
-    true, told = zip(*pairs, strict=True)
-    return Spans.stacked(true), Spans.stacked(told), [spans.n_steps for spans in true]

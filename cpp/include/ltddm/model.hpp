@@ -79,6 +79,14 @@ struct Answer : Outlook {
   Step at;  // the step from which it was seen
 };
 
+// The timing errors of the spans of one stream in one state, as means in steps.
+struct Evaluation {
+  std::int64_t stream;
+  bool on;
+  std::int64_t spans = 0;
+  double error = 0, plain_error = 0;
+};
+
 // A fitted network, with its place in time. It never changes: learning gives a new model, so a
 // failure leaves the old one as it was, and threads can share one.
 //
@@ -115,8 +123,9 @@ class Model {
   Rows<Answer> forecast(const Trials& trials, const Questions& questions,
                         const Control& control = {}) const;
 
-  // These read only the steps and stimuli of each trial, and take a seed for each. They begin as
-  // the training data did, unless the model is primed.
+  // These read only the steps and stimuli of each trial, and play once for each seed: the
+  // trials take equal shares of those in turn. They begin as the training data did, unless the
+  // model is primed.
   std::vector<Stretch> generate(const Trials& trials, double noise,
                                 std::span<const std::uint64_t> seeds,
                                 const Control& control = {}) const;
@@ -149,7 +158,8 @@ class Model {
   void note_opening(const Sequence& sequence, Step offset);
   void count(const Sequence& sequence, std::span<const char> before);
   template <class Play>
-  std::vector<Stretch> play(const Trials& trials, const Control& control, Play verb) const;
+  std::vector<Stretch> play(const Trials& trials, std::span<const std::uint64_t> seeds,
+                            const Control& control, Play verb) const;
   template <class Part>
   void parts(Part part);
 
@@ -163,5 +173,9 @@ class Model {
   Tally tally_;
   History history_;
 };
+
+// Judges the whole spans that `predict` gave, as ltddm/timing.hpp says. The plain timer and the cap
+// are those of all the trials together.
+Model::Rows<Evaluation> evaluate(const Model::Rows<Span>& trials);
 
 }  // namespace ltddm

@@ -19,10 +19,6 @@ inline gains::State& state_of(const gains::Network&, AnyState& states) {
   return std::get<gains::State>(states);
 }
 
-inline void save_state(auto& io, const auto& network, auto& state) {
-  state_fields(io, network, state);
-}
-
 // What `learn` is told, of which each kind takes what applies to it.
 struct Lesson {
   Solver solver;

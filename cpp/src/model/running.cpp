@@ -216,24 +216,28 @@ Model::Rows<Answer> Model::forecast(const Trials& trials, const Questions& quest
 }
 
 template <class Play>
-std::vector<Stretch> Model::play(const Trials& trials, const Control& control, Play verb) const {
+std::vector<Stretch> Model::play(const Trials& trials, std::span<const std::uint64_t> seeds,
+                                 const Control& control, Play verb) const {
+  require(!trials.all.empty() && seeds.size() % trials.all.size() == 0,
+          "each trial needs the same number of seeds");
+  const std::size_t copies = seeds.size() / trials.all.size();
   double events = 0;  // in each step
   for (std::size_t s = 0; s < streams_; ++s) {
     events += 1 / (tally_.mean_span(s, false) + tally_.mean_span(s, true));
   }
   double steps = 0;
   for (const Trial& trial : trials.all) steps += static_cast<double>(trial.data.length);
-  require(events * steps <= kMostGenerated,
+  require(events * steps * static_cast<double>(copies) <= kMostGenerated,
           "that would pass the limit of 100,000,000 events: generate fewer steps");
 
   const bool primed = position_.primed && position_.end;
-  std::vector<Stretch> played(trials.all.size());
-  parallel_for(trials.all.size(), control, [&](std::size_t i, const Control& inner) {
-    const Stretch& data = trials.all[i].data;
+  std::vector<Stretch> played(seeds.size());
+  parallel_for(seeds.size(), control, [&](std::size_t i, const Control& inner) {
+    const Stretch &data = trials.all[i / copies].data, &stimuli = trials.all[i / copies].stimuli;
     // A stream whose first span began at an unknown step first switches when it did in training.
     Sequence sequence{data.length, std::vector<Stream>(streams_),
-                      window(trials.all[i].stimuli, data.first, data.end()).streams,
-                      opening_.known_start, data.first};
+                      window(stimuli, data.first, data.end()).streams, opening_.known_start,
+                      data.first};
     for (std::size_t s = 0; s < streams_ && data.length > 0; ++s) {
       if (primed ? position_.on[s] : opening_.on[s]) sequence.streams[s].push_back(0);
       if (!primed && opening_.switches[s] < static_cast<double>(data.length)) {
@@ -241,7 +245,7 @@ std::vector<Stretch> Model::play(const Trials& trials, const Control& control, P
       }
     }
     AnyState state = primed ? position_.following : AnyState{};
-    played[i] = {data.first, data.length, verb(sequence, state, i, inner).outputs};
+    played[i] = {data.first, data.length, verb(sequence, state, seeds[i], inner).outputs};
   });
   return played;
 }
@@ -249,17 +253,15 @@ std::vector<Stretch> Model::play(const Trials& trials, const Control& control, P
 std::vector<Stretch> Model::generate(const Trials& trials, double noise,
                                      std::span<const std::uint64_t> seeds,
                                      const Control& control) const {
-  require(seeds.size() == trials.all.size(), "each trial needs a seed");
-  return play(trials, control, [&](auto& start, auto& state, auto i, auto& inner) {
-    return kinds::generate(*network_, start, state, Noise{noise, seeds[i]}, inner);
+  return play(trials, seeds, control, [&](auto& start, auto& state, auto seed, auto& inner) {
+    return kinds::generate(*network_, start, state, Noise{noise, seed}, inner);
   });
 }
 
 std::vector<Stretch> Model::simulate(const Trials& trials, std::span<const std::uint64_t> seeds,
                                      const Control& control) const {
-  require(seeds.size() == trials.all.size(), "each trial needs a seed");
-  return play(trials, control, [&](auto& start, auto& state, auto i, auto& inner) {
-    return kinds::simulate(*network_, start, state, seeds[i], inner);
+  return play(trials, seeds, control, [&](auto& start, auto& state, auto seed, auto& inner) {
+    return kinds::simulate(*network_, start, state, seed, inner);
   });
 }
 

@@ -60,7 +60,7 @@ void Model::parts(Part part) {
   part("network", [&](auto& io) { std::visit([&](auto& own) { own.fields(io); }, *network_); });
   const auto state = [&](AnyState& states) {
     return [&](auto& io) {
-      kinds::run(*network_, states, [&](auto& own, auto& at) { kinds::save_state(io, own, at); });
+      kinds::run(*network_, states, [&](auto& own, auto& at) { state_fields(io, own, at); });
     };
   };
   part("following", state(position_.following));

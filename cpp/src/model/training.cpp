@@ -6,7 +6,6 @@
 
 #include "base/parallel.hpp"
 #include "course.hpp"
-#include "ltddm/timing.hpp"
 #include "networks.hpp"
 
 namespace ltddm {
@@ -166,32 +165,6 @@ void Model::fit_gains(const Settings& settings, std::span<const Sequence> sequen
   gains::Network network(cues_, streams_, stimuli_, calendar, settings.seed);
   gains::fit(network, sequences, control);
   network_ = std::make_shared<AnyNetwork>(std::move(network));
-}
-
-// A gain network is fitted by likelihood, so its one row of timing errors is worked out on request,
-// from the data that it remembers.
-History Model::history() const {
-  const auto* network = std::get_if<gains::Network>(network_.get());
-  if (!network) return history_;
-  std::vector<std::int64_t> groups;
-  std::vector<double> waited, predicted;
-  for (const auto& sequence : network->remembered) {
-    gains::State state;
-    for (const Span& span : gains::predict(*network, *sequence, state)) {
-      if (std::isnan(span.actual)) continue;
-      groups.push_back(2 * span.stream + span.on);
-      waited.push_back(span.actual - span.begin), predicted.push_back(span.predicted - span.begin);
-    }
-  }
-  const std::vector<double> errors = timing_errors(groups, waited, predicted).error;
-  History history{{0}, std::vector<std::vector<double>>(streams_, {0})};
-  std::vector<double> counts(streams_);
-  for (std::size_t i = 0; i < errors.size(); ++i) {
-    history.overall[0] += errors[i] / static_cast<double>(errors.size());
-    double& mean = history.streams[groups[i] / 2][0];
-    mean += (errors[i] - mean) / ++counts[groups[i] / 2];
-  }
-  return history;
 }
 
 Model Model::learned(const Settings& settings, const Trials& trials, const Control& control) const {

@@ -16,9 +16,8 @@ from ltddm.data.spans import Spans
 from ltddm.data.trials import as_trials
 from ltddm.errors import BadValue, listed, warn
 from ltddm.io import read_predicted
-from ltddm.metrics import score, timing_errors
+from ltddm.metrics import ratio, score, timing_errors
 from ltddm.network.estimators import NetworkModel
-from ltddm.network.tables import ratio
 
 Prediction = Events | pd.DataFrame
 

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ltddm.data.times import Step, Times, as_step, as_times, check_years, describe, spoken
+from ltddm.data.spans import Ints
+from ltddm.data.times import Raw, Step, Times, as_step, as_times, check_years, describe, raw, spoken
 from ltddm.data.zones import ZoneName, named_zone, zone_name
 from ltddm.errors import BadValue
 
@@ -22,7 +23,6 @@ class Clock:
     """Step k is at `origin + (first + k) * step`. An array's clock is not timed: it counts steps.
 
     A slice moves `first` and not `origin`, so that it names each step exactly as its parent does.
-    Times come as an Index or as its raw values: floats, or datetime64 values that are in UTC.
     """
 
     origin: Any = 0
@@ -44,10 +44,19 @@ class Clock:
         return describe(pd.Index([self.origin]))
 
     @property
+    def tz(self) -> Any:
+        return getattr(self.origin, "tz", None)
+
+    @property
+    def unit(self) -> float:
+        """The step as a plain number, which for datetimes is in seconds."""
+        return float(self.step.value / 1e9 if self.dated else self.step)
+
+    @property
     def zone(self) -> ZoneName:
         """The name of the time zone. One that has none is taken as its offset at the origin."""
         try:
-            return zone_name(getattr(self.origin, "tz", None))
+            return zone_name(self.tz)
         except BadValue:
             return int(self.origin.utcoffset().total_seconds())
 
@@ -59,13 +68,13 @@ class Clock:
         """Whether the two count the same steps from the same origin, whatever their `first`."""
         return (self.timed, self.step, self.origin) == (other.timed, other.step, other.origin)
 
-    def steps(self, times: Times) -> NDArray[np.int64]:
+    def steps(self, times: Times) -> Ints:
         """The nearest step to each time."""
         if len(times) and describe(times) != self.sort:
             raise BadValue(f"the times are {describe(times)}, but the clock's are {self.sort}")
         return self.nearest(raw(times))
 
-    def nearest(self, values: NDArray[Any]) -> NDArray[np.int64]:
+    def nearest(self, values: Raw) -> Ints:
         """The nearest step to each raw time."""
         if not len(values):
             return np.zeros(0, np.int64)
@@ -82,13 +91,13 @@ class Clock:
                 f"a step of {self.step} makes a clock of {most:.3g} steps, and the limit is "
                 f"{MAX_STEPS:.0e}: use a coarser step"
             )
-        whole: NDArray[np.int64] = steps.astype(np.int64, copy=False)
+        whole: Ints = steps.astype(np.int64, copy=False)
         return whole - self.first if self.first else whole
 
     def step_at(self, time: Any, what: str = "time") -> int:
-        return int(self.steps(as_times([time], what))[0])
+        return int(self.steps(as_times([time], what, self.tz))[0])
 
-    def reached(self, times: Times) -> NDArray[np.int64]:
+    def reached(self, times: Times) -> Ints:
         """The last step at or before each time."""
         steps = self.steps(times)
         return np.where((self.times(steps) - times) / self.step > ROUNDING, steps - 1, steps)
@@ -97,7 +106,7 @@ class Clock:
         """The time of each step. For datetimes, NaN, infinity and the far future are NaT."""
         return self.index(self.values(steps))
 
-    def values(self, steps: NDArray[Any]) -> NDArray[Any]:
+    def values(self, steps: NDArray[Any]) -> Raw:
         """The raw time of each step."""
         steps = steps + self.first
         if not self.dated:
@@ -106,10 +115,10 @@ class Clock:
         ticks = np.where(known, steps, 0).astype(np.int64) * self.step.value + self.origin.value
         return np.where(known, ticks, pd.NaT.value).view("M8[ns]")
 
-    def index(self, values: NDArray[Any]) -> Times:
+    def index(self, values: Raw) -> Times:
         """Raw times as an Index, in this clock's zone."""
-        if self.dated and self.origin.tz is not None:
-            return pd.DatetimeIndex(values, tz="UTC").tz_convert(self.origin.tz)
+        if self.tz is not None:
+            return pd.DatetimeIndex(values, tz="UTC").tz_convert(self.tz)
         times: Times = pd.Index(values, copy=False)
         return times
 
@@ -123,10 +132,9 @@ class Clock:
         """A number of steps for people, as a length of time if the clock has times."""
         if not self.timed:
             return f"{steps:,.0f} step{'' if steps == 1 else 's'}"
-        if not self.dated:
-            return spoken(steps * self.step)
-        seconds = steps * self.step.value / 1e9
-        return spoken(pd.Timedelta(seconds, "s")) if seconds < CENTURY else "over a century"
+        if self.dated and steps * self.unit >= CENTURY:
+            return "over a century"
+        return spoken(pd.Timedelta(steps * self.unit, "s") if self.dated else steps * self.unit)
 
     def count(self, length: Step, what: str) -> float:
         """How many steps a length of time is. It is given as a step would be."""
@@ -134,23 +142,23 @@ class Clock:
         return float(round(steps)) if abs(steps - round(steps)) < ROUNDING else steps
 
     def _numbers(self, steps: NDArray[Any]) -> Any:
-        per_unit = round(1 / self.step) if self.step > 1e-18 else 0
-        if per_unit > 1 and 1 / per_unit == self.step:  # 57 / 100 is 0.57; 57 * 0.01 is not
-            whole = round(self.origin * per_unit) if abs(self.origin) < 1e18 else 0
-            if whole / per_unit == self.origin:
-                return (steps + float(whole)) / per_unit
-            return self.origin + steps / per_unit
-        return self.origin + steps * self.step
+        """Where it can, it divides: 57 / 100 is 0.57, and 57 * 0.01 is not."""
+        per_unit = float(np.rint(1 / self.step))
+        if per_unit <= 1 or 1 / per_unit != self.step:
+            return self.origin + steps * self.step
+        whole = np.rint(self.origin * per_unit)
+        if whole / per_unit == self.origin:
+            return (steps + whole) / per_unit
+        return self.origin + steps / per_unit
 
     def time_at(self, step: int) -> Any:
         return self.times(np.array([step])).tolist()[0]
 
     def to_json(self) -> dict[str, Any]:
-        fields = {"origin": self.origin, "step": self.step, "first": self.first}
-        if self.dated:
-            fields |= {"origin": self.origin.isoformat(), "step": self.step.value}
-            fields["zone"] = self.zone
-        return fields | {"timed": self.timed}
+        if not self.dated:
+            return dict(vars(self))
+        origin, step = self.origin.isoformat(), self.step.value
+        return vars(self) | {"origin": origin, "step": step, "zone": self.zone}
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
@@ -159,8 +167,3 @@ class Clock:
             origin, step = pd.Timestamp(origin).as_unit("ns"), pd.Timedelta(step, "ns")
             origin = origin.tz_convert(named_zone(fields["zone"])) if fields["zone"] else origin
         return cls(origin, step, fields["first"], fields["timed"])
-
-
-def raw(times: Times) -> NDArray[Any]:
-    """Times as a plain array, which is far quicker than an Index to slice and join."""
-    return times.to_numpy("M8[ns]" if isinstance(times, pd.DatetimeIndex) else float)

@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ltddm import _core
-from ltddm.data.spans import Ints
-from ltddm.data.times import Times, elapsed, join, ticks
+from ltddm.data.spans import Ints, Spans
+from ltddm.data.times import UNITS, Times, elapsed, join
 from ltddm.errors import BadValue
 
 # Default steps to a typical interval: the most to keep times exact, and else enough to be precise.
@@ -18,6 +18,10 @@ MOST_STEPS = 10**5
 ENOUGH_STEPS = 100
 _ENOUGH_GAPS = 10**5  # to show the typical one
 _BLOCK = 1 << 14  # times that fit in the cache
+_NOISY_ULPS = 4  # that arithmetic on times may have cost them
+_CLEAR_OF_NOISE = 2.5  # the least step, over that noise
+_SLACK = 1e-9  # of a step
+_FINEST_POWERS = (-299, -9)  # of ten, for the step of numbers and of datetimes
 
 STATES = (None, "on", "off", "failed")
 INSTANT, ON, OFF, FAILED = range(len(STATES))
@@ -30,7 +34,7 @@ class EventLog:
     Instants have no `off`. A log of samples also has `sampled`, the first and the last sample time
     of each trial in turn; its `off` is missing where a stream is still ON at the last sample.
     Evenly spaced samples have a `spacing`, which for datetimes is in seconds. `since` has each
-    stream's first sample time, by name, or by trial number and name.
+    stream's first sample time by name, which trials do not need.
 
     `start`, `end` and `step` are the clock that the user or the file asked for. A log `in_steps`
     counts steps from 0, the first of which is at `start`; with no `step` it has no times at all.
@@ -56,17 +60,13 @@ class EventLog:
     schema: Any = None  # the Schema that read a table
 
     @classmethod
-    def of_steps(cls, names: tuple[str, ...], dense: NDArray[np.bool_]) -> Self:
-        """From an array of steps by streams."""
-        stream, edge = np.nonzero(np.diff(dense.T, axis=1, prepend=False, append=False))
-        on, off, sampled = (
-            pd.Index(x, float) for x in (edge[::2], edge[1::2], [0, len(dense) - 1])
-        )
-        return cls(names, stream[::2], on, off, sampled, in_steps=True)
+    def of_steps(cls, names: tuple[str, ...], spans: Spans) -> Self:
+        on, off, ends = (pd.Index(x, float) for x in (spans.on, spans.off, [0, spans.n_steps - 1]))
+        return cls(names, spans.stream, on, off, sampled=ends, in_steps=True)
 
     def __post_init__(self) -> None:
         if self.off is not None and len(self.on):
-            join([self.on[:1], self.off[:1]])
+            join([self.on[:1], self.off[:1]])  # refuses times of two sorts
             if len(wrong := np.flatnonzero(self.off < self.on)):
                 row = wrong[0]
                 raise BadValue(
@@ -74,21 +74,13 @@ class EventLog:
                     f"before it starts ({self.on[row]})"
                 )
 
-    def first(self) -> Any:
-        """The earliest time, or None if there is none."""
-        times = self.on if self.sampled is None else self.sampled
-        return times.min() if len(times) else None
-
     def bounds(self) -> tuple[Times, Times]:
         """The first and the last time of each trial."""
         if self.sampled is not None:
             return self.sampled[::2], self.sampled[1::2]
         trial = np.zeros_like(self.stream) if self.trial is None else self.trial
-        last = self.on if self.off is None else self.off
-        return (
-            pd.Index(pd.Series(self.on).groupby(trial).min()),
-            pd.Index(pd.Series(last).groupby(trial).max()),
-        )
+        first, last = pd.Series(self.on), pd.Series(self.on if self.off is None else self.off)
+        return pd.Index(first.groupby(trial).min()), pd.Index(last.groupby(trial).max())
 
     def in_time(self) -> Self:
         """With times in place of steps, if the steps have a length."""
@@ -119,11 +111,6 @@ class EventLog:
         }
         return pd.DataFrame(rows).dropna(subset="time")
 
-    def n_distinct(self, rows: NDArray[np.bool_] | slice = slice(None)) -> int:
-        """How many of these events are left when those that touch on any clock are joined."""
-        last = self.on if self.off is None else self.off.fillna(self.on.max())
-        return len(_core.merged(self.lanes()[rows], ticks(self.on)[rows], ticks(last)[rows])[0])
-
     def default_step(self) -> float:
         """A round step that keeps events distinct. For datetimes it is in seconds.
 
@@ -131,9 +118,9 @@ class EventLog:
         """
         if self.spacing is not None:
             return self.spacing
-        if (first := self.first()) is None:
+        if not len(times := self.on if self.sampled is None else self.sampled):
             return 1.0
-        dated = isinstance(self.on, pd.DatetimeIndex)
+        first, dated = times.min(), isinstance(times, pd.DatetimeIndex)
         lanes, at = self.lanes(), elapsed(self.on, first)
         if self.off is not None:
             # Each end follows its start, so that times which were in order still are.
@@ -141,27 +128,24 @@ class EventLog:
             np.fmax(at[1::2], elapsed(self.off, first), out=at[1::2])
         # Times such as 0.1 + 0.2 and 0.3 are one time.
         length = at.max(initial=0)
-        noise = 4 * (math.ulp(length) + (0 if dated else math.ulp(first)))
+        noise = _NOISY_ULPS * (math.ulp(length) + (0 if dated else math.ulp(first)))
         gaps = _core.gaps(lanes, at, noise)
         # Two instants need an OFF step between them.
         distinct = gaps.min(initial=math.inf) / (2 if self.off is None else 1)
         typical = float(np.median(gaps[:: len(gaps) // _ENOUGH_GAPS | 1])) if len(gaps) else length
-        ladder = [86400.0, 3600.0, 60.0] if dated else []
         # Numbers as large as Unix nanoseconds are too coarse for a step of 1.
-        top = math.ceil(math.log10(noise * 2.5)) if noise > 0.4 else 0
-        ladder += [float(f"1e{k}") for k in range(top, -10 if dated else -300, -1)]
-        steps = [step for step in ladder if step <= distinct * (1 + 1e-9) + noise] or ladder[-1:]
-
-        def exact(step: float) -> bool:
-            blocks = (at[k : k + _BLOCK] for k in range(0, len(at), _BLOCK))
-            slack = noise + 1e-9 * step
-            return all(np.abs(x - np.rint(x / step) * step).max() <= slack for x in blocks)
-
+        top = max(math.ceil(math.log10(noise * _CLEAR_OF_NOISE)), 0)
+        tens = [float(f"1e{k}") for k in range(top, _FINEST_POWERS[dated] - 1, -1)]
+        ladder = [float(seconds) for seconds, _ in UNITS if dated] + tens
+        steps = [step for step in ladder if step <= distinct * (1 + _SLACK) + noise] or tens[-1:]
         for step in steps:
-            if step < min(typical / MOST_STEPS, 10.0**top):
-                break
-            if exact(step):
+            if step >= min(typical / MOST_STEPS, tens[0]) and _divides(step, at, noise):
                 return step
-        return next(
-            (step for step in steps if step <= min(typical / ENOUGH_STEPS, 10.0**top)), steps[-1]
-        )
+        precise = (step for step in steps if step <= min(typical / ENOUGH_STEPS, tens[0]))
+        return next(precise, steps[-1])
+
+
+def _divides(step: float, times: NDArray[np.float64], noise: float) -> bool:
+    """Whether every time is a whole number of steps. Most steps fail on the first block."""
+    blocks = (times[k : k + _BLOCK] for k in range(0, len(times), _BLOCK))
+    return all(np.abs(x - np.rint(x / step) * step).max() <= noise + _SLACK * step for x in blocks)

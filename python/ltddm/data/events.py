@@ -2,7 +2,6 @@
 
 import html
 import os
-import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from numbers import Integral
@@ -16,18 +15,10 @@ from ltddm import io
 from ltddm.data.clock import Clock
 from ltddm.data.event_log import EventLog
 from ltddm.data.exact import Exact
-from ltddm.data.given import (
-    MAX_CELLS,
-    as_binary,
-    as_labels,
-    as_pairs,
-    as_pandas,
-    is_table,
-    stream_names,
-)
-from ltddm.data.placing import moved, placed
-from ltddm.data.spans import Ints, Spans
-from ltddm.data.times import Step, Time, as_times, join, spoken
+from ltddm.data.given import MAX_CELLS, as_binary, as_labels, as_pandas, is_table, log_of
+from ltddm.data.placing import Placed, on_clock
+from ltddm.data.spans import Spans
+from ltddm.data.times import Step, Time, spoken
 from ltddm.errors import BadType, BadValue, listed
 
 SHOWN_STREAMS = 20  # in a notebook
@@ -36,7 +27,7 @@ BARS = np.array(list("·▁▂▃▄▅▆▇█"))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Events:
+class Events(Placed):
     """Named binary streams on one clock, stored as their ON spans. Immutable.
 
     Make them with `from_array`, `from_times`, `from_spans`, `from_frame` or `ltddm.read`.
@@ -44,15 +35,6 @@ class Events:
     >>> Events.from_times({"beat": [0, 0.8, 1.6]}, step=0.1)
     <Events: 3 events in 'beat', 17 steps of 0.1 from 0.0>
     """
-
-    streams: tuple[str, ...]
-    spans: Spans
-    clock: Clock
-    known_start: bool = True  # whether each stream's first span is whole
-    ended: bool = False  # whether every stream is known to be OFF at the step after the last
-    named: bool = True  # unnamed streams match by position
-    exact: Exact | None = None  # the times as given, so that another clock rounds them only once
-    schema: Any = None  # how the table that they came from was read
 
     @classmethod
     def from_array(cls, y: ArrayLike, names: Iterable[object] | None = None) -> Self:
@@ -86,10 +68,8 @@ class Events:
         >>> Events.from_times({"tick": [2, 4]}, step=1, start=0, end=6).to_array().T
         array([[0, 0, 1, 0, 1, 0]], dtype=uint8)
         """
-        names = stream_names(times, "times")
-        ons = [as_times(as_pandas(row), f"the times of {name!r}") for name, row in times.items()]
-        log = EventLog(names, _numbered(ons), join(ons), start=start, end=end, step=step)
-        return cls._placed(log)[0]
+        log = log_of(times, "times", start=start, end=end, step=step)
+        return cls.trials_of(log, may_repeat=True)[0]
 
     @classmethod
     def from_spans(
@@ -107,12 +87,8 @@ class Events:
         >>> Events.from_spans({"pump": [(0, 2), (4, 5)]}, step=1).to_array().T
         array([[1, 1, 0, 0, 1]], dtype=uint8)
         """
-        names = stream_names(spans, "spans")
-        pairs = [as_pairs(given, f"the spans of {name!r}") for name, given in spans.items()]
-        ons, offs = map(list, zip(*pairs, strict=True))
-        on, off = join(ons), join(offs)
-        log = EventLog(names, _numbered(ons), on, off, start=start, end=end, step=step)
-        return cls._placed(log)[0]
+        log = log_of(spans, "spans", start=start, end=end, step=step)
+        return cls.trials_of(log, may_repeat=True)[0]
 
     @classmethod
     def from_frame(cls, frame: Any, **options: Any) -> Self:
@@ -132,39 +108,10 @@ class Events:
             raise BadValue("the data holds several trials: read it with read_trials")
         return cls.trials_of(log)[0]
 
-    @classmethod
-    def trials_of(cls, log: EventLog) -> list[Self]:
-        """Each trial of a reader's log. They share one clock, and one block of memory."""
-        trials = cls._placed(log)
-        fewer = not log.in_steps and sum(len(trial.spans.on) for trial in trials) < len(log.on)
-        if fewer and (count := len(log.on) - log.n_distinct()):
-            warnings.warn(
-                f"{count:,} of {len(log.on):,} events repeat, touch or overlap another of their "
-                "stream, and are joined to it",
-                stacklevel=3,
-            )
-        return trials
-
-    @classmethod
-    def _placed(cls, log: EventLog) -> list[Self]:
-        known_start = log.in_steps or log.start is not None
-        trials = []
-        for spans, clock, exact in placed(log):
-            ended = log.end is None and log.sampled is None and spans.n_steps > 0
-            trials.append(
-                cls(log.names, spans, clock, known_start, ended, log.named, exact, log.schema)
-            )
-        return trials
-
     @property
     def names(self) -> list[str]:
         """The streams' names, in order."""
         return list(self.streams)
-
-    @property
-    def n_steps(self) -> int:
-        """The length of the clock."""
-        return self.spans.n_steps
 
     @property
     def start(self) -> Any:
@@ -180,16 +127,6 @@ class Events:
     def step(self) -> Any:
         """A step's length: a Timedelta for datetimes, and 1 for an array."""
         return self.clock.step
-
-    @property
-    def sampled(self) -> bool:
-        """Whether they are samples, which keep their state across a gap, and not a log."""
-        return self.exact is not None and self.exact.last_sample is not None
-
-    @property
-    def begins_anywhere(self) -> bool:
-        """Whether it is a log whose clock starts at its first event, only for want of a start."""
-        return self.exact is not None and self.exact.start is not None
 
     def to_array(self) -> NDArray[np.uint8]:
         """A (steps, streams) array of 0 and 1.
@@ -211,34 +148,10 @@ class Events:
           stream  start  end
         0   pump      1    3
         """
-        spans = self.spans
-        order = np.argsort(spans.on, kind="stable")
-        return pd.DataFrame(
-            {
-                "stream": pd.Index(self.streams).take(spans.stream[order]),
-                "start": self.clock.times(spans.on[order]),
-                "end": self.clock.times(spans.off[order]),
-            }
-        )
-
-    def to_log(self, *, in_steps: bool = False) -> EventLog:
-        """The events at their exact times, where those are known, or else `in_steps`.
-
-        A span that is cut by the end of the clock has no `off`, and by its start no `on`.
-        """
-        spans, clock = self.spans, self.clock
-        if in_steps:
-            ends = (spans.on, spans.off, [0, spans.n_steps - 1])
-            on, off, sampled = (pd.Index(steps, float) for steps in ends)
-            log = EventLog(self.streams, spans.stream, on, off, sampled, in_steps=True)
-            return replace(log, start=self.start, step=self.step if clock.timed else None)
-        exact = self.exact_times()
-        if exact.off is None or (self.exact is None and (spans.off - spans.on == 1).all()):
-            return EventLog(self.streams, exact.stream, clock.index(exact.on), schema=self.schema)
-        first, last = exact.steps(clock)
-        on = clock.index(exact.on).where(first >= 0)
-        off = clock.index(exact.off).where(last < spans.n_steps + self.ended)
-        return EventLog(self.streams, exact.stream, on, off, schema=self.schema)
+        spans, order = self.spans, np.argsort(self.spans.on, kind="stable")
+        stream = pd.Index(self.streams).take(spans.stream[order])
+        start, end = self.clock.times(spans.on[order]), self.clock.times(spans.off[order])
+        return pd.DataFrame({"stream": stream, "start": start, "end": end})
 
     def between(self, start: Time | None = None, end: Time | None = None) -> Self:
         """The part from the time `start` up to, but not including, `end`.
@@ -265,12 +178,9 @@ class Events:
             )
         place = {name: number for number, name in enumerate(labels)}
         places = np.array([place.get(name, -1) for name in self.streams])
-        return replace(
-            self,
-            streams=labels,
-            spans=self.spans.renumbered(places, len(labels)),
-            exact=self.exact and self.exact.renumbered(places),
-        )
+        spans = self.spans.renumbered(places, len(labels))
+        exact = self.exact and self.exact.renumbered(places)
+        return replace(self, streams=labels, spans=spans, exact=exact)
 
     def join(self, later: "Events") -> "Events":
         """These events and then the `later` ones, on this clock, with the streams of both.
@@ -302,12 +212,13 @@ class Events:
         columns = np.hstack([[a.stream, a.on, off], [b.stream, b.on + shift, b.off + shift]])
         spans = Spans.merged(n_steps, len(names), *columns)
         last = theirs if shift + b.n_steps >= a.n_steps else ours
-        exact = None
-        if ours.sampled or theirs.sampled:
-            exact = Exact.of(spans, self.clock, sampled=True)
-        elif ours.exact and theirs.exact:
-            exact = Exact.joined([ours.exact_times(), theirs.exact_times()])
-        return replace(ours, spans=spans, ended=last.ended, exact=exact)
+        both = replace(ours, spans=spans, ended=last.ended, exact=None)
+        if ours.sampled or theirs.sampled:  # a state that was held has no exact time
+            sample = self.clock.values(np.array([n_steps - 1]))[0]
+            return replace(both, exact=replace(both.exact_times(), last_sample=sample))
+        if ours.exact and theirs.exact:
+            return replace(both, exact=Exact.joined([ours.exact_times(), theirs.exact_times()]))
+        return both
 
     def __getitem__(self, steps: slice) -> Self:
         if not isinstance(steps, slice) or steps.step not in (None, 1):
@@ -326,10 +237,8 @@ class Events:
         ours, theirs = (
             (e.streams, e.n_steps, e.clock.sort, e.start, e.step) for e in (self, other)
         )
-        return ours == theirs and all(
-            np.array_equal(getattr(self.spans, part), getattr(other.spans, part))
-            for part in ("stream", "on", "off")
-        )
+        columns = ([e.spans.stream, e.spans.on, e.spans.off] for e in (self, other))
+        return ours == theirs and all(map(np.array_equal, *columns))
 
     def __hash__(self) -> int:
         return hash((self.streams, self.n_steps))
@@ -358,21 +267,6 @@ class Events:
         rows = pd.DataFrame(table, self.names[:shown]).to_html(border=0)
         return f'<div style="font-family: monospace">{html.escape(repr(self)[1:-1])}{rows}</div>'
 
-    def window(self, first: int, last: int) -> Self:
-        """Like a slice, but it may reach outside the clock, where every stream is OFF."""
-        if (first, last) == (0, self.n_steps):
-            return self
-        exact = self.exact and replace(
-            self.exact, loose=True, start=None if first else self.exact.start
-        )
-        return replace(
-            self,
-            spans=self.spans.window(first, last),
-            clock=self.clock.at(self.clock.first + first),
-            ended=self.ended and last == self.n_steps,
-            exact=exact,
-        )
-
     def matching(
         self, names: tuple[str, ...], named: bool, owner: str, what: str = "streams"
     ) -> Self:
@@ -384,7 +278,7 @@ class Events:
                 raise BadValue(
                     f"expected {len(names)} {what}, as {owner} has, got {len(self.streams)}"
                 )
-            return replace(self, streams=names)
+            return replace(self, streams=names, named=named)
         if unknown := sorted(set(self.streams) - set(names)):
             raise BadValue(f"unknown {what} {listed(unknown)}: {owner} has {listed(names)}")
         if missing := sorted(set(names) - set(self.streams)):
@@ -393,34 +287,6 @@ class Events:
                 "them with select(names, silent=True)"
             )
         return self.select(names)
-
-    def untold(self) -> Ints:
-        """For each stream, the steps before its first sample, which are OFF for want of a state."""
-        steps = np.zeros(len(self.streams), np.int64)
-        if self.exact is not None and self.exact.since is not None:
-            stream, since = self.exact.since
-            steps[stream] = self.clock.nearest(since)
-        return steps.clip(0, self.n_steps)
-
-    def exact_times(self) -> Exact:
-        """The exact times of just these events, or else the times of their steps."""
-        if self.exact is None:
-            return Exact.of(self.spans, self.clock)
-        return self.exact.within(self.clock, self.n_steps)
-
-
-def on_clock(trials: list[Events], clock: Clock, owner: str) -> list[Events]:
-    """The same stretches of time, on the steps of an `owner`'s clock. Arrays stay as they are."""
-    trials, clock = list(trials), clock.at(0)
-    moving = [k for k, one in enumerate(trials) if one.clock.timed and not one.clock.matches(clock)]
-    if not moving:
-        return trials
-    for sort in {trials[k].clock.sort for k in moving} - {clock.sort}:
-        raise BadValue(f"{owner} has {clock.sort}, but these times are {sort}")
-    parts = [(e.spans, e.clock, e.exact_times(), e.ended) for e in (trials[k] for k in moving)]
-    for k, (spans, own) in zip(moving, moved(parts, clock), strict=True):
-        trials[k] = replace(trials[k], spans=spans, clock=own)
-    return trials
 
 
 def as_events(data: Any) -> Events:
@@ -440,7 +306,3 @@ def as_log(data: Any) -> EventLog:
     if isinstance(data, str | os.PathLike) or is_table(data := as_pandas(data)):
         return io.read_switches(data)
     return as_events(data).to_log()
-
-
-def _numbered(parts: list[pd.Index]) -> Ints:
-    return np.repeat(np.arange(len(parts)), [len(part) for part in parts])

@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ltddm import _core
 from ltddm.data.clock import Clock
-from ltddm.data.spans import Ints, Spans
+from ltddm.data.spans import Ints
+from ltddm.data.times import Raw, ticks
 
 FOR_EVER = 2**62  # the step at which a span with no end does end
 
@@ -17,21 +18,12 @@ class Exact:
     """One sequence's events at their raw times, as in an EventLog but light enough for a trial."""
 
     stream: Ints
-    on: NDArray[Any]
-    off: NDArray[Any] | None = None
+    on: Raw
+    off: Raw | None = None
     start: Any = None  # the first event's time, if the clock starts there for want of a start
     last_sample: Any = None
-    since: tuple[Ints, NDArray[Any]] | None = None  # streams, and the first sample time of each
+    since: Self | None = None  # each stream's first sample, as an instant
     loose: bool = False  # whether some may lie outside the clock, as a slice has all its parent's
-
-    @classmethod
-    def of(cls, spans: Spans, clock: Clock, *, sampled: bool = False) -> Self:
-        """Spans at the times of their steps."""
-        on, off, last = (
-            clock.values(np.asarray(steps, float))
-            for steps in (spans.on, spans.off, [spans.n_steps - 1])
-        )
-        return cls(spans.stream, on, off, last_sample=last[0] if sampled else None)
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
@@ -51,22 +43,17 @@ class Exact:
         off[ends] = clock.nearest(self.off[ends])
         return on, np.maximum(off, on + 1)
 
+    def n_distinct(self) -> int:
+        """How many events are left when those that touch on any clock are joined."""
+        off = self.on if self.off is None else np.where(np.isnan(self.off), self.on.max(), self.off)
+        return len(_core.merged(self.stream, ticks(self.on), ticks(off))[0])
+
     def take(self, rows: Any) -> Self:
         off = None if self.off is None else self.off[rows]
         stream, on = self.stream[rows], self.on[rows]
         return type(self)(stream, on, off, self.start, self.last_sample, self.since, self.loose)
 
-    def within(self, clock: Clock, n_steps: int) -> Self:
-        """Only the events that are ON at one of these steps."""
-        if not self.loose:
-            return self
-        on, off = self.steps(clock)
-        return self.take((off > 0) & (on < n_steps))
-
     def renumbered(self, places: Ints) -> Self:
         """Move stream i to `places[i]`, or drop it where that is negative."""
-        stream, since = places[self.stream], self.since
-        if since is not None:
-            kept = places[since[0]] >= 0
-            since = places[since[0]][kept], since[1][kept]
+        stream, since = places[self.stream], self.since and self.since.renumbered(places)
         return replace(self, stream=stream, since=since).take(stream >= 0)

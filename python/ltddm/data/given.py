@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from ltddm.data.times import Times, as_times
+from ltddm.data.event_log import EventLog
+from ltddm.data.spans import numbered
+from ltddm.data.times import Times, as_times, join
 from ltddm.errors import BadType, BadValue, listed
 
 MAX_CELLS = 2 * 10**9
@@ -52,20 +54,26 @@ def as_binary(y: ArrayLike) -> NDArray[np.bool_]:
     return dense
 
 
-def stream_names(streams: Mapping[Any, Any], what: str) -> tuple[str, ...]:
+def log_of(streams: Mapping[Any, Any], what: Literal["times", "spans"], **clock: Any) -> EventLog:
+    """From each stream's times, or its (start, end) pairs, by its name."""
     if not isinstance(streams, Mapping):
         raise BadType(f"expected a dict from stream name to {what}, got {type(streams).__name__}")
-    return as_labels(streams)
+    names, columns = as_labels(streams), []
+    for name, given in streams.items():
+        whose, given = f"the {what} of {name!r}", as_pandas(given)
+        columns.append([as_times(given, whose)] if what == "times" else _pairs(given, whose))
+    ons, *offs = map(list, zip(*columns, strict=True))
+    return EventLog(names, numbered(ons), join(ons), join(*offs) if offs else None, **clock)
 
 
-def as_pairs(given: Any, what: str) -> tuple[Times, Times]:
+def _pairs(pairs: Any, what: str) -> list[Times]:
     """The starts and the ends of (start, end) pairs."""
-    if not isinstance(pairs := as_pandas(given), np.ndarray | pd.DataFrame):
+    if not isinstance(pairs, np.ndarray | pd.DataFrame):
         pairs = list(pairs) if isinstance(pairs, Iterable) else [pairs]
     table = pd.DataFrame(pairs if len(pairs) else np.zeros((0, 2)))
     if table.shape[1] != 2:
         raise BadValue(f"{what} must be (start, end) pairs")
-    return as_times(table.iloc[:, 0], what), as_times(table.iloc[:, 1], what)
+    return [as_times(column, what) for _, column in table.items()]
 
 
 def as_labels(names: Iterable[object]) -> tuple[str, ...]:

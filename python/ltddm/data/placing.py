@@ -1,107 +1,226 @@
-"""Puts exact times on the steps of a clock, for all the trials of a data set at once."""
+"""From exact times to the steps of a clock, and back. All the trials of a data set go at once."""
 
-import warnings
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
 from numbers import Real
-from typing import Any
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from ltddm.data.clock import Clock, raw
+from ltddm.data.clock import Clock
 from ltddm.data.event_log import EventLog
 from ltddm.data.exact import Exact
-from ltddm.data.spans import Ints, Spans
-from ltddm.data.times import as_times, spoken
-from ltddm.errors import BadValue
+from ltddm.data.spans import Ints, Spans, numbered
+from ltddm.data.times import as_times, raw, spoken
+from ltddm.errors import BadValue, warn
+
+P = TypeVar("P", bound="Placed")
 
 # Stands for each row's trial when there is only one: its value then broadcasts over the rows.
 THE_ONLY: Any = slice(1)
 
 
-def placed(log: EventLog) -> list[tuple[Spans, Clock, Exact | None]]:
-    """Each trial of a log, on the clock that the log asks for."""
-    count = max(len(log.trials), 1)
-    trial: Any = log.trial if count > 1 else THE_ONLY
-    if log.in_steps:
-        start = 0 if log.start is None else log.start
-        clock = Clock(first=int(start)) if log.step is None else Clock.starting(start, log.step)
-        lengths = np.asarray(log.bounds()[1], np.int64) + 1
-        on, off = (np.asarray(steps, np.int64) for steps in (log.on, log.off))
-        block = Spans.merged(int(lengths.max()), count * len(log.names), log.lanes(), on, off)
-        return [(spans, clock, None) for spans in block.split(lengths.tolist())]
+@dataclass(frozen=True, eq=False, repr=False)
+class Placed:
+    """What Events are made of: spans on a clock, and what is known of them beyond their steps."""
 
-    clock = _clock(log)
-    sampled = None if log.sampled is None else clock.steps(log.sampled)
-    clock.steps(log.on[:1])  # refuses times of another sort than `start`
+    streams: tuple[str, ...]
+    spans: Spans
+    clock: Clock
+    known_start: bool = True  # whether each stream's first span is whole
+    ended: bool = False  # whether every stream is known to be OFF at the step after the last
+    named: bool = True  # unnamed streams match by position
+    exact: Exact | None = None
+    schema: Any = None  # how the table that they came from was read
+
+    @classmethod
+    def trials_of(cls, log: EventLog, *, may_repeat: bool = False) -> list[Self]:
+        """Each trial of a log, on the clock that it asks for. They share one block of memory."""
+        known_start = log.in_steps or log.start is not None
+        ends = log.end is None and log.sampled is None
+        trials = []
+        for spans, clock, exact in _counted(log) if log.in_steps else _rounded(log, may_repeat):
+            ended = ends and spans.n_steps > 0
+            trials.append(
+                cls(log.names, spans, clock, known_start, ended, log.named, exact, log.schema)
+            )
+        return trials
+
+    @property
+    def n_steps(self) -> int:
+        """The length of the clock."""
+        return self.spans.n_steps
+
+    @property
+    def sampled(self) -> bool:
+        """Whether they are samples, which keep their state across a gap, and not a log."""
+        return self.exact is not None and self.exact.last_sample is not None
+
+    @property
+    def begins_anywhere(self) -> bool:
+        """Whether it is a log whose clock starts at its first event, only for want of a start."""
+        return self.exact is not None and self.exact.start is not None
+
+    def untold(self) -> Ints:
+        """For each stream, the steps before its first sample, which are OFF for want of a state."""
+        steps = np.zeros(len(self.streams), np.int64)
+        if self.exact and (since := self.exact.since):
+            steps[since.stream] = self.clock.nearest(since.on)
+        return steps.clip(0, self.n_steps)
+
+    def window(self, first: int, last: int) -> Self:
+        """Like a slice, but it may reach outside the clock, where every stream is OFF."""
+        if (first, last) == (0, self.n_steps):
+            return self
+        spans, clock = self.spans.window(first, last), self.clock.at(self.clock.first + first)
+        if exact := self.exact:
+            exact = replace(exact, loose=True, start=None if first else exact.start)
+        ended = self.ended and last == self.n_steps
+        return replace(self, spans=spans, clock=clock, ended=ended, exact=exact)
+
+    def exact_times(self) -> Exact:
+        """The exact times of just these events, or else the times of their steps."""
+        if self.exact is None:
+            on, off = (self.clock.values(1.0 * steps) for steps in (self.spans.on, self.spans.off))
+            return Exact(self.spans.stream, on, off)
+        if not self.exact.loose:
+            return self.exact
+        on, off = self.exact.steps(self.clock)
+        return self.exact.take((off > 0) & (on < self.n_steps))
+
+    def to_log(self, *, in_steps: bool = False) -> EventLog:
+        """The events at their exact times, where those are known, or else `in_steps`.
+
+        A span that is cut by the end of the clock has no `off`, and by its start no `on`.
+        """
+        spans, clock = self.spans, self.clock
+        if in_steps:
+            log = EventLog.of_steps(self.streams, spans)
+            return replace(log, start=clock.time_at(0), step=clock.step if clock.timed else None)
+        exact = self.exact_times()
+        if exact.off is None or (self.exact is None and (spans.off - spans.on == 1).all()):
+            return EventLog(self.streams, exact.stream, clock.index(exact.on), schema=self.schema)
+        first, last = exact.steps(clock)
+        on = clock.index(exact.on).where(first >= 0)
+        off = clock.index(exact.off).where(last < spans.n_steps + self.ended)
+        return EventLog(self.streams, exact.stream, on, off, schema=self.schema)
+
+
+def on_clock(trials: list[P], clock: Clock, owner: str) -> list[P]:
+    """The same stretches of time, on the steps of an `owner`'s clock. Arrays stay as they are."""
+    moving = [one for one in trials if one.clock.timed and not one.clock.matches(clock)]
+    if not moving:
+        return list(trials)
+    for sort in {one.clock.sort for one in moving} - {clock.sort}:
+        raise BadValue(f"{owner} has {clock.sort}, but these times are {sort}")
+    moved = {
+        id(one): replace(one, spans=spans, clock=clock.at(int(first)))
+        for one, spans, first in zip(moving, *_moved(moving, clock.at(0)), strict=True)
+    }
+    return [moved.get(id(one), one) for one in trials]
+
+
+def _counted(log: EventLog) -> list[tuple[Spans, Clock, None]]:
+    """The trials of a log that is in steps already."""
+    start = 0 if log.start is None else log.start
+    clock = Clock(first=int(start)) if log.step is None else Clock.starting(start, log.step)
+    on, off, last = (np.asarray(steps, np.int64) for steps in (log.on, log.off, log.bounds()[1]))
+    trials = Spans.of_lanes(last + 1, len(log.names), log.lanes(), on, off)
+    return [(spans, clock, None) for spans in trials]
+
+
+def _rounded(log: EventLog, may_repeat: bool) -> list[tuple[Spans, Clock, Exact]]:
+    """The trials of a log of times."""
+    clock, count = _clock_for(log), max(len(log.trials), 1)
+    trial: Any = log.trial if count > 1 else THE_ONLY
     origin = raw(pd.Index([clock.origin]))
-    kind = origin.dtype  # a log with no events has no sort of its own
-    ends = None if log.off is None else raw(log.off).astype(kind, copy=False)
-    whole = Exact(log.stream, raw(log.on).astype(kind, copy=False), ends)
-    on, off = whole.steps(clock)
     starts = raw(log.bounds()[0]) if log.start is None and count > 1 else origin.repeat(count)
     first = clock.nearest(starts)
+
+    # A log with no events has no sort of times of its own.
+    ends = None if log.off is None else raw(log.off).astype(origin.dtype, copy=False)
+    lanes = Exact(log.lanes(), raw(log.on).astype(origin.dtype, copy=False), ends)
+    on, off = lanes.steps(clock)
     if log.end is not None:
         end = np.full(count, clock.step_at(log.end, "end"))
         if (end < first).any():
             raise BadValue(f"end ({log.end}) is before the start ({clock.time_at(first.max())})")
-    elif sampled is not None:
-        end = np.maximum(sampled[1::2] + 1, first)
+    elif log.sampled is not None:
+        end = np.maximum(clock.steps(log.bounds()[1]) + 1, first)
     else:
         end = _greatest(trial, off, first)
-    if outside := np.count_nonzero((off <= first[trial]) | (on >= end[trial])):
-        warnings.warn(
-            f"{outside} of {len(on)} events lie outside start and end, and are left out",
-            stacklevel=4,
-        )
-    spans = _merged(log, trial, on, off, first, end, clock)
-    exact = _by_trial(log, trial, replace(whole, loose=bool(outside)))
-    if log.start is None and sampled is None:
-        for part, begins in zip(exact, starts, strict=True):
-            part.start = begins
-    return list(zip(spans, map(cache(clock.at), first.tolist()), exact, strict=True))
+    inside = (off > first[trial]) & (on < end[trial])
+    if outside := len(on) - np.count_nonzero(inside):
+        warn(f"{outside} of {len(on)} events lie outside start and end, and are left out")
+
+    if count > 1 or first[0]:
+        on, off = on - first[trial], np.minimum(off, end[trial]) - first[trial]
+    spans = Spans.of_lanes(end - first, len(log.names), lanes.stream, on, off)
+    _warn_of_joins(lanes.take(inside) if outside else lanes, spans, clock, may_repeat)
+    exacts = _exact_by_trial(log, Exact(log.stream, lanes.on, ends, loose=bool(outside)), starts)
+    return list(zip(spans, map(cache(clock.at), first.tolist()), exacts, strict=True))
 
 
-def moved(parts: list[tuple[Spans, Clock, Exact, bool]], clock: Clock) -> list[tuple[Spans, Clock]]:
-    """Sequences on another clock. Each is its spans, clock, exact times, and whether it ended."""
-    spans, clocks, exacts, ended = zip(*parts, strict=True)
-    edges = [[0, part.n_steps - 1, part.n_steps] for part in spans]  # first, last and end
-    times = np.array([own.values(np.array(x)) for own, x in zip(clocks, edges, strict=True)])
-    for k, exact in enumerate(exacts):
-        times[k, 0] = times[k, 0] if exact.start is None else exact.start
-    first, end = clock.nearest(times[:, 0]), clock.nearest(times[:, 2])
-    same_step = all(own.step == clock.step for own in clocks)
-    if not (same_step and (clock.values(first) == times[:, 0]).all()):
-        whole = Exact.joined(list(exacts))
-        trial = np.repeat(np.arange(len(parts)), [len(exact.on) for exact in exacts])
-        on, off = whole.steps(clock)
-        on, off = np.maximum(on, first[trial]), np.maximum(off, first[trial] + 1)
-        end = np.where(ended, _greatest(trial, off, first + 1), _greatest(trial, on + 1, end))
-        for k, (own, exact) in enumerate(zip(clocks, exacts, strict=True)):
-            sample = np.array([exact.last_sample])
-            if exact.last_sample is not None and own.nearest(sample)[0] == edges[k][1]:
-                end[k] = clock.nearest(sample)[0] + 1
-        starts, ends = pd.Index(whole.on), None if whole.off is None else pd.Index(whole.off)
-        log = EventLog(("",) * spans[0].n_streams, whole.stream, starts, ends, trial=trial)
-        spans = tuple(_merged(log, trial, on, off, first, end, clock))
-    return list(zip(spans, map(clock.at, first.tolist()), strict=True))
-
-
-def _clock(log: EventLog) -> Clock:
+def _clock_for(log: EventLog) -> Clock:
     """It starts at `start`, or else with the first trial."""
+    times = log.on if log.trial is None else log.on[log.trial == 0]
+    times = times if log.sampled is None else log.sampled[:1]
     if log.start is not None:
-        origin = as_times([log.start], "start")[0]
-    elif log.sampled is not None:
-        origin = log.sampled[0]
-    elif len(log.on):
-        origin = (log.on if log.trial is None else log.on[log.trial == 0]).min()
+        origin = as_times([log.start], "start", getattr(times, "tz", None))[0]
+    elif len(times):
+        origin = times.min()
     else:
         origin = as_times([0 if isinstance(log.end, Real | None) else log.end], "end")[0]
-    if (zone := getattr(log.on, "tz", None)) and getattr(origin, "tz", None):
-        origin = origin.tz_convert(zone)
-    return Clock.starting(origin, log.default_step() if log.step is None else log.step)
+    clock = Clock.starting(origin, log.default_step() if log.step is None else log.step)
+    clock.steps(times[:1])  # refuses times of another sort than `start`
+    return clock
+
+
+def _exact_by_trial(log: EventLog, whole: Exact, starts: Any) -> list[Exact]:
+    parts = [whole]
+    if log.trial is not None:
+        order = np.argsort(log.trial, kind="stable")
+        whole, bounds = whole.take(order), np.searchsorted(log.trial[order], range(len(starts) + 1))
+        parts = [whole.take(slice(*rows)) for rows in pairwise(bounds.tolist())]
+    elif log.since is not None:  # it matters only after other data, which no trial is
+        whole.since = Exact(pd.Index(log.names).get_indexer(log.since.index), raw(log.since))
+    if log.sampled is not None:
+        for part, last in zip(parts, raw(log.bounds()[1]), strict=True):
+            part.last_sample = last
+    elif log.start is None:
+        for part, start in zip(parts, starts, strict=True):
+            part.start = start
+    return parts
+
+
+def _moved(trials: list[P], clock: Clock) -> tuple[list[Spans], Ints]:
+    """Each trial's spans on another clock, and its first step there. No event is lost."""
+    exacts = [one.exact_times() for one in trials]
+    starts, ends = np.transpose([one.clock.values(np.array([0, one.n_steps])) for one in trials])
+    for k, exact in enumerate(exacts):
+        starts[k] = starts[k] if exact.start is None else exact.start
+    first, end = clock.nearest(starts), clock.nearest(ends)
+    same_step = all(one.clock.step == clock.step for one in trials)
+    if same_step and (clock.values(first) == starts).all():
+        return [one.spans for one in trials], first
+
+    lanes, n_streams = Exact.joined(exacts), len(trials[0].streams)
+    trial = numbered([exact.on for exact in exacts])
+    lanes.stream += trial * n_streams
+    on, off = lanes.steps(clock)
+    on, off = np.maximum(on, first[trial]), np.maximum(off, first[trial] + 1)
+    ended = [one.ended for one in trials]
+    end = np.where(ended, _greatest(trial, off, first + 1), _greatest(trial, on + 1, end))
+    for k, (one, exact) in enumerate(zip(trials, exacts, strict=True)):
+        sample = np.array([exact.last_sample])
+        if one.sampled and one.clock.nearest(sample)[0] == one.n_steps - 1:
+            end[k] = clock.nearest(sample)[0] + 1
+    on, off = on - first[trial], np.minimum(off, end[trial]) - first[trial]
+    spans = Spans.of_lanes(end - first, n_streams, lanes.stream, on, off)
+    _warn_of_joins(lanes, spans, clock, may_repeat=True)
+    return spans, first
 
 
 def _greatest(trial: Ints, values: Ints, least: Ints) -> Ints:
@@ -113,38 +232,17 @@ def _greatest(trial: Ints, values: Ints, least: Ints) -> Ints:
     return found
 
 
-def _merged(
-    log: EventLog, trial: Ints, on: Ints, off: Ints, first: Ints, end: Ints, clock: Clock
-) -> list[Spans]:
-    """Each trial's spans, from its step `first` up to its `end`."""
-    if len(first) > 1 or first[0]:
-        on, off = on - first[trial], np.minimum(off, end[trial]) - first[trial]
-    lengths = end - first
-    block = Spans.merged(int(lengths.max()), len(first) * len(log.names), log.lanes(), on, off)
-    inside = (off > 0) & (on < lengths[trial])
-    if len(block.on) < inside.sum():  # some may be duplicates, or overlap on any clock
-        distinct = log.n_distinct(inside)
-        if merged := distinct - len(block.on):
-            warnings.warn(
-                f"a step of {spoken(clock.step)} merges {merged} of {distinct} events into their "
-                "neighbours: use a finer step to keep them apart",
-                stacklevel=5,
-            )
-    return block.split(lengths.tolist())
-
-
-def _by_trial(log: EventLog, trial: Ints, whole: Exact) -> list[Exact]:
-    parts = [whole]
-    if len(log.trials) > 1:
-        order = np.argsort(trial, kind="stable")
-        whole, bounds = whole.take(order), np.searchsorted(trial[order], range(len(log.trials) + 1))
-        parts = [whole.take(slice(*rows)) for rows in pairwise(bounds.tolist())]
-    elif log.since is not None and log.trial is None:  # it matters only after other data
-        since = log.since.reindex(log.names)
-        parts = [
-            replace(whole, since=(np.flatnonzero(since.notna()), raw(pd.Index(since.dropna()))))
-        ]
-    if log.sampled is None:
-        return parts
-    lasts = raw(log.sampled)[1::2]
-    return [replace(part, last_sample=last) for part, last in zip(parts, lasts, strict=True)]
+def _warn_of_joins(lanes: Exact, trials: list[Spans], clock: Clock, may_repeat: bool) -> None:
+    """Say why there are fewer spans than there were events."""
+    if (left := sum(len(spans.on) for spans in trials)) == (given := len(lanes.on)):
+        return
+    if (distinct := lanes.n_distinct()) > left:
+        warn(
+            f"a step of {spoken(clock.step)} merges {distinct - left} of {distinct} events into "
+            "their neighbours: use a finer step to keep them apart"
+        )
+    if given > distinct and not may_repeat:
+        warn(
+            f"{given - distinct:,} of {given:,} events repeat, touch or overlap another of their "
+            "stream, and are joined to it"
+        )

@@ -1,6 +1,6 @@
 """Binary streams stored as their spans of ON steps."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Self
@@ -23,11 +23,6 @@ class Spans:
     on: Ints
     off: Ints
 
-    def __post_init__(self) -> None:
-        if self.stream.flags.writeable:
-            for array in (self.stream, self.on, self.off):
-                array.flags.writeable = False
-
     @classmethod
     def from_dense(cls, dense: NDArray[np.bool_]) -> Self:
         n_steps, n_streams = dense.shape
@@ -44,30 +39,26 @@ class Spans:
         return cls(n_steps, n_streams, *_core.merged(stream, on, off))
 
     @classmethod
-    def stacked(cls, trials: Sequence[Self]) -> Self:
-        """Trials as one block, in which each stream of each trial is a stream of its own."""
-        if len(trials) == 1:
-            return trials[0]
-        each = trials[0].n_streams
-        before = np.repeat(each * np.arange(len(trials)), [len(trial.on) for trial in trials])
-        return cls(
-            max(trial.n_steps for trial in trials),
-            each * len(trials),
-            np.concatenate([trial.stream for trial in trials]) + before,
-            np.concatenate([trial.on for trial in trials]),
-            np.concatenate([trial.off for trial in trials]),
-        )
+    def of_lanes(cls, n_steps: Ints, each: int, lane: Ints, on: Ints, off: Ints) -> list[Self]:
+        """Trials of these lengths, with `each` streams, from the merged spans of all their lanes.
 
-    def split(self, n_steps: Sequence[int]) -> list[Self]:
-        """The trials of a block, given the length of each. They share its memory."""
-        each = self.n_streams // len(n_steps)
-        bounds = np.searchsorted(self.stream, each * np.arange(len(n_steps) + 1)).tolist()
-        stream = self.stream % each if len(n_steps) > 1 else self.stream
-        stream.flags.writeable = False
+        A lane is one stream of one trial. The trials share one block of memory.
+        """
+        block = cls.merged(int(n_steps.max()), each * len(n_steps), lane, on, off)
+        bounds = np.searchsorted(block.stream, each * np.arange(len(n_steps) + 1)).tolist()
+        stream = block.stream % each if len(n_steps) > 1 else block.stream
         return [
-            type(self)(length, each, stream[a:b], self.on[a:b], self.off[a:b])
-            for length, (a, b) in zip(n_steps, pairwise(bounds), strict=True)
+            cls(length, each, stream[a:b], block.on[a:b], block.off[a:b])
+            for length, (a, b) in zip(n_steps.tolist(), pairwise(bounds), strict=True)
         ]
+
+    @classmethod
+    def stacked(cls, trials: Sequence[Self]) -> Self:
+        """Trials as one, with a stream for each lane."""
+        each, ons = trials[0].n_streams, [trial.on for trial in trials]
+        lane = np.concatenate([trial.stream for trial in trials]) + each * numbered(ons)
+        on, off = np.concatenate(ons), np.concatenate([trial.off for trial in trials])
+        return cls(max(trial.n_steps for trial in trials), each * len(trials), lane, on, off)
 
     def counts(self) -> Ints:
         """The number of spans in each stream."""
@@ -96,3 +87,8 @@ class Spans:
     def by_stream(self) -> list[tuple[Ints, Ints]]:
         bounds = np.searchsorted(self.stream, np.arange(self.n_streams + 1))
         return [(self.on[a:b], self.off[a:b]) for a, b in pairwise(bounds)]
+
+
+def numbered(parts: Sequence[Sized]) -> Ints:
+    """For each item of these parts in turn, the number of its part."""
+    return np.repeat(np.arange(len(parts)), [len(part) for part in parts])

@@ -16,18 +16,23 @@ from ltddm.errors import BadType, BadValue
 Time = float | date | np.datetime64 | str
 Step = float | timedelta | np.timedelta64 | str
 Times = pd.Index  # of float64, or of datetime64[ns] with or without a zone
+Raw = NDArray[Any]  # their values, which are in UTC. An array is far quicker to slice and join
 
-_UNITS = ((86400, "d"), (3600, "h"), (60, "min"))
+UNITS = ((86400, "d"), (3600, "h"), (60, "min"))
 _FINENESS = 20  # a range is rounded by less than its size over this
 # pandas would take "P1M" and "1M" as a minute.
 _MONTHS = r"^P[^T]*[YM]|^[^P]*\d\s*(M\b|(?i:mo|y))"
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
+_LONGEST = 9e18  # nanoseconds
 FIRST_YEAR, LAST_YEAR = 1678, 2261
 YEARS = f"{FIRST_YEAR} to {LAST_YEAR}"
 
 
-def as_times(values: Any, what: str = "times") -> Times:
-    """Check and convert a sequence of times. Text must be ISO 8601; timedeltas become seconds."""
+def as_times(values: Any, what: str = "times", zone: Any = None) -> Times:
+    """Check and convert a sequence of times. Text must be ISO 8601; timedeltas become seconds.
+
+    Datetimes come back in the `zone`, if one is given. Any that have none are taken to be in it.
+    """
     if (values.ndim if hasattr(values, "ndim") else np.array(values, object).ndim) != 1:
         raise BadValue(f"{what} must be a flat sequence of numbers or datetimes")
     if isinstance(values, np.ndarray) and values.dtype.kind in "iuf":
@@ -52,14 +57,15 @@ def as_times(values: Any, what: str = "times") -> Times:
             f"{what} must be a flat sequence of numbers or of datetimes, not {index.inferred_type}"
         )
     try:
-        dates = index if isinstance(index, pd.DatetimeIndex) else _datetimes(index.tolist())
-        dates = dates.as_unit("ns")
+        dates = _datetimes(index).as_unit("ns")
     except (ValueError, TypeError) as error:
         cause = str(error).splitlines()[0].removesuffix(" You might want to try:")
         raise BadValue(f"{what} are not usable datetimes: {cause}") from None
-    if out_of_range(dates.to_numpy("M8[ns]")).any():
+    if out_of_range(raw(dates)).any():
         raise BadValue(f"{what} are not usable datetimes: one is outside the years {YEARS}")
-    return dates
+    if zone and dates.tz is None:
+        return dates.tz_localize(zone, np.ones(len(dates), bool), "shift_forward")
+    return dates.tz_convert(zone) if zone else dates
 
 
 def out_of_range(stamps: NDArray[np.datetime64]) -> NDArray[np.bool_]:
@@ -67,8 +73,11 @@ def out_of_range(stamps: NDArray[np.datetime64]) -> NDArray[np.bool_]:
     return (stamps < np.datetime64(str(FIRST_YEAR))) | (stamps >= np.datetime64(str(LAST_YEAR + 1)))
 
 
-def _datetimes(values: list[Any]) -> pd.DatetimeIndex:
+def _datetimes(index: pd.Index) -> pd.DatetimeIndex:
     """In the zone of the first, as theirs may differ."""
+    if isinstance(index, pd.DatetimeIndex):
+        return index
+    values = index.tolist()
     if words := [v for v in values if isinstance(v, str) and not v[:1].isdigit()]:
         raise BadValue(f"{words[0]!r} is not ISO 8601")  # pandas would take "now" and "NaT"
     utc = pd.to_datetime(values, format="ISO8601", utc=True)
@@ -97,31 +106,44 @@ def join(parts: list[Times]) -> Times:
 
 def as_step(step: Step, dated: bool, what: str = "step") -> Any:
     """A length of time: a Timedelta for datetimes, and else a float."""
-    if isinstance(step, str):
-        with suppress(ValueError):  # pandas would take "5" as nanoseconds
-            step = float(step)
-    if isinstance(step, timedelta | np.timedelta64 | str):
-        if isinstance(step, str) and re.search(_MONTHS, step):
-            raise BadValue(
-                f"{what} cannot be {step!r}, since months and years differ in length: give days, "
-                "such as '30d', or minutes, such as '1min'"
-            )
-        try:
-            length = pd.Timedelta(_respelled(step)).as_unit("ns")
-        except ValueError:
-            raise BadValue(f"{what} must be a number or a duration, not {step!r}") from None
-        if not length > pd.Timedelta(0):
-            raise BadValue(f"{what} must be positive, not {step}")
+    if isinstance(length := _length(step, what), pd.Timedelta):
         if not dated:
             raise BadType(f"the times are plain numbers, so {what} must be one too, not {step!r}")
         return length
-    if isinstance(step, bool) or not isinstance(step, Real):
-        raise BadType(f"{what} must be a number or a timedelta, not {step!r}")
-    if not 0 < step < math.inf:
-        raise BadValue(f"{what} must be positive and finite, not {step}")
-    if dated and not 1e-9 <= step <= 9e9:
+    if dated and not 1e-9 <= length <= 9e9:
         raise BadValue(f"with datetimes, {what} must be from 1e-9 to 9e9 seconds, not {step}")
-    return pd.Timedelta(round(step * 1e9), "ns") if dated else float(step)
+    return pd.Timedelta(round(length * 1e9), "ns") if dated else float(length)
+
+
+def as_length(length: Step, what: str) -> float:
+    """A length of time as a plain number, which is seconds if the length has a unit."""
+    found = _length(length, what)
+    return float(found.value / 1e9 if isinstance(found, pd.Timedelta) else found)
+
+
+def _length(given: Any, what: str) -> Any:
+    """A positive number, or a Timedelta if it has a unit."""
+    if isinstance(given, str):
+        with suppress(ValueError):  # pandas would take "5" as nanoseconds
+            given = float(given)
+    if isinstance(given, str) and re.search(_MONTHS, given):
+        raise BadValue(
+            f"{what} cannot be {given!r}, since months and years differ in length: give days, "
+            "such as '30d', or minutes, such as '1min'"
+        )
+    if isinstance(given, timedelta | np.timedelta64 | str):
+        try:
+            length = pd.Timedelta(_respelled(given)).as_unit("ns")
+        except ValueError:
+            raise BadValue(f"{what} must be a number or a duration, not {given!r}") from None
+        if not length > pd.Timedelta(0):
+            raise BadValue(f"{what} must be positive, not {given}")
+        return length
+    if isinstance(given, bool) or not isinstance(given, Real):
+        raise BadType(f"{what} must be a number or a timedelta, not {given!r}")
+    if not 0 < float(given) < math.inf:
+        raise BadValue(f"{what} must be positive and finite, not {given}")
+    return given
 
 
 def _respelled(length: Any) -> Any:
@@ -131,21 +153,9 @@ def _respelled(length: Any) -> Any:
     return re.sub(r"(?<![a-z])[dw](?![a-z])", lambda unit: unit[0].upper(), length.lower())
 
 
-def as_length(length: Step, what: str) -> float:
-    """A length of time as a plain number, which is seconds if the length has a unit."""
-    if isinstance(length, str):
-        with suppress(ValueError):
-            length = float(length)
-    found = as_step(length, isinstance(length, timedelta | np.timedelta64 | str), what)
-    return float(found / pd.Timedelta(1, "s") if isinstance(found, timedelta) else found)
-
-
 def in_zone(time: Any, zone: Any, what: str = "time") -> Any:
-    """One time, as a float or a Timestamp. If it was typed without a zone it is in this one."""
-    time = as_times([time], what)[0]
-    if isinstance(time, pd.Timestamp) and time.tz is None:
-        return time.tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
-    return time
+    """One time, as `as_times` gives it."""
+    return as_times([time], what, zone)[0]
 
 
 def spoken(length: Any) -> str:
@@ -174,13 +184,17 @@ def spoken_range(low: Any, high: Any) -> str:
 
 
 def _unit(seconds: float) -> tuple[int, str]:
-    return next((pair for pair in _UNITS if abs(seconds) >= pair[0]), (1, "s"))
+    return next((pair for pair in UNITS if abs(seconds) >= pair[0]), (1, "s"))
 
 
-def ticks(times: Times) -> NDArray[Any]:
+def raw(times: Any) -> Raw:
+    """The values of an Index or a Series of times, with no copy."""
+    return np.asarray(times, "M8[ns]" if times.dtype.kind == "M" else float)
+
+
+def ticks(times: Times | Raw) -> NDArray[Any]:
     """Plain numbers in the order of the times, with no copy. For datetimes they are nanoseconds."""
-    dated = times.dtype.kind == "M"
-    return np.asarray(times, "M8[ns]").view(np.int64) if dated else np.asarray(times)
+    return raw(times).view(np.int64) if times.dtype.kind == "M" else np.asarray(times)
 
 
 def elapsed(times: Times, since: Any) -> NDArray[np.float64]:
@@ -195,5 +209,6 @@ def elapsed(times: Times, since: Any) -> NDArray[np.float64]:
 
 
 def check_years(nanoseconds: NDArray[np.float64], step: int) -> None:
-    if np.abs(nanoseconds).max() + step > 9e18:
+    """Refuse differences of datetimes that would overflow."""
+    if np.abs(nanoseconds).max() + step > _LONGEST:
         raise BadValue("the times cover more than 285 years: give them as numbers")

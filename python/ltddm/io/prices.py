@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ltddm.data.event_log import EventLog
+from ltddm.data.spans import Spans
 from ltddm.errors import BadType, BadValue, listed
 from ltddm.io.table import apply, dates, values
 from ltddm.io.table.grid import LEVELS, Grid, Report, ask, untitled
@@ -93,7 +94,7 @@ def to_log(closes: pd.DataFrame, reading: Reading = "jump") -> EventLog:
         warnings.warn(
             f"prices are missing, so some days cannot be judged and are OFF: {counts}", stacklevel=2
         )
-    return EventLog.of_steps(tuple(marks.columns), (marks == 1).to_numpy())
+    return EventLog.of_steps(tuple(marks.columns), Spans.from_dense((marks == 1).to_numpy()))
 
 
 def _mark(closes: "pd.Series[float]", days: int) -> "pd.Series[float]":

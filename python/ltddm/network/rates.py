@@ -13,11 +13,11 @@ from ltddm.network.fitted import Fitted
 STATES = ["off", "on"]
 MOST_NAMED = 6
 NEGLIGIBLE = 0.01  # of the threshold, over a typical span
-NEVER = 1.001e-12  # the rate of a hidden unit that is to stay put
 
 
-def hidden_names(core: _core.Model, streams: tuple[str, ...]) -> list[str]:
-    counts = core.hidden
+def hidden_names(fitted: Fitted) -> list[str]:
+    """They differ from those of the streams."""
+    counts, streams = fitted.core.hidden, fitted.inputs.streams
     owners = [""] if len(counts) == 1 else [f" of {name}" for name in streams]
     names = [
         f"hidden {h + 1}{owner}"
@@ -71,7 +71,7 @@ def account(fitted: Fitted) -> str:
         lines.append(name)
         for state, row in enumerate(rates[unit]):
             typical = core.mean_span(unit, bool(state)) if unit < streams else 1
-            floor = max(NEGLIGIBLE * min(1 / typical, row.max()), NEVER)
+            floor = max(NEGLIGIBLE * min(1 / typical, row.max()), _core.IDLE_RATE)
             drivers = [c for c in np.argsort(-row, kind="stable") if row[c] > floor]
             named = [f"{stimuli[c]} ({_duration(row[c], clock)})" for c in drivers[:MOST_NAMED]]
             more = f" and {len(drivers) - MOST_NAMED} more" if len(drivers) > MOST_NAMED else ""
@@ -90,7 +90,7 @@ def _whole_table(fitted: Fitted) -> pd.DataFrame:
     inputs = cues[core.cues.name] + [f"stimulus {name}" for name in fitted.inputs.stimuli]
     latent = [f"hidden {h + 1}" for h in range(max(core.hidden))]
     stimuli = ["bias", *inputs, *latent, *(f"not {name}" for name in inputs)]
-    units = [*streams, *hidden_names(core, streams)]
+    units = [*streams, *hidden_names(fitted)]
     if not core.has_rates:  # hidden timers multiply these base rates
         units, stimuli = list(streams), ["bias"]
     return pd.DataFrame(

@@ -18,10 +18,9 @@ def entropy(seed: object) -> int:
     return secrets.randbits(64) if seed is None else whole(seed, "seed", 0, 2**64 - 1, "None or ")
 
 
-def seeds(seed: object, count: int) -> list[int]:
+def seeds(seed: object, count: int) -> Any:
     """A seed for each of several plays."""
-    drawn = np.random.SeedSequence(entropy(seed)).generate_state(count, np.uint64)
-    return [int(one) for one in drawn]
+    return np.random.SeedSequence(entropy(seed)).generate_state(count, np.uint64)
 
 
 def checked(

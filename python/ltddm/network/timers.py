@@ -109,8 +109,8 @@ def effects(fitted: Fitted) -> list[_core.Effect]:
 
 def table(fitted: Fitted) -> pd.DataFrame:
     """A row for each stream, kind of switch, timer and phase."""
-    inputs, units = fitted.inputs, hidden_names(fitted.core, fitted.inputs.streams)
-    step = inputs.clock.step.total_seconds() if inputs.clock.dated else inputs.clock.step
+    inputs, units = fitted.inputs, hidden_names(fitted)
+    step = inputs.clock.unit
     rows = []
     for effect in effects(fitted):
         along, across = effect.along, effect.across

@@ -1,0 +1,82 @@
+"""One call of the core, and its results in the data's own names and times."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ltddm import _core
+from ltddm.data.clock import Clock
+from ltddm.data.events import Events
+from ltddm.data.spans import Spans
+from ltddm.network.inputs import Block
+
+T = TypeVar("T")
+
+KINDS = pd.Index(["on", "off"])  # the switch that ends an OFF span, and an ON span
+LAYERS = pd.Index(["output", "hidden"])
+TIMES = ("at", "time", "actual", "predicted", "earliest", "latest")
+LENGTHS = ("error", "plain_error")
+
+
+@dataclass(slots=True)
+class Call:
+    """The core's model once it has run through any prime, and the data on its streams and steps."""
+
+    core: _core.Model
+    data: Block
+    control: _core.Control
+
+    @property
+    def clock(self) -> Clock:
+        """The clock of the steps in questions and results."""
+        return self.data.trials[0].clock.at(0)
+
+    def run(self, verb: Callable[..., T], **arguments: Any) -> T:
+        return verb(self.core, _core.Trials(*self.data), control=self.control, **arguments)
+
+    def table(self, rows: dict[str, NDArray[Any]], **replaced: Any) -> pd.DataFrame:
+        """From the core's columns, which have steps for times and numbers for names."""
+        clock, columns = self.clock, dict[str, Any](rows)
+        columns["stream"] = pd.Index(self.data.trials[0].streams).take(rows["stream"])
+        columns["kind"] = KINDS.take(rows["kind"].view(np.int8))
+        columns |= {name: clock.times(rows[name]) for name in rows if name in TIMES}
+        columns |= {name: clock.lengths(rows[name]) for name in rows if name in LENGTHS}
+        if not self.data.is_list:
+            del columns["trial"]
+        return pd.DataFrame(columns | replaced, copy=False)
+
+    def trace(self, hidden: list[str]) -> pd.DataFrame:
+        """In each trial the core has one unit after another, all at the same steps."""
+        steps, states, evidence = zip(*self.run(_core.Model.trace), strict=True)
+        streams, lengths = self.data.trials[0].streams, np.array([len(own) for own in steps])
+        units = pd.Index([*streams, *hidden])
+        numbers = np.arange(len(units), dtype=np.min_scalar_type(-len(units)))
+        unit = np.tile(numbers, len(steps)).repeat(lengths.repeat(len(units)))
+        times = np.split(self.clock.values(_joined(steps)), lengths.cumsum()[:-1])
+        columns = {
+            "unit": pd.Categorical.from_codes(unit, units),
+            "layer": pd.Categorical.from_codes((unit >= len(streams)).view(np.int8), LAYERS),
+            "time": self.clock.index(_joined([np.tile(own, len(units)) for own in times])),
+            "state": _joined(states),
+            "evidence": _joined(evidence),
+        }
+        if self.data.is_list:
+            columns = {"trial": np.arange(len(steps)).repeat(lengths * len(units))} | columns
+        return pd.DataFrame(columns, copy=False)
+
+    def played(self, verb: Callable[..., list[Any]], **arguments: Any) -> list[Events]:
+        """The spans of each play, on the steps of its trial. Every trial has equally many."""
+        plays, trials = self.run(verb, **arguments), self.data.trials
+        each = (one for one in trials for _ in range(len(plays) // len(trials)))
+        return [
+            Events(one.streams, Spans(*spans), one.clock, one.known_start, named=one.named)
+            for one, spans in zip(each, plays, strict=True)
+        ]
+
+
+def _joined(parts: Any) -> Any:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)  # one may be too big to copy
