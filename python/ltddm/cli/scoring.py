@@ -12,8 +12,6 @@ from ltddm.cli.options import Reading
 from ltddm.data.clock import Clock
 from ltddm.data.events import Events, as_events
 from ltddm.data.reading import read
-from ltddm.data.spans import Spans
-from ltddm.data.trials import as_trials
 from ltddm.errors import BadValue, listed, warn
 from ltddm.io import read_predicted
 from ltddm.metrics import ratio, score, timing_errors
@@ -23,7 +21,7 @@ Prediction = Events | pd.DataFrame
 
 ERRORS = ["error", "plain_error"]
 HELD_BACK = 0.2  # the share of the events, or of the trials, on which `fit` tests
-MERGED = 0.1  # the share of a stream's instants that a clock may join into longer events
+INSTANT = 1.1  # steps: the mean length of instants, a few of which a clock may have joined
 UNUSUAL_NATS = 5  # over its stream's median, for a switch inside its band to be a surprise
 SKIPPED = 0.9  # a switch that is later by this share of its wait means that one is missing
 
@@ -36,22 +34,17 @@ def held_back(model: NetworkModel, data: Data) -> pd.DataFrame:
         # The cut is just after an onset, so that the wait for the next one is tested.
         cut = int(np.quantile(data.events.spans.on, 1 - HELD_BACK, method="lower")) + 1
     earlier, later = data[:cut], data[cut:]
-    model = model.clone().fit(earlier.events, stimuli=earlier.stimuli)
-    table = model.evaluate(later.events, stimuli=later.stimuli)
-    table = table[(table.kind == "on") | table.stream.isin(_lasting(as_trials(data.events)))]
+    tested = model.clone().fit(earlier.events, stimuli=earlier.stimuli)
+    table = tested.evaluate(later.events, stimuli=later.stimuli)
+    core = model.fitted_.core
+    lasting = [name for k, name in enumerate(model.names_) if core.mean_span(k, True) > INSTANT]
+    table = table[(table.kind == "on") | table.stream.isin(lasting)]
     if "trial" not in table:
         return table
     table[ERRORS] = table[ERRORS].mul(table.spans, axis=0)
     table = table.groupby(["stream", "kind"], sort=False)[["spans", *ERRORS]].sum().reset_index()
     table[ERRORS] = table[ERRORS].div(table.spans, axis=0)
     return table.assign(ratio=ratio(table.error, table.plain_error))
-
-
-def _lasting(trials: list[Events]) -> list[str]:
-    """The streams whose events have a duration. The ends of instants are not worth a row."""
-    spans, names = Spans.stacked([trial.spans for trial in trials]), trials[0].names
-    share = pd.Series(spans.off - spans.on > 1).groupby(spans.stream % len(names)).mean()
-    return [names[stream] for stream in share.index[share > MERGED]]
 
 
 def read_pair(truth_file: Path, told_file: Path, reading: Reading) -> tuple[Events, Prediction]:
