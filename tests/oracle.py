@@ -1,6 +1,7 @@
 """The network and both online rules, one step at a time, with no thought for speed."""
 
 import math
+import statistics
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,9 +35,10 @@ def project(w, a, rate):
 class Circuit:
     """Some streams' outputs, with their hidden units."""
 
-    def __init__(self, streams, cued, hidden, outputs, held):
+    def __init__(self, streams, cued, hidden, outputs, held, lengths):
         self.streams, self.cued, self.hidden, self.outputs = streams, cued, hidden, outputs
         self.held = held
+        self.lengths = lengths  # of the spans so far, for each output and state
         self.starts = [(unit.on, unit.lead) for unit in hidden]
         self.leads = [unit.lead for unit in outputs]
 
@@ -101,7 +103,9 @@ class Circuit:
         rows = []
         for i, t, x, crossing in self.follow(y, s):
             unit, now = self.outputs[i], len(y) - 1 if t is None else t
-            rate = max(unit.w[unit.on] @ x, unit.evidence / max(unit.a[0], 1))
+            rate = unit.w[unit.on] @ x
+            if t is None:
+                rate = max(rate, unit.evidence / max(unit.a[0], 1))
             if crossing is not None:
                 predicted = now - unit.a[0] + crossing[0]
             elif rate > 5e-16:
@@ -115,12 +119,18 @@ class Circuit:
 
     def learn_online(self, y, s, rate):
         for i, t, x, crossing in self.follow(y, s):
+            if t is None:
+                continue
             unit = self.outputs[i]
-            if t is not None and crossing is None:
-                unit.w[unit.on] = project(unit.w[unit.on], unit.a - x / 2, rate)
-            elif t is not None and crossing[0] < unit.a[0]:
+            lengths = self.lengths[2 * i + unit.on]
+            if crossing is None:
+                usual = statistics.median_high(lengths[-9:] or [1])
+                share = min(2 * max(unit.evidence, unit.a[0] / usual), 1) ** 2
+                unit.w[unit.on] = project(unit.w[unit.on], unit.a - x / 2, share * rate)
+            elif crossing[0] < unit.a[0]:
                 scaled = crossing * (unit.a[0] - 0.5) / crossing[0]
                 unit.w[unit.on] = project(unit.w[unit.on], scaled, rate)
+            lengths.append(unit.a[0])
 
     def learn_paper(self, y, s, rate, shortest, cases, clamped=True):
         """One epoch. Counts in `cases` the rows of the hidden-unit table that it meets."""
@@ -175,6 +185,8 @@ class Network:
         groups = [list(range(n))] if model.cues == "all" else [[i] for i in range(n)]
         rates, holds = iter(arrays["rates"]), iter(arrays["held"])
         states, leads = map(int, arrays.get("starts_on", ())), iter(arrays["head_start"])
+        ends = arrays["law.examples.size"].cumsum().astype(int)
+        lengths = map(list, np.split(arrays["law.examples.steps"], ends))
 
         def take(channels):
             return np.fromiter(rates, float, 2 * channels).reshape(2, channels)
@@ -185,7 +197,8 @@ class Network:
             hidden = [Unit(take(1 + inputs), next(states), next(leads)) for _ in range(count)]
             outputs = [Unit(take(1 + 2 * inputs + count), 0, next(leads)) for _ in streams]
             held = np.fromiter(holds, float, stimuli)
-            self.circuits.append(Circuit(streams, cued, hidden, outputs, held))
+            own = [next(lengths) for _ in range(2 * len(streams))]
+            self.circuits.append(Circuit(streams, cued, hidden, outputs, held, own))
 
     def each(self, verb, y, s, *arguments):
         y = y.astype(float)

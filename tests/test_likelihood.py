@@ -261,3 +261,27 @@ def test_online_learning_leaves_the_hidden_units_and_right_timings():
     hidden = model.rates_.iloc[2:]
     assert model.partial_fit(rhythm([(9, 1)], 5)).rates_.iloc[2:].equals(hidden)
     assert (rates(model) != before).any()
+
+
+@pytest.mark.parametrize("cv", [0.05, 0.3])
+def test_double_events_do_not_upset_online_learning(cv):
+    rng = np.random.default_rng(0)
+    waits = np.where(rng.random(1500) < 0.02, 3, rng.wald(200, 200 / cv**2, 1500))
+    model = TDDM().partial_fit(Events.from_times({"press": waits.cumsum().round()}, step=1))
+    assert model.noise_.loc["press", "on"] == pytest.approx(cv, rel=0.1)
+
+
+def test_online_learning_follows_a_change_to_a_far_shorter_interval():
+    model = TDDM(cues="none").partial_fit(np.r_[rhythm([(400, 1)], 80), rhythm([(20, 1)], 60)])
+    assert 1 / model.rates_.iloc[0, 0] == pytest.approx(20, abs=0.5)
+
+
+def test_a_prediction_does_not_depend_on_when_an_early_event_came():
+    """A cue gives 0.6 of the evidence at once, and the bias would give the rest by step 400."""
+    cue = np.arange(500) == 10
+    model = TDDM(cues="none").fit(np.arange(500) == 300, stimuli=cue)
+    rates = model.rates_ * 0
+    rates.loc[("0", "off"), ["bias", "stimulus 0"]] = 0.001, 0.6
+    model.rates_ = rates
+    for comes in (20, 150, 399):
+        assert model.predict(np.arange(500) == comes, stimuli=cue)["predicted"][0] == 400

@@ -20,8 +20,8 @@ struct Span {
   double predicted;  // infinity for never
 };
 
-// Every whole span and each stream's open one, by stream and then by step. Once the network has
-// fitted laws, an open span that is overdue is predicted to end at the step after the last.
+// Every whole span and each stream's open one, by stream and then by step. A network with no fitted
+// laws predicts as release 0.1 did: docs/model.md gives the two differences.
 std::vector<Span> predict(const Network& network, const Sequence& sequence, State& state,
                           const Control& control = {});
 

@@ -7,6 +7,27 @@
 namespace ltddm::likelihood {
 namespace {
 
+constexpr std::size_t kRecentSpans = 9;  // whose median length is the usual one
+constexpr double kTooShort = 0.5;        // a span that got less far than this share is discounted
+
+// The median length of the latest spans that a law has been given, or 0 if there are none.
+double usual_length(const ThresholdLaw& law) {
+  std::vector<double> lengths;
+  const std::size_t count = std::min(law.examples.size(), kRecentSpans);
+  for (const Reading& span : std::span(law.examples).last(count)) lengths.push_back(span.steps);
+  std::ranges::sort(lengths);
+  return count > 0 ? lengths[count / 2] : 0;
+}
+
+// The share of the learning rate that a span gets. A correction raises the rates in inverse
+// proportion to the span's length, so one double event would make a timer many times too fast.
+// With this discount, no span speeds up a plain timer by more than the learning rate.
+double trust(const Reading& span, const ThresholdLaw& law) {
+  if (span.evidence >= kTooShort) return 1;
+  const double reached = std::max(span.evidence, span.steps / std::max(usual_length(law), 1.0));
+  return std::min(reached * reached / (kTooShort * kTooShort), 1.0);
+}
+
 // Aims each wrong crossing at half a step before the switch, where rounding cannot move it.
 class Learner final : public Follower {
  public:
@@ -15,13 +36,15 @@ class Learner final : public Follower {
 
  private:
   void span_ended(std::size_t output) override {
-    laws_.ended(output, outputs.is_on(output), reading(output));
-    const double length = accumulator(output, 0), crossing = at_crossing(output, 0);
+    const Reading span = reading(output);
+    const double length = span.steps, crossing = at_crossing(output, 0);
     if (crossing == 0) {
-      correct(output, [&](std::size_t c) { return accumulator(output, c) - feed.seen.on[c] / 2; });
+      correct(output, trust(span, laws_.of(output, outputs.is_on(output))),
+              [&](std::size_t c) { return accumulator(output, c) - feed.seen.on[c] / 2; });
     } else if (crossing < length) {
       delay(output, length - 0.5);
     }
+    laws_.ended(output, outputs.is_on(output), span);
   }
 
   void finish() override {
@@ -36,12 +59,12 @@ class Learner final : public Follower {
   // Aims a crossing that came too soon at this length, by stretching the accumulators that it had.
   void delay(std::size_t output, double length) {
     const double lambda = length / at_crossing(output, 0);
-    correct(output, [&](std::size_t c) { return lambda * at_crossing(output, c); });
+    correct(output, 1, [&](std::size_t c) { return lambda * at_crossing(output, c); });
   }
 
   // Moves the rates towards those that give the accumulators a(channel) an evidence of 1.
   template <class Accumulators>
-  void correct(std::size_t output, Accumulators a) {
+  void correct(std::size_t output, double share, Accumulators a) {
     const bool on = outputs.is_on(output);
     double evidence = outputs.lead[output], norm = 0;
     for (std::size_t c = 0; c < outputs.channels; ++c) {
@@ -50,7 +73,7 @@ class Learner final : public Follower {
     }
     for (std::size_t c = 0; c < outputs.channels; ++c) {
       double& rate = outputs.rate(output, on, c);
-      rate = project(rate, a(c), evidence - 1, norm, rule_.learning_rate);
+      rate = project(rate, a(c), evidence - 1, norm, share * rule_.learning_rate);
     }
   }
 

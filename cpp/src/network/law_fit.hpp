@@ -19,6 +19,8 @@ class LawFit {
  public:
   LawFit(Network& network, std::size_t circuit);
 
+  const ThresholdLaw& of(std::size_t output, bool on) const { return laws_[2 * output + on]; }
+
   // Notes a span that has ended, or one that was still going on when the data did.
   void ended(std::size_t output, bool on, const Reading& at) { add(2 * output + on, {at, true}); }
   void went_on(std::size_t output, bool on, const Reading& at) {

@@ -6,43 +6,59 @@
 namespace ltddm {
 namespace {
 
+// A network that release 0.1 saved goes on predicting as it did then, until it learns again.
+enum class Edition { present, first_release };
+
 class Predictor final : public Follower {
  public:
-  explicit Predictor(const Passage& passage)
-      : Follower(passage), spans(outputs.size), first_stream_(passage.index) {}
+  Predictor(const Passage& passage, Edition edition)
+      : Follower(passage),
+        spans(outputs.size),
+        first_stream_(passage.index),
+        as_first_release_(edition == Edition::first_release) {}
 
   std::vector<std::vector<Span>> spans;  // of each output
 
  private:
-  void span_ended(std::size_t output) override { note(output, static_cast<double>(feed.now)); }
+  // The span's mean rate depends on when its switch came, so it would give that away.
+  void span_ended(std::size_t output) override {
+    note(output, static_cast<double>(feed.now), predicted_length(output, as_first_release_));
+  }
 
   void finish() override {
     for (std::size_t output = 0; output < outputs.size; ++output) {
       // A span of no steps has no last rate, so take its first.
       if (accumulator(output, 0) == 0) outputs.update_drift(output, feed.seen);
-      note(output, std::numeric_limits<double>::quiet_NaN());
+      const double soonest = as_first_release_ ? 0 : accumulator(output, 0) + 1;
+      note(output, std::numeric_limits<double>::quiet_NaN(),
+           std::max(predicted_length(output, true), soonest));
     }
   }
 
-  void note(std::size_t output, double actual) {
-    const bool on = outputs.is_on(output);
-    const double length = accumulator(output, 0), begin = static_cast<double>(feed.now) - length;
-    double wait = at_crossing(output, 0);
-    if (wait == 0) {        // it has not crossed, so extrapolate
-      double evidence = 0;  // summed anew, so that it does not depend on where a run began
-      for (std::size_t c = 0; c < outputs.channels; ++c) {
-        evidence += outputs.rate(output, on, c) * accumulator(output, c);
-      }
-      const double rate = std::max(outputs.drift[output], evidence / std::max(length, 1.0));
-      wait = rate * kMaxSteps > 1
-                 ? length + std::max(std::ceil((outputs.need[output] - evidence) / rate), 1.0)
-                 : kNever;
+  // The length of the span at its first crossing. If it has had none, it goes on at the rate of
+  // its last step, or at its mean rate if that may be used and is the larger.
+  double predicted_length(std::size_t output, bool may_use_mean) {
+    if (at_crossing(output, 0) > 0) return at_crossing(output, 0);
+    double evidence = 0;  // summed anew, so that it does not depend on where a run began
+    for (std::size_t c = 0; c < outputs.channels; ++c) {
+      evidence += outputs.rate(output, outputs.is_on(output), c) * accumulator(output, c);
     }
+    const double length = accumulator(output, 0);
+    const double mean = may_use_mean ? evidence / std::max(length, 1.0) : 0;
+    const double rate = std::max(outputs.drift[output], mean);
+    if (rate * kMaxSteps <= 1) return kNever;
+    return length + std::max(std::ceil((outputs.need[output] - evidence) / rate), 1.0);
+  }
+
+  void note(std::size_t output, double actual, double predicted_length) {
     const auto stream = static_cast<std::int64_t>(first_stream_ + output);
-    spans[output].push_back({stream, on, begin, actual, begin + wait});
+    const double begin = static_cast<double>(feed.now) - accumulator(output, 0);
+    spans[output].push_back(
+        {stream, outputs.is_on(output), begin, actual, begin + predicted_length});
   }
 
   const std::size_t first_stream_;
+  const bool as_first_release_;
 };
 
 // Frees each part as it goes, since the spans of long data take much memory.
@@ -55,29 +71,27 @@ std::vector<Span> joined(std::vector<std::vector<Span>> parts) {
   return all;
 }
 
-}  // namespace
-
-std::vector<Span> predict(const Passage& passage, CircuitState& state) {
-  Predictor predictor(passage);
+std::vector<Span> predict(const Passage& passage, CircuitState& state, Edition edition) {
+  Predictor predictor(passage, edition);
   predictor.run(state);
   return joined(std::move(predictor.spans));
 }
 
+}  // namespace
+
+std::vector<Span> predict(const Passage& passage, CircuitState& state) {
+  return predict(passage, state, Edition::present);
+}
+
 std::vector<Span> predict(const Network& network, const Sequence& sequence, State& state,
                           const Control& control) {
+  const Edition edition = network.laws.empty() ? Edition::first_release : Edition::present;
   std::vector<std::vector<Span>> parts(network.circuits.size());
   for_each_circuit(network, sequence, state, control,
                    [&](const Passage& passage, CircuitState& at) {
-                     parts[passage.index] = predict(passage, at);
+                     parts[passage.index] = predict(passage, at, edition);
                    });
-  std::vector<Span> spans = joined(std::move(parts));
-  // A network that release 0.1 saved has no laws, and goes on giving a crossing that has passed.
-  if (network.laws.empty()) return spans;
-  for (Span& span : spans) {
-    if (!std::isnan(span.actual)) continue;
-    span.predicted = std::max(span.predicted, static_cast<double>(sequence.length));
-  }
-  return spans;
+  return joined(std::move(parts));
 }
 
 }  // namespace ltddm
