@@ -8,21 +8,19 @@ The real recordings are found by LTDDM_DATA, and are skipped without it.
 import argparse
 import os
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from rich.console import Console
 from rich.progress import track
-from rich.table import Table
 
 import ltddm
 from ltddm import LTDDM, TDDM, Events
 from ltddm.baselines import Reactive
+from report import PROGRESS, show, table
+from tasks import LEARNED, data
 
 Row = tuple[str, str, str]
-ERRORS = Console(stderr=True)
 
 
 def rhythm(spans: NDArray[np.int64]) -> NDArray[np.int64]:
@@ -76,15 +74,15 @@ def songs(seed: int) -> Iterator[Row]:
             "hidden=12",
             f"{share(exact)}, {min(units)} to {max(units)} units",
         )
-    tunes = [ltddm.datasets.music(n) for n in track(range(1, 41), "Reading", console=ERRORS)]
+    tunes = [ltddm.datasets.music(n) for n in track(range(1, 41), "Reading", console=PROGRESS)]
     exact = [plays(LTDDM(48, seed=seed).fit(tune), tune) for tune in tunes if len(tune) < 500]
     yield "songs under 500 steps among the first 40 of ballad10", "hidden=48", share(exact)
 
 
 def onset_errors(model: LTDDM | TDDM, events: Events, split: int) -> pd.Series:
     """Each stream's mean absolute error after `split`, uncapped."""
-    table = model.fit(events[:split]).predict(events[split:]).dropna(subset="actual")
-    onsets = table[table["kind"] == "on"]
+    rows = model.fit(events[:split]).predict(events[split:]).dropna(subset="actual")
+    onsets = rows[rows["kind"] == "on"]
     return (onsets["predicted"] - onsets["actual"]).abs().groupby(onsets["stream"]).mean()
 
 
@@ -112,8 +110,8 @@ def jittered(seed: int, cases: int) -> Iterator[Row]:
     yield "rhythms with a step of jitter", "20 repeats, then 20", ratios(pd.concat(errors))
 
 
-def recordings(data: Path, seed: int) -> Iterator[Row]:
-    junctions = [ltddm.read(path, step=1) for path in sorted((data / "greens").glob("*.csv"))]
+def recordings(seed: int) -> Iterator[Row]:
+    junctions = [ltddm.read(path, step=1) for path in sorted(data("greens").glob("*.csv"))]
     errors = pd.concat([against_timer(events, 7200, seed) for events in junctions])
     yield "traffic signals", "two hours, then one", ratios(errors)
     hearts = ltddm.datasets.heartbeat(seconds=240)
@@ -130,13 +128,13 @@ def heartbeats(seed: int) -> Iterator[Row]:
     yield "the paper's heartbeats", "two minutes, then two", result
 
 
-def single_streams(data: Path, seed: int) -> Iterator[Row]:
+def single_streams(seed: int) -> Iterator[Row]:
     """Each stream's error counts as a share of its mean interval."""
-    for path in sorted((data / "forecast").glob("*.csv")):
+    for path in sorted(data("forecast").glob("*.csv")):
         errors = np.zeros(2)
         for _, rows in pd.read_csv(path, dtype={"stream": str}).groupby("stream"):
             times = np.unique(rows["time"])
-            learned = int(0.7 * len(times))
+            learned = int(LEARNED * len(times))
             events = Events.from_times({"a": times})
             split = len(events.between(None, times[learned - 1])) + 1
             theirs = ltddm.Forecaster().learn_many("a", times)[learned:]
@@ -148,11 +146,9 @@ def single_streams(data: Path, seed: int) -> Iterator[Row]:
         yield path.stem, "70%, then 30%", f"{errors[0] / errors[1]:.2f} of the forecaster's error"
 
 
-def show(title: str, columns: Row, rows: list[Row]) -> None:
-    table = Table(*columns, title=title, title_justify="left", box=None)
-    for row in rows:
-        table.add_row(*row)
-    Console(width=150).print(table, "")
+def set_out(title: str, middle: str, rows: list[Row]) -> None:
+    cells = [dict(zip(("data", middle, "result"), row, strict=True)) for row in rows]
+    show(f"## {title}\n\n{table(cells)}")
 
 
 def main() -> None:
@@ -162,15 +158,16 @@ def main() -> None:
     options = parser.parse_args()
     seed, cases = options.seed, options.cases
     recall = [*rhythms(seed, cases), *songs(seed)]
-    show("Recall of the training sequence, by generate", ("data", "settings", "result"), recall)
-    unseen = list(jittered(seed, cases))
-    if data := os.environ.get("LTDDM_DATA"):
-        unseen += recordings(Path(data), seed)
-    title = 'Unseen data: onset error of LTDDM() as a ratio to that of TDDM(cues="none")'
-    show(title, ("data", "training, then test", "ratio"), unseen)
-    if data:
-        rows = [*heartbeats(seed), *single_streams(Path(data), seed)]
-        show("Unseen data, beside other models", ("data", "training, then test", "result"), rows)
+    set_out("Recall of the training sequence, by generate", "settings", recall)
+    unseen, stretches = list(jittered(seed, cases)), "training, then test"
+    if has_data := os.environ.get("LTDDM_DATA"):
+        unseen += recordings(seed)
+    set_out(
+        'Unseen data: onset error of LTDDM(), over that of TDDM(cues="none")', stretches, unseen
+    )
+    if has_data:
+        rows = [*heartbeats(seed), *single_streams(seed)]
+        set_out("Unseen data, beside other models", stretches, rows)
 
 
 if __name__ == "__main__":

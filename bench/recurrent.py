@@ -8,13 +8,14 @@ Its likelihood is the same quantity as ltddm's: the probability of the very step
 import math
 import os
 import time
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ltddm import Events
-from tasks import Sequences, dated, spans
+from tasks import Sequences, spans, wall_clock
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
@@ -127,10 +128,7 @@ def table(trials: list[Events]) -> pd.DataFrame:
             "stayed": off - on - 1,
             "ended": off < trial.n_steps,
         }
-        if dated(trial):
-            times = trial.start + pd.Index(on) * trial.step
-            part |= {"hour": times.hour + times.minute / 60, "weekday": times.weekday}
-        parts.append(part)
+        parts.append(part | wall_clock(trial, on))
     return pd.DataFrame({name: np.concatenate([p[name] for p in parts]) for name in parts[0]})
 
 
@@ -239,7 +237,7 @@ def train(task: Sequences, seed: int = 0) -> pd.DataFrame:
     def total(lane: Rows) -> tf.Tensor:
         return tf.reduce_sum(tf.cast(average(lane, rest[:1])[0], tf.float64))
 
-    def scorer(trials: list[Events]):
+    def scorer(trials: list[Events]) -> Callable[[], float]:
         events = table(trials)
         lane, durations = one_lane(encoder.rows(events)), encoder.durations(events)
         return lambda: task.per_event(float(total(lane)) + durations, len(events), len(trials))

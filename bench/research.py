@@ -21,7 +21,7 @@ from ltddm.plots.look import styled
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 PAGES = ("animal-timing", "melodies", "ectopic-beats", "diagrams")
-KERAS = ("LSTM", models.FORWARD)
+KERAS = (models.NARROW, models.WIDE, models.FORWARD)
 FORMATS = {"f1": ".2f", "ste": ",.0f", "log_likelihood": ".2f", "in_band": ".0%"}
 FORMATS |= {"converged": ".0f", "cpu_seconds": ".3f"}
 # A comment above a table says what it holds: the readings, data, protocol and measures.
@@ -49,25 +49,28 @@ def cell(value: float, measure: str) -> str:
     return format(value, FORMATS[measure]) if value < 1e7 else f"{value:.1e}".replace("+0", "")
 
 
+def run_readings(main: bool) -> list[runs.Run]:
+    """Every model but those of Keras, on the first readings or on the second."""
+    pairs = [
+        (task, entrant)
+        for task in (load() for load in tasks.papers().values())
+        for entrant in models.entrants(task.hidden, models.Effort())
+        if task.main == main and entrant.name not in KERAS
+    ]
+    return [runs.run(*pair) for pair in track(pairs, "Training")]
+
+
 def experiment() -> None:
-    loaded, scores = [load() for load in tasks.papers().values()], {}
-    for readings in ("second", "first"):
-        pairs = [
-            (task, entrant)
-            for task in loaded
-            for entrant in models.entrants(task.hidden, models.Effort())
-            if task.main == (readings == "first") and not entrant.name.startswith(KERAS)
-        ]
-        done = [runs.run(*pair) for pair in track(pairs, f"The {readings} readings")]
-        scores[readings] = pd.DataFrame(row for run in done for row in run.scores)
+    done = {"first": run_readings(main=True), "second": run_readings(main=False)}
+    scores = {k: pd.DataFrame(row for run in done[k] for row in run.scores) for k in done}
     page = DOCS / "experiment.md"
     text = TABLE.sub(lambda table: refreshed(table, scores), page.read_text("utf-8"))
     page.write_text(text, "utf-8")
     print(*(table[0] for table in TABLE.finditer(text)), sep="")
     with styled():
         figures.overview(scores["first"]).savefig("overview.png", dpi=110)
-        figures.calibration(done).savefig("calibration.png", dpi=110)
-        beats = [run for run in done if run.task.printed == "Heartbeat"]
+        figures.calibration(done["first"]).savefig("calibration.png", dpi=110)
+        beats = [run for run in done["first"] if run.task.printed == "Heartbeat"]
         figures.stream_curves(beats).savefig("curves.png", dpi=110)
 
 

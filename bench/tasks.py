@@ -40,18 +40,17 @@ def from_rows(rows: pd.DataFrame, step: Any, names: list[str] | None = None) -> 
 
 def spans(events: Events) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64]]:
     """Each event's stream by number, its first step and the step after its last, in time order."""
-    frame = events.to_frame()
-    stream = pd.Index(events.names).get_indexer(frame["stream"])
-    on, off = (
-        np.rint(((frame[edge] - events.start) / events.step).to_numpy()).astype(int)
-        for edge in ("start", "end")
-    )
-    order = np.lexsort((stream, on))
-    return stream[order], on[order], off[order]
+    own = events.spans
+    order = np.lexsort((own.stream, own.on))
+    return own.stream[order], own.on[order], own.off[order]
 
 
-def dated(events: Events) -> bool:
-    return isinstance(events.start, pd.Timestamp)
+def wall_clock(events: Events, steps: NDArray[np.int64]) -> dict[str, Any]:
+    """The hour and the weekday of each step, which the peers are told if the events have dates."""
+    if not events.clock.dated:
+        return {}
+    times = events.clock.times(steps)
+    return {"hour": times.hour + times.minute / 60, "weekday": times.weekday}
 
 
 @dataclass(frozen=True)
@@ -80,7 +79,7 @@ class Sequences:
         return log_likelihood / (n_events - n_trials) - math.log(self.step_in_units)
 
     def score(self, model: Any, trials: list[Events]) -> float:
-        n_events = sum(len(trial.to_frame()) for trial in trials)
+        n_events = sum(len(trial.spans.on) for trial in trials)
         return self.per_event(model.log_likelihood(trials), n_events, len(trials))
 
 
@@ -143,7 +142,7 @@ class FromNow:
         step = self.events.step
         return model.forecast(
             self.events,
-            at=self.events.start + pd.Index(self.moments) * step,
+            at=self.events.clock.times(self.moments),
             within=self.window * step,
             horizon=self.horizon * step,
         )

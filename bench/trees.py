@@ -4,11 +4,10 @@ from dataclasses import replace
 
 import lightgbm
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from ltddm import Events
-from tasks import Answers, FromNow, dated, spans
+from tasks import Answers, FromNow, spans, wall_clock
 
 # Chosen on the development tasks: slower settings that were tried gave no less error.
 SETTINGS = {
@@ -38,13 +37,13 @@ def features(events: Events, moments: NDArray[np.int64]) -> NDArray[np.float32]:
         last, second, third = (np.append(unseen, ons)[begun + back] for back in (2, 1, 0))
         since_end = moments - np.append(np.nan, offs)[ended]
         columns += [begun > ended, moments - last, since_end, last - second, second - third]
-    if dated(events):
-        times = events.start + pd.Index(moments) * events.step
-        columns += [times.hour + times.minute / 60, times.weekday]
+    columns += wall_clock(events, moments).values()
     return np.column_stack(columns).astype(np.float32)
 
 
-def boost(settings: dict, binned: lightgbm.Dataset, rows: NDArray[np.int64], labels: NDArray):
+def boost(
+    settings: dict, binned: lightgbm.Dataset, rows: NDArray[np.int64], labels: NDArray
+) -> lightgbm.Booster:
     """Find the number of rounds on the last moments, and then learn from all of them."""
 
     def part(chosen: NDArray[np.int64]) -> lightgbm.Dataset:

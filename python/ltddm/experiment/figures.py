@@ -92,6 +92,7 @@ def rasters(runs: list[Run], data: str) -> Any:
         output = as_drawn(outputs[model][data, protocol], whole).select(truth.names)
         overlay(axes, truth, output[: len(truth)], COLORS[model])
         axes.set_title(f"{model}: {protocol}")
+        axes.tick_params("x", labelrotation=45 if whole.clock.dated else 0)  # dates are many
         name_time(axes, whole.start, whole.clock.timed)
         axes.label_outer()
     return figure
@@ -133,7 +134,7 @@ def stream_curves(runs: list[Run]) -> Any:
         panels[0].set_yscale("symlog", linthresh=10, linscale=0.5)
     for axes, (model, own) in zip(panels, errors.items(), strict=True):
         lines = axes.plot(own, linewidth=0.8) + axes.plot(own.mean(axis=1), color=INK, linewidth=2)
-        axes.set(title=model.replace(", ", ",\n", 1), xscale="log", xlabel="epoch", ylabel="STE")
+        axes.set(title=model.replace(", ", ",\n"), xscale="log", xlabel="epoch", ylabel="STE")
         axes.label_outer()
     if len(every.columns) <= MOST_STREAMS:
         figure.legend(lines, [*map(label, every.columns), "mean"], loc="outside right center")
