@@ -69,6 +69,15 @@ def test_stock(data, reading, share):
     assert (days.shape, round(days.mean(), 2)) == ((253, 100), share)
 
 
+@pytest.mark.parametrize("row", ["2013-04-02,high", "2013-04-01,2", "someday,2"])
+def test_a_damaged_local_table_of_prices_is_named(tmp_path, monkeypatch, row):
+    monkeypatch.setenv("LTDDM_DATA", str(tmp_path))
+    (tmp_path / "nasdaq100").mkdir()
+    (tmp_path / "nasdaq100/close_adjusted.csv").write_text(f"date,A\n2013-04-01,1\n{row}\n")
+    with pytest.raises(ValueError, match=r"close_adjusted\.csv is damaged"):
+        datasets.stock()
+
+
 @pytest.mark.parametrize(
     ("load", "message"),
     [

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ltddm import Events, read
+from ltddm.errors import InputError
 from ltddm.io.music import music_log, write_midi
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -76,7 +77,7 @@ def test_options(save):
     assert (len(folded.names), rows(folded)) == (12, [("C", 0, 32)])
     assert rows(read(path, step=0.1)) == [("C4", 0, 0.4), ("C4", 0.5, 1), ("C5", 1, 2)]
     for bad in ({"grid": 0}, {"grid": 1 / 32}, {"grid": 8, "step": 0.1}, {"step": -1}):
-        with pytest.raises(ValueError, match=r"grid|step"):
+        with pytest.raises(InputError, match=r"grid|step"):
             read(path, **bad)
 
 
@@ -163,7 +164,7 @@ NAMES = st.sampled_from(["C", "C4", "Db4", "C#4", "snare", "drum 3", "G9", "B9"]
 def test_written_midi_reads_back(tmp_path_factory, names, n_steps, seed):
     dense = np.random.default_rng(seed).random((n_steps, len(names))) < 0.4
     events, path = Events.from_array(dense, names), tmp_path_factory.getbasetemp() / "out.mid"
-    write_midi(events.to_log(in_steps=True), path)
+    write_midi(events, path)
     assert read(path) == events
 
 
@@ -176,13 +177,13 @@ def test_written_midi_reads_back(tmp_path_factory, names, n_steps, seed):
     ],
 )
 def test_written_midi_keeps_the_clock(tmp_path, events):
-    write_midi(events.to_log(in_steps=True), tmp_path / "out.mid")
+    write_midi(events, tmp_path / "out.mid")
     assert read(tmp_path / "out.mid") == events
 
 
 def test_other_programs_hear_the_right_notes(tmp_path):
     spans = {"Bb3": [(0, 0.5)], "pump": [(0.5, 1)], "C": [(1, 1.5)], "snare": [(1.5, 2)]}
-    write_midi(Events.from_spans(spans, 0.01).to_log(in_steps=True), tmp_path / "out.mid")
+    write_midi(Events.from_spans(spans, 0.01), tmp_path / "out.mid")
     file = mido.MidiFile(tmp_path / "out.mid")
     heard = [(m.channel, m.note) for m in file if m.type == "note_on"]
     assert heard == [(0, 58), (0, 62), (0, 60), (9, 38)]
@@ -192,7 +193,7 @@ def test_other_programs_hear_the_right_notes(tmp_path):
 def test_what_midi_cannot_hold_is_refused(tmp_path):
     for events in (Events.from_times({"a": [0, 1e12]}, 1), Events.from_array(np.ones((1, 2000)))):
         with pytest.raises(ValueError, match="limit"):
-            write_midi(events.to_log(in_steps=True), tmp_path / "out.mid")
+            write_midi(events, tmp_path / "out.mid")
     assert not list(tmp_path.iterdir())
 
 
@@ -280,3 +281,11 @@ def test_a_note_that_never_ends_swallows_no_other(tmp_path):
 def test_unknown_chunks_and_meta_events_are_skipped(tmp_path):
     path = raw_midi(tmp_path / "a.mid", "60 ff080141 00 903c40 60 803c00", b"XFIH\0\0\0\2ab")
     assert rows(read(path)) == [("C4", 8, 16)]
+
+
+def test_a_file_that_is_cut_short_anywhere_is_refused(tmp_path):
+    content = raw_midi(tmp_path / "a.mid", "00 903c40 60 803c00 00 ff0103414243").read_bytes()
+    for size in range(len(content)):
+        (tmp_path / "a.mid").write_bytes(content[:size])
+        with pytest.raises(ValueError, match="damaged"):
+            read(tmp_path / "a.mid")

@@ -5,13 +5,12 @@ import pandas as pd
 import pytest
 
 from ltddm import Events
-from ltddm.io.prices import to_log
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 
-def to_events(*arguments):
-    return Events.from_log(to_log(*arguments))
+def to_events(closes, reading="jump"):
+    return Events.from_frame(closes.reset_index(names="date"), prices=reading)
 
 
 @pytest.fixture
@@ -51,16 +50,20 @@ def test_a_ticker_without_prices_is_left_out(closes):
         assert to_events(closes.assign(A=np.nan)).names == ["NA", "007"]
 
 
+def test_the_days_may_come_in_any_order(closes):
+    assert to_events(closes[::-1]) == to_events(closes)
+
+
 def test_bad_prices(closes):
     for bad, message in [
-        (closes[::-1], "ascend"),
+        (closes.iloc[[0, *range(60)]], "twice"),
         (closes[:14], "15 days"),
         (closes * np.nan, "no ticker"),
-        (closes.assign(A="high"), "numbers"),
+        (closes.assign(A="high"), "not a number"),
         (closes.assign(A=np.inf), "finite"),
         (closes[["A", "A"]], "more than one"),
     ]:
         with pytest.raises(ValueError, match=message):
             to_events(bad)
-    with pytest.raises(ValueError, match="'jump' or 'up'"):
+    with pytest.raises(ValueError, match=r"jump.* or .*up"):
         to_events(closes, "down")

@@ -2,7 +2,8 @@
 
 import inspect
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any
 
@@ -25,6 +26,17 @@ def warn(message: str) -> None:
     while frame and frame.f_globals.get("__name__", "").startswith("ltddm."):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, stacklevel=level)
+
+
+@contextmanager
+def parsing(what: object, kind: str) -> Iterator[None]:
+    """Around a library's parser, which may raise any exception at all for a damaged file."""
+    try:
+        yield
+    except (OSError, InputError):
+        raise
+    except Exception as error:
+        raise BadValue(f"{what} is damaged, or is not {kind}: {error}") from error
 
 
 def listed(names: Iterable[str], most: int = 5) -> str:

@@ -199,7 +199,7 @@ def generate(output: Path | None, plot: Path | None, style: str | None, **asked:
         if style:
             raise BadValue(f"--format {style} does not suit a MIDI file")
         played = models.played(**asked)
-        music.write_midi(played.to_log(in_steps=True), output)
+        music.write_midi(played, output)
         note(f"Wrote {models.summary(played)}, to {output}.")
     else:
         style, played = style_of(output, style), models.played(**asked)

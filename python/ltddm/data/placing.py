@@ -90,15 +90,12 @@ class Placed:
         on, off = self.exact.steps(self.clock)
         return self.exact.take((off > 0) & (on < self.n_steps))
 
-    def to_log(self, *, in_steps: bool = False) -> EventLog:
-        """The events at their exact times, where those are known, or else `in_steps`.
+    def to_log(self) -> EventLog:
+        """The events at their exact times, where those are known.
 
         A span that is cut by the end of the clock has no `off`, and by its start no `on`.
         """
         spans, clock = self.spans, self.clock
-        if in_steps:
-            log = EventLog.of_steps(self.streams, spans)
-            return replace(log, start=clock.time_at(0), step=clock.step if clock.timed else None)
         exact = self.exact_times()
         if exact.off is None or (self.exact is None and (spans.off - spans.on == 1).all()):
             return EventLog(self.streams, exact.stream, clock.index(exact.on), schema=self.schema)

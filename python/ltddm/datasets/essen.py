@@ -7,9 +7,8 @@ from ltddm.data.events import Events
 from ltddm.data.reading import read
 from ltddm.errors import BadValue
 from ltddm.extras import require
+from ltddm.io.music import GRID
 from ltddm.runtime import progress
-
-GRID = 32  # steps to a whole note
 
 
 def music(number: int = 24, *, collection: str = "ballad10", last_step: bool = True) -> Events:

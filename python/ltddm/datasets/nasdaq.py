@@ -1,16 +1,15 @@
 """Daily closes of the NASDAQ-100, from a file or from Yahoo Finance."""
 
 import logging
-import warnings
 from collections.abc import Iterable
 from datetime import date
-from typing import Any
 
 import pandas as pd
 
+from ltddm import io
 from ltddm.data.events import Events
 from ltddm.datasets import store
-from ltddm.errors import BadValue
+from ltddm.errors import BadValue, parsing, warn
 from ltddm.extras import require
 from ltddm.io import prices
 from ltddm.storage import StrPath
@@ -54,35 +53,26 @@ def stock(
     first, last = pd.Timestamp(start), pd.Timestamp(end)
     if not first <= last < pd.Timestamp.today().normalize():
         raise BadValue(f"start ({start}) and end ({end}) must be past days, in that order")
-    wanted = [tickers] if isinstance(tickers, str) else None if tickers is None else list(tickers)
-    if wanted == []:
-        raise BadValue("tickers must name at least one stock")
-    if file is None:
-        closes = _find(wanted, first, last)
-    else:
-        from ltddm.io import read_closes
-
-        closes = read_closes(file)
-    closes = closes.reindex(columns=wanted) if wanted else closes
+    if tickers is not None:
+        tickers = [tickers] if isinstance(tickers, str) else list(dict.fromkeys(tickers))
+        if not tickers:
+            raise BadValue("tickers must name at least one stock")
+    closes = _find(tickers, first, last) if file is None else io.read_closes(file)
+    closes = closes.reindex(columns=tickers)
     dates = pd.DatetimeIndex(closes.index).tz_localize(None).normalize()
     begin, stop = int((dates < first).sum()), int((dates <= last).sum())
     if max(begin, days) >= stop:
         raise BadValue(f"the prices have no days from {start} to {end}: set start and end")
     if begin < days or dates[stop - 1] < last - WEEK:
-        warnings.warn(
-            f"the prices cover only {dates[max(begin, days)]:%F} to {dates[stop - 1]:%F}",
-            stacklevel=2,
-        )
+        warn(f"the prices cover only {dates[max(begin, days)]:%F} to {dates[stop - 1]:%F}")
     return Events.from_log(prices.to_log(closes.iloc[max(begin - days, 0) : stop], reading))
 
 
 def _find(wanted: list[str] | None, first: pd.Timestamp, last: pd.Timestamp) -> pd.DataFrame:
     if pd.Timestamp(START) <= first and last <= pd.Timestamp(END):
-        for folder in store.folders():
-            if (folder / LOCAL).is_file():
-                closes = _read(folder / LOCAL)
-                if set(wanted or ()) <= set(closes):
-                    return closes
+        for closes in map(_read, store.copies(LOCAL)):
+            if set(wanted or ()) <= set(closes):
+                return closes
     wanted = wanted or TICKERS.split()
     name = f"prices/{first:%F}_{last:%F}.csv"
     closes = _read(store.cache() / name) if (store.cache() / name).is_file() else pd.DataFrame()
@@ -107,7 +97,10 @@ def _find(wanted: list[str] | None, first: pd.Timestamp, last: pd.Timestamp) -> 
 
 
 def _read(path: StrPath) -> pd.DataFrame:
-    return pd.read_csv(path, index_col=0, parse_dates=True)
+    """Our own layout needs no guessing, and so reads in a fraction of the time."""
+    with parsing(path, "a table of closes by date"):
+        closes = pd.read_csv(path, index_col=0, parse_dates=True).astype(float)
+        return closes.reindex(pd.DatetimeIndex(closes.index).unique().sort_values())
 
 
 def _download(tickers: list[str], first: pd.Timestamp, last: pd.Timestamp) -> pd.DataFrame:
@@ -117,7 +110,7 @@ def _download(tickers: list[str], first: pd.Timestamp, last: pd.Timestamp) -> pd
     disabled, logger.disabled = logger.disabled, True
     try:
         after = last + pd.Timedelta(days=1)
-        table: Any = yfinance.download(
+        table = yfinance.download(
             tickers, f"{first:%F}", f"{after:%F}", auto_adjust=True, progress=False
         )
     finally:

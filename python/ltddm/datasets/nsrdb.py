@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 from typing import Literal
@@ -15,7 +14,7 @@ from ltddm.data.spans import Spans
 from ltddm.datasets import store
 from ltddm.errors import BadType, BadValue
 from ltddm.extras import require
-from ltddm.io.wfdb import read_wfdb
+from ltddm.io.wfdb import is_whole, read_wfdb
 from ltddm.runtime import progress
 
 URL = "https://physionet.org/files/nsrdb/1.0.0"
@@ -23,6 +22,7 @@ RECORDS = ("16265", "16272", "16273", "16420", "16483", "16539", "16773", "16786
 HERTZ = 128
 FRAME_BYTES = 3  # two signals of 12 bits
 THRESHOLD = 0.5  # mV
+SECONDS = {"annotations": 120, "peaks": 60}  # of each reading, by default
 MAX_SECONDS = 20 * 3600  # every record is annotated for at least this long
 
 
@@ -43,9 +43,9 @@ def heartbeat(
     >>> len(beats), beats.names[:2]
     (768, ['16265', '16272'])
     """
-    if reading not in ("annotations", "peaks"):
+    if reading not in SECONDS:
         raise BadValue(f"reading must be 'annotations' or 'peaks', not {reading!r}")
-    seconds = {"annotations": 120, "peaks": 60}[reading] if seconds is None else seconds
+    seconds = SECONDS[reading] if seconds is None else seconds
     for name, value in (("rate", rate), ("start", start), ("seconds", seconds)):
         if isinstance(value, bool) or not isinstance(value, Real):
             raise BadType(f"{name} must be a number, not {value!r}")
@@ -68,36 +68,33 @@ def heartbeat(
     first, last = math.floor(round(start * rate, 6)), math.ceil(round(end * rate, 6))
     stream = np.repeat(np.arange(len(RECORDS)), [len(steps) for steps in beats])
     on = np.concatenate(beats) - first
-    runs = Spans.merged(last - first, len(RECORDS), stream, on, on + 1)
-    return Events(RECORDS, runs, replace(Clock(), first=first))
+    spans = Spans.merged(last - first, len(RECORDS), stream, on, on + 1)
+    return Events(RECORDS, spans, Clock(first=first))
 
 
 def _annotations(record: str) -> Path:
-    return _copy("nsrdb", f"{record}.atr") or _download(
-        f"{record}.atr", lambda marks: len(marks) % 2 == 0 and marks.endswith(b"\0\0")
-    )
+    name = f"{record}.atr"
+    return _copy(f"nsrdb/{name}") or _download(name, is_whole)
 
 
 def _signal(record: str, end: float) -> Path:
     """A record with signal up to `end`. Only that much is downloaded, of 35 MB."""
     name, size = f"{record}.dat", FRAME_BYTES * (math.ceil(end) + 2) * HERTZ
-    found = _copy("nsrdb", name, size) or (_copy("nsrdb_60s", name) if end <= 60 else None)
+    found = _copy(f"nsrdb/{name}", size) or (_copy(f"nsrdb_60s/{name}") if end <= 60 else None)
     return found or _download(name, lambda data: len(data) == size and not data.isascii(), size)
 
 
-def _copy(folder: str, name: str, size: int = 0) -> Path | None:
+def _copy(name: str, size: int = 0) -> Path | None:
     """The first copy on this computer that has a header and at least `size` bytes."""
-    for path in (root / folder / name for root in store.folders()):
-        if path.is_file() and path.with_suffix(".hea").is_file() and path.stat().st_size >= size:
-            return path
-    return None
+    headed = (path for path in store.copies(name) if path.with_suffix(".hea").is_file())
+    return next((path for path in headed if path.stat().st_size >= size), None)
 
 
 def _download(name: str, whole: Callable[[bytes], bool], size: int | None = None) -> Path:
     """Cache a file of a record, with the record's header."""
-    path = store.cache() / "nsrdb" / name
-    if path.suffix != ".hea" and not path.with_suffix(".hea").is_file():
-        record = path.stem.encode()
-        _download(f"{path.stem}.hea", lambda text: text.startswith(record) and b"ECG2" in text)
-    store.download(f"{URL}/{name}", f"nsrdb/{name}", whole, size)
-    return path
+    record = Path(name).stem
+    if not name.endswith(".hea") and not (store.cache() / f"nsrdb/{record}.hea").is_file():
+        _download(
+            f"{record}.hea", lambda text: text.startswith(record.encode()) and b"ECG2" in text
+        )
+    return store.download(f"{URL}/{name}", f"nsrdb/{name}", whole, size)

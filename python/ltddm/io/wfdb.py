@@ -3,9 +3,7 @@
 import math
 import re
 import tempfile
-import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -15,7 +13,7 @@ import pandas as pd
 
 from ltddm.data.event_log import EventLog
 from ltddm.data.spans import Ints
-from ltddm.errors import BadValue, listed
+from ltddm.errors import BadValue, listed, parsing, warn
 from ltddm.extras import require
 
 SUFFIXES = (".hea", ".dat", ".atr", ".qrs")
@@ -46,7 +44,7 @@ def read_wfdb(
     for name, value in (("threshold", threshold), ("start", start), ("end", end)):
         if value is not None and not (isinstance(value, Real) and math.isfinite(value)):
             raise BadValue(f"`{name}` must be a finite number, not {value!r}")
-    path.stat()
+    path.stat()  # so that a missing file is reported as such
     record = path.absolute().with_suffix("")
     if threshold is not None:
         if annotator is not None or symbols is not None:
@@ -64,6 +62,11 @@ def read_wfdb(
     return EventLog((record.name,), np.zeros_like(samples), times, sampled=sampled, step=step)
 
 
+def is_whole(annotations: bytes) -> bool:
+    """A file of annotations is made of pairs of bytes, and its last pair is zero."""
+    return len(annotations) % 2 == 0 and annotations.endswith(b"\0\0")
+
+
 def _annotations(
     record: Path, annotator: str, symbols: list[str], start: float | None, end: float | None
 ) -> Marks:
@@ -74,7 +77,7 @@ def _annotations(
             "to find peaks in the signal"
         )
     content = file.read_bytes()
-    if len(content) % 2 or not content.endswith(b"\0\0"):  # wfdb would read what there is
+    if not is_whole(content):  # wfdb would read what there is
         raise BadValue(f"{file} is cut short, or is not a file of WFDB annotations")
     # wfdb never returns from a comment that begins as its own do, so it gets a copy without them.
     own = re.search(rb"\xfc## time resolution: (\d+\.?\d*)", content)
@@ -82,7 +85,7 @@ def _annotations(
     header = _header(record) if Path(f"{record}.hea").is_file() else None
     if not (rate := float(own[1]) if own else header and header.fs):
         raise BadValue(f"{file} has no sampling rate: put {record.name}.hea beside it")
-    with tempfile.TemporaryDirectory() as folder, _reading(file):
+    with tempfile.TemporaryDirectory() as folder, parsing(file, "WFDB"):
         Path(folder, "copy.atr").write_bytes(content)
         last = None if end is None else max(math.ceil(end * rate), 1)
         found = wfdb.rdann(str(Path(folder, "copy")), "atr", sampto=last)
@@ -121,15 +124,12 @@ def _peaks(
             )
         margin = math.ceil(header.fs)  # a peak at the window's edge is known by what lies beyond
         first, last = max(frames.start - margin, 0), min(frames.stop + margin, header.sig_len)
-    with _reading(f"the signal of {record}"):
+    with parsing(f"the signal of {record}", "WFDB"):
         found = wfdb.rdrecord(str(record), first, last, [int(channel)], smooth_frames=False)
     values, rate, first = found.e_p_signal[0], header.fs * per_frame, first * per_frame
     window = _window(start, end, rate, first + len(values))
     if invalid := np.isnan(values[window.start - first : window.stop - first]).sum():
-        warnings.warn(
-            f"{invalid:,} samples of {record.name} are invalid, and any peaks there are missed",
-            stacklevel=4,
-        )
+        warn(f"{invalid:,} samples of {record.name} are invalid, and any peaks there are missed")
     # As MATLAB's findpeaks, which the paper used: strictly above, and a plateau's first sample.
     edges = signal.find_peaks(np.nan_to_num(values, nan=np.inf), plateau_size=1)[1]["left_edges"]
     return first + edges[values[edges] > threshold / millivolts], rate, window
@@ -137,19 +137,18 @@ def _peaks(
 
 def _scale(record: Path, header: Any, channel: int) -> tuple[float, int]:
     """The millivolts in a channel's unit, and its samples to a frame, which all segments share."""
-    found = set()
+    name, found = header.sig_name[channel], set()
     for part in filter(None, getattr(header, "segments", [header])):
-        if part is header or (part.sig_len and header.sig_name[channel] in part.sig_name):
-            place = channel if part is header else part.sig_name.index(header.sig_name[channel])
-            # wfdb reads a header as ASCII, which turns µV into V.
-            file = record.with_name(f"{record.name if part is header else part.record_name}.hea")
-            line = re.findall(rb"(?m)^[ \t]*[^#\s].*", file.read_bytes())[place + 1]
-            unit = "uv" if re.search(rb"/\S*[\xb5\xbc]V", line) else str(part.units[place]).lower()
-            found.add((MILLIVOLTS.get(unit, 1.0), part.samps_per_frame[place] or 1))
+        if part is not header and not (part.sig_len and name in part.sig_name):
+            continue
+        place = channel if part is header else part.sig_name.index(name)
+        # wfdb reads a header as ASCII, which turns µV into V.
+        file = record.with_name(f"{record.name if part is header else part.record_name}.hea")
+        line = re.findall(rb"(?m)^[ \t]*[^#\s].*", file.read_bytes())[place + 1]
+        unit = "uv" if re.search(rb"/\S*[\xb5\xbc]V", line) else str(part.units[place]).lower()
+        found.add((MILLIVOLTS.get(unit, 1.0), part.samps_per_frame[place] or 1))
     if len(found) > 1:
-        raise BadValue(
-            f"the segments of {record.name} differ in units or rate, which is not supported"
-        )
+        raise BadValue(f"{record.name} has segments that differ in units or rate: read each alone")
     return found.pop() if found else (1.0, 1)
 
 
@@ -157,7 +156,7 @@ def _header(record: Path) -> Any:
     wfdb, file = require("wfdb", "wfdb"), Path(f"{record}.hea")
     if not file.is_file():
         raise BadValue(f"a WFDB signal needs its header, but there is no {file}")
-    with _reading(file):
+    with parsing(file, "WFDB"):
         return wfdb.rdheader(str(record), rd_segments=True)
 
 
@@ -168,13 +167,3 @@ def _window(start: float | None, end: float | None, rate: float, length: float) 
     if first >= last:
         raise BadValue(f"the record has no samples from start ({start or 0}) to end ({end})")
     return range(first, int(last))
-
-
-@contextmanager
-def _reading(what: object) -> Iterator[None]:
-    try:
-        yield
-    except OSError:
-        raise
-    except Exception as error:  # wfdb raises every kind, plain Exception too
-        raise BadValue(f"{what} is damaged, or is not WFDB: {error}") from error

@@ -8,14 +8,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import pandas as pd
 
+_CONTROLS = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]"  # with those of text direction
+
 
 def printable(text: str) -> str:
     """Spell out control codes, which a terminal would obey."""
-    controls = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
-    return re.sub(controls, lambda found: ascii(found[0])[1:-1], text)
+    return re.sub(_CONTROLS, lambda found: ascii(found[0])[1:-1], text)
 
 
 def as_csv(frame: "pd.DataFrame", separator: str = ",") -> str:
+    """A cell that a spreadsheet would run as a formula gets a quote in front."""
     from ltddm.io.table.words import FORMULA
 
     def safe(cell: Any) -> Any:
@@ -24,15 +26,13 @@ def as_csv(frame: "pd.DataFrame", separator: str = ",") -> str:
     frame = frame.rename(columns=safe)
     for title in frame.select_dtypes("timedelta"):
         frame[title] = frame[title].dt.total_seconds()
+    ending = "\n"
     for title in frame.select_dtypes(["str", "object", "category"]):
-        frame[title] = frame[title].astype("category").map(safe, na_action="ignore")
-    # Python quotes a lone carriage return only if lines end in one.
-    ending = "\r\n" if frame.select_dtypes("category").apply(_has_return).any() else "\n"
+        distinct = frame[title].astype("category")
+        frame[title] = distinct.map(safe, na_action="ignore")
+        if any("\r" in str(cell) for cell in distinct.cat.categories):
+            ending = "\r\n"  # Python quotes a lone carriage return only if lines end in one
     return frame.to_csv(index=False, sep=separator, lineterminator=ending)
-
-
-def _has_return(column: "pd.Series") -> bool:
-    return any("\r" in str(cell) for cell in column.cat.categories)
 
 
 def as_json(frame: "pd.DataFrame", lines: bool) -> str:
@@ -60,31 +60,32 @@ def as_table(frame: "pd.DataFrame") -> str:
     for title, column in frame.items():
         cells = [printable(str(title)), *_cells(column)]
         lengths = [cell_len(cell) for cell in cells]
-        width, right = max(lengths), column.dtype.kind in "iufm"
-        padded = [
-            " " * (width - length) + cell if right else cell + " " * (width - length)
-            for cell, length in zip(cells, lengths, strict=True)
-        ]
+        width, pad = max(lengths), str.rjust if column.dtype.kind in "iufm" else str.ljust
+        # A wide character, as in Chinese, takes two places.
+        padded = [pad(cell, len(cell) + width - n) for cell, n in zip(cells, lengths, strict=True)]
         columns.append([padded[0], "-" * width, *padded[1:]])
     return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
 
 
 def _cells(column: "pd.Series") -> list[str]:
+    import pandas as pd
+
     from ltddm.data.times import spoken
 
     if column.dtype.kind == "f":
         return _numbers(column)
     if column.dtype.kind == "m":
         return column.map(spoken, na_action="ignore").astype("str").fillna("").tolist()
+    # Times that lie over a tenth of a second apart need no more than milliseconds.
     if column.dtype.kind == "M" and column.dropna().diff().abs().median().value > 10**8:
-        zone = column.dt.tz  # local times cannot be rounded in the hour that comes twice
-        column = column.dt.tz_convert("UTC") if zone else column
-        column = column.dt.round("ms").dt.tz_convert(zone) if zone else column.dt.round("ms")
+        # Local times cannot be rounded in the hour that comes twice, so round them in UTC.
+        zone = column.dt.tz
+        column = pd.to_datetime(column, utc=True).dt.round("ms").dt.tz_convert(zone)
     return [printable(cell) for cell in column.astype("str").fillna("").tolist()]
 
 
 def _numbers(column: "pd.Series") -> list[str]:
-    """Short decimals in full. Of others, enough for a typical value and for the gaps between."""
+    """Short decimals are in full. Others get places for a typical value and a typical gap."""
     import numpy as np
 
     values = column.to_numpy(float, na_value=np.nan)

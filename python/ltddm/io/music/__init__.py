@@ -1,31 +1,30 @@
 """Music as events: a stream for each pitch or drum, ON while it sounds."""
 
-import errno
-import os
-import warnings
 from dataclasses import replace
-from numbers import Integral
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from ltddm.data.event_log import EventLog
+from ltddm.data.spans import Ints, Spans
 from ltddm.data.times import as_step
-from ltddm.errors import BadValue
+from ltddm.errors import BadValue, warn, whole
 from ltddm.io.music import midi, notation
 from ltddm.io.music.midi import write_midi
 from ltddm.io.music.notes import Notes
+from ltddm.storage import StrPath
 
 __all__ = ["SUFFIXES", "music_log", "read_music", "write_midi"]
 
 SUFFIXES = (*notation.FORMATS, *midi.SUFFIXES)
-GRID = 32
+GRID = 32  # steps to a whole note
 MAX_GRID = 2**16
 
 
 def read_music(
-    path: str | os.PathLike[str],
+    path: StrPath,
     *,
     tune: int | None = None,
     fold: bool = False,
@@ -41,17 +40,15 @@ def read_music(
     A score comes in steps, `grid` of them to a whole note, and a performance comes in seconds,
     with steps of `step`. Give either to choose the clock. By default it keeps the notes apart.
     """
-    if grid is not None:
-        if step is not None:
-            raise BadValue("give either `grid`, for note values, or `step`, for seconds")
-        if isinstance(grid, bool) or not isinstance(grid, Integral) or not 1 <= grid <= MAX_GRID:
-            raise BadValue(f"grid must be a whole number from 1 to {MAX_GRID}, not {grid!r}")
+    if grid is not None and step is not None:
+        raise BadValue("give either `grid`, for note values, or `step`, for seconds")
     notes = _notes(Path(path), tune, fold)
     if onsets:
         notes = replace(notes, table=notes.table.assign(hit=True))
     if grid is None and step is None and notes.written:
-        start, step, quarters = notes.written
-        return replace(_on_grid(notes, quarters), start=start, step=step)
+        clock, quarters = notes.written
+        step = clock.step if clock.timed else None
+        return replace(_on_grid(notes, quarters), start=clock.time_at(0), step=step)
     if step is not None or (grid is None and notes.performed):
         return _in_seconds(notes, step)
     if grid is None:
@@ -59,75 +56,62 @@ def read_music(
         while grid < MAX_GRID and _crowded(notes, 4 / grid):
             grid *= 2
         if grid > GRID:
-            warnings.warn(
-                f"32nd notes would merge some notes of {path}, so a step is 1/{grid} note",
-                stacklevel=2,
-            )
-    if merged := _crowded(notes, 4 / grid):
-        warnings.warn(
+            warn(f"32nd notes would merge some notes of {path}, so a step is 1/{grid} note")
+    if merged := _crowded(notes, 4 / whole(grid, "grid", 1, MAX_GRID)):
+        warn(
             f"a grid of {grid} merges {merged} notes into their neighbours: use a finer grid to "
-            "keep them apart",
-            stacklevel=2,
+            "keep them apart"
         )
     return _on_grid(notes, 4 / grid)
 
 
-def music_log(
-    path: str | os.PathLike[str], *, tune: int | None = None, fold: bool = False
-) -> EventLog:
+def music_log(path: StrPath, *, tune: int | None = None, fold: bool = False) -> EventLog:
     """When each note begins, in seconds from the start of the piece."""
     return _onsets(_notes(Path(path), tune, fold))
 
 
 def _notes(path: Path, tune: int | None, fold: bool) -> Notes:
-    if (suffix := path.suffix.lower()) not in SUFFIXES:
-        raise BadValue(f"{path} is not music: its name must end in one of {', '.join(SUFFIXES)}")
-    if not path.is_file():
-        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(path))
-    notes = (midi.read_notes if suffix in midi.SUFFIXES else notation.read_notes)(path, tune)
+    reader = midi if path.suffix.lower() in midi.SUFFIXES else notation
+    notes: Notes = reader.read_notes(path, tune)
     if not notes.names:
         raise BadValue(f"{path} has no notes")
-    notes = notes.folded() if fold else notes
-    # Notes that begin together in one stream are one note, as long as the longest.
-    table = notes.table.groupby(["on", "stream"], as_index=False).agg({"off": "max", "hit": "min"})
-    return replace(notes, table=table)
+    return notes.folded() if fold else notes
 
 
-def _nearest(times: "pd.Series[float]", step: float) -> "pd.Series[int]":
-    return ((times / step + 0.5) // 1).astype(np.int64)
+def _nearest(times: ArrayLike, step: float) -> Ints:
+    return np.asarray(np.floor(np.divide(times, step) + 0.5), np.int64)
 
 
 def _crowded(notes: Notes, step: float) -> int:
     """How many notes would begin with an earlier one, or be a hit that touches the one before."""
-    table = notes.table
-    on = _nearest(table.on, step)
-    together = table.on > table.on.groupby(on).transform("min")
-    return int((together | (table.hit & (on.groupby(table.stream).diff() == 1))).sum())
+    table = notes.table.assign(step=_nearest(notes.table.on, step))
+    together = table.on > table.groupby("step").on.transform("min")
+    touching = table.hit & (table.groupby("stream").step.diff() == 1)
+    return int((together | touching).sum())
 
 
 def _on_grid(notes: Notes, step: float) -> EventLog:
-    table = notes.table
-    on, off = (np.asarray(_nearest(edge, step), np.int64) for edge in (table.on, table.off))
-    off = np.where(table.hit, on + 1, np.maximum(off, on + 1))
-    n_steps = max(int(notes.length / step + 0.5), int(off.max(initial=0)))
-    first, last, sampled = (pd.Index(steps, float) for steps in (on, off, [0, n_steps - 1]))
-    return EventLog(notes.names, notes.stream, first, last, sampled, in_steps=True)
+    table, names = notes.table, notes.names
+    on = _nearest(table.on, step)
+    off = np.where(table.hit, on + 1, np.maximum(_nearest(table.off, step), on + 1))
+    n_steps = int(np.r_[off, _nearest(notes.length, step)].max())
+    return EventLog.of_steps(names, Spans.merged(n_steps, len(names), notes.stream, on, off))
 
 
 def _onsets(notes: Notes) -> EventLog:
-    return EventLog(notes.names, notes.stream, pd.Index(notes.seconds(notes.table.on.to_numpy())))
+    return EventLog(notes.names, notes.stream, pd.Index(notes.seconds(notes.table.on)))
 
 
 def _in_seconds(notes: Notes, step: float | None) -> EventLog:
     table, log = notes.table, _onsets(notes)
     step = log.default_step() if step is None else as_step(step, dated=False)
-    on = last = _nearest(pd.Series(log.on), step)
+    on = _nearest(log.on, step)
+    ends = on + 1
     if not table.hit.all():
         # A note is let go a step before its stream is struck again, so that both are seen.
-        again = on.groupby(log.stream).shift(-1).to_numpy()
-        off = np.fmin(notes.seconds(table.off.to_numpy()), (again - 1) * step)
+        again = pd.Series(on).groupby(log.stream).shift(-1).to_numpy()
+        off = np.fmin(notes.seconds(table.off), (again - 1) * step)
         log = replace(log, off=pd.Index(np.where(table.hit, log.on, np.maximum(off, log.on))))
-        last = on.clip(lower=_nearest(pd.Series(off), step) - 1)
-    length = int(notes.seconds(np.array([notes.length]))[0] / step + 0.5)
-    n_steps = max(length, int(last.to_numpy().max(initial=0)) + 1)
+        ends = np.maximum(ends, _nearest(off, step))
+    n_steps = int(np.r_[ends, _nearest(notes.seconds(notes.length), step)].max())
     return replace(log, start=0.0, end=n_steps * step, step=step)

@@ -1,13 +1,13 @@
 """One tune in ABC, respelled so that music21 reads it as the standard says."""
 
 import re
-import warnings
 from pathlib import Path
 
-from ltddm.errors import BadValue
+from ltddm.errors import BadValue, warn
 from ltddm.io.music.notes import choose
 
-_FIELD = r"(?m)^[A-Za-z+]:(?![|:]).*"
+_FIELD = r"(?m)^[A-Za-z+]:(?![|:]).*"  # a line such as "K:G", which is not music
+_UP_TO_A_BLANK_LINE = r"(?ms)^K:.*?^(?![A-Za-z]:|%)[^\n]*\S.*?\n(?=[ \t]*\n)"  # after some music
 _UNSUPPORTED_FIELDS = {
     "a key with its own accidentals, octave or transposition": (
         r"(?m)^[KV]:.*(transpose|octave|shift|sound)=(?!0)|^[KV]:.*[a-z][-+](8|15)\b"
@@ -26,35 +26,40 @@ _UNSUPPORTED_NOTES = {
 }
 # Chord symbols, ornaments and remarks do not change when notes sound, but some confuse music21.
 _SILENT = r'%.*|"[^"\n]*"|![^!\s|]*!|\+[a-z]+\+|\[[IMNPRr]:[^\]]*\]|(?<!\[)[H-Wh-w~](?!:)'
+# A bar line, or a note with its accidental and the tie that follows it or its chord.
 _TOKEN = (
     r"(?P<bar>\||::)|(?P<sign>[=^_]*)(?P<pitch>[A-Ga-g][,']*)"
     r"(?=[\d/]*(?P<tie>(?:[^|\[\]]*\][\d/]*)? *-)?)"
 )
 
 
-def tune_text(path: Path, tune: int | None) -> str:
-    """The text of one tune, since parsing a whole collection takes long."""
-    text = path.read_text("utf-8-sig", errors="replace")  # only titles and lyrics leave ASCII
+def tune_text(text: str, path: Path, tune: int | None) -> str:
+    """One tune from the `text` of a file, since parsing a whole collection takes long."""
     head, *found = re.split(r"(?m)^[ \t]*X:[ \t]*(\d+).*", text)
     place = choose(path, [int(number) for number in found[::2]] or [1], tune)
     if found:  # of what comes before the first tune, fields and directives hold for all
         shared = re.findall(r"(?m)^(?:[A-Z]:|%(?!abc)).*\n", head)
         text = "".join(shared) + "X:1" + found[2 * place + 1]
-    if ended := re.search(r"(?ms)^K:.*?^(?![A-Za-z]:|%)[^\n]*\S.*?\n(?=[ \t]*\n)", text):
+    if ended := re.search(_UP_TO_A_BLANK_LINE, text):
         text, rest = text[: ended.end()], text[ended.end() :]
         if "|" in rest:
-            warnings.warn(f"a blank line ends the tune in {path}, but bars follow", stacklevel=2)
-    fields = re.findall(_FIELD, text)
-    music = [re.sub(_SILENT, "", part).replace("x", "z") for part in re.split(_FIELD, text)]
-    for forms, where in ((_UNSUPPORTED_FIELDS, text), (_UNSUPPORTED_NOTES, "".join(music))):
-        for what, form in forms.items() if "K:" in text else ():
-            if re.search(form, where):
-                raise BadValue(f"{path} has {what}, which is not supported: export it as MIDI")
+            warn(f"a blank line ends the tune in {path}, but bars follow")
     if re.search(r"(?i)!(D\.[CS]\.\w*|da(capo|coda))!", text):
-        warnings.warn(f"{path} is read without its da capo or dal segno", stacklevel=2)
+        warn(f"{path} is read without its da capo or dal segno")
+    return _respelled(text, path)
+
+
+def _respelled(text: str, path: Path) -> str:
+    fields = re.findall(_FIELD, text)
+    # A NUL stands for each field, so that the music can be respelled as one text.
+    music = re.sub(_SILENT, "", re.sub(_FIELD, "\0", text)).replace("x", "z")
+    for forms, where in ((_UNSUPPORTED_FIELDS, text), (_UNSUPPORTED_NOTES, music)):
+        for what, form in forms.items():
+            if "K:" in text and re.search(form, where):  # with no key it is not ABC at all
+                raise BadValue(f"{path} has {what}, which is not supported: export it as MIDI")
     reach = re.search(r"propagate-accidentals +(\w+)", text)
-    music = _with_accidentals("\0".join(music), reach[1] if reach else "pitch").split("\0")
-    text = "".join(part + field for part, field in zip(music, [*fields, ""], strict=True))
+    music = _with_accidentals(music, reach[1] if reach else "pitch")
+    text = re.sub("\0", lambda _: fields.pop(0), music)
     # Without two plain bar lines music21 makes no bars, and so loses the repeats.
     return text.rstrip() + "\n| |\n" if ":|" in text else text
 

@@ -2,32 +2,22 @@
 
 import io
 import json
-import os
 import struct
 from collections import Counter, defaultdict
 from itertools import pairwise, product
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from ltddm import storage
-from ltddm.data.event_log import EventLog
-from ltddm.data.times import as_length
+from ltddm.data.clock import Clock
 from ltddm.errors import BadValue
 from ltddm.extras import require
-from ltddm.io.music.notes import (
-    DRUM,
-    NAMES,
-    QUARTER_SECONDS,
-    Notes,
-    Written,
-    choose,
-    in_order,
-    key_of,
-    tabulate,
-)
+from ltddm.io.music.notes import DRUM, NAMES, QUARTER_SECONDS, Notes, choose, key_of, tabulate
+
+if TYPE_CHECKING:
+    from ltddm.data.placing import Placed
 
 SUFFIXES = (".mid", ".midi")
 DRUM_CHANNEL = 9
@@ -35,7 +25,8 @@ CHANNELS = [channel for channel in range(16) if channel != DRUM_CHANNEL]
 TICKS = 480  # in a quarter note
 MAX_TICKS = 2**28 - 1  # the longest wait that the format can hold
 LEGEND = "ltddm 1 "  # begins the text that holds what MIDI cannot: the names and the clock
-NOTE_OFF, NOTE_ON, CONTROL, SYSTEM, META = 0x80, 0x90, 0xB0, 0xF0, 0xFF
+NOTE_OFF, NOTE_ON, CONTROL, PROGRAM, PRESSURE = 0x80, 0x90, 0xB0, 0xC0, 0xD0  # kinds of message
+SYSTEM, META = 0xF0, 0xFF
 TEXT, SET_TEMPO = b"\x01", b"\x51"  # types of meta event
 ALL_NOTES_OFF = (120, 123, 124, 125, 126, 127)  # the controllers that silence a channel
 
@@ -47,7 +38,7 @@ def read_notes(path: Path, tune: int | None) -> Notes:
     try:
         (kind, per_quarter), tracks = _chunks(path.read_bytes())
         voices, written = _legend(tracks[0])
-    except (ValueError, LookupError, TypeError, StopIteration, struct.error) as error:
+    except (ValueError, LookupError, TypeError, struct.error) as error:
         cause = error if isinstance(error, ValueError) else "it is cut short"
         raise BadValue(f"{path} is damaged, or is not MIDI: {cause}") from error
     if per_quarter <= 0:
@@ -64,11 +55,10 @@ def read_notes(path: Path, tune: int | None) -> Notes:
                 tempos[tick / per_quarter] = int.from_bytes(data[1:]) / 1e6
             length = max(length, tick / per_quarter)
 
-    table, named = tabulate(rows), tuple(voices.values())
-    names = named + in_order(set(table.stream).difference(named))
+    table = tabulate(rows, list(voices.values()))
     # The finest grids of a score are 64th notes and triplets of 32nds.
     on_grid = np.any([np.abs((table.on * n + 0.5) % 1 - 0.5) < 1e-6 for n in (16, 12)], axis=0)
-    return Notes(names, table, length, tempos, not on_grid.all(), written)
+    return Notes(table, length, tempos, not on_grid.all(), written)
 
 
 def _chunks(content: bytes) -> tuple[tuple[int, int], list[Track]]:
@@ -80,8 +70,9 @@ def _chunks(content: bytes) -> tuple[tuple[int, int], list[Track]]:
     at = 8 + size
     while len(tracks) < count:
         name, size = struct.unpack_from(">4sL", content, at)
-        (chunk,), at = struct.unpack_from(f"{size}s", content, at + 8), at + 8 + size
-        tracks += [_messages(io.BytesIO(chunk), size)] if name == b"MTrk" else []
+        if name == b"MTrk":
+            tracks.append(_messages(io.BytesIO(content[at + 8 : at + 8 + size]), size))
+        at += 8 + size
     return (kind, per_quarter), tracks
 
 
@@ -100,14 +91,16 @@ def _messages(file: io.BytesIO, size: int) -> Track:
     while file.tell() < size:
         tick += number()
         if (status := file.read(1)[0]) >= SYSTEM:
-            data = file.read(status == META) + file.read(number())
+            kind = file.read(1) if status == META else b""
+            data = kind + file.read(length := number())
+            if len(data) < len(kind) + length:
+                raise BadValue("it is cut short")
         else:
-            if status < NOTE_OFF:  # the status of the message before runs on
-                file.seek(-1, os.SEEK_CUR)
-            status = running = running if status < NOTE_OFF else status
-            data = bytes(
-                min(file.read(1)[0], 127) for _ in range(1 if 0xC0 <= status < 0xE0 else 2)
-            )
+            if status < NOTE_OFF:  # that was data, and the status of the message before runs on
+                file.seek(-1, io.SEEK_CUR)
+                status = running
+            running, count = status, 1 if status & 0xF0 in (PROGRAM, PRESSURE) else 2
+            data = bytes(min(file.read(1)[0], 127) for _ in range(count))
         track.append((tick, status, data))
     return track
 
@@ -135,70 +128,53 @@ def _spans(track: Track) -> list[tuple[Voice, int, int]]:
     ]
 
 
-def _legend(track: Track) -> tuple[dict[Voice, str], Written | None]:
+def _legend(track: Track) -> tuple[dict[Voice, str], tuple[Clock, float] | None]:
+    """The names of the voices and the clock, if write_midi wrote this track."""
     for _, status, data in track:
         if status == META and data.startswith(mark := TEXT + LEGEND.encode()):
             legend = json.loads(data.removeprefix(mark))
             voices = {(channel, note): str(name) for name, channel, note in legend["streams"]}
             if not 1 <= legend["ticks"] <= MAX_TICKS or len(set(voices.values())) < len(voices):
                 raise BadValue("its list of streams has been altered")
-            return voices, (*_clock(**legend["clock"]), legend["ticks"] / TICKS)
+            return voices, (Clock.from_json(legend["clock"]), legend["ticks"] / TICKS)
     return {}, None
 
 
-def _clock(origin: Any, step: Any, first: int, timed: bool, zone: Any = None) -> tuple[Any, Any]:
-    """The start and the step that a legend gives. With datetimes its step is in nanoseconds."""
-    if isinstance(origin, str):
-        origin, step = pd.Timestamp(origin).as_unit("ns"), pd.Timedelta(step, "ns")
-        origin = origin.tz_convert(zone) if zone else origin
-    return origin + first * step, step if timed else None
-
-
-def write_midi(log: EventLog, path: str | os.PathLike[str]) -> None:
-    """Write a log that is in steps as a MIDI file, which reads back the same.
+def write_midi(events: "Placed", path: storage.StrPath) -> None:
+    """Write a MIDI file that reads back as the same Events.
 
     A stream named after a pitch or a drum plays it, and any other gets a note of its own. Timed
     steps of up to a second play in real time. Other steps are 32nd notes, at 120 beats a minute.
     """
     mido = require("mido", "music")
-    assert log.in_steps and log.off is not None
-    n_steps, timed = int(log.bounds()[1][0]) + 1, log.step is not None
-    ticks, tempo = TICKS // 8, QUARTER_SECONDS
-    if timed and (seconds := as_length(log.step, "step")) <= 1:
-        ticks = max(round(seconds / QUARTER_SECONDS * TICKS), 1)
-        tempo = seconds / ticks * TICKS
-    if n_steps * ticks > MAX_TICKS:
-        raise BadValue(
-            f"{n_steps:,} steps pass the limit of {MAX_TICKS // ticks:,} for a MIDI file"
-        )
-    voices = _voices(list(log.names))
-    clock = {"origin": log.start or 0, "step": log.step or 1, "first": 0, "timed": timed}
-    if isinstance(log.start, pd.Timestamp):
-        zone = getattr(log.start.tz, "key", None)
-        clock |= {"origin": log.start.isoformat(), "step": log.step.value, "zone": zone}
-    legend = {
-        "streams": [[name, *voice] for name, voice in zip(log.names, voices, strict=True)],
-        "ticks": ticks,
-        "clock": clock,
-    }
+    spans, clock = events.spans, events.clock
+    ticks, tempo = TICKS // 8, QUARTER_SECONDS  # in a step, and the seconds in a quarter note
+    if clock.timed and clock.unit <= 1:
+        ticks = max(round(clock.unit / QUARTER_SECONDS * TICKS), 1)
+        tempo = clock.unit / ticks * TICKS
+    if spans.n_steps > (most := MAX_TICKS // ticks):
+        raise BadValue(f"{spans.n_steps:,} steps pass the limit of {most:,} for a MIDI file")
+    voices = _voices(events.streams)
+    streams = [[name, *voice] for name, voice in zip(events.streams, voices, strict=True)]
+    legend = {"streams": streams, "ticks": ticks, "clock": clock.to_json()}
     track = mido.MidiTrack()
     track.append(mido.MetaMessage("text", text=LEGEND + json.dumps(legend)))
     track.append(mido.MetaMessage("set_tempo", tempo=max(round(tempo * 1e6), 1)))
-    edges = np.concatenate([log.off, log.on]).astype(np.int64) * ticks
+    edges = np.concatenate([spans.off, spans.on]) * ticks  # at one tick, ends come first
     order = np.argsort(edges, kind="stable")
     for edge, wait in zip(order, np.diff(edges[order], prepend=0).tolist(), strict=True):
-        is_on, run = divmod(edge, len(log.on))
-        channel, note = voices[log.stream[run]]
+        is_on, span = divmod(edge, len(spans.on))
+        channel, note = voices[spans.stream[span]]
         kind = "note_on" if is_on else "note_off"
         track.append(mido.Message(kind, channel=channel, note=note, velocity=80, time=wait))
-    rest = n_steps * ticks - int(edges.max(initial=0))
+    rest = spans.n_steps * ticks - int(edges.max(initial=0))
     track.append(mido.MetaMessage("end_of_track", time=rest))
     content = io.BytesIO()
     mido.MidiFile(type=0, ticks_per_beat=TICKS, tracks=[track]).save(file=content)
     storage.replace(path, content.getvalue())
 
 
-def _voices(names: list[str]) -> list[Voice]:
+def _voices(names: tuple[str, ...]) -> list[Voice]:
     """A different channel and note for each stream."""
     if len(names) > (most := 128 * len(CHANNELS)):
         raise BadValue(f"{len(names):,} streams pass the limit of {most:,} for a MIDI file")

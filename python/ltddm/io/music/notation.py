@@ -1,16 +1,15 @@
 """Scores in kern, ABC and MusicXML, through music21."""
 
-import warnings
 import zipfile
 from itertools import product
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement, fromstring, tostring
 
-from ltddm.errors import BadValue
+from ltddm.errors import parsing, warn
 from ltddm.extras import require
 from ltddm.io.music.abc import tune_text
-from ltddm.io.music.notes import DRUM, NAMES, Notes, choose, in_order, tabulate
+from ltddm.io.music.notes import DRUM, NAMES, Note, Notes, choose, tabulate
 
 FORMATS = {
     ".krn": "humdrum",
@@ -25,7 +24,7 @@ FORMATS = {
 def read_notes(path: Path, tune: int | None) -> Notes:
     music21 = require("music21", "music")
     score = _played(_parse(music21, path, tune), path).toSoundingPitch()
-    rows: list[tuple[str, float, float, bool]] = []
+    rows: list[Note] = []
     for part in score.parts or [score]:
         tied: dict[tuple[str, float], int] = {}  # the row of each note that goes on, by its end
         for element in part.flatten().notes:
@@ -48,33 +47,27 @@ def read_notes(path: Path, tune: int | None) -> Notes:
         for mark in score.flatten().getElementsByClass("MetronomeMark")
         if (pace := mark.getQuarterBPM())
     }
-    names = in_order({row[0] for row in rows})
-    return Notes(names, tabulate(rows), float(score.highestTime), tempos)
+    return Notes(tabulate(rows), float(score.highestTime), tempos)
 
 
 def _parse(music21: Any, path: Path, tune: int | None) -> Any:
     kind = FORMATS[path.suffix.lower()]
-    if kind == "abc":
-        text, tune = tune_text(path, tune), None
-    try:
-        if kind == "humdrum":
-            parsed = music21.converter.parseFile(path, format=kind, forceSource=True)
-        else:
-            if kind == "musicxml":  # music21 itself would go by the suffix, in lower case
-                archive = music21.converter.ArchiveManager(path)
-                text = _as_heard(
-                    archive.getData() if zipfile.is_zipfile(path) else path.read_bytes()
-                )
-            parsed = music21.converter.parseData(text, format=kind)
-    except Exception as error:  # music21 raises every kind
-        raise BadValue(f"{path} is damaged, or is not {kind}: {error}") from error
+    text = path.read_text("utf-8-sig", errors="replace")  # only titles and lyrics leave ASCII
+    with parsing(path, kind):
+        if kind == "abc":
+            text, tune = tune_text(text, path, tune), None
+        elif zipfile.is_zipfile(path):  # music21 itself would go by the suffix, in lower case
+            text = _as_heard(music21.converter.ArchiveManager(path).getData())
+        elif kind == "musicxml":
+            text = _as_heard(path.read_bytes())  # XML says what its encoding is
+        parsed = music21.converter.parseData(text, format=kind)
     scores = list(parsed.scores) if isinstance(parsed, music21.stream.Opus) else [parsed]
     return scores[choose(path, list(range(1, len(scores) + 1)), tune)]
 
 
 def _as_heard(content: str | bytes) -> str:
     """MusicXML rewritten where music21 goes by what is printed, and not by what sounds."""
-    root = ElementTree.fromstring(content)
+    root = fromstring(content)
     drums = {
         item.get("id"): item.findtext("midi-unpitched") for item in root.iter("midi-instrument")
     }
@@ -83,32 +76,32 @@ def _as_heard(content: str | bytes) -> str:
             if note.find("cue") is not None and note.find("chord") is not None:
                 measure.remove(note)
             elif note.find("cue") is not None:
-                for pitch in note.findall("pitch") + note.findall("unpitched"):
-                    pitch.clear()
-                    pitch.tag = "rest"
+                _replace(note.findall("pitch") + note.findall("unpitched"), "rest")
             # A note of a kit has an instrument of its own, whose key travels as its octave.
             for place, own in product(note.findall("unpitched"), note.findall("instrument")):
                 if number := drums.get(own.get("id")):
                     place.clear()
-                    ElementTree.SubElement(place, "display-step").text = "C"
-                    ElementTree.SubElement(place, "display-octave").text = str(
-                        DRUM + int(number) - 1
-                    )
-        for direction in measure.findall("direction/sound[@tempo]/.."):
-            for mark in direction.findall("direction-type/metronome"):
-                mark.clear()
-                mark.tag = "words"
-    return ElementTree.tostring(root, "unicode")
+                    SubElement(place, "display-step").text = "C"
+                    SubElement(place, "display-octave").text = str(DRUM + int(number) - 1)
+    # A printed mark, such as "c. 60", would hide the tempo that is played.
+    _replace(root.findall(".//direction/sound[@tempo]/../direction-type/metronome"), "words")
+    return tostring(root, "unicode")
+
+
+def _replace(elements: list[Element], tag: str) -> None:
+    for element in elements:
+        element.clear()
+        element.tag = tag
 
 
 def _played(score: Any, path: Path) -> Any:
-    """With its repeats written out."""
+    """The score with its repeats written out."""
     if not score.recurse().getElementsByClass("RepeatMark"):
         return score
     try:
         return score.expandRepeats()
     except Exception as error:
-        warnings.warn(f"{path} is read without its repeats: {error}", stacklevel=2)
+        warn(f"{path} is read without its repeats: {error}")
         return score
 
 

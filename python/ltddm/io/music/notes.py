@@ -1,19 +1,20 @@
 """Notes as every music format gives them, and the names of their streams."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from ltddm.data.clock import Clock
 from ltddm.data.spans import Ints
 from ltddm.errors import BadValue
 
-Floats = NDArray[np.float64]
-Written = tuple[Any, Any, float]  # write_midi's start and step, and that step in quarter notes
+Note = tuple[str, float, float, bool]  # a row of the table of Notes
 
 QUARTER_SECONDS = 0.5  # where no tempo is given
 CLASSES = ("C", "C#", "D", "D#", "E", "F", "F#", "G", "G#", "A", "A#", "B")
@@ -47,23 +48,26 @@ def key_of(name: str) -> int | None:
 
 @dataclass(frozen=True, eq=False)
 class Notes:
-    """A row for each note, with its stream's name, and `on` and `off` in quarter notes.
+    """A row for each note, with `on` and `off` in quarter notes. Each `stream` is a category.
 
     A `hit` has no length that matters, as on a drum.
     """
 
-    names: tuple[str, ...]
     table: pd.DataFrame  # stream, on, off, hit
     length: float
     tempos: dict[float, float]  # the seconds in a quarter note, from each position on
     performed: bool = False  # whether notes fall off every grid
-    written: Written | None = None
+    written: tuple[Clock, float] | None = None  # write_midi's clock, and its step in quarter notes
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self.table.stream.cat.categories)
 
     @property
     def stream(self) -> Ints:
-        return np.asarray(pd.Index(self.names).get_indexer(pd.Index(self.table.stream)), np.int64)
+        return np.asarray(self.table.stream.cat.codes, np.int64)
 
-    def seconds(self, quarters: Floats) -> Floats:
+    def seconds(self, quarters: ArrayLike) -> NDArray[np.float64]:
         changes, pace = np.array(sorted(({0.0: QUARTER_SECONDS} | self.tempos).items())).T
         elapsed = np.concatenate([[0], np.cumsum(np.diff(changes) * pace[:-1])])
         now = np.searchsorted(changes, quarters, "right") - 1
@@ -73,19 +77,21 @@ class Notes:
         """With pitches as the 12 pitch classes. Other streams stay as they are."""
         keys = {name: key_of(name) for name in self.names}
         folds = {name: CLASSES[k % 12] for name, k in keys.items() if k is not None and k < DRUM}
-        others = tuple(name for name in self.names if name not in folds)
-        table = self.table.assign(stream=self.table.stream.map(lambda name: folds.get(name, name)))
-        return replace(self, names=(CLASSES if folds else ()) + others, table=table)
+        rows = self.table.assign(stream=[folds.get(name, name) for name in self.table.stream])
+        others = [name for name in keys if name not in folds]
+        return replace(self, table=tabulate(rows, [*CLASSES, *others] if folds else others))
 
 
-def tabulate(rows: list[tuple[str, float, float, bool]]) -> pd.DataFrame:
+def tabulate(rows: list[Note] | pd.DataFrame, first: Sequence[str] = ()) -> pd.DataFrame:
+    """Streams are in order: the `first`, pitches from low to high, drums, and the rest."""
     table = pd.DataFrame(rows, columns=["stream", "on", "off", "hit"])
-    return table.astype({"on": float, "off": float, "hit": bool})
-
-
-def in_order(names: set[str]) -> tuple[str, ...]:
-    """Pitches from low to high, then drums, then the rest."""
-    return (*(name for name in NAMES if name in names), *sorted(names.difference(NAMES)))
+    # Notes that begin together in one stream are one note, as long as the longest.
+    table = table.groupby(["on", "stream"], as_index=False).agg({"off": "max", "hit": "min"})
+    others = set(table.stream).difference(first)
+    names = [*first, *(name for name in NAMES if name in others), *sorted(others - set(NAMES))]
+    return table.astype(
+        {"stream": pd.CategoricalDtype(names), "on": float, "off": float, "hit": bool}
+    )
 
 
 def choose(path: Path, numbers: list[int], tune: int | None) -> int:
