@@ -105,6 +105,17 @@ def test_a_clock_of_a_trillion_steps(solver):
         assert model.evaluate(events)["error"].max() < 10**5
 
 
+def test_the_trace_of_a_long_clock_shows_the_phases_of_hidden_timers():
+    times = np.random.default_rng(0).normal(50_000, 5000, 100).cumsum()
+    events = Events.from_times({"a": times}, step=1)
+    model = LTDDM().fit(events)
+    whole, part = (model.trace(data) for data in (events, events[:300_000]))
+    for unit, rows in part.groupby("unit"):
+        coarse = whole[whole["unit"] == unit]
+        line = np.interp(rows["time"], coarse["time"], coarse["evidence"])
+        assert np.isclose(line, rows["evidence"]).mean() > 0.99
+
+
 def test_generate_goes_on_after_a_prime():
     events = Events.from_array(rhythm([(5, 2), (20, 3), (9, 1)], 12))
     model = LTDDM().fit(events[:200])
@@ -119,6 +130,20 @@ def test_timed_stimuli_may_begin_before_the_first_event():
     assert model.evaluate(food, stimuli=stimuli)[["spans", "error"]].iloc[0].tolist() == [12, 0]
     played = model.generate(stimuli.n_steps, stimuli=stimuli)
     assert played.to_frame()["start"].tolist() == (lights + 10).tolist()
+
+
+@pytest.mark.parametrize("model", [TDDM(), LTDDM()], ids=repr)
+@pytest.mark.parametrize("onset", [5, 170])
+def test_other_stimuli_do_not_bring_the_first_switch_of_training(model, onset):
+    starts = np.random.default_rng(0).integers(30, 200, 40).cumsum()
+    time = np.arange(starts[-1] + 30)
+    since = time - starts[(np.searchsorted(starts, time, "right") - 1).clip(0)]
+    samples = {"time": time, "tone": (since >= 0) & (since < 9), "food": since == 8}
+    events = Events.from_frame(pd.DataFrame(samples))
+    model = model.clone().fit(events.select("food"), stimuli=events.select("tone"))
+    tone = Events.from_spans({"tone": [(onset, onset + 9)]}, step=1, start=0)
+    assert onsets(model.generate(onset + 30, stimuli=tone)).tolist() == [onset + 8]
+    assert model.generate(400, stimuli=events.select("tone")) == events.select("food")[:400]
 
 
 def test_trials_start_afresh_and_gain_a_column():

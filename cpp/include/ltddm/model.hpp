@@ -54,6 +54,10 @@ struct Opening {
   bool known_start = true;
   std::vector<char> on;
   std::vector<double> switches;  // each stream's first, or infinity; for an unknown start
+  // The step at which each stimulus was first ON, or infinity. Those switches are played only to
+  // stimuli that begin alike. A file of release 0.1 has kAnyOnset.
+  std::vector<double> onsets;
+  static constexpr double kAnyOnset = -1;
 };
 
 // How long each stream has been in each state in training, at `2 * stream + on`.
@@ -113,7 +117,8 @@ class Model {
   // one that began in or before a gap has a `begin` of NaN.
   Rows<Span> predict(const Trials& trials, const Control& control = {}) const;
   std::vector<Stretch> replay(const Trials& trials, const Control& control = {}) const;
-  // On a long clock, only at the steps between which evidence is a straight line.
+  // At every step, unless that makes over 2,000,000 rows. It is then at the steps at and beside
+  // each switch, and for hidden timers also at an even spread of steps that makes as many rows.
   std::vector<Trace> trace(const Trials& trials, const Control& control = {}) const;
 
   // After a gap the first step is taken as given, and the spans that cross it are left out.

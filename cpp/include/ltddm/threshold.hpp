@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <vector>
 
 #include "ltddm/sequence.hpp"
@@ -38,12 +39,20 @@ struct ThresholdLaw {
   bool one_step = false;          // whether these are events of one step, which need no threshold
   std::vector<Example> examples;  // the latest, from which online learning fits the law again
 
+  // Online learning leaves the fit to a new batch of examples until the law is next read, since
+  // most are overtaken before that. Copies of a law share that one fit, and threads may ask for it.
+  struct Due;
+  std::shared_ptr<Due> due{};
+  // The law whose numbers are up to date, which is this one unless a fit is due.
+  const ThresholdLaw& fitted() const;
+
   void fields(auto& io) {
-    io("law.mean", mean, kLeastMean, kMostEvidence);
-    io("law.cv", cv, kLeastCv, kMostCv);
-    io("law.strays", strays, kLeastStrays, 1);
-    io("law.typical_span", typical_span, 1, 2 * kMaxSteps);
-    io("law.one_step", one_step, 0, 1);
+    auto& law = const_cast<ThresholdLaw&>(fitted());  // only a reader changes it, and has none due
+    io("law.mean", law.mean, kLeastMean, kMostEvidence);
+    io("law.cv", law.cv, kLeastCv, kMostCv);
+    io("law.strays", law.strays, kLeastStrays, 1);
+    io("law.typical_span", law.typical_span, 1, 2 * kMaxSteps);
+    io("law.one_step", law.one_step, 0, 1);
     io.size("law.examples.size", examples, 2 * kKept);
     for (Example& example : examples) {
       io("law.examples.steps", example.steps, 0, 2 * kMaxSteps);

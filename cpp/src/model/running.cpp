@@ -9,13 +9,13 @@
 #include "base/parallel.hpp"
 #include "course.hpp"
 #include "networks.hpp"
+#include "trace.hpp"
 
 namespace ltddm {
 namespace {
 
 constexpr double kUnknown = std::numeric_limits<double>::quiet_NaN();
-constexpr std::span<const Step> kNoProbes;
-constexpr double kMostGenerated = 1e8, kEveryStepRows = 2e6, kMostTraceRows = 5e7;
+constexpr double kMostGenerated = 1e8;
 
 // Gives work(course, trial, control) for each trial, on the control's threads.
 template <class Work>
@@ -31,26 +31,6 @@ auto each_course(const Position& position, const Trials& trials, const Control& 
     results[i] = work(Course(from, trial, from.primed), trial, inner);
   });
   return results;
-}
-
-// The steps from `first` on that are at or beside a change of anything. Between them, all evidence
-// is a straight line.
-std::vector<Step> turning_points(const Sequence& sequence, const Playback& played, Step first) {
-  std::vector<Step> changes{first, sequence.length};
-  for (const auto* streams :
-       {&sequence.streams, &sequence.stimuli, &played.outputs, &played.hidden}) {
-    for (const Stream& stream : *streams)
-      changes.insert(changes.end(), stream.begin(), stream.end());
-  }
-  std::ranges::sort(changes);
-  std::vector<Step> steps;
-  for (const Step change : changes) {
-    const Step from = std::max(change - 1, steps.empty() ? first : steps.back() + 1);
-    for (Step step = from; step <= std::min(change + 1, sequence.length - 1); ++step) {
-      steps.push_back(step);
-    }
-  }
-  return steps;
 }
 
 // Whether a log ends with the end of an event that lasted. That switch is one step past its data.
@@ -69,6 +49,15 @@ std::size_t onsets(const Sequence& sequence, std::span<const char> before) {
     count += (sequence.streams[s].size() + 1) / 2 - given;
   }
   return count;
+}
+
+// Whether each stimulus first comes when it did in training, as far as the sequence shows.
+bool opens_alike(const Opening& opening, const Sequence& sequence) {
+  const auto length = static_cast<double>(sequence.length);
+  return std::ranges::equal(opening.onsets, sequence.stimuli, [&](double onset, const Stream& own) {
+    const double given = own.empty() ? length : static_cast<double>(own.front());
+    return onset == Opening::kAnyOnset || given == std::min(onset, length);
+  });
 }
 
 }  // namespace
@@ -105,47 +94,16 @@ std::vector<Stretch> Model::replay(const Trials& trials, const Control& control)
   return each_course(position_, trials, control, [&](auto&& course, auto& trial, auto& inner) {
     AnyState state = course.start().playing;
     const Sequence sequence = course.sequence();
-    const Stretch outputs{course.first(), sequence.length,
-                          kinds::replay(*network_, sequence, state, kNoProbes, inner).outputs};
+    const Stretch outputs{
+        course.first(), sequence.length,
+        kinds::replay(*network_, sequence, state, std::span<const Step>(), inner).outputs};
     return window(outputs, trial.data.first, trial.data.end());
   });
 }
 
 std::vector<Trace> Model::trace(const Trials& trials, const Control& control) const {
-  return each_course(position_, trials, control, [&](auto&& course, auto& trial, auto& inner) {
-    const Sequence sequence = course.sequence();
-    AnyState state = course.start().playing;
-    Playback played = kinds::replay(*network_, sequence, state, kNoProbes, stage(inner, 0, 0.3));
-    const std::size_t units = played.outputs.size() + played.hidden.size();
-
-    Trace trace;
-    if (static_cast<double>(trial.data.length) * static_cast<double>(units) <= kEveryStepRows) {
-      for (Step step = course.gap(); step < sequence.length; ++step) trace.steps.push_back(step);
-    } else {
-      trace.steps = turning_points(sequence, played, course.gap());
-    }
-    const std::size_t rows = trace.steps.size() * units;
-    require(static_cast<double>(rows) <= kMostTraceRows,
-            "the trace would pass the limit of 50,000,000 rows: trace a slice of the data");
-
-    state = course.start().playing;
-    played = kinds::replay(*network_, sequence, state, trace.steps, stage(inner, 0.3, 1));
-    trace.states.reserve(rows), trace.evidence.reserve(rows);
-    for (std::vector<double>& unit : played.evidence) {
-      trace.evidence.insert(trace.evidence.end(), unit.begin(), unit.end());
-      std::vector<double>().swap(unit);
-    }
-    for (const auto* layer : {&played.outputs, &played.hidden}) {
-      for (const Stream& unit : *layer) {
-        std::size_t passed = 0;
-        for (const Step step : trace.steps) {
-          while (passed < unit.size() && unit[passed] <= step) ++passed;
-          trace.states.push_back(passed % 2);
-        }
-      }
-    }
-    for (Step& step : trace.steps) step += course.first();
-    return trace;
+  return each_course(position_, trials, control, [&](const Course& course, auto&, auto& inner) {
+    return trace_of(*network_, course, inner);
   });
 }
 
@@ -234,13 +192,16 @@ std::vector<Stretch> Model::play(const Trials& trials, std::span<const std::uint
   std::vector<Stretch> played(seeds.size());
   parallel_for(seeds.size(), control, [&](std::size_t i, const Control& inner) {
     const Stretch &data = trials.all[i / copies].data, &stimuli = trials.all[i / copies].stimuli;
-    // A stream whose first span began at an unknown step first switches when it did in training.
     Sequence sequence{data.length, std::vector<Stream>(streams_),
                       window(stimuli, data.first, data.end()).streams, opening_.known_start,
                       data.first};
+    // A stream whose first span began at an unknown step first switches when it did in training.
+    // With other stimuli that would mean nothing, so its span begins with the sequence.
+    if (!primed && !opens_alike(opening_, sequence)) sequence.known_start = true;
     for (std::size_t s = 0; s < streams_ && data.length > 0; ++s) {
       if (primed ? position_.on[s] : opening_.on[s]) sequence.streams[s].push_back(0);
-      if (!primed && opening_.switches[s] < static_cast<double>(data.length)) {
+      if (!primed && !sequence.known_start &&
+          opening_.switches[s] < static_cast<double>(data.length)) {
         sequence.streams[s].push_back(static_cast<Step>(opening_.switches[s]));
       }
     }

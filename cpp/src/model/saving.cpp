@@ -34,6 +34,7 @@ void Model::parts(Part part) {
     if constexpr (Io::kReads) {
       network_ = std::make_shared<AnyNetwork>(kinds::empty(kind, cues_, streams_, stimuli_));
       opening_.on.resize(streams_), opening_.switches.resize(streams_);
+      opening_.onsets.resize(stimuli_);
       tally_.spans.resize(2 * streams_), tally_.steps.resize(2 * streams_);
     }
   });
@@ -42,6 +43,7 @@ void Model::parts(Part part) {
     io("known_start", opening_.known_start, 0, 1);
     io("on", opening_.on, 0, 1);
     io("switches", opening_.switches, 1, kUnbounded);
+    io("onsets", opening_.onsets, Opening::kAnyOnset, kUnbounded);
   });
   part("tally", [&](auto& io) {
     io("spans", tally_.spans, 0, kUnbounded);

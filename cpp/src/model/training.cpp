@@ -91,7 +91,7 @@ Model::Model(const Settings& settings, const Trials& trials)
   const Trial& first = trials.all.front();
   streams_ = first.data.streams.size(), stimuli_ = first.stimuli.streams.size();
   opening_ = {first.data.first, first.known_start, std::vector<char>(streams_),
-              std::vector<double>(streams_, kNoSwitch)};
+              std::vector<double>(streams_, kNoSwitch), std::vector<double>(stimuli_, kNoSwitch)};
   std::ranges::transform(first.data.streams, opening_.on.begin(), starts_on);
   tally_.spans = tally_.steps = std::vector<double>(2 * streams_);
 }
@@ -205,10 +205,15 @@ Model Model::with_network(AnyNetwork network) const {
   return model;
 }
 
-// Notes the first switch of each stream that has shown none yet. The sequence begins `offset`
-// steps after the opening.
+// Notes the first switch of each stream and stimulus that has shown none yet. The sequence begins
+// `offset` steps after the opening.
 void Model::note_opening(const Sequence& sequence, Step offset) {
   if (opening_.known_start) return;
+  for (std::size_t s = 0; s < stimuli_; ++s) {
+    if (opening_.onsets[s] == kNoSwitch && !sequence.stimuli[s].empty()) {
+      opening_.onsets[s] = static_cast<double>(sequence.stimuli[s].front() + offset);
+    }
+  }
   for (std::size_t s = 0; s < streams_; ++s) {
     if (opening_.switches[s] != kNoSwitch) continue;
     const Stream& stream = sequence.streams[s];

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <mutex>
 
 #include "circuits.hpp"
 #include "runner.hpp"
@@ -180,6 +181,23 @@ class Witness final : public Follower {
 
 }  // namespace
 
+struct ThresholdLaw::Due {
+  explicit Due(bool state) : on(state) {}
+
+  const bool on;
+  std::once_flag done;
+  ThresholdLaw law;
+};
+
+const ThresholdLaw& ThresholdLaw::fitted() const {
+  if (!due) return *this;
+  std::call_once(due->done, [&] {
+    const std::size_t waiting = examples.size() % batch(examples.size());
+    fit_law(due->law, std::span(examples).first(examples.size() - waiting), due->on);
+  });
+  return due->law;
+}
+
 void assume_laws(Network& network) {
   if (!network.laws.empty()) return;
   std::vector<ThresholdLaw> laws(2 * network.circuits.size() * network.circuits[0].outputs.size());
@@ -203,13 +221,14 @@ void fit_laws(Network& network, std::span<const Sequence> trials, const Control&
 }
 
 LawFit::LawFit(Network& network, std::size_t circuit)
-    : laws_(&network.laws[2 * circuit], 2 * network.circuits[circuit].outputs.size()),
-      due_(laws_.size()) {}
+    : laws_(&network.laws[2 * circuit], 2 * network.circuits[circuit].outputs.size()) {}
 
 void LawFit::add(std::size_t index, const Example& example) {
   std::vector<Example>& examples = laws_[index].examples;
   examples.push_back(example);
-  if (examples.size() % batch(examples.size()) == 0) due_[index] = true;
+  if (examples.size() % batch(examples.size()) == 0) {
+    laws_[index].due = std::make_shared<ThresholdLaw::Due>(index % 2);
+  }
   if (examples.size() == 2 * ThresholdLaw::kKept) forget_oldest(examples);
 }
 
@@ -217,16 +236,12 @@ void LawFit::refit() {
   for (std::size_t k = 0; k < laws_.size(); ++k) {
     forget_oldest(laws_[k].examples);
     fit_law(laws_[k], laws_[k].examples, k % 2);
+    laws_[k].due = nullptr;
   }
 }
 
 void LawFit::update() {
-  for (std::size_t k = 0; k < laws_.size(); ++k) {
-    forget_oldest(laws_[k].examples);
-    const std::span examples = laws_[k].examples;
-    const std::size_t waiting = examples.size() % batch(examples.size());
-    if (due_[k]) fit_law(laws_[k], examples.first(examples.size() - waiting), k % 2);
-  }
+  for (ThresholdLaw& law : laws_) forget_oldest(law.examples);
 }
 
 }  // namespace ltddm

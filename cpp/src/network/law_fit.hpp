@@ -30,15 +30,14 @@ class LawFit {
   // Fits each law to all the spans that it keeps.
   void refit();
 
-  // For online learning: fits each law that has a new batch of spans. The result does not depend
-  // on how the data was cut into pieces.
+  // For online learning, which leaves a fit due for each law that has a new batch of spans. The
+  // result does not depend on how the data was cut into pieces.
   void update();
 
  private:
   void add(std::size_t index, const ThresholdLaw::Example& example);
 
   std::span<ThresholdLaw> laws_;
-  std::vector<char> due_;  // whether each law has a new batch
 };
 
 }  // namespace ltddm

@@ -28,7 +28,7 @@ Network::Network(Cues cues, std::size_t streams, std::size_t stimuli) {
 }
 
 ThresholdLaw law_of(const Network& network, std::size_t stream, bool on) {
-  if (!network.laws.empty()) return network.laws[2 * stream + on];
+  if (!network.laws.empty()) return network.laws[2 * stream + on].fitted();
   // A drift of 1 ends a span in one step. The solvers give a span of two steps at most 2/3.
   constexpr double kOneStepDrift = 0.75;
   const std::size_t outputs = network.circuits.front().outputs.size(), output = stream % outputs;

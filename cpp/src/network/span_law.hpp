@@ -79,7 +79,7 @@ class CircuitLaws {
   CircuitLaws(const Network& network, std::size_t circuit) {
     for (std::size_t k = 0; k < 2 * network.circuits[circuit].outputs.size(); ++k) {
       network.laws.empty() ? laws_.emplace_back(law_of(network, circuit + k / 2, k % 2))
-                           : laws_.emplace_back(network.laws[2 * circuit + k]);
+                           : laws_.emplace_back(network.laws[2 * circuit + k].fitted());
     }
   }
 

@@ -189,9 +189,9 @@ class Verbs(Model):
     ) -> pd.DataFrame:
         """Every unit's state and evidence under `replay`: unit, layer, time, state, evidence.
 
-        On a long clock it has only the steps between which evidence is a straight line. A hidden
-        timer's evidence is its log gain for the stream that it drives most, and it is ON while that
-        is positive.
+        On a long clock it has only the steps around each switch, and for hidden timers an even
+        spread of others. A hidden timer's evidence is its log gain for the stream that it drives
+        most, and it is ON while that is positive.
 
         >>> model.trace(ticks).columns.tolist()
         ['unit', 'layer', 'time', 'state', 'evidence']

@@ -38,6 +38,7 @@ def _network(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
         "opening.known_start": opening["known"],
         "opening.on": arrays["opening.on"],
         "opening.switches": arrays["opening.switch"],
+        "opening.onsets": [-1] * len(inputs["stimuli"]),  # unknown
         "tally.spans": arrays["training.span_counts"],
         "tally.steps": arrays["training.span_totals"],
         "position.placed": placed,
