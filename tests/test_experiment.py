@@ -91,6 +91,26 @@ def test_held_back_data_is_not_learned(name):
     assert first[:20] == second[:20]
 
 
+@pytest.mark.parametrize("name", [models.AUTO, models.FULL, f"{models.PAPER_LTDDM}, unclamped"])
+def test_no_model_foretells_random_waits(name):
+    """A follower gives evidence early in each wait, which must not betray when the wait ends."""
+    pump = np.random.default_rng(0).integers(60, 300, 240).cumsum()
+    spans = {"pump": np.c_[pump, pump + 20], "fan": np.c_[pump + 25, pump + 40]}
+    task = tasks.own("", Events.from_spans(spans, 1))
+    rows = (
+        run(task, name).outputs["held back", "predict"].query("stream == 'pump' and kind == 'on'")
+    )
+    rows = rows.dropna()
+    assert (rows.predicted - rows.actual).abs().median() > 40  # the best guess is 60 off
+
+
+def test_a_fault_of_ours_is_not_a_skipped_model(monkeypatch):
+    monkeypatch.setattr(ltddm.LTDDM, "fit", failing(ValueError("a bug")))
+    task = tasks.own("", Events.from_array([0, 0, 1] * 12))
+    with pytest.raises(ValueError, match="a bug"):
+        runs.run_all({"": lambda: task}, models.Effort(), print)
+
+
 def test_held_back_likelihood_and_calibration():
     waits = np.random.default_rng(0).wald(500, 500 / 0.1**2, 2000)
     task = tasks.own("", Events.from_times({"beat": waits.cumsum()}, 1))

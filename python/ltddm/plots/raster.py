@@ -126,11 +126,11 @@ def _hidden_units(trace: pd.DataFrame, events: Events) -> list[Events]:
     """The states of a trace's hidden units on the clock of the events, if it has any."""
     if not isinstance(trace, pd.DataFrame) or not {"unit", "layer", "time", "state"} <= set(trace):
         raise BadType("hidden must be the table that a model's trace() gives")
-    rows = trace[trace["layer"] == "hidden"]
-    unit, names = pd.factorize(rows["unit"])
-    # A trace skips steps, so a span is a stretch of rows in which one unit is ON.
-    active = pd.Series(unit).where(rows["state"].to_numpy(bool))
-    first, last = (active.notna() & (active != active.shift(by)) for by in (1, -1))
+    rows = trace.loc[trace["layer"] == "hidden", ["unit", "time", "state"]]
+    (unit, names), state = pd.factorize(rows["unit"]), rows["state"].to_numpy(bool)
+    # A trace skips steps, so a span is a stretch of rows in which one unit stays ON.
+    stays = state[1:] & state[:-1] & (unit[1:] == unit[:-1])
+    first, last = state & ~np.r_[False, stays], state & ~np.r_[stays, False]
     on, end = (events.clock.steps(pd.Index(rows["time"])[edge]) for edge in (first, last))
     spans = Spans.merged(events.n_steps, len(names), unit[first], on, end + 1)
     return [Events(tuple(names), spans, events.clock)] if len(names) else []
