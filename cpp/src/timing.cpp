@@ -4,15 +4,16 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/median.hpp"
 #include "ltddm/error.hpp"
 
 namespace ltddm {
 namespace {
 
-double median_of(std::vector<double>& values) {
-  const auto upper = values.begin() + std::ssize(values) / 2;
-  std::ranges::nth_element(values, upper);
-  return values.size() % 2 ? *upper : (*std::max_element(values.begin(), upper) + *upper) / 2;
+double median_of(std::span<double> values) {
+  const double upper = upper_median(values);
+  if (values.size() % 2) return upper;
+  return (std::ranges::max(values.first(values.size() / 2)) + upper) / 2;
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "base/project.hpp"
+#include "base/median.hpp"
 #include "ltddm/likelihood.hpp"
 #include "network/circuits.hpp"
 #include "network/law_fit.hpp"
@@ -15,8 +15,7 @@ double usual_length(const ThresholdLaw& law) {
   std::vector<double> lengths;
   const std::size_t count = std::min(law.examples.size(), kRecentSpans);
   for (const Reading& span : std::span(law.examples).last(count)) lengths.push_back(span.steps);
-  std::ranges::sort(lengths);
-  return count > 0 ? lengths[count / 2] : 0;
+  return count > 0 ? upper_median(lengths) : 0;
 }
 
 // The share of the learning rate that a span gets. A correction raises the rates in inverse
@@ -32,7 +31,11 @@ double trust(const Reading& span, const ThresholdLaw& law) {
 class Learner final : public Follower {
  public:
   Learner(const Passage& passage, Circuit& circuit, const Rule& rule, LawFit& laws)
-      : Follower(passage), circuit_(circuit), rule_(rule), laws_(laws) {}
+      : Follower(passage),
+        circuit_(circuit),
+        rule_(rule),
+        laws_(laws),
+        aimed_at_(outputs.channels) {}
 
  private:
   void span_ended(std::size_t output) override {
@@ -65,21 +68,15 @@ class Learner final : public Follower {
   // Moves the rates towards those that give the accumulators a(channel) an evidence of 1.
   template <class Accumulators>
   void correct(std::size_t output, double share, Accumulators a) {
-    const bool on = outputs.is_on(output);
-    double evidence = outputs.lead[output], norm = 0;
-    for (std::size_t c = 0; c < outputs.channels; ++c) {
-      evidence += outputs.rate(output, on, c) * a(c);
-      norm += a(c) * a(c);
-    }
-    for (std::size_t c = 0; c < outputs.channels; ++c) {
-      double& rate = outputs.rate(output, on, c);
-      rate = project(rate, a(c), evidence - 1, norm, share * rule_.learning_rate);
-    }
+    for (std::size_t c = 0; c < outputs.channels; ++c) aimed_at_[c] = a(c);
+    outputs.correct(output, outputs.is_on(output), aimed_at_, outputs.lead[output],
+                    share * rule_.learning_rate);
   }
 
   Circuit& circuit_;
   const Rule& rule_;
   LawFit& laws_;
+  std::vector<double> aimed_at_;  // the accumulators of the correction in hand
 };
 
 bool has_no_rates(const Unit& unit) {

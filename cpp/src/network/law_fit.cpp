@@ -4,6 +4,7 @@
 #include <bit>
 #include <mutex>
 
+#include "base/median.hpp"
 #include "circuits.hpp"
 #include "runner.hpp"
 #include "span_law.hpp"
@@ -25,12 +26,6 @@ constexpr double kOrdinary = 3;
 constexpr int kMostRounds = 30;
 constexpr double kSettled = 0.002;     // a change in a round that is small enough to stop at
 constexpr std::size_t kFewSpans = 64;  // below which every new span is worth an online fit
-
-double median(std::vector<double> values) {
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::ranges::nth_element(values, middle);
-  return *middle;
-}
 
 // The fewer the spans, the less it means that none of them was a stray.
 double share_of_strays(double strays, std::size_t spans) {
@@ -60,9 +55,10 @@ bool guess_threshold(ThresholdLaw& law, std::span<const Example> spans) {
     set_threshold(law, (low + high) / 2, (high - low) / (high + low) / kExactMargin);
     return true;
   }
-  const double centre = median(middles);
+  const double centre = upper_median(middles);
   for (double& middle : middles) middle = std::abs(middle - centre);
-  const double spread = std::max(kSigmasPerDeviation * median(middles), median(drifts) / 2);
+  const double spread =
+      std::max(kSigmasPerDeviation * upper_median(middles), upper_median(drifts) / 2);
   set_threshold(law, centre, spread / centre);
   return false;
 }
@@ -129,7 +125,7 @@ void fit_law(ThresholdLaw& law, std::span<const Example> spans, bool on) {
   const auto count = static_cast<double>(spans.size());
   const auto single = static_cast<double>(std::ranges::count(lengths, 1));
   law.one_step = on && single >= kOneStepShare * count;
-  law.typical_span = median(std::move(lengths));
+  law.typical_span = upper_median(lengths);
   if (law.one_step) {
     // Half of the strays last one step too.
     law.strays = share_of_strays(2 * (count - single), spans.size());

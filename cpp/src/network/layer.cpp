@@ -1,5 +1,7 @@
 #include "layer.hpp"
 
+#include "base/project.hpp"
+
 namespace ltddm {
 
 Layer::Layer(std::span<const Unit> units, std::span<const UnitState> states,
@@ -45,6 +47,19 @@ void Layer::save(std::span<UnitState> states, const ChannelCounts& seen) const {
       state.running[c] = seen.count[c] - marks_[at(u, state.on, c)];
       state.kept[c] = marks_[at(u, state.on, c)] - marks_[at(u, !state.on, c)];
     }
+  }
+}
+
+void Layer::correct(std::size_t unit, bool state, std::span<const double> accumulators,
+                    double head_start, double learning_rate) {
+  double reached = head_start, norm = 0;
+  for (std::size_t c = 0; c < accumulators.size(); ++c) {
+    reached += rate(unit, state, c) * accumulators[c];
+    norm += accumulators[c] * accumulators[c];
+  }
+  for (std::size_t c = 0; c < accumulators.size(); ++c) {
+    double& w = rate(unit, state, c);
+    w = project(w, accumulators[c], reached - 1, norm, learning_rate);
   }
 }
 

@@ -29,6 +29,11 @@ class Layer {
   double& mark(std::size_t unit, bool state, std::size_t c) { return marks_[at(unit, state, c)]; }
   bool is_on(std::size_t unit) const { return on[unit] != 0; }
 
+  // The paper's correction. It moves a unit's rates in one state towards those that reach the
+  // threshold from `head_start` with these accumulators, which are of its first channels.
+  void correct(std::size_t unit, bool state, std::span<const double> accumulators,
+               double head_start, double learning_rate);
+
   // Switches a unit `ahead` steps after the last that was counted, and empties its accumulators.
   void flip(std::size_t unit, const ChannelCounts& seen, double ahead) {
     const bool state = !is_on(unit);

@@ -1,7 +1,5 @@
-#include <numeric>
 #include <utility>
 
-#include "base/project.hpp"
 #include "network/runner.hpp"
 #include "pass.hpp"
 
@@ -66,11 +64,13 @@ class Unclamped final : public Follower {
   // The output asks each hidden unit for g fewer ON steps; Figure 4 says which switch that moves.
   void request(std::size_t output, double lambda) {
     const bool on = outputs.is_on(output);
-    const double excess = lambda * evidence(outputs, output, on) - 1;
-    double norm = 0;
+    double evidence = 0, norm = 0;
     for (std::size_t c = 0; c < gathered_.size(); ++c) {
-      norm += outputs.rate(output, on, c) * outputs.rate(output, on, c);
+      const double rate = outputs.rate(output, on, c);
+      evidence += rate * gathered_[c];
+      norm += rate * rate;
     }
+    const double excess = lambda * evidence - 1;
     if (std::abs(excess) <= 1 - kThreshold || norm == 0) return;
     for (std::size_t unit = 0; unit < hidden.size; ++unit) {
       const std::size_t c = hidden.channels + unit;
@@ -96,23 +96,9 @@ class Unclamped final : public Follower {
     if (length > 0) correct(hidden, unit, state, std::max(length + later, rule_.shortest) / length);
   }
 
-  double evidence(Layer& layer, std::size_t unit, bool state) const {
-    double sum = 0;
-    for (std::size_t c = 0; c < gathered_.size(); ++c) {
-      sum += layer.rate(unit, state, c) * gathered_[c];
-    }
-    return sum;
-  }
-
   void correct(Layer& layer, std::size_t unit, bool state, double lambda) {
     for (double& count : gathered_) count *= lambda;
-    const double excess = evidence(layer, unit, state) - 1;
-    const double norm =
-        std::inner_product(gathered_.begin(), gathered_.end(), gathered_.begin(), 0.0);
-    for (std::size_t c = 0; c < gathered_.size(); ++c) {
-      double& rate = layer.rate(unit, state, c);
-      rate = project(rate, gathered_[c], excess, norm, rule_.learning_rate);
-    }
+    layer.correct(unit, state, gathered_, 0, rule_.learning_rate);
   }
 
   Circuit& circuit_;
