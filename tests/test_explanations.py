@@ -55,6 +55,15 @@ def test_a_schedule_is_told_on_the_wall_clock(first, every, jitter, words):
     assert f"backup starts {words}" in said(Events.from_times({"backup": runs}, "1s"))
 
 
+def test_two_events_make_no_schedule():
+    runs = pd.date_range("2025-01-01 16:00", periods=200, freq="D") + seconds(0, 600, 200)
+    rare = runs[[20, 90]] + pd.Timedelta("1min")
+    lines = said(Events.from_times({"job": runs, "rare": rare}))
+    assert [line.split(":")[0] for line in lines if "rare " in line] == [
+        "nothing foretells when rare starts"
+    ]
+
+
 def test_two_usual_intervals_are_told_apart():
     waits = np.tile([20, 20, 50], 60) + np.random.default_rng(0).integers(-1, 2, 180)
     lines = said(Events.from_times({"a": waits.cumsum()}, 1))

@@ -6,251 +6,190 @@ since a phase may be far wider than the events in it.
 
 import math
 from calendar import day_abbr
+from collections import defaultdict
 from collections.abc import Iterator
-from itertools import groupby
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from ltddm import _core
 from ltddm.data.times import spoken_range
 from ltddm.network import timers
 from ltddm.network.fitted import Fitted
+from ltddm.network.past import COMMON, CONVINCING, HELD, Numbers, Past, Ranges, usual
 from ltddm.network.timers import DAY, HOUR, Mark
 
-Numbers = NDArray[Any]
-Ranges = list[tuple[Any, Any]]
-Claim = tuple[str, float, Mark | None]  # a sentence, how far it can be relied on, and its cue
-
-HELD = 0.9  # the share of the events that a range holds
-LITTLE_WIDER = 1.25  # it holds them all if that widens it by less than this factor
 MOSTLY = 0.8  # a claim that is true less often than this says how often
 VAGUE = 0.6  # a range that covers more than this share of all the time says nothing
 WIDE = 20  # nor does a range of intervals whose ends differ by more than this factor
-HOLE = 0.25  # a range is split where it is empty for this share of its width
-COMMON = 0.15  # the share of the events that a cue, or a part of a range, needs to be named
 TRIVIAL = 0.1  # in nats for each event
-FAINT = 0.25  # the weight of a claim with no times, and the least beside a stream's strongest
-MOST_CLAIMS = 3  # for each kind of switch
-CONVINCING = 8  # the evidence in nats, or else the events, that chance would not give
+HINT, FAINT = 0.5, 0.125  # the weights of a claim with no times, and of one that only names timers
+MINOR = 0.25  # the least weight beside a stream's strongest
+FEWEST = 4  # events: any pattern in fewer may be chance
+MOST_CLAIMS, MOST_RUNS_OF_DAYS = 3, 4
 AFTER_ANY = ("since any", "burst", "habit")
 CALENDAR = ("time of day", "time of hour", "weekday", "day of month")
 RHYTHMS = ("pace", "echo", "second echo", "time of hour")
 
 
+class Claim(NamedTuple):
+    words: str
+    weight: float  # how far it can be relied on
+    cue: Mark | None = None
+
+
 def describe(fitted: Fitted) -> str:
     """A few sentences for each stream, with the streams that are best foretold first."""
-    past, accounts = _Past(fitted), []
-    by_mark = groupby(timers.effects(fitted), lambda effect: (effect.stream, effect.on))
-    effects = {mark: list(own) for mark, own in by_mark}
+    past, effects, accounts = Past(fitted), defaultdict(list), []
+    for effect in timers.effects(fitted):
+        effects[effect.stream, effect.on].append(effect)
     for stream, name in enumerate(fitted.inputs.streams):
-        marks = [mark for mark in ((stream, False), (stream, True)) if len(past.of(mark))]
-        said = [pair for mark in marks for pair in past.sentences(mark, effects.get(mark, []))]
-        once = " after its first step" * bool(len(past.of((stream, False), given=True)))
-        accounts.append(said or [(f"{name} never switches{once}", -1)])
-    accounts.sort(key=lambda said: -max(weight for _, weight in said))
-    return "\n".join(sentence for said in accounts for sentence, _ in said)
+        switches = (_Switch(fitted, past, (stream, ends)) for ends in (False, True))
+        said = [claim for one in switches for claim in one.sentences(effects[one.mark])]
+        once = " after its first step" if len(past.of((stream, False))) else ""
+        accounts.append(said or [Claim(f"{name} never switches{once}", -1)])
+    accounts.sort(key=lambda said: -max(claim.weight for claim in said))
+    return "\n".join(claim.words for said in accounts for claim in said)
 
 
-class _Past:
-    """The remembered switches, with all trials end to end on one line of steps."""
+class _Switch:
+    """One kind of switch of one stream, and what can be said of when it comes."""
 
-    def __init__(self, fitted: Fitted) -> None:
-        self.inputs, self.clock = fitted.inputs, fitted.inputs.clock
-        self.hears_all = fitted.core.cues.name == "all"
-        rows, extents = fitted.core.remembered()
-        firsts, lengths = np.array(extents, np.int64).reshape(-1, 2).T
-        self.length, ends = lengths.sum(), lengths.cumsum()
-        self.age, self.step = rows["step"], rows["step"] + firsts[rows["trial"]]
-        self.at, self.end = self.age + (ends - lengths)[rows["trial"]], ends[rows["trial"]]
-        # A stimulus acts on its own step, and a stream on the next.
-        self.heard = self.at + (rows["source"] < len(self.inputs.streams))
-        self.code = 2 * rows["source"] + rows["ends"]
-        self.counts = np.bincount(self.code)
-        self.order = np.argsort(self.heard, kind="stable")
-        self.rows: Any = pd.DataFrame(rows).groupby(["source", "ends"]).indices
+    def __init__(self, fitted: Fitted, past: Past, mark: Mark) -> None:
+        self.fitted, self.clock, self.past = fitted, fitted.inputs.clock, past
+        self.mark, (self.source, self.ends) = mark, mark
+        self.stream, self.name = fitted.inputs.streams[mark[0]], timers.switch(fitted.inputs, mark)
+        self.verb = "stop" if self.ends else "start"
+        self.rows = past.of(mark)[past.age[past.of(mark)] > 0]  # a trial's first step is given
 
-    def of(self, mark: Mark, given: bool = False) -> Numbers:
-        """The rows of one kind of switch. Those on a trial's first step are `given`."""
-        rows: Numbers = self.rows.get(mark, np.zeros(0, int))
-        return rows if given else rows[self.age[rows] > 0]
-
-    def sentences(self, mark: Mark, effects: list[_core.Effect]) -> list[tuple[str, float]]:
-        """The few that say most about one kind of switch, each with its weight."""
-        said: dict[Any, tuple[str, float]] = {}  # the weightiest sentence about each cue
+    def sentences(self, effects: list[_core.Effect]) -> list[Claim]:
+        """The weightiest claim about each of the few cues that say most."""
+        if not len(self.rows):
+            return []
+        said: dict[Mark | str, Claim] = {}
         for effect in effects:
-            if (strength := timers.strength(effect)) >= TRIVIAL:
-                for words, trust, cue in list(self.claims(mark, effect)) or [
-                    self.odds(mark, effect)
-                ]:
-                    # The times since a stream's own start and stop tell the same story.
-                    topic = mark if cue and cue[0] == mark[0] else cue or words
-                    if strength * trust > said.get(topic, ("", 0))[1]:
-                        said[topic] = words, strength * trust
-        if best := sorted(said.values(), key=lambda pair: -pair[1])[:MOST_CLAIMS]:
-            return [pair for pair in best if pair[1] >= FAINT * best[0][1]]
-        own = self.of(mark)
-        if mark[1]:
-            lengths, _ = self.delays(own, self.of((mark[0], False), given=True))
-            usual = f"it lasts {self.clock.spoken(lengths.mean())}"
-        else:
-            usual = f"it comes once in {self.clock.spoken(self.length / len(own))}"
-        return [(f"nothing foretells when {self.name(mark)}: {usual} on average", 0)]
+            if (strength := timers.strength(effect)) < TRIVIAL or len(self.rows) < FEWEST:
+                continue
+            for words, trust, cue in list(self.claims(effect)) or [self.odds(effect)]:
+                # The times since a stream's own start and stop tell the same story.
+                topic = self.mark if cue and cue[0] == self.source else cue or words
+                if topic not in said or strength * trust > said[topic].weight:
+                    said[topic] = Claim(words, strength * trust)
+        if best := sorted(said.values(), key=lambda claim: -claim.weight)[:MOST_CLAIMS]:
+            return [claim for claim in best if claim.weight >= MINOR * best[0].weight]
+        mean = f"it comes once in {self.clock.spoken(self.past.length / len(self.rows))}"
+        if self.ends:
+            mean = f"it lasts {self.clock.spoken(self.since((self.source, False)).mean())}"
+        return [Claim(f"nothing foretells when {self.name}: {mean} on average", 0)]
 
-    def claims(self, mark: Mark, effect: _core.Effect) -> Iterator[Claim]:
-        """What the timer says of when the switch comes, if it does more than shift the odds."""
-        along, own, stream = effect.along, self.of(mark), self.inputs.streams[mark[0]]
-        if along.reads == "since":
-            delays, _ = self.delays(own, self.of(along.marks[0], given=True))
-            yield from self.follows(mark, along.marks[0], delays)
-        elif along.reads in AFTER_ANY:
-            delays, latest = self.delays(own, self.heard_by(mark, effect))
-            codes, counts = np.unique(self.code[latest], return_counts=True)
-            reliable = np.maximum(MOSTLY * self.counts[codes], CONVINCING)
-            for code in codes[counts >= np.minimum(COMMON * len(own), reliable)]:
-                cue = int(code // 2), bool(code % 2)
-                yield from self.follows(mark, cue, delays[self.code[latest] == code])
-        elif along.reads in CALENDAR and (when := self.schedule(own)):
-            yield f"{self.name(mark)} {when}", 1, None
-        elif along.reads == "age":
-            ranges, _ = _ranges(self.age[own])
-            yield f"{self.name(mark)} {self.spoken(ranges)} after the sequence begins", 1, None
-        elif along.reads in ("pace", "span pace") and along.marks == [mark]:
-            yield f"{stream} keeps to its own recent pace", 2 * FAINT, None
-        elif along.reads in ("echo", "second echo"):
-            yield f"{stream} repeats its recent pattern", 2 * FAINT, None
-        if along.reads in RHYTHMS and not mark[1]:  # these leave the usual interval unsaid
-            yield from self.interval(mark)
+    def claims(self, effect: _core.Effect) -> Iterator[Claim]:
+        """What a timer says of when the switch comes, if it does more than shift the odds."""
+        reads, marks = effect.along.reads, effect.along.marks
+        if reads == "since":
+            yield from self.follows(marks[0], self.since(marks[0]))
+        elif reads in AFTER_ANY:
+            for cue, delays in self.past.by_latest(self.rows, marks).items():
+                reliable = max(MOSTLY * len(self.past.of(cue)), CONVINCING)
+                if len(delays) >= min(COMMON * len(self.rows), reliable):
+                    yield from self.follows(cue, delays)
+        elif reads in CALENDAR and (when := self.schedule()):
+            yield Claim(f"{self.name} {when}", 1)
+        elif reads == "age":
+            ranges, _ = usual(self.past.age[self.rows])
+            yield Claim(f"{self.name} {self.spoken(ranges)} after the sequence begins", 1)
+        elif reads in ("pace", "span pace") and marks == [self.mark]:
+            yield Claim(f"{self.stream} keeps to its own recent pace", HINT)
+        elif reads in ("echo", "second echo"):
+            yield Claim(f"{self.stream} repeats its recent pattern", HINT)
+        if reads in RHYTHMS:  # these leave the usual interval unsaid
+            yield from self.interval()
 
-    def interval(self, mark: Mark) -> Iterator[Claim]:
-        """The usual time from one such switch to the next, if there is one."""
-        delays, _ = self.delays(self.of(mark), self.of(mark, given=True))
-        for words, trust, _ in self.follows(mark, mark, delays):
-            yield words, trust * 2 * FAINT, mark
-
-    def odds(self, mark: Mark, effect: _core.Effect) -> Claim:
+    def odds(self, effect: _core.Effect) -> Claim:
         """The stretch after a cue in which the odds differ most, or else just what they rest on."""
-        along, own = effect.along, self.of(mark)
-        stream, verb = self.inputs.streams[mark[0]], "stop" if mark[1] else "start"
-        if along.reads == "since" and not mark[1]:
+        along, count = effect.along, len(self.rows)
+        if along.reads == "since" and not self.ends:
             cue, limits = along.marks[0], np.floor([e for e in along.edges if 1 <= e < math.inf])
-            delays = np.sort(self.delays(own, self.of(cue, given=True))[0])
-            events = (np.searchsorted(delays, limits, "right") + 1) / (len(own) + 2)
-            time = np.array([self.covered(cue, [(1, limit)]) for limit in limits]).clip(1e-12, HELD)
+            # The shares of the events, and of all the time, that are within each limit of a cue.
+            events = (np.searchsorted(np.sort(self.since(cue)), limits, "right") + 1) / (count + 2)
+            time = np.clip([self.past.covered(cue, [(1, limit)]) for limit in limits], 1e-12, HELD)
             nats = events * np.log(events / time) + (1 - events) * np.log((1 - events) / (1 - time))
-            if len(nats) and nats[best := nats.argmax()] * len(own) >= CONVINCING:
+            if len(nats) and nats[best := nats.argmax()] * count >= CONVINCING:
                 way = "more" if events[best] > time[best] else "less"
-                when = f"within {self.spoken([(limits[best],) * 2])} after {self.name(cue, mark)}"
-                return f"{stream} is {way} likely to {verb} {when}", 2 * FAINT, cue
-        if along.reads in AFTER_ANY and not mark[1] and (usual := next(self.interval(mark), None)):
-            return usual
-        names = [timers.reading(self.inputs, one) for one in (along, effect.across) if one.edges]
-        return (
-            f"how likely {stream} is to {verb} depends on {', and on '.join(names)}",
-            FAINT / 2,
-            None,
-        )
+                when = f"within {self.spoken([(limits[best],) * 2])} after {self.named(cue)}"
+                return Claim(f"{self.stream} is {way} likely to start {when}", HINT, cue)
+        if along.reads in AFTER_ANY and (interval := next(self.interval(), None)):
+            return interval
+        read = (one for one in (along, effect.across) if one.edges)
+        causes = ", and on ".join(timers.reading(self.fitted.inputs, one) for one in read)
+        return Claim(f"how likely {self.stream} is to {self.verb} depends on {causes}", FAINT)
 
-    def name(self, mark: Mark, subject: Mark | None = None) -> str:
-        """A switch in words, in a sentence about the `subject`."""
-        if subject is None or subject[0] != mark[0]:
-            return timers.switch(self.inputs, mark)
-        return f"it {'last ' * (mark == subject)}{'stopped' if mark[1] else 'started'}"
+    def interval(self) -> Iterator[Claim]:
+        """The usual time from one start to the next, if there is one."""
+        if not self.ends:
+            for claim in self.follows(self.mark, self.since(self.mark)):
+                yield claim._replace(weight=HINT * claim.weight)
 
-    def heard_by(self, mark: Mark, effect: _core.Effect) -> Numbers:
-        """In order, the rows of the switches that restart a timer of the time since any switch."""
-        marks = effect.along.marks or effect.across.marks * (effect.across.reads == "latest")
-        if not marks and self.hears_all:
-            return self.order
-        codes = [2 * source + ends for source, ends in marks] or [2 * mark[0], 2 * mark[0] + 1]
-        return self.order[np.isin(self.code[self.order], codes)]
-
-    def covered(self, cue: Mark, ranges: Ranges) -> float:
-        """The share of all steps at which the time since the cue is in the ranges."""
-        at, end = (steps[self.of(cue, given=True)] for steps in (self.at, self.end))
-        gaps = np.minimum(np.r_[at[1:] + 1, self.length], end) - at
-        steps = sum(np.clip(gaps - low, 0, high - low + 1).sum() for low, high in ranges)
-        return float(steps / self.length)
-
-    def delays(self, own: Numbers, cues: Numbers) -> tuple[Numbers, Numbers]:
-        """For each switch that has a cue before it in its trial: the delay, and the cue's row."""
-        before = np.searchsorted(self.heard[cues], self.at[own], "right") - 1
-        own, latest = own[before >= 0], cues[before[before >= 0]]
-        inside = self.end[own] == self.end[latest]
-        return (self.at[own] - self.at[latest])[inside], latest[inside]
-
-    def follows(self, mark: Mark, cue: Mark, delays: Numbers) -> Iterator[Claim]:
+    def follows(self, cue: Mark, delays: Numbers) -> Iterator[Claim]:
         """How long after a cue the switch comes, unless that is at almost any time."""
-        if len(delays) < min(CONVINCING, len(self.of(mark)) / 2):
+        if len(delays) < min(CONVINCING, len(self.rows) / 2):
             return
-        ranges, count = _ranges(delays)
-        share, borne = count / len(self.of(mark)), count / len(self.of(cue, given=True))
-        words = f"{self.name(mark)} {self.spoken(ranges)} after {self.name(cue, mark)}"
-        words += f", for {_percent(share)} of its {'stops' if mark[1] else 'starts'}" * (
-            share < MOSTLY
-        )
-        if cue[0] == mark[0]:
-            if mark[1] or len(ranges) > 1 or ranges[0][1] <= WIDE * ranges[0][0]:
-                yield words, share, cue
-        elif self.covered(cue, ranges) <= VAGUE * share:
-            rarely = f"; {_percent(borne)} of those cues lead to it" * (borne < VAGUE)
-            yield words + rarely, min(borne, 1), cue
+        ranges, count = usual(delays)
+        share, borne = count / len(self.rows), count / len(self.past.of(cue))
+        words = f"{self.name} {self.spoken(ranges)} after {self.named(cue)}"
+        if share < MOSTLY:
+            words += f", for {_percent(share)} of its {self.verb}s"
+        if cue[0] == self.source:
+            if self.ends or len(ranges) > 1 or ranges[0][1] <= WIDE * ranges[0][0]:
+                yield Claim(words, share, cue)
+        elif self.past.covered(cue, ranges) <= VAGUE * share:
+            rarely = f"; {_percent(borne)} of those cues lead to it" if borne < VAGUE else ""
+            yield Claim(words + rarely, min(borne, 1), cue)
 
-    def schedule(self, own: Numbers) -> str:
+    def schedule(self) -> str:
         """Such as "at 04:00 to 04:05 on Mon to Fri", or nothing if there is no such rule."""
-        times = pd.DatetimeIndex(self.clock.times(self.step[own])).tz_localize(None)
+        times = pd.DatetimeIndex(self.clock.times(self.past.step[self.rows])).tz_localize(None)
+        dates, step = times.normalize().unique(), self.clock.unit
         seconds = (times - times.normalize()).total_seconds().to_numpy()
-        parts, step = [], self.clock.step.total_seconds()
-        daily, hourly = (_ranges(seconds % period, step, period)[0] for period in (DAY, HOUR))
-        if sum(high - low + step for low, high in daily) <= VAGUE * DAY:
-            ends = [(low // 60 * 60, math.ceil(high / 60) * 60) for low, high in daily]
-            parts.append(f"at {_listed([[*map(timers.wall_time, pair)] for pair in ends])}")
-        elif sum(high - low + step for low, high in hourly) <= VAGUE * HOUR:
-            ends = [(low // 60, math.ceil(high / 60)) for low, high in hourly]
-            texts = [[f":{end % 60:02.0f}" for end in pair] for pair in ends]
-            parts.append(f"at {_listed(texts)} past the hour")
-        dates = times.normalize().unique()
-        for days, names in (
-            (dates.day_of_week, list(day_abbr)),
-            (dates.day - 1, [f"day {day + 1}" for day in range(31)]),
-        ):
-            seen = np.unique(days)
-            runs = np.split(seen, np.flatnonzero(np.diff(seen) > 1) + 1)
-            nats = (len(dates) - len(seen)) * math.log(len(names) / len(seen))
-            if nats >= CONVINCING and len(runs) <= 1 / HOLE:
-                parts.append(f"on {_listed([[names[run[0]], names[run[-1]]] for run in runs])}")
-                break
-        return " ".join(parts)
+        at = _times(seconds, step, DAY) or _times(seconds, step, HOUR)
+        days = [f"day {day + 1}" for day in range(31)]
+        on = _days(dates.day_of_week, list(day_abbr)) or _days(dates.day - 1, days)
+        return f"{at} {on}".strip()
+
+    def since(self, cue: Mark) -> Numbers:
+        return self.past.delays(self.rows, self.past.of(cue))[0]
+
+    def named(self, cue: Mark) -> str:
+        if cue[0] != self.source:
+            return timers.switch(self.fitted.inputs, cue)
+        return f"it {'last ' if cue == self.mark else ''}{'stopped' if cue[1] else 'started'}"
 
     def spoken(self, ranges: Ranges) -> str:
         text = " or ".join(spoken_range(*self.clock.lengths(np.array(ends))) for ends in ranges)
-        return text if self.clock.timed else f"{text} step{'s' * (text != '1')}"
+        return text if self.clock.timed else f"{text} step{'' if text == '1' else 's'}"
 
 
-def _ranges(values: Numbers, step: float = 1, period: float = 0) -> tuple[Ranges, int]:
-    """The narrowest range that holds most values, less its holes, and how many it holds.
+def _times(seconds: Numbers, step: float, period: int) -> str:
+    """The times of day or past the hour that these are, unless chance would have put them so."""
+    ranges, count = usual(seconds % period, step, period)
+    covered = sum(high - low + step for low, high in ranges) / period
+    if covered > VAGUE or (count - 2 * len(ranges)) * -math.log(covered) < CONVINCING:
+        return ""
+    minutes = [(low // 60 * 60, math.ceil(high / 60) * 60) for low, high in ranges]
+    if period == DAY:
+        return f"at {_listed([[timers.wall_time(end) for end in ends] for ends in minutes])}"
+    texts = [[f":{end // 60 % 60:02.0f}" for end in ends] for ends in minutes]
+    return f"at {_listed(texts)} past the hour"
 
-    With a period, the values are on a circle.
-    """
-    count, values = math.ceil(HELD * len(values)), np.sort(values)
-    line = np.r_[values, values[:-1] + period] if period else values
 
-    def narrowest(size: int) -> tuple[Any, Any]:
-        first = np.argmin(line[size - 1 :] - line[: len(line) - size + 1])
-        return line[first], line[first + size - 1]
-
-    (low, high), (least, most) = narrowest(count), narrowest(len(values))
-    if most - least < LITTLE_WIDER * (high - low):
-        low, high = least, most
-    held = line[(low <= line) & (line <= high)]
-    # A few values leave holes by chance, and neighbouring steps have none between them.
-    hole = max(max(HOLE, CONVINCING / count) * (high - low), 2 * step)
-    parts = np.split(held, np.flatnonzero(np.diff(held) > hole) + 1)
-    if min(map(len, parts)) < COMMON * count:
-        parts = [held]
-    return [(part[0], part[-1]) for part in parts], len(held)
+def _days(days: pd.Index, names: list[str]) -> str:
+    """The days of the week or month that these are, unless chance would have left out the rest."""
+    seen = np.unique(days)
+    runs = np.split(seen, np.flatnonzero(np.diff(seen) > 1) + 1)
+    nats = (len(days) - len(seen)) * math.log(len(names) / len(seen))
+    if nats < CONVINCING or len(runs) > MOST_RUNS_OF_DAYS:
+        return ""
+    return f"on {_listed([[names[run[0]], names[run[-1]]] for run in runs])}"
 
 
 def _listed(runs: list[list[str]]) -> str:

@@ -31,9 +31,10 @@ class NetworkModel(Verbs):
     learn_unfinished: bool | None
     clamped: bool | None
 
-    def __init__(self, **params: Any) -> None:
+    def __init__(self, arguments: dict[str, Any]) -> None:
+        """From the `locals()` of a constructor whose arguments are the settings."""
         self._learning = threading.Lock()
-        super().__init__(**params)
+        super().__init__(**{k: v for k, v in arguments.items() if k not in ("self", "__class__")})
 
     def fit(self, events: Given, y: None = None, *, stimuli: Given | None = None) -> Self:
         """Learn from the start, on a sequence or on a list of trials. `y` is for scikit-learn.
@@ -42,7 +43,7 @@ class NetworkModel(Verbs):
         ['tick']
         """
         refuse_target(events, y)
-        wanted, data = settings.checked(**self.get_params()), Block.of(events, stimuli)
+        wanted, data = settings.checked(self.get_params()), Block.of(events, stimuli)
         with self._learning, self._control("Fitting") as control:
             self._fitted = Fitted.fit(wanted, data, control)
         return self
@@ -57,7 +58,7 @@ class NetworkModel(Verbs):
         TDDM()
         """
         refuse_target(events, y)
-        wanted, data = settings.checked(**self.get_params()), Block.of(events, stimuli)
+        wanted, data = settings.checked(self.get_params()), Block.of(events, stimuli)
         with self._learning, self._control("Learning") as control:
             fitted = self._fitted or Fitted.blank(wanted, data)
             self._fitted = fitted.learned(wanted, data, control)
@@ -75,7 +76,7 @@ class NetworkModel(Verbs):
         """
         if not is_trials(trials):
             raise BadValue("a learning curve needs a list of trials, not a single sequence")
-        wanted, data = settings.checked(**self.get_params()), Block.of(trials, stimuli)
+        wanted, data = settings.checked(self.get_params()), Block.of(trials, stimuli)
         fitted, rows = self._fitted or Fitted.blank(wanted, data), []
         control = _core.Control(threads(self.n_jobs), None)
         with progress("Learning") as report:
@@ -211,7 +212,7 @@ class NetworkModel(Verbs):
         )
 
     def _check(self, **params: Any) -> None:
-        settings.checked(**params)
+        settings.checked(params)
 
     def _state(self) -> tuple[Header, Arrays]:
         if (fitted := self._fitted) is None:
@@ -245,7 +246,7 @@ class TDDM(NetworkModel):
         clamped: bool | None = None,
         n_jobs: int = 1,
     ) -> None:
-        super().__init__(**_arguments(locals()))
+        super().__init__(locals())
 
 
 class LTDDM(NetworkModel):
@@ -289,8 +290,4 @@ class LTDDM(NetworkModel):
         clamped: bool | None = None,
         n_jobs: int = 1,
     ) -> None:
-        super().__init__(**_arguments(locals()))
-
-
-def _arguments(names: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in names.items() if name not in ("self", "__class__")}
+        super().__init__(locals())

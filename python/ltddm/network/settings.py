@@ -1,4 +1,4 @@
-"""A network's settings and the arguments of its verbs, checked."""
+"""A network's settings, checked, and the seeds that come from them."""
 
 import secrets
 from typing import Any
@@ -23,42 +23,29 @@ def seeds(seed: object, count: int) -> Any:
     return np.random.SeedSequence(entropy(seed)).generate_state(count, np.uint64)
 
 
-def checked(
-    *,
-    cues: Any,
-    solver: Any,
-    learning_rate: Any,
-    epochs: Any,
-    seed: Any,
-    initial_rate: Any,
-    learn_unfinished: Any,
-    clamped: Any,
-    n_jobs: Any,
-    hidden: Any = 0,
-) -> _core.Settings:
+def checked(params: dict[str, Any]) -> _core.Settings:
     """The settings as the core takes them. Raises an InputError for one that cannot be used."""
-    threads(n_jobs)
-    for name, value in (("learn_unfinished", learn_unfinished), ("clamped", clamped)):
-        if not isinstance(value, bool | np.bool_ | None):
-            raise BadType(f"{name} must be True, False or None, not {value!r}")
-    automatic = isinstance(hidden, str) and hidden == "auto"
-    settings = _core.Settings(
-        cues=_chosen(cues, "cues", _core.Cues),
-        solver=_chosen(solver, "solver", _core.Solver),
-        hidden=None if automatic else whole(hidden, "hidden", 0, MAX_HIDDEN, "'auto' or "),
-        learning_rate=share(learning_rate, "learning_rate"),
-        epochs=EPOCHS if epochs is None else whole(epochs, "epochs", 1, MAX_EPOCHS),
-        initial_rate=None if initial_rate is None else share(initial_rate, "initial_rate"),
-        learn_unfinished=None if learn_unfinished is None else bool(learn_unfinished),
-        seed=entropy(seed),
-        clamped=clamped is None or bool(clamped),
-    )
-    for name, value in (("epochs", epochs), ("initial_rate", initial_rate), ("clamped", clamped)):
-        if solver != "paper" and value is not None:
+    threads(params["n_jobs"])
+    for name in ("learn_unfinished", "clamped"):
+        if not isinstance(params[name], bool | np.bool_ | None):
+            raise BadType(f"{name} must be True, False or None, not {params[name]!r}")
+    for name in ("epochs", "initial_rate", "clamped"):
+        if params["solver"] == "likelihood" and params[name] is not None:
             raise BadValue(
                 f"solver='likelihood' would ignore {name}: leave it out, or use solver='paper'"
             )
-    return settings
+    hidden, epochs, initial_rate = params.get("hidden", 0), params["epochs"], params["initial_rate"]
+    return _core.Settings(
+        cues=_chosen(params["cues"], "cues", _core.Cues),
+        solver=_chosen(params["solver"], "solver", _core.Solver),
+        hidden=None if hidden == "auto" else whole(hidden, "hidden", 0, MAX_HIDDEN, "'auto' or "),
+        learning_rate=share(params["learning_rate"], "learning_rate"),
+        epochs=EPOCHS if epochs is None else whole(epochs, "epochs", 1, MAX_EPOCHS),
+        initial_rate=None if initial_rate is None else share(initial_rate, "initial_rate"),
+        learn_unfinished=params["learn_unfinished"],
+        seed=entropy(params["seed"]),
+        clamped=params["clamped"] is None or params["clamped"],
+    )
 
 
 def _chosen(value: object, name: str, choices: Any) -> Any:
