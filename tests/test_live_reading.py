@@ -80,6 +80,38 @@ def test_junk_among_json(line):
     assert watch(f"{good}{good}{line}\n{good}") == ([("a", 5, None)] * 3, [3])
 
 
+IIS = """#Software: Microsoft Internet Information Services 10.0
+#Version: 1.0
+#Date: 2025-01-06 09:00:00
+#Fields: date time s-ip cs-method cs-uri-stem sc-status sc-win32-status time-taken
+2025-01-06 09:00:00 10.0.0.1 GET /a 200 0 15
+"""
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("text", "options", "stream"),
+    [
+        (IIS * 2, {}, "events"),  # the server writes its header again whenever it starts
+        (IIS * 2, {"stream": "cs-uri-stem"}, "/a"),
+        ("# Logger 3\n# job,time\n" + f"a,{NINE}\n" * 2, {}, "a"),
+        ('"Job 1\nname","Time of\nrun 2\n(UTC)"\n' + f"a,{NINE}\n" * 2, {}, "a"),
+        (f"#ops,{NINE}\n" * 2, {}, "#ops"),
+    ],
+)
+def test_a_header_of_several_lines_is_awaited(tmp_path, text, options, stream):
+    (tmp_path / "log").write_text(text)
+    assert rows(read_switches(tmp_path / "log", **options)) == [(stream, NINE, None)] * 2
+    assert watch(text, **options) == ([(stream, NINE, None)] * 2, [])
+
+
+def test_a_column_that_began_as_states_may_turn_out_to_be_measured():
+    text = "t,a,b\n" + "".join(f"{t},7,{80 if t == 300 else 0}\n" for t in range(302))
+    reader = LineReader(value=["a", "b"], threshold=30)
+    reader.read(text[: text.index("300,")].encode())
+    assert watch(text[text.index("300,") :], reader) == ([("b", 300, "on"), ("b", 301, "off")], [])
+
+
 def test_a_banner_may_come_first():
     assert watch("Starting up\na,5\na,9\n")[0] == [("a", 5, None), ("a", 9, None)]
 
@@ -89,6 +121,11 @@ def test_a_log_in_which_nothing_can_be_read_is_an_error(text):
     with pytest.raises(ValueError):
         watch(text)
     assert watch("") == watch("job,time\n") == ([], [])
+
+
+def test_a_log_that_stays_unreadable_is_an_error_before_its_end():
+    with pytest.raises(ValueError, match="no line could be read: line 2"):
+        LineReader().read(b"job,time\n" + b"a,soon\n" * 11)
 
 
 def test_a_live_log_asks_as_a_file_does():

@@ -3,6 +3,8 @@
 import gzip
 import json
 import re
+import subprocess
+import sys
 import warnings
 from collections import Counter
 
@@ -312,6 +314,8 @@ SMALL = [
         [("link lost", t) for t in (2.5, 12)],
     ),
     ("job   time\n----  ----\na b      3\n\n日本     5\n", {}, [("a b", 3), ("日本", 5)]),
+    ('Date Time job\n2025-03-14 13:00 "a b"\n', {}, [("a b", pd.Timestamp("2025-03-14 13:00"))]),
+    ('job  time\n---  ----\n"a",    3\n', {}, [('"a",', 3)]),
     ("t\n2025-03-14T13\n", {}, [("events", pd.Timestamp("2025-03-14 13:00"))]),
     ('t,source\n2.5,a,"It ran."\n5,b,"It ran."\n', {"header": 1}, [("a", 2.5), ("b", 5)]),
     ("[1.5, 4]", {"name": "a.json"}, [("events", 1.5), ("events", 4)]),
@@ -613,17 +617,52 @@ def test_parquet(tmp_path):
         ltddm.read(tmp_path / "far.parquet")
 
 
+def test_parquet_needs_no_import_by_the_user(tmp_path):
+    pd.DataFrame({"job": "a", "time": [1, 5]}).to_parquet(tmp_path / "in", partition_cols=["job"])
+    script = "import ltddm; print(ltddm.read('in').names)"
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path) == b"['a']\n"
+
+
+@pytest.mark.parametrize(("shut", "ajar"), [("0", "1"), ("closed", "open")])
+def test_a_threshold_leaves_columns_of_states_as_they_are(read, shut, ajar):
+    text = f"time,watts,state,level\n1,5,{shut},0\n2,50,{ajar},1\n3,5,{ajar},1\n4,5,{shut},0\n"
+    events = read(text, value=["watts", "state", "level"], threshold=30)
+    assert rows(events) == [("watts", 2, 3), ("state", 2, 4)]
+    assert str(events.schema).endswith("ON above 30 except in 'state'")
+    with pytest.warns(UserWarning, match="each of 'watts', 'state', 'level' is a stream"):
+        assert read(text, threshold=30) == events
+
+
+def test_a_meter_that_mostly_reads_0_or_1_is_still_measured(read):
+    text = "time,a,b\n" + "".join(f"{t},{t + 40},{80 if t == 601 else t % 2}\n" for t in range(999))
+    assert rows(read(text, value=["a", "b"], threshold=30).select("b")) == [("b", 601, 602)]
+
+
+def test_a_stray_line_does_not_cost_the_dates_their_hours(tmp_path):
+    (tmp_path / "a").write_text("date,time\n2025-03-14,06:00\nNote:,x\n2025-03-14,07:00\n")
+    with pytest.warns(UserWarning, match="line 3 is skipped"):
+        assert read_switches(tmp_path / "a").on.hour.tolist() == [6, 7]
+
+
+def test_one_bad_cell_in_a_long_file_spoils_no_other(tmp_path, monkeypatch):
+    monkeypatch.setattr("ltddm.io.table.chunks.CHUNK", 500)
+    times = pd.date_range("2025-03-14", periods=99, freq="h")
+    (tmp_path / "a").write_text("time\n" + "\n".join(times.strftime("%Y%m%d%H%M%S")) + "\nsoon\n")
+    with pytest.warns(UserWarning, match="line 101 is skipped"):
+        assert read_switches(tmp_path / "a").on.tolist() == times.tolist()
+
+
 def test_a_file_is_the_same_in_small_chunks(read, monkeypatch):
     lines = [f'"pump\n{k % 3}",{k * 2}{"," * (k % 7 == 0)}\n' for k in range(300)]
     whole = read(text := "stream,time\n" + "".join(lines))
-    monkeypatch.setattr("ltddm.io.table.formats.CHUNK", 500)
+    monkeypatch.setattr("ltddm.io.table.chunks.CHUNK", 500)
     assert read(text) == whole and len(whole.to_frame()) == 300
     with pytest.raises(ValueError, match="line 602 of 'time'"):
         read(text + "a,soon\n")
     for options in ({}, {"where": {"stream": "b"}}):
         lines = [f"{'ab'[k % 2]},{AT[0] + k * MINUTES}\n" for k in range(99)] + ["b,1 May 2025"]
         for text in ("stream,time\n" + "".join(lines[:n]) for n in (99, 100)):
-            monkeypatch.setattr("ltddm.io.table.formats.CHUNK", 500)
+            monkeypatch.setattr("ltddm.io.table.chunks.CHUNK", 500)
             chunked = read(text, **options)
             monkeypatch.undo()
             assert chunked == read(text, **options)
@@ -631,8 +670,11 @@ def test_a_file_is_the_same_in_small_chunks(read, monkeypatch):
         times = (f"Mar  4 10:00:{k:02}" if "host" in line else k for k in range(2, 60, 2))
         whole = read(text := "".join(f"{line.format(t)}\n" for t in times))
         for size in (200, len(text)):
-            monkeypatch.setattr("ltddm.io.table.formats.CHUNK", size)
+            monkeypatch.setattr("ltddm.io.table.chunks.CHUNK", size)
             assert read(text) == whole
+    monkeypatch.setattr("ltddm.io.table.chunks.CHUNK", 200)
+    lines = [{"job": "a", "t": 2 * k} | ({"note": "late"} if k > 30 else {}) for k in range(40)]
+    assert len(rows(read("\n".join(map(json.dumps, lines))))) == 40
 
 
 def test_a_schema_reads_the_next_file_the_same_way(tmp_path):

@@ -94,7 +94,7 @@ def test_a_log_with_no_readable_line_is_an_error(watch, log):
 
 
 def test_a_followed_log_with_no_readable_line_is_an_error_too():
-    with pytest.warns(UserWarning), pytest.raises(ValueError, match="no line could be read"):
+    with pytest.raises(ValueError, match="no line could be read"):
         Watch(ltddm.Forecaster()).take(b"job,time\n" + b"a,soon\n" * 30, "none")
 
 

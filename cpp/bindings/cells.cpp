@@ -1,71 +1,90 @@
 #include "ltddm/cells.hpp"
 
-#include <algorithm>
+#include <optional>
 
 #include "bindings.hpp"
 #include "ltddm/dates.hpp"
 #include "ltddm/error.hpp"
+#include "ltddm/numbers.hpp"
 
 namespace ltddm::bindings {
 namespace {
 
-// The cells of a column of Arrow's large strings.
-std::vector<std::string_view> views(const Array<std::int64_t>& ends,
-                                    const Array<std::uint8_t>& bytes) {
-  const auto at = view(ends);
-  require(!at.empty() && at.front() >= 0 && at.back() <= bytes.size() && std::ranges::is_sorted(at),
-          "the cells must lie in order within their bytes");
-  std::vector<std::string_view> cells(at.size() - 1);
-  for (std::size_t k = 0; k < cells.size(); ++k) {
-    cells[k] =
-        std::string_view(reinterpret_cast<const char*>(bytes.data()) + at[k], at[k + 1] - at[k]);
+// A column of Arrow's large strings: for each of its chunks, the ends of the cells and their bytes.
+using Buffers = std::vector<std::pair<Array<std::int64_t>, Array<std::uint8_t>>>;
+
+struct Chunks {
+  std::vector<cells::Chunk> all;
+  py::ssize_t rows = 0;
+
+  explicit Chunks(const Buffers& buffers) {
+    for (const auto& [ends, bytes] : buffers) {
+      require(ends.size() > 0, "a chunk needs the place where its first cell begins");
+      const auto* text = reinterpret_cast<const char*>(bytes.data());
+      all.push_back({view(ends), std::string_view(text, bytes.size())});
+      rows += ends.size() - 1;
+    }
   }
-  return cells;
+};
+
+// A cell's value while the decimal mark is still unknown, or NaN. In doubt, a comma is that mark.
+double rough_number(std::string_view cell) {
+  const auto found = numbers::number(cell, numbers::kEitherMark);
+  return (found.problem == cells::Problem::kAmbiguous ? numbers::number(cell, ',') : found).value;
 }
 
-void bind_dates(py::module_& module) {
-  module.attr("NO_YEAR") = dates::kNoYear;
-  module.def(
-      "moments",
-      [](const Array<std::int64_t>& ends, const Array<std::uint8_t>& bytes,
-         std::string_view order) {
-        std::vector<std::int64_t> walls;
-        std::vector<float> offsets;
-        std::vector<std::int8_t> problems;
-        for (const auto cell : views(ends, bytes)) {
-          const auto [wall, offset, problem] = dates::moment(cell, order);
-          walls.push_back(wall);
-          offsets.push_back(offset);
-          problems.push_back(static_cast<std::int8_t>(problem));
-        }
-        return std::tuple(release(std::move(walls)), release(std::move(offsets)),
-                          release(std::move(problems)));
-      },
-      py::arg("ends"), py::arg("bytes"), py::arg("order"));
-  module.def(
-      "lengths",
-      [](const Array<std::int64_t>& ends, const Array<std::uint8_t>& bytes) {
-        const auto cells = views(ends, bytes);
-        std::vector<double> seconds(cells.size());
-        dates::lengths(cells, seconds);
-        return release(std::move(seconds));
-      },
-      py::arg("ends"), py::arg("bytes"));
+auto read_numbers(const Buffers& buffers, std::optional<char> mark, int threads) {
+  const Chunks chunks(buffers);
+  Array<double> values(chunks.rows);
+  Array<std::int8_t> problems(chunks.rows);
+  auto* const value = values.mutable_data();
+  auto* const problem = problems.mutable_data();
+  cells::for_each(chunks.all, {threads}, [=](const cells::Chunk& chunk, std::size_t first) {
+    for (std::size_t k = 0; k < chunk.size(); ++k) {
+      const auto found = numbers::number(chunk[k], mark.value_or(numbers::kEitherMark));
+      value[first + k] = found.value;
+      problem[first + k] = static_cast<std::int8_t>(found.problem);
+    }
+  });
+  return std::tuple(values, problems);
+}
+
+auto read_moments(const Buffers& buffers, std::string_view order, int threads) {
+  const Chunks chunks(buffers);
+  Array<std::int64_t> times(chunks.rows);
+  Array<float> offsets(chunks.rows);
+  Array<std::int8_t> problems(chunks.rows);
+  auto* const time = times.mutable_data();
+  auto* const offset = offsets.mutable_data();
+  auto* const problem = problems.mutable_data();
+  cells::for_each(chunks.all, {threads}, [=](const cells::Chunk& chunk, std::size_t first) {
+    dates::Reader read(order);
+    for (std::size_t k = 0; k < chunk.size(); ++k) {
+      const auto found = read(chunk[k]);
+      time[first + k] = found.time;
+      offset[first + k] = found.offset;
+      problem[first + k] = static_cast<std::int8_t>(found.problem);
+    }
+  });
+  return std::tuple(times, offsets, problems);
 }
 
 }  // namespace
 
 void bind_cells(py::module_& module) {
-  bind_dates(module);
+  module.attr("NO_YEAR") = dates::kNoYear;
+  module.def("numbers", read_numbers, py::arg("chunks"), py::arg("mark"), py::arg("threads"));
+  module.def("moments", read_moments, py::arg("chunks"), py::arg("order"), py::arg("threads"));
+  module.def("rough_number", rough_number, py::arg("cell"));
+  module.def(
+      "lengths", [](const Buffers& chunks) { return release(dates::lengths(Chunks(chunks).all)); },
+      py::arg("chunks"));
   module.def(
       "split",
       [](std::string_view text, char separator, std::size_t most,
          const std::vector<std::string>& titles) {
-        auto table = [&] {
-          const py::gil_scoped_release unlocked;
-          return cells::split(text, separator, most, titles);
-        }();
-        std::vector<std::tuple<Array<std::int64_t>, Array<std::uint8_t>>> columns;
+        auto table = without_gil([&] { return cells::split(text, separator, most, titles); });
+        Buffers columns;
         for (auto& [ends, bytes] : table.columns) {
           columns.emplace_back(release(std::move(ends)), release(std::move(bytes)));
         }

@@ -21,13 +21,15 @@ struct Room {
 template <class Time>
 void bind_for_times(py::module_& module) {
   module.def(
-      "ordered",
-      [](const Array<std::int64_t>& lanes, const Array<Time>& times) {
-        Room<std::int64_t> rows(lanes);
-        sorting::order(view(lanes), view(times), rows.all());
-        return rows.array;
+      "changes",
+      [](const Array<std::int64_t>& lanes, const Array<Time>& times,
+         const Array<std::int8_t>& states) {
+        auto [rises, falls, firsts, lasts, repeats] =
+            sorting::changes(view(lanes), view(times), view(states));
+        return std::tuple(release(std::move(rises)), release(std::move(falls)), to_array(firsts),
+                          to_array(lasts), repeats);
       },
-      py::arg("lanes"), py::arg("times"));
+      py::arg("lanes"), py::arg("times"), py::arg("states"));
   module.def(
       "merged",
       [](const Array<std::int64_t>& lanes, const Array<Time>& on, const Array<Time>& off) {

@@ -25,6 +25,16 @@ std::string shown(std::string_view text, char separator = ',', std::size_t most 
   return found;
 }
 
+void each_chunk_knows_its_first_row() {
+  const std::vector<std::int64_t> two{0, 1, 3}, one{3, 4};
+  const std::vector<ltddm::cells::Chunk> chunks{{two, "abcd"}, {one, "abcd"}};
+  std::vector<std::string_view> cells(3);
+  ltddm::cells::for_each(chunks, {.threads = 2}, [&](const auto& chunk, std::size_t first) {
+    for (std::size_t k = 0; k < chunk.size(); ++k) cells[first + k] = chunk[k];
+  });
+  CHECK((cells == std::vector<std::string_view>{"a", "bc", "d"}));
+}
+
 // The sanitizers watch this.
 void any_text_is_split() {
   std::mt19937 random(1);
@@ -54,5 +64,6 @@ int main() {
   CHECK(shown("a\t\t b\n", '\t') == "0:a||b ");
   CHECK(ltddm::cells::count_lines(std::string(1000, '\n') + "a") == 1000);
   CHECK_THROWS(split("a", ',', 0));
+  each_chunk_knows_its_first_row();
   any_text_is_split();
 }

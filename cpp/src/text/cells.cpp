@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 
+#include "base/parallel.hpp"
 #include "ltddm/error.hpp"
 
 namespace ltddm::cells {
@@ -16,10 +17,8 @@ constexpr auto kNowhere = std::string_view::npos;
 // The space, the tab, and the no-break, thin, narrow and ideographic spaces.
 constexpr std::string_view kSpaces[] = {" ", "\t", "\u00a0", "\u2009", "\u202f", "\u3000"};
 
-std::string_view trimmed(std::string_view cell) {
-  const auto plain = [](char byte) { return static_cast<signed char>(byte) > ' '; };
-  for (std::size_t before = 0; cell.size() != before && !cell.empty();) {
-    if (plain(cell.front()) && plain(cell.back())) break;
+std::string_view without_spaces(std::string_view cell) {
+  for (std::size_t before = 0; cell.size() != before;) {
     before = cell.size();
     for (const auto space : kSpaces) {
       if (cell.starts_with(space)) cell.remove_prefix(space.size());
@@ -29,8 +28,15 @@ std::string_view trimmed(std::string_view cell) {
   return cell;
 }
 
+// The same, but quick for the usual cell, which begins and ends with visible ASCII.
+[[gnu::always_inline]] inline std::string_view trimmed(std::string_view cell) {
+  const auto visible = [](char byte) { return static_cast<signed char>(byte) > ' '; };
+  const bool tidy = cell.empty() || (visible(cell.front()) && visible(cell.back()));
+  return tidy ? cell : without_spaces(cell);
+}
+
 struct Cell {
-  std::string_view text;
+  std::string_view text;  // trimmed, and without the marks around it
   bool quoted;
 };
 
@@ -52,7 +58,7 @@ class Rows {
       if (separator_ == ' ' && byte(at_) == '\n') break;
       const auto close = byte(at_) == '"' ? closing() : kNowhere;
       if (close != kNowhere && ends_cell(past_spaces(close + 1), close + 1)) {
-        cells.push_back({text_.substr(at_ + 1, close - at_ - 1), true});
+        cells.push_back({trimmed(text_.substr(at_ + 1, close - at_ - 1)), true});
         breaks += std::ranges::count(cells.back().text, '\n');
         at_ = separator_ == ' ' ? close + 1 : past_spaces(close + 1);
       } else if (byte(at_) == '"' && close >= std::min(text_.find('\n', at_), text_.size())) {
@@ -62,8 +68,7 @@ class Rows {
       } else {
         const auto begin = at_;
         at_ = cell_end(at_);
-        auto& cell = cells.emplace_back();
-        cell.text = {text_.data() + begin, at_ - begin};
+        cells.emplace_back().text = trimmed({text_.data() + begin, at_ - begin});
       }
       more = byte(at_) != '\n';
       at_ += more;
@@ -117,7 +122,7 @@ class Rows {
 
 // Empty, or a part of the rule or the fence around a table that was printed or pasted.
 bool is_blank(const Cell& cell) {
-  const auto text = trimmed(cell.text);
+  const auto text = cell.text;
   if (text.empty() || text.starts_with("```")) return true;
   const auto rules = [](char c) {
     return c == '-' || c == '=' || c == '+' || c == ':' || c == ' ';
@@ -128,12 +133,11 @@ bool is_blank(const Cell& cell) {
 bool is_data(std::span<const Cell> cells, std::span<const std::string> titles) {
   // Audacity writes the frequencies of a label below it, after a backslash.
   if (std::ranges::all_of(cells, is_blank) || cells[0].text == "\\") return false;
-  const auto written = [](const Cell& cell) { return trimmed(cell.text); };
-  return titles.empty() || !std::ranges::equal(cells, titles, {}, written);
+  return titles.empty() || !std::ranges::equal(cells, titles, {}, &Cell::text);
 }
 
 void append(const Cell& cell, std::vector<std::uint8_t>& bytes) {
-  auto text = trimmed(cell.text);
+  auto text = cell.text;
   for (auto mark = cell.quoted ? text.find('"') : kNowhere; mark != kNowhere;
        mark = text.find('"')) {
     bytes.insert(bytes.end(), text.begin(), text.begin() + mark + 1);
@@ -187,6 +191,14 @@ std::size_t count_lines(std::string_view text) {
     count += within;
   }
   return count;
+}
+
+void for_each(std::span<const Chunk> chunks, const Control& control,
+              const std::function<void(const Chunk&, std::size_t)>& task) {
+  std::vector<std::size_t> firsts{0};
+  for (const auto& chunk : chunks) firsts.push_back(firsts.back() + chunk.size());
+  parallel_for(chunks.size(), control,
+               [&](std::size_t k, const Control&) { task(chunks[k], firsts[k]); });
 }
 
 }  // namespace ltddm::cells

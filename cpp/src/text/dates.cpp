@@ -7,10 +7,14 @@
 #include <optional>
 #include <tuple>
 
-#include "ltddm/error.hpp"
+#include "text/spelling.hpp"
 
 namespace ltddm::dates {
 namespace {
+
+using cells::Problem;
+using spelling::is;
+using spelling::Rest;
 
 constexpr std::int64_t kSecond = 1'000'000'000, kDay = 86'400;
 constexpr int kFirstYear = 1678, kLastYear = 2261;  // what nanoseconds in 64 bits can hold
@@ -22,13 +26,6 @@ constexpr std::string_view kMonths[] = {"jan", "feb", "mar", "apr", "may", "jun"
 constexpr std::string_view kNoise[] = {"t",   "mon", "tue", "wed", "thu", "fri", "sat",
                                        "sun", "st",  "nd",  "rd",  "th",  "at"};
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-char lower(char c) { return static_cast<char>(c | ' '); }
-bool is_letter(char c) { return lower(c) >= 'a' && lower(c) <= 'z'; }
-bool is(std::string_view word, std::string_view small) {
-  return std::ranges::equal(word, small, {}, lower);
-}
-
 // Of at most nine digits.
 int value(std::string_view digits) {
   int sum = 0;
@@ -36,35 +33,16 @@ int value(std::string_view digits) {
   return sum;
 }
 
-// What is left of a cell. Each method takes what it names from the front, if that is there.
-struct Rest {
-  std::string_view text;
+// Takes minutes or seconds, or else gives -1.
+int sexagesimal(Rest& rest) {
+  const auto found = rest.digits();
+  return found.size() == 2 && found[0] < '6' ? value(found) : -1;
+}
 
-  std::string_view run(auto test) {
-    const auto found = text.substr(0, std::ranges::find_if_not(text, test) - text.begin());
-    text.remove_prefix(found.size());
-    return found;
-  }
-  std::string_view digits() { return run(is_digit); }
-  std::string_view word() { return run(is_letter); }
-  void spaces() {
-    run([](char c) { return c == ' '; });
-  }
-  bool mark(char c) {
-    const bool found = text.starts_with(c);
-    text.remove_prefix(found);
-    return found;
-  }
-  // Minutes or seconds, or else -1.
-  int sexagesimal() {
-    const auto found = digits();
-    return found.size() == 2 && found[0] < '6' ? value(found) : -1;
-  }
-  std::string_view year() {
-    spaces();
-    return Rest{text}.digits().size() == 4 ? digits() : std::string_view{};
-  }
-};
+std::string_view take_year(Rest& rest) {
+  rest.spaces();
+  return Rest{rest}.digits().size() == 4 ? rest.digits() : std::string_view{};
+}
 
 struct Clock {
   std::string_view date, year;  // the text before the time of day, and a year that follows it
@@ -81,7 +59,7 @@ int hour_of_day(Rest& rest, int hour) {
   if (!dotted && !is(word, "am") && !is(word, "pm")) return hour;
   after.mark('.');
   rest = after;
-  return hour > 12 ? -1 : hour % 12 + (lower(word[0]) == 'p' ? 12 : 0);
+  return hour > 12 ? -1 : hour % 12 + (spelling::lower(word[0]) == 'p' ? 12 : 0);
 }
 
 // Takes a zone such as "Z", "CET", "GMT+1" or "+0100 CET". False if it is none.
@@ -89,13 +67,13 @@ bool take_zone(Rest& rest, float& offset) {
   const auto name = rest.word();
   const bool utc = is(name, "z") || is(name, "utc") || is(name, "gmt");
   if (!name.empty()) offset = utc ? 0 : std::numeric_limits<float>::infinity();
-  const int sign = rest.mark('+') ? 1 : rest.mark('-') ? -1 : 0;
+  const int sign = rest.sign();
   if (!sign) return name.size() <= kLongestZone;
   const auto digits = rest.digits();
   if (digits.empty() || digits.size() > 4 || !(utc || name.empty())) return false;
   const bool joined = digits.size() > 2;
   const int hours = value(digits) / (joined ? 100 : 1);
-  const int minutes = joined ? value(digits) % 100 : rest.mark(':') ? rest.sexagesimal() : 0;
+  const int minutes = joined ? value(digits) % 100 : rest.mark(':') ? sexagesimal(rest) : 0;
   offset = static_cast<float>(sign * (hours * 60 + minutes) * 60);
   rest.spaces();
   return rest.word().size() <= kLongestZone && hours < 24 && minutes >= 0 && minutes < 60;
@@ -105,9 +83,9 @@ bool take_zone(Rest& rest, float& offset) {
 std::optional<Clock> clock_from(Rest rest) {
   Clock clock;
   const auto hours = rest.digits();
-  const int minute = hours.size() <= kMostDigits && rest.mark(':') ? rest.sexagesimal() : -1;
+  const int minute = hours.size() <= kMostDigits && rest.mark(':') ? sexagesimal(rest) : -1;
   clock.has_seconds = rest.mark(':');
-  const int second = clock.has_seconds ? rest.sexagesimal() : 0;
+  const int second = clock.has_seconds ? sexagesimal(rest) : 0;
   if (minute < 0 || second < 0) return {};
   clock.nanos = second * kSecond;
   if (rest.mark('.') || rest.mark(',')) {
@@ -117,13 +95,15 @@ std::optional<Clock> clock_from(Rest rest) {
     for (const char digit : fraction) clock.nanos += (digit - '0') * (place /= 10);
     clock.stopwatch = !clock.has_seconds;
   }
+  clock.minutes = value(hours) * 60 + minute;
+  if (rest.text.empty()) return clock;
   rest.spaces();
   const int hour = hour_of_day(rest, value(hours));
   clock.minutes = hour * 60 + minute;
-  clock.year = rest.year();
+  clock.year = take_year(rest);
   rest.spaces();
   if (hour < 0 || !take_zone(rest, clock.offset)) return {};
-  if (clock.year.empty()) clock.year = rest.year();
+  if (clock.year.empty()) clock.year = take_year(rest);
   rest.mark(']');
   return rest.text.empty() ? std::optional(clock) : std::nullopt;
 }
@@ -131,15 +111,34 @@ std::optional<Clock> clock_from(Rest rest) {
 // The time of day begins at the first number from which the rest of the cell can be read as one.
 std::optional<Clock> find_clock(std::string_view cell) {
   if (cell.size() > kLongestCell) return {};
-  for (auto colon = cell.find(':'); colon != cell.npos; colon = cell.find(':', colon + 1)) {
+  for (std::size_t colon = 0; colon < cell.size(); ++colon) {
+    if (cell[colon] != ':') continue;
     auto start = colon;
-    while (start && is_digit(cell[start - 1])) --start;
+    while (start && spelling::is_digit(cell[start - 1])) --start;
     if (auto clock = start < colon ? clock_from({cell.substr(start)}) : std::nullopt) {
       clock->date = cell.substr(0, start);
       return clock;
     }
   }
   return {};
+}
+
+// Respells a time of day that has no colons, as in "20250314T130500", "2025-03-14_13-05-00" or
+// "2025-03-14T13". Any other cell gives nothing.
+std::string with_colons(std::string_view cell) {
+  const std::size_t date = Rest{cell}.digits().size() == 8 ? 8 : 10;
+  if (cell.size() <= date || std::string_view("-T_ ").find(cell[date]) == cell.npos) return {};
+  std::string found(cell.substr(0, date));
+  Rest rest{cell.substr(date + 1)};
+  for (const char mark : {' ', ':', ':'}) {
+    if (mark == ':' && !rest.mark('-')) rest.mark('.');
+    const auto pair = Rest{rest.text.substr(0, 2)}.digits();
+    if (pair.size() != 2) return {};
+    found.append(1, mark).append(pair);
+    rest.text.remove_prefix(pair.size());
+    if (mark == ' ' && rest.text.empty() && cell[4] == '-') return found + ":00";
+  }
+  return found.append(rest.text);
 }
 
 // The numbers of a date, and its month if that has a name.
@@ -176,16 +175,11 @@ int year_of(std::string_view digits) {
   return digits.size() == 4 ? year : year + (year < kPivot ? 2000 : 1900);
 }
 
-}  // namespace
-
-Moment moment(std::string_view cell, std::string_view order) {
-  const auto clock = find_clock(cell).value_or(Clock{.date = cell, .year = {}});
-  const auto nanos = clock.minutes * 60 * kSecond + clock.nanos;
+// The start of a day, from the text before the time of day and any year that follows it.
+Moment midnight(std::string_view before, std::string_view after, std::string_view order) {
   Parts parts;
-  if (!parts.add(clock.date) || !parts.add(clock.year)) return {};
-  const bool offset_alone = clock.date.ends_with('+');  // as in 2025-03-14+01:00
-  if (clock.stopwatch || offset_alone || nanos > kDay * kSecond) return {};
-
+  // What follows the plus of "2025-03-14+01:00" is an offset, and no time of day.
+  if (!parts.add(before) || !parts.add(after) || before.ends_with('+')) return {};
   const auto [a, b, c] = parts.numbers;
   const bool year_first = a.size() == 4, yearless = parts.month && parts.count == 1;
   std::string_view year, month, day;
@@ -205,31 +199,60 @@ Moment moment(std::string_view cell, std::string_view order) {
   if (!date.ok()) return {};
   if (number < kFirstYear || number > kLastYear) return {.problem = Problem::kOutside};
   const std::int64_t days = std::chrono::sys_days(date).time_since_epoch().count();
-  return {days * kDay * kSecond + nanos, clock.offset, Problem::kNone};
+  return {.time = days * kDay * kSecond, .problem = Problem::kNone};
 }
 
-void lengths(std::span<const std::string_view> cells, std::span<double> seconds) {
-  require(cells.size() == seconds.size(), "there must be room for every cell");
-  const bool stopwatch = std::ranges::any_of(cells, [](std::string_view cell) {
-    const auto clock = find_clock(cell);
-    return clock && clock->stopwatch;
-  });
-  std::ranges::transform(cells, seconds.begin(), [&](std::string_view cell) -> double {
-    const auto clock = find_clock(cell);
-    if (!clock || !clock->year.empty() || !std::isnan(clock->offset)) return NAN;
-    Rest rest{clock->date};
-    const auto days = rest.digits();
-    rest.spaces();
-    const auto unit = rest.word();
-    rest.mark(',');
-    rest.spaces();
-    const bool counted = !days.empty() && (is(unit, "day") || is(unit, "days"));
-    if (!clock->date.empty() && !(counted && days.size() <= kMostDigits && rest.text.empty()))
-      return NAN;
-    const auto whole = clock->minutes * (stopwatch && !clock->has_seconds ? 1 : 60);
-    return static_cast<double>(value(days) * kDay) +
-           static_cast<double>(whole * kSecond + clock->nanos) / kSecond;
-  });
+// The seconds up to a time of day, which may follow a number of days.
+double length(const Clock& clock, bool stopwatch) {
+  if (!clock.year.empty() || !std::isnan(clock.offset)) return NAN;
+  Rest rest{clock.date};
+  const auto days = rest.digits();
+  rest.spaces();
+  const auto unit = rest.word();
+  rest.mark(',');
+  rest.spaces();
+  const bool counted = !days.empty() && (is(unit, "day") || is(unit, "days"));
+  if (!clock.date.empty() && !(counted && days.size() <= kMostDigits && rest.text.empty()))
+    return NAN;
+  const auto whole = clock.minutes * (stopwatch && !clock.has_seconds ? 1 : 60);
+  return static_cast<double>(value(days) * kDay) +
+         static_cast<double>(whole * kSecond + clock.nanos) / kSecond;
+}
+
+}  // namespace
+
+Moment Reader::operator()(std::string_view cell) {
+  std::string ascii;
+  if (!spelling::is_ascii(cell)) cell = ascii = spelling::in_ascii(cell);
+  const auto found = of_ascii(cell);
+  return found.problem == Problem::kUnreadable ? of_ascii(with_colons(cell)) : found;
+}
+
+Moment Reader::of_ascii(std::string_view cell) {
+  const auto clock = find_clock(cell).value_or(Clock{.date = cell, .year = {}});
+  const auto nanos = clock.minutes * 60 * kSecond + clock.nanos;
+  if (clock.stopwatch || nanos > kDay * kSecond) return {};
+  if (clock.date != date_ || clock.year != year_) {
+    midnight_ = midnight(date_ = clock.date, year_ = clock.year, order_);
+  }
+  if (midnight_.problem != Problem::kNone) return midnight_;
+  const auto ahead = std::isfinite(clock.offset) ? static_cast<std::int64_t>(clock.offset) : 0;
+  return {midnight_.time + nanos - ahead * kSecond, clock.offset, Problem::kNone};
+}
+
+std::vector<double> lengths(std::span<const cells::Chunk> chunks) {
+  std::vector<double> by_hours, by_minutes;  // whether "01:30" begins with hours or with minutes
+  bool stopwatch = false;
+  for (const auto& chunk : chunks) {
+    for (std::size_t row = 0; row < chunk.size(); ++row) {
+      const auto cell = spelling::in_ascii(chunk[row]);
+      const auto clock = find_clock(cell);
+      stopwatch |= clock && clock->stopwatch;
+      by_hours.push_back(clock ? length(*clock, false) : NAN);
+      by_minutes.push_back(clock ? length(*clock, true) : NAN);
+    }
+  }
+  return std::move(stopwatch ? by_minutes : by_hours);
 }
 
 }  // namespace ltddm::dates

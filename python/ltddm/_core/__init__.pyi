@@ -5,7 +5,7 @@ import numpy
 import numpy.typing
 import typing
 from . import forecast
-__all__: list[str] = ['Calendar', 'Control', 'Cues', 'Effect', 'IDLE_RATE', 'Model', 'NO_YEAR', 'Settings', 'Solver', 'THRESHOLD', 'TimerView', 'Trials', 'agreement', 'count_lines', 'forecast', 'gaps', 'lengths', 'merged', 'moments', 'ordered', 'split', 'ste', 'timing_errors']
+__all__: list[str] = ['Calendar', 'Control', 'Cues', 'Effect', 'IDLE_RATE', 'Model', 'NO_YEAR', 'Settings', 'Solver', 'THRESHOLD', 'TimerView', 'Trials', 'agreement', 'changes', 'count_lines', 'forecast', 'gaps', 'lengths', 'merged', 'moments', 'numbers', 'rough_number', 'split', 'ste', 'timing_errors']
 class Cues(enum.Enum):
     all: typing.ClassVar[Cues]
     none: typing.ClassVar[Cues]
@@ -155,11 +155,17 @@ class Model:
         ...
 def agreement(pairs: collections.abc.Sequence[tuple[typing.Any, typing.Any]]) -> typing.Annotated[list[list[float]], "FixedSize(4)"]:
     ...
+@typing.overload
+def changes(lanes: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], times: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], states: typing.Annotated[numpy.typing.ArrayLike, numpy.int8]) -> tuple[numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.int64], int]:
+    ...
+@typing.overload
+def changes(lanes: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], times: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], states: typing.Annotated[numpy.typing.ArrayLike, numpy.int8]) -> tuple[numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.int64], int]:
+    ...
 def count_lines(text: str) -> int:
     ...
 def gaps(lanes: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], times: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], shortest: typing.SupportsFloat | typing.SupportsIndex) -> numpy.typing.NDArray[numpy.float64]:
     ...
-def lengths(ends: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], bytes: typing.Annotated[numpy.typing.ArrayLike, numpy.uint8]) -> numpy.typing.NDArray[numpy.float64]:
+def lengths(chunks: collections.abc.Sequence[tuple[typing.Annotated[numpy.typing.ArrayLike, numpy.int64], typing.Annotated[numpy.typing.ArrayLike, numpy.uint8]]]) -> numpy.typing.NDArray[numpy.float64]:
     ...
 @typing.overload
 def merged(lanes: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], on: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], off: typing.Annotated[numpy.typing.ArrayLike, numpy.int64]) -> tuple[numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.int64]]:
@@ -167,13 +173,11 @@ def merged(lanes: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], on: typ
 @typing.overload
 def merged(lanes: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], on: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], off: typing.Annotated[numpy.typing.ArrayLike, numpy.float64]) -> tuple[numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.float64], numpy.typing.NDArray[numpy.float64]]:
     ...
-def moments(ends: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], bytes: typing.Annotated[numpy.typing.ArrayLike, numpy.uint8], order: str) -> tuple[numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.float32], numpy.typing.NDArray[numpy.int8]]:
+def moments(chunks: collections.abc.Sequence[tuple[typing.Annotated[numpy.typing.ArrayLike, numpy.int64], typing.Annotated[numpy.typing.ArrayLike, numpy.uint8]]], order: str, threads: typing.SupportsInt | typing.SupportsIndex) -> tuple[numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.float32], numpy.typing.NDArray[numpy.int8]]:
     ...
-@typing.overload
-def ordered(lanes: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], times: typing.Annotated[numpy.typing.ArrayLike, numpy.int64]) -> numpy.typing.NDArray[numpy.int64]:
+def numbers(chunks: collections.abc.Sequence[tuple[typing.Annotated[numpy.typing.ArrayLike, numpy.int64], typing.Annotated[numpy.typing.ArrayLike, numpy.uint8]]], mark: str | None, threads: typing.SupportsInt | typing.SupportsIndex) -> tuple[numpy.typing.NDArray[numpy.float64], numpy.typing.NDArray[numpy.int8]]:
     ...
-@typing.overload
-def ordered(lanes: typing.Annotated[numpy.typing.ArrayLike, numpy.int64], times: typing.Annotated[numpy.typing.ArrayLike, numpy.float64]) -> numpy.typing.NDArray[numpy.int64]:
+def rough_number(cell: str) -> float:
     ...
 def split(text: str, separator: str, most: typing.SupportsInt | typing.SupportsIndex, titles: collections.abc.Sequence[str]) -> tuple[list[tuple[numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.uint8]]], numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.int32], list[int]]:
     ...

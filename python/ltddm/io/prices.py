@@ -8,8 +8,8 @@ import pandas as pd
 from ltddm.data.event_log import EventLog
 from ltddm.data.spans import Spans
 from ltddm.errors import BadValue, warn
-from ltddm.io.table import apply, dates, values
-from ltddm.io.table.grid import LEVELS, Grid, Report, ask, untitled
+from ltddm.io.table import dates, values
+from ltddm.io.table.grid import LEVELS, Grid, Scan, ask, untitled
 from ltddm.io.table.schema import Schema
 from ltddm.io.table.words import CLOSES, key, name
 
@@ -19,10 +19,10 @@ JUMP = 0.7  # sample standard deviations
 
 def closes(grid: Grid, schema: Schema) -> pd.DataFrame:
     """Dates, ascending, by tickers. A table with no column of closes has one for each ticker."""
-    cells, time, report = apply.chosen(grid.cells, schema), schema.time[0], Report()
-    report.omit_empty(cells[time], absent := values.missing(cells[time]))
+    cells, time, scan = values.chosen(grid.cells, schema), schema.time[0], Scan()
+    scan.omit_empty(cells[time], absent := values.missing(cells[time]))
     cells = cells[~absent]
-    times = dates.parse(cells[time], schema, report, dates.Carry())
+    times = dates.parse(cells[time], schema, scan)
     if not isinstance(times, pd.DatetimeIndex):
         raise BadValue(f"prices need dates, but {time!r} has numbers: give its `time_format`")
     local = times.tz_localize(None)
@@ -35,7 +35,7 @@ def closes(grid: Grid, schema: Schema) -> pd.DataFrame:
     if not found:
         raise BadValue("there is no column of prices: name it with `value`")
     frame = pd.DataFrame(
-        {k: values.numbers(cells[t], schema.decimal, report) for k, t in found.items()}
+        {k: values.numbers(cells[t], schema.decimal, scan) for k, t in found.items()}
     )
     frame.index = pd.MultiIndex.from_arrays([days, *(cells[t].map(name) for t in symbols)])
     ask(cells[time], frame.index.duplicated(), "is there twice")

@@ -3,8 +3,7 @@
 import inspect
 import logging
 import os
-import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -14,15 +13,16 @@ import numpy as np
 import pandas as pd
 
 from ltddm.data.event_log import EventLog
-from ltddm.data.times import in_zone
-from ltddm.errors import BadType, BadValue
+from ltddm.errors import BadType, BadValue, warn
 from ltddm.io import music, prices, wfdb
-from ltddm.io.table import dates, formats, values
-from ltddm.io.table.apply import Carry, Rows
-from ltddm.io.table.grid import Grid, Report, ask
+from ltddm.io.table import dates, events, formats, values
+from ltddm.io.table.grid import Grid, Scan, ask
 from ltddm.io.table.infer import infer
-from ltddm.io.table.schema import CLOCKS, NUMBERS, Schema
+from ltddm.io.table.rows import parse
+from ltddm.io.table.schema import CLOCKS, NUMBERS, Options, Schema, checked
 from ltddm.io.table.words import name
+
+Reader = Callable[..., EventLog]
 
 UNDERSTOOD = logging.getLogger("ltddm.io")  # says how each table was read
 
@@ -42,66 +42,62 @@ def read_log(source: Any, *, schema: Schema | None = None, **options: Any) -> Ev
     if reader := _other_reader(source, music.read_music):
         return _call(reader, Path(source), options)
     clock = {name: options.pop(name, None) for name in _CLOCK}
-    with _table(source, options, schema, report := Report()) as (grid, given):
+    with _table(source, options := checked(options), schema, scan := Scan()) as grid:
         for option, instead in (("start", "time"), ("end", "until")):
             if isinstance(title := clock[option], str) and title in grid.cells:
                 raise BadValue(f"`{option}` is a time: for the column {title!r}, use `{instead}`")
-        schema = _schema(source, grid, given, schema, report)
+        schema = _schema(source, grid, options, schema, scan)
         if schema.prices:
             _refuse(clock, _CLOCK, "prices, which have a step for each trading day")
             return replace(prices.to_log(prices.closes(grid, schema), schema.prices), schema=schema)
-        rows = Rows(grid.cells, schema, report, Carry())
-        del grid
-        return _with_clock(rows.events(), **clock)
+        rows = parse(grid.cells, schema, scan)
+        del grid  # its text is most of the memory
+        return _with_clock(events.spans(rows), **clock)
 
 
 def read_switches(source: Any, *, schema: Schema | None = None, **options: Any) -> EventLog:
     """A file's events for the forecaster. As in a live log, unreadable lines are skipped."""
     if reader := _other_reader(source, music.music_log):
         return _call(reader, Path(source), options)
-    with _table(source, options, schema, report := Report(lenient=True)) as (grid, given):
-        schema = _schema(source, grid, given, schema, report)
+    with _table(source, options := checked(options), schema, scan := Scan(lenient=True)) as grid:
+        schema = _schema(source, grid, options, schema, scan)
         if schema.prices:
             return replace(prices.to_log(prices.closes(grid, schema), schema.prices), sampled=None)
-        rows = Rows(grid.cells, schema, report, Carry())
-        skipped = [f"line {n} is skipped: {why}" for n, why in sorted(report.skipped.items())]
-        if len(skipped) > rows.kept.sum():
-            line, why = min(report.skipped.items())
-            raise BadValue(f"most lines cannot be read, as line {line}: {why}")
-        more = [f"{len(skipped):,} lines are skipped in all"] * (len(skipped) > _SHOWN_SKIPS)
-        for message in skipped[:_SHOWN_SKIPS] + more:
-            warnings.warn(message, stacklevel=2)
-        return _with_clock(rows.switches(), None, None, None).in_time()
+        rows = parse(grid.cells, schema, scan)
+        if len(skipped := sorted(scan.skipped.items())) > len(rows.log.on):
+            raise BadValue("most lines cannot be read, as line {}: {}".format(*skipped[0]))
+        for line, why in skipped[:_SHOWN_SKIPS]:
+            warn(f"line {line} is skipped: {why}")
+        if len(skipped) > _SHOWN_SKIPS:
+            warn(f"{len(skipped):,} lines are skipped in all")
+        return _with_clock(events.switches(rows, scan), None, None, None).in_time()
 
 
 def read_closes(source: Any, **options: Any) -> pd.DataFrame:
     """Closing prices, with a row for each date, ascending, and a column for each ticker."""
-    with _table(source, {"prices": "up"} | options, None, Report()) as (grid, given):
-        return prices.closes(grid, infer(grid, given, None, lenient=False))
+    with _table(source, options := checked({"prices": "up"} | options), None, Scan()) as grid:
+        return prices.closes(grid, infer(grid, options))
 
 
 def read_predicted(source: Any, **options: Any) -> EventLog | pd.DataFrame:
     """The table that `predict` wrote, or else any file of events."""
     if _other_reader(source, music.read_music):
         return read_log(source)
-    with _table(source, options, None, report := Report()) as (grid, given):
+    with _table(source, given := checked(options), None, scan := Scan()) as grid:
         if all(titles := [grid.find(title) for title in _PREDICTION]):
             stream, kind, *times = (grid.cells[title] for title in titles)
             kind = kind.astype("str").str.lower()
             ask(kind, ~kind.isin(["on", "off"]), "is neither on nor off")
             both = pd.concat(times).rename("actual or predicted")
             both = both.mask(both.isin(["inf", np.inf]), "" if values.is_text(both) else None)
-            alone = Grid(both.reset_index(drop=True).to_frame())
-            schema = infer(alone, given | {"time": 1}, None, lenient=False)
-            found = dates.parse(both, schema, report, dates.Carry())
+            schema = infer(Grid(both.reset_index(drop=True).to_frame()), given | {"time": (1,)})
+            found = dates.parse(both, schema, scan)
             columns = stream.map(name).array, kind.array, found[: len(kind)], found[len(kind) :]
             return pd.DataFrame(dict(zip(_PREDICTION, columns, strict=True)))
     return read_log(source, **options)
 
 
-def _other_reader(
-    source: Any, for_music: Callable[..., EventLog]
-) -> Callable[..., EventLog] | None:
+def _other_reader(source: Any, for_music: Reader) -> Reader | None:
     """The reader of a file that is no table. Many programs call their tables .dat."""
     if not isinstance(source, str | os.PathLike):
         return None
@@ -111,7 +107,7 @@ def _other_reader(
     return wfdb.read_wfdb if suffix in wfdb.SUFFIXES and headed else None
 
 
-def _call(reader: Callable[..., EventLog], path: Path, options: dict[str, Any]) -> EventLog:
+def _call(reader: Reader, path: Path, options: Options) -> EventLog:
     given = {name: value for name, value in options.items() if value is not None}
     known = list(inspect.signature(reader).parameters)[1:]
     if unknown := [name for name in given if name not in known]:
@@ -121,40 +117,34 @@ def _call(reader: Callable[..., EventLog], path: Path, options: dict[str, Any]) 
 
 
 @contextmanager
-def _table(
-    source: Any, options: dict[str, Any], before: Schema | None, report: Report
-) -> Iterator[tuple[Grid, dict[str, Any]]]:
-    """A table's grid and the options that were set. Any error names the file."""
-    given = {name: value for name, value in options.items() if value is not None}
-    schema = (before or Schema()).overridden(given)
+def _table(source: Any, options: Options, before: Schema | None, scan: Scan) -> Iterator[Grid]:
+    """The grid of a file or a frame. While it is in use, any error names the file."""
+    schema = (before or Schema()).overridden(options)
     if not isinstance(source, str | os.PathLike):
-        _refuse(given, ("separator", "encoding", "header", "sheet", "pattern"), "a frame")
-        yield formats.frame_grid(source), given
+        _refuse(options, ["separator", "encoding", "header", "sheet", "pattern"], "a frame")
+        yield formats.frame_grid(source)
         return
     try:
-        suffix = formats.suffix(path := Path(source))
-        if suffix not in (*formats.WORKBOOKS, ".json"):
-            _refuse(given, ("sheet",), "this table")
-        yield formats.file_grid(path, schema, report), given
+        if formats.suffix(Path(source)) not in (*formats.WORKBOOKS, ".json"):
+            _refuse(options, ["sheet"], "this table")
+        yield formats.file_grid(Path(source), schema, scan)
     except BadValue as error:
         raise BadValue(f"{source}: {error}") from None
 
 
-def _schema(
-    source: Any, grid: Grid, given: dict[str, Any], before: Schema | None, report: Report
-) -> Schema:
-    schema = infer(grid, given, before, report.lenient)
+def _schema(source: Any, grid: Grid, options: Options, before: Schema | None, scan: Scan) -> Schema:
+    schema = infer(grid, options, before, scan.lenient)
     if schema.times not in (None, NUMBERS, CLOCKS):
-        _refuse(given, ["rate"], f"times that are {schema.times}")
-    elif not report.lenient:
-        _refuse(given, ["zone", "year"], f"times that are {schema.times or 'steps'}")
+        _refuse(options, ["rate"], f"times that are {schema.times}")
+    elif not scan.lenient:
+        _refuse(options, ["zone", "year"], f"times that are {schema.times or 'steps'}")
     if isinstance(source, str | os.PathLike):
         UNDERSTOOD.info("%s: %s", source, schema)
     return schema
 
 
-def _refuse(given: dict[str, Any], names: Any, what: str) -> None:
-    if unused := [name for name in names if given.get(name) is not None]:
+def _refuse(options: Options, names: Iterable[str], what: str) -> None:
+    if unused := [name for name in names if options.get(name) is not None]:
         raise BadValue(f"`{unused[0]}` does not apply to {what}")
 
 
@@ -164,9 +154,6 @@ def _with_clock(log: EventLog, start: Any, end: Any, step: Any) -> EventLog:
         step = 1 / log.schema.rate if step is None and log.schema.rate else step
         unused = {"end": end, "start": None if step else start}
         _refuse(unused, _CLOCK, "a table with no column of times")
-    zone = getattr(log.on, "tz", None)
-    start = None if start is None else in_zone(start, zone, "`start`")
-    end = None if end is None else in_zone(end, zone, "`end`")
     if log.trials and start is None and not log.in_steps and log.on.dtype == float:
         first, last = (times.to_numpy() for times in log.bounds())
         if (np.sort(first)[1:] < last[first.argsort()][:-1]).any() or len(set(first)) < len(first):

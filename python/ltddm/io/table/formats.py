@@ -2,10 +2,8 @@
 
 import gzip
 import io
-import os
 import zlib
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
@@ -15,20 +13,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import python_calamine as calamine
-from pandas.api.types import union_categoricals
 
-from ltddm._core import count_lines
 from ltddm.errors import BadType, BadValue, listed
-from ltddm.io.table.grid import LEVELS, Grid, Report
+from ltddm.io.table.chunks import text_grid
+from ltddm.io.table.grid import LEVELS, Grid, Scan
 from ltddm.io.table.header import HEAD, find_header
-from ltddm.io.table.logs import is_document
 from ltddm.io.table.schema import Schema
-from ltddm.io.table.text import Decoder, find_layout
-from ltddm.io.table.values import cast, is_text
-from ltddm.io.table.words import END, START, STATE, STREAM, TIME, has, looks, only
-from ltddm.runtime import progress, threads
+from ltddm.io.table.values import is_text
+from ltddm.io.table.words import looks
 
-CHUNK = 1 << 22  # bytes of text that are split at a time
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _PARQUET = (".parquet", ".pq")
 _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
@@ -38,19 +31,19 @@ def suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def file_grid(path: Path, schema: Schema, report: Report) -> Grid:
+def file_grid(path: Path, schema: Schema, scan: Scan) -> Grid:
     """Any extension that names no other format is text."""
     if path.is_dir():
         return _parquet(path)
     with path.open("rb") as raw, _damaged("gzip file", gzip.BadGzipFile, EOFError, zlib.error):
         file: Any = gzip.GzipFile(fileobj=raw) if path.suffix.lower() == ".gz" else raw
         if (kind := suffix(path)) in WORKBOOKS:
-            return _workbook(io.BytesIO(file.read()), schema, report)
+            return _workbook(io.BytesIO(file.read()), schema, scan)
         if kind in _PARQUET:
             return _parquet(io.BytesIO(file.read()))
         if kind == ".npy":
             return _npy(io.BytesIO(file.read()))
-        grid = _text(file, raw, schema, report)
+        grid = text_grid(file, raw, schema, scan)
     if kind == ".beats":  # the numbers beside the times count the beats of a bar
         grid.known = {"time": 1, "instants": True}
     return grid
@@ -64,69 +57,7 @@ def _damaged(what: str, *errors: type[Exception]) -> Iterator[None]:
         raise BadValue(f"this is not a valid {what}: {error}") from None
 
 
-def _text(file: Any, raw: IO[bytes], schema: Schema, report: Report) -> Grid:
-    """The chunks of a long file are split and typed on every core."""
-    chunks, size = _chunks(file, Decoder(schema.encoding, report.lenient)), os.fstat(raw.fileno())
-    text, first = next(chunks)
-    layout = find_layout(text, schema, report.lenient)
-    grid, jobs = layout.grid(text, first, report), []
-    with ThreadPoolExecutor(cores := threads(-1)) as pool, progress("Reading") as done:
-        for chunk in chunks:
-            jobs.append(pool.submit(lambda c: _typed(layout.grid(*c, report), schema), chunk))
-            if len(jobs) > cores:  # so that only a few chunks of text are held at a time
-                jobs[-cores - 1].result()
-            done(raw.tell() / size.st_size if size.st_size else 0)
-        if jobs:
-            grid.cells = _joined([_typed(grid, schema), *(job.result() for job in jobs)])
-    return grid
-
-
-def _chunks(file: Any, decoder: Decoder) -> Iterator[tuple[str, int]]:
-    """Lines, and the number of the first. No chunk ends in a quoted cell or a document of JSON."""
-    pieces, quotes, first, more = [], 0, 1, True
-    while more:
-        chunk, more = file.read(CHUNK) + file.readline(), bool(file.peek(1))
-        pieces.append(piece := decoder.lines(chunk, not more))
-        quotes += piece.count('"') if '"' in piece else 0  # the search is quicker than the count
-        if not more or (piece and not quotes % 2 and not (first == 1 and is_document(pieces[0]))):
-            yield (text := "".join(pieces)), first
-            pieces, first = [], first + count_lines(text)
-
-
-def _typed(grid: Grid, schema: Schema) -> pd.DataFrame:
-    """A chunk of a long file, with types in place of the text that has only one reading.
-
-    Text is most of the memory that a file takes, and memory is most of the time.
-    """
-    names = set(map(grid.find, [*schema.stream, *schema.trial, *(schema.where or ())]))
-    plain = grid.separator not in (";", "\t") and schema.decimal != "," and not schema.time_format
-    columns: dict[Any, Any] = dict(grid.cells.items())
-    for title, cells in columns.items():
-        kind = looks(cells.iat[0]) if len(cells) else "empty"
-        if plain and title not in names and only(title, TIME | START | END | {"t"}, TIME):
-            typed = cast(cells, pa.timestamp("ns") if kind == "date" else pa.float64())
-            columns[title] = cells if typed is None else typed
-        elif kind in ("text", "state") and has(title, STREAM | STATE | {"stream"}):
-            columns[title] = pa.array(cells).dictionary_encode().to_pandas().array
-    return pd.DataFrame(columns, grid.cells.index, copy=False)
-
-
-def _joined(parts: list[pd.DataFrame]) -> pd.DataFrame:
-    """A column is text again if any chunk of it had to stay so."""
-    parts, columns = [part for part in parts if len(part)] or parts, {}
-    index = parts[0].index.append([part.index for part in parts[1:]])
-    for title in dict.fromkeys(title for part in parts for title in part.columns):
-        pieces = [part.pop(title) if title in part else pd.Series("", part.index) for part in parts]
-        if len(types := {piece.dtype.name for piece in pieces}) > 1:
-            pieces = [piece.astype("str") for piece in pieces]
-        coded = types == {"category"}
-        columns[title] = union_categoricals(pieces) if coded else pd.concat(pieces).array
-        del pieces
-        pa.default_memory_pool().release_unused()  # or Arrow would keep all that the chunks took
-    return pd.DataFrame(columns, index, copy=False)
-
-
-def _workbook(file: IO[bytes], schema: Schema, report: Report) -> Grid:
+def _workbook(file: IO[bytes], schema: Schema, scan: Scan) -> Grid:
     with _damaged("workbook", calamine.CalamineError):
         book = calamine.load_workbook(file)
         sheets = {
@@ -148,7 +79,7 @@ def _workbook(file: IO[bytes], schema: Schema, report: Report) -> Grid:
     header = find_header(dict(list(rows.items())[:HEAD]), schema.header, "row")
     rows = {n: row for n, row in rows.items() if n >= header.first and row != header.written}
     cells = pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="row"), dtype="str")
-    return Grid(header.rows(cells, report))
+    return Grid(header.rows(cells, scan))
 
 
 def _sheet(sheet: Any) -> list[list[str]]:
@@ -173,15 +104,16 @@ def _has_values(row: list[str]) -> bool:
 
 def _parquet(source: Path | IO[bytes]) -> Grid:
     """A file, or a folder of them. The names of its subfolders stay text, as job=007 must."""
+    from pyarrow import dataset, parquet  # which are slow to import
 
     with _damaged("Parquet file, or folder of them", pa.ArrowException, OSError):
         keys = None
         if isinstance(source, Path):
             names = {part.name.split("=")[0] for part in source.rglob("*=*") if part.is_dir()}
             fields = pa.schema(dict.fromkeys(sorted(names), pa.string()))
-            keys = pa.dataset.partitioning(fields, flavor="hive")
+            keys = dataset.partitioning(fields, flavor="hive")
         # Times of the old 96-bit kind would wrap around as nanoseconds.
-        table = pa.parquet.read_table(source, partitioning=keys, coerce_int96_timestamp_unit="us")
+        table = parquet.read_table(source, partitioning=keys, coerce_int96_timestamp_unit="us")
         return frame_grid(table)
 
 

@@ -1,8 +1,7 @@
-"""A grid of cells under titles, and the report of the rows that could not be used."""
+"""A grid of cells under titles, and what is noted while its rows are read."""
 
-import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,16 +9,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ltddm.errors import BadValue, listed
+from ltddm.errors import BadValue, listed, warn
 from ltddm.io.table.words import key
 
-Column = pd.Series  # of trimmed text, or of a type of its own; its index numbers the rows
+Column = pd.Series  # of trimmed text, or of a frame's own type; its index numbers the rows
 Mask = NDArray[np.bool_]
+Floats = NDArray[np.float64]
 
 FEW = 3  # fewer rows than this show nothing by being alike
 LONGEST_LINE = 1 << 16
 GIVE_ENCODING = "give its `encoding`, such as cp1252 or utf-16 for a file from Windows"
 LEVELS = " | "  # joins the levels of a title, as in "Close | AAPL"
+_SHOWN = 60  # characters of a cell in a message
 
 
 class NoRows(BadValue):
@@ -31,8 +32,8 @@ class Grid:
     """Rows are numbered as the user sees them. A column with no title is "column N", from 1."""
 
     cells: pd.DataFrame
-    separator: str | None = None  # a hint of the locale
     known: dict[str, Any] = field(default_factory=dict)  # the options that the format implies
+    separator: str | None = None  # a hint of the locale
 
     def __post_init__(self) -> None:
         titles = [str(title).strip() for title in self.cells.columns]
@@ -41,6 +42,11 @@ class Grid:
         if repeated := [title for title, count in Counter(titles).items() if count > 1]:
             raise BadValue(f"more than one column is titled {listed(repeated)}")
         self.cells = self.cells.set_axis(titles, axis=1)
+
+    def inherit(self, titles: tuple[str, ...]) -> None:
+        """A log that is taken up again below its header has the titles that it had."""
+        if all(map(untitled, self.cells.columns)) and len(titles) == self.cells.shape[1]:
+            self.cells.columns = pd.Index(titles)
 
     def find(self, wanted: Any) -> str | None:
         """A column by its title in any letter case, or by its number from 1."""
@@ -61,53 +67,62 @@ class Grid:
         return title
 
 
-def untitled(title: str) -> bool:
-    return title.startswith("column ") and title[7:].isdecimal()
-
-
-def ask(column: Column, doubtful: Any, problem: str) -> None:
-    """Stop at the first of these cells, since only an option can settle it."""
-    Report().fault(column, doubtful, problem)
-
-
 @dataclass(eq=False)
-class Report:
-    """A row that cannot be read is an error, unless the reading is lenient: then it is skipped."""
+class Scan:
+    """One pass through a table. A row that cannot be read is an error, unless the scan is lenient.
+
+    A live log comes in batches, so its scan also remembers what the next batch must know.
+    """
 
     lenient: bool = False
     live: bool = False
     skipped: dict[int, str] = field(default_factory=dict)  # the reason, by line
 
-    def fault(self, column: Column, wrong: Any, problem: str) -> None:
-        if not np.any(wrong):
-            return
-        lines: Sequence[Any] = column.index[np.asarray(wrong)].tolist()
-        for line, cell in zip(lines, column[np.asarray(wrong)], strict=True):
-            reason = f"{str(cell)[:60]!r} {problem}" if column.name else f"it {problem}"
-            if not self.lenient:
-                place = f"{column.index.name} {line}"
-                raise BadValue(
-                    f"{place} of {column.name!r}: {reason}" if column.name else f"{place} {problem}"
-                )
-            self.skipped.setdefault(line, reason)
+    steps: int = 0  # the rows so far, where each is a step
+    clock: float = 0.0  # the last time of day, where there are no dates
+    totals: set[str] = field(default_factory=set)  # the labels that were taken for a total
+    names: set[str] = field(default_factory=set)
+    spellings: dict[str, str] = field(default_factory=dict)  # the first of names that look alike
+    sums: dict[str, float] = field(default_factory=dict)  # of each stream's intervals
+    is_on: dict[str, bool] = field(default_factory=dict)  # of each stream that has had a state
+    months: dict[Any, tuple[int, int]] = field(default_factory=dict)  # see `dates._with_years`
+    recent: dict[Any, tuple[int, int]] = field(default_factory=dict)  # see `dates._from_local`
 
-    def fault_lines(self, lines: Sequence[int], problem: str) -> None:
-        if lines:
-            self.fault(pd.Series("", pd.Index(lines, name="line")), [True] * len(lines), problem)
+    def fault(self, column: Column, wrong: Any, problem: str) -> None:
+        for line, cell in column[np.asarray(wrong)].items() if np.any(wrong) else ():
+            reason = f"{str(cell)[:_SHOWN]!r} {problem}"
+            self._skip(line, reason, f"{column.index.name} {line} of {column.name!r}: {reason}")
+
+    def fault_row(self, unit: Any, line: int, problem: str) -> None:
+        self._skip(line, f"it {problem}", f"{unit} {line} {problem}")
+
+    def _skip(self, line: Any, reason: str, error: str) -> None:
+        if not self.lenient:
+            raise BadValue(error)
+        self.skipped.setdefault(line, reason)
 
     def omit(self, rows: pd.Index, absent: Any, why: str, asked: bool = False) -> None:
         """Leave out rows that are no events. A live log keeps quiet if an option asked for that."""
-        lines: Any = (
-            rows[np.asarray(absent)].difference(list(self.skipped)) if np.any(absent) else []
-        )
-        if self.live and not asked:
-            self.skipped |= dict.fromkeys(list(lines), f"it is one of the rows {why}")
-        elif len(lines) and not self.live:
-            warnings.warn(
-                f"left out {len(lines):,} of {len(rows):,} rows {why}, the first on {rows.name} "
-                f"{lines[0]}",
-                stacklevel=2,
-            )
+        if not np.any(absent) or (self.live and asked):
+            return
+        lines = rows[np.asarray(absent)].difference(list(self.skipped))
+        if self.live:
+            self.skipped |= dict.fromkeys(lines.tolist(), f"it is one of the rows {why}")
+        elif len(lines):
+            count = f"{len(lines):,} of {len(rows):,}"
+            warn(f"left out {count} rows {why}, the first on {rows.name} {lines[0]}")
 
     def omit_empty(self, column: Column, absent: Any) -> None:
         self.omit(column.index, absent, f"that have no value for {column.name!r}")
+
+
+Layout = Callable[[str, int, Scan], Grid]  # the grid of some lines, given the number of the first
+
+
+def untitled(title: str) -> bool:
+    return title.startswith("column ") and title.removeprefix("column ").isdecimal()
+
+
+def ask(column: Column, doubtful: Any, problem: str) -> None:
+    """Stop at the first of these cells, since only an option can settle it."""
+    Scan().fault(column, doubtful, problem)

@@ -1,13 +1,13 @@
 """Where the table is among the first rows of a file: its titles, and its first row of data."""
 
 import re
-import warnings
 from dataclasses import dataclass, field
 from statistics import mode
 
 import pandas as pd
 
-from ltddm.io.table.grid import LEVELS, NoRows, Report
+from ltddm.errors import warn
+from ltddm.io.table.grid import LEVELS, NoRows, Scan
 from ltddm.io.table.words import START, WHEN, looks, only
 
 HEAD = 200  # the rows that show a file's layout
@@ -24,14 +24,13 @@ class Header:
     titles: Row  # empty where a column has none
     first: int  # the number of the first row of data
     written: Row = field(default_factory=list)  # the row itself, which joined files repeat
-    totals: set[str] = field(default_factory=set)
 
-    def rows(self, cells: pd.DataFrame, report: Report) -> pd.DataFrame:
+    def rows(self, cells: pd.DataFrame, scan: Scan) -> pd.DataFrame:
         """The rows of data among these, under their titles."""
         width = len(self.titles)
         label = next(filter(None, (c.iat[-1] for _, c in cells.items())), "") if len(cells) else ""
-        if _TOTAL.fullmatch(label) and label not in self.totals:
-            self.totals.add(label)  # in a live log, a label that comes again is a stream
+        if _TOTAL.fullmatch(label) and label not in scan.totals:
+            scan.totals.add(label)  # in a live log, a label that comes again is a stream
             if (cells == label).to_numpy().sum() == 1:
                 _leave_out(cells.index.name, [cells.index[-1]], "as a total")
                 cells = cells.iloc[:-1]
@@ -39,7 +38,8 @@ class Header:
             spills = (cells.iloc[:, width:] != "").any(axis=1).to_numpy()
             model = "header (if all rows do, set `header` to its line)"
             model = model if any(self.titles) else "others"
-            report.fault(cells[0].rename(None), spills, f"has more cells than the {model}")
+            for line in cells.index[spills]:
+                scan.fault_row(cells.index.name, line, f"has more cells than the {model}")
             cells = cells[~spills]
         cells = cells.reindex(columns=range(width), fill_value="").astype("str")
         return cells.set_axis(self.titles, axis=1)
@@ -65,7 +65,7 @@ def find_header(numbered: dict[int, Row], given: int | None, unit: str) -> Heade
     if given is None and first < at:
         _leave_out(unit, numbers[:at], "above the header")
     titles, below = _titles(rows[max(at - 2, 0) : at + 1])[: len(ragged[at])], rows[at + 1 :]
-    if titles[0].startswith("#") and len(titles) == usual + 1:  # as NumPy and IIS mark a header
+    if titles[0].startswith("#") and len(titles) == usual + 1:  # as NumPy marks a header
         titles = titles[1:]
     elif 1 < len(titles) == usual - 1 and all(row[usual - 1] for row in below[:2]):
         names = [row[0] for row in below if row != rows[at]]  # R gives its row names no title
@@ -148,4 +148,4 @@ def _titles(rows: list[Row]) -> Row:
 def _leave_out(unit: object, numbers: list[int], why: str) -> None:
     if numbers:
         which = f" {numbers[0]}" if len(numbers) == 1 else f"s {numbers[0]} to {numbers[-1]}"
-        warnings.warn(f"left out {unit}{which} {why}", stacklevel=2)
+        warn(f"left out {unit}{which} {why}")

@@ -1,7 +1,6 @@
 """Infer a table's schema, once: the roles of its columns, and how its cells are spelled."""
 
 import re
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -11,47 +10,49 @@ import numpy as np
 import pandas as pd
 
 from ltddm.data.event_log import ON
-from ltddm.errors import BadValue, listed
-from ltddm.io.table import apply, dates, values, words
-from ltddm.io.table.grid import Grid, NoRows, Report, ask, untitled
+from ltddm.errors import BadValue, listed, warn
+from ltddm.io.table import dates, values, words
+from ltddm.io.table.grid import Grid, NoRows, Scan, ask
 from ltddm.io.table.roles import Roles, titles
 from ltddm.io.table.sample import Sample, repeats, sample
-from ltddm.io.table.schema import CLOCKS, LOCAL, NUMBERS, ROLES, SHAPE, UNIX, ZONED, Schema
+from ltddm.io.table.schema import CLOCKS, LOCAL, NUMBERS, ROLES, SHAPE, UNIX, ZONED, Schema, checked
 
 _SERIALS = (36526, 54789)  # the years 2000 to 2049, as a spreadsheet counts days
-_COMPACT = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+_TITLED_SERIALS = (20_000, 80_000)  # 1954 to 2119, for numbers that are titled as dates
+_COMPACT = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}  # by the number of digits
 _SAMPLED = 0.2  # with a larger share of repeated states, rows are samples and not changes
 
 
-def infer(grid: Grid, options: dict[str, Any], before: Schema | None, lenient: bool) -> Schema:
+def infer(
+    grid: Grid, options: dict[str, Any], before: Schema | None = None, lenient: bool = False
+) -> Schema:
     """`before` read an earlier file. It holds for this one, apart from what the options change."""
     if grid.cells.empty:
         fitted = "pattern" in options or (before and before.pattern)
         raise NoRows("no line fits the `pattern`" if fitted else "the table has no rows of data")
-    reshaped, lacking = bool(options.keys() & {*SHAPE}), []
+    reshaped, lacking = bool(options.keys() & SHAPE), []
     if before:
-        if all(map(untitled, grid.cells.columns)) and len(before.titles) == grid.cells.shape[1]:
-            grid.cells.columns = pd.Index(before.titles)
+        grid.inherit(before.titles)
         trial = tuple(filter(grid.find, before.trial))
-        schema = replace(before, year=None, trial=trial, outcome=()).overridden(options)
-        used = [title for role in ROLES for title in getattr(schema, role)]
-        lacking = [title for title in [*used, *(schema.where or ())] if not grid.find(title)]
+        schema = replace(before, year=None, trial=trial).overridden(options)
+        used = [title for role in (*ROLES, "where") for title in getattr(schema, role) or ()]
+        lacking = [title for title in used if not grid.find(title)]
     if afresh := bool(lacking) or not before:
         known = {k: v for k, v in grid.known.items() if v and not (reshaped and k in SHAPE)}
         kept = {name: getattr(before, name, None) for name in ("date_order", "zone", "intervals")}
-        schema = Schema().overridden(kept | known | options)
+        schema = Schema().overridden(checked(kept | known) | options)
 
     named: Any = {r: tuple({grid.title(t, r): 0 for t in getattr(schema, r)}) for r in ROLES}
     where = {grid.title(title, "where"): kept for title, kept in (schema.where or {}).items()}
     schema = replace(schema, **named, where=where or None, titles=tuple(grid.cells.columns))
-    if (cells := apply.chosen(grid.cells, schema)).empty:
+    if (cells := values.chosen(grid.cells, schema)).empty:
         raise NoRows(f"`where` keeps no row: none has {where}")
     roles = Roles(sample(cells), schema, lenient)
     if schema.prices or (afresh and not schema.shaped and roles.is_prices()):
         schema = replace(schema, prices=schema.prices or "jump")
-        if not (roles.time or roles.free("date")):
-            raise BadValue("prices need a column of dates: name it with `time`")
         roles.time = roles.time or roles.free("date")[:1]
+        if not roles.time:
+            raise BadValue("prices need a column of dates: name it with `time`")
     elif afresh or reshaped:
         roles.find(streams="stream" not in grid.known)
     if lacking and roles.spare() and not options.keys() & {"time", "stream"}:
@@ -59,7 +60,11 @@ def infer(grid: Grid, options: dict[str, Any], before: Schema | None, lenient: b
             f"the earlier file was read by {listed(lacking)}, which this one lacks: name its "
             "columns with `time` and `stream`"
         )
-    named = {role: titles(getattr(roles, role)) for role in ROLES}
+    if (afresh or reshaped) and schema.threshold is not None and len(roles.value) > 1:
+        schema = replace(schema, binary=titles([c for c in roles.value if c.binary]))
+    if roles.trial and roles.headed:  # the streams of trials are in order of name
+        roles.value.sort(key=lambda c: c.title)
+    named = {role: titles(getattr(roles, role)) for role in (*ROLES, "outcome")}
     schema = replace(schema, **named, several=roles.is_several(roles.time))
     return _spelled(schema, roles, options.get("decimal"), grid.separator)
 
@@ -73,7 +78,7 @@ def _spelled(schema: Schema, roles: Roles, decimal: str | None, separator: str |
         decimal = _settle(counted, find, needed=True)
     schema = replace(schema, decimal=decimal)
     if roles.value and not schema.prices:
-        said = values.states(roles.value[0].series, schema, Report(lenient=True, live=True))
+        said = values.states(roles.value[0].series, schema, Scan(lenient=True, live=True))
         share = repeats([s == ON if s > 0 else None for s in said], roles.stream + roles.trial)
         samples = bool(measured or roles.value[1:]) or share > _SAMPLED
         schema = replace(schema, samples=samples, awaited=not roles.value[0].told)
@@ -96,7 +101,7 @@ def _timed(schema: Schema, roles: Roles) -> Schema:
     form, time = schema.time_format or "", roles.time
     if not schema.several and "%" not in form:
         time = sorted(time, key=lambda c: c.kind == "clock")
-    day, kind = time[0], "date" if apply.is_calendar(schema.time) else time[0].form
+    day, kind = time[0], "date" if words.is_calendar(schema.time) else time[0].form
     schema = replace(schema, time=titles(time))
     if day.whole.dtype.kind == "M" and len(time) == 1:
         return replace(schema, times=ZONED if day.whole.dt.tz else LOCAL, time_format=None)
@@ -108,7 +113,7 @@ def _timed(schema: Schema, roles: Roles) -> Schema:
     if form in ("", "number") and kind != "date" and not (kind == "text" and day.share(":")):
         return replace(schema, times=CLOCKS if kind == "clock" else NUMBERS)
     parts = pd.DataFrame({c.title: c.series for c in time})
-    written = day.series if schema.several else apply.joined(parts, schema.time, schema)
+    written, _ = dates.joined(parts, schema.time[: 1 if schema.several else None], schema)
     iso = day.share(r"^\d{4}-")
     if not (form or schema.date_order or iso == 1):
         days = [c for c in time + roles.until if c.form == "date"] or [day]
@@ -117,8 +122,9 @@ def _timed(schema: Schema, roles: Roles) -> Schema:
     zoned = zoned if form else dates.has_offsets(written, schema.date_order)
     schema = replace(schema, times=ZONED if zoned else LOCAL)
     if not (schema.year or iso) and (len(time) == 1 or " " in form or not form):
-        times = dates.parse(written, schema, Report(True, True), carry := dates.Carry())
-        schema = replace(schema, year=carry.year and int(times.dropna()[0].year))
+        times = dates.parse(written, schema, scan := Scan(lenient=True, live=True))
+        if scan.months:  # the dates have no years
+            schema = replace(schema, year=int(times.dropna()[0].year))
     return schema
 
 
@@ -132,7 +138,10 @@ def _count(column: Sample) -> str:
         text = found.astype(np.int64).astype(str)
         if pd.to_datetime(text, format=compact, errors="coerce").notna().all():
             return compact
-    if column.has(words.DAY | {"datetime"}) and 20_000 <= low <= high < 80_000:
+    if (
+        column.has(words.DAY | {"datetime"})
+        and _TITLED_SERIALS[0] <= low <= high < _TITLED_SERIALS[1]
+    ):
         return "excel"
 
     def near(per_day: float, slack: float) -> bool:
@@ -140,8 +149,9 @@ def _count(column: Sample) -> str:
 
     if _SERIALS[0] <= low <= high < _SERIALS[1]:
         doubt = "could be a spreadsheet's serial date: set `time_format` to excel or number"
-        if not near(1e4, 1e-5) and (near(86400, 0.05) or near(864e5, 0.02)):
+        # A date's fraction is whole seconds or milliseconds, and has more than four digits.
+        if not near(1e4, 1e-5) and (near(86400, dates.EXCEL_ERROR) or near(864e5, 0.02)):
             ask(column.series, np.isfinite(column.readings), doubt)
         elif whole:
-            warnings.warn(f"{low:.0f} is taken as a plain number, but {doubt}", stacklevel=2)
+            warn(f"{low:.0f} is taken as a plain number, but {doubt}")
     return "number"

@@ -2,8 +2,7 @@
 
 import json
 import re
-import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import chain
@@ -13,24 +12,12 @@ import pandas as pd
 import pyarrow as pa
 
 from ltddm._core import count_lines
-from ltddm.errors import BadValue, listed
-from ltddm.io.table import words
-from ltddm.io.table.grid import FEW, Report
-from ltddm.io.table.schema import ROLES, Schema
-from ltddm.io.table.words import (
-    DATE,
-    MONTH,
-    START,
-    WEEKDAY,
-    WHEN,
-    YEARLESS,
-    ZONES,
-    has,
-    looks,
-    only,
-)
+from ltddm.errors import BadValue, listed, warn
+from ltddm.io.table import words as w
+from ltddm.io.table.grid import FEW, Grid, Layout, Scan
+from ltddm.io.table.schema import ROLES, Options, Schema
 
-Found = tuple[Callable[[str, int, Report], pd.DataFrame], dict[str, Any]]
+REQUESTS = {"stream": (), "instants": True}  # a web server's log is one stream of events
 
 # Numbers stay text, as in any other table.
 _decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).decode
@@ -39,14 +26,14 @@ _JOURNAL_TIME = "__REALTIME_TIMESTAMP"
 _JOURNAL = {"time": _JOURNAL_TIME, "time_format": "unix-us", "stream": "unit", "instants": True}
 _JOURNAL_NAMES = ["UNIT", "_SYSTEMD_UNIT", "SYSLOG_IDENTIFIER", "_COMM"]  # best first
 
-_CLOCK = rf"[T _:,]+\d\d?:\d\d(?::\d\d)?(?:[.,]\d+)?(?i: ?[ap]m\b)?(?: ?(?:{ZONES})\b)?"
-_OFFSET = rf"(?: ?[-+]\d\d:?\d\d\b(?: (?:{ZONES})\b)?)?"
+_CLOCK = rf"[T _:,]+\d\d?:\d\d(?::\d\d)?(?:[.,]\d+)?(?i: ?[ap]m\b)?(?: ?(?:{w.ZONES})\b)?"
+_OFFSET = rf"(?: ?[-+]\d\d:?\d\d\b(?: (?:{w.ZONES})\b)?)?"
 _STAMP = (
-    rf"(?i:{WEEKDAY}{YEARLESS}){_CLOCK}(?: (?:19|20)\d\d\b)?{_OFFSET}"
-    rf"|(?i:{WEEKDAY}(?:{DATE})){_CLOCK}{_OFFSET}"
+    rf"(?i:{w.WEEKDAY}{w.YEARLESS}){_CLOCK}(?: (?:19|20)\d\d\b)?{_OFFSET}"
+    rf"|(?i:{w.WEEKDAY}(?:{w.DATE})){_CLOCK}{_OFFSET}"
     r"|1\d{9}(?:\.\d+)?|(?<=\[) *\d+\.\d+(?=\])"  # Unix time, or the kernel's seconds
 )
-_LEVELS = "|".join(words.LOG_LEVELS)
+_LEVELS = "|".join(w.LOG_LEVELS)
 _LEVEL = rf"(?:[\[<](?i:{_LEVELS}) *[\]>]|\b(?:{_LEVELS.upper()})\b:?)"
 _ACCESS = (
     r'^(?:\S+ )?(?P<client>\S+) \S+ \S+ \[(?P<time>[^\]\n]+)\] "(?P<method>[^\s"]*)'
@@ -58,33 +45,33 @@ _SYSLOG = (  # after the host there may be a facility, such as daemon.info
     r" (?P<program>[^\s:\[]+|\w[\w. -]*\w(?=\[\d))(?:\[\d+\])?(?: <\w+>)?: ?(?P<text>.*)"
 )
 # A month first, a process's number or an offset from UTC tells syslog from "backup job: done".
-_SIGNS_OF_SYSLOG = rf"^(<\d+>)?(?i:{MONTH}) |\[\d+\]:|^\S+T\S+[-+]\d\d:?\d\d (?!{_LEVEL})"
+_SIGNS_OF_SYSLOG = rf"^(<\d+>)?(?i:{w.MONTH}) |\[\d+\]:|^\S+T\S+[-+]\d\d:?\d\d (?!{_LEVEL})"
 _SYSLOG_5424 = r"^<\d+>1 (?P<time>\S+) (?P<host>\S+) (?P<program>\S+)(?P<text>.*)"
 _STAMPED = rf"^(?:{_LEVEL} +)?\[?(?P<time>(?>{_STAMP}))\]?:? +(?P<message>.*)"
-_LAST_WORD = "|".join([*words.IS_ON.keys() - {"0", "1"}, *words.SUCCESSES, *words.FAILURES])
+_LAST_WORD = "|".join([*w.IS_ON.keys() - {"0", "1"}, *w.SUCCESSES, *w.FAILURES])
 
 
-def find(lines: list[str], schema: Schema) -> Found | None:
-    """How to split a log, and the options that its format implies. None for a table of cells."""
+def find(lines: list[str], schema: Schema) -> Layout | None:
+    """The layout of a log, or None for a table of cells."""
     if schema.pattern:
         roles = re.compile(schema.pattern).groupindex.keys() & ROLES[:4]
-        return partial(_matched, schema.pattern, True), {role: role for role in roles}
+        return partial(_matched, schema.pattern, {role: role for role in roles})
     if schema.separator or schema.header is not None:
         return None
     lines = list(map(_plain, lines))
     if 2 * len(_fitting(r'\s*\[?\{\s*"', lines)) >= len(lines) or is_document(lines[0]):
         journal = any(f'"{_JOURNAL_TIME}"' in line for line in lines)
-        return partial(_json, schema.sheet), _JOURNAL if journal else {}
+        return partial(_json, schema.sheet, _JOURNAL if journal else {})
 
     # Half of the lines must fit. Those of a traceback, which begin with no number, do not count.
     half = max(len(_fitting(r"\W?\w*\d|\w+,? +\w+ +\d", lines)), 1) / 2
-    formats = {_ACCESS: (), _SYSLOG_5424: "program"}
+    programs = {"stream": "program", "instants": True}
+    formats = {_ACCESS: REQUESTS, _SYSLOG_5424: programs}
     if any(re.search(_SIGNS_OF_SYSLOG, line) for line in lines):
-        formats[_SYSLOG] = "program"
-    for pattern, stream in formats.items():
+        formats[_SYSLOG] = programs
+    for pattern, known in formats.items():
         if len(_fitting(pattern, lines)) > half:
-            known = {"time": "time", "stream": stream, "instants": True}
-            return partial(_matched, pattern, False), known
+            return partial(_matched, pattern, {"time": "time", **known})
 
     stamped = _fitting(_STAMPED, lines)
     named = {column for role in ROLES for column in getattr(schema, role)}
@@ -94,9 +81,9 @@ def find(lines: list[str], schema: Schema) -> Found | None:
     states = _messages(pd.Series([line["message"] for line in stamped]), quiet=True)["state"]
     said = [word.lower() for word in states if word]
     young = 0 < len(said) < FEW and {"on", "off", "start", "stop", "end"}.issuperset(said)
-    switched = young or len({words.IS_ON.get(word, False) for word in said}) == 2
+    switched = young or len({w.IS_ON.get(word, False) for word in said}) == 2
     shape = {"value": "state"} if switched else {"instants": True}
-    return partial(_matched, _STAMPED, False), {"time": "time", "stream": "message", **shape}
+    return partial(_matched, _STAMPED, {"time": "time", "stream": "message", **shape})
 
 
 def _plain(text: str) -> str:
@@ -111,7 +98,7 @@ def _fitting(pattern: str, lines: list[str]) -> list[re.Match[str]]:
 def _is_table(stamped: list[re.Match[str]], lines: list[str]) -> bool:
     """Under titles, beside separators or before numbers alone, a timestamp begins a row."""
     above = "".join(lines[: lines.index(stamped[0].string)][-1:])
-    if any(only(word, WHEN | START, WHEN) for word in re.split(r"[\s,;|]+", above)):
+    if any(w.only(word, w.WHEN | w.START, w.WHEN) for word in re.split(r"[\s,;|]+", above)):
         return True
     cells = rf"[|;,] *+(?!{_LEVEL})|(\S+ +)?[-+\d.,e ]+$|$|[A-Z]{{0,5}}[\t;,]"
     return all(re.match(cells, line["message"]) for line in stamped[len(stamped) // 2 :])
@@ -123,11 +110,11 @@ def is_document(text: str) -> bool:
     return bool(re.match(rf"(?m)\s*({start})", text))
 
 
-def _matched(pattern: str, asked: bool, text: str, first: int, report: Report) -> pd.DataFrame:
-    """A column for each named group, of a pattern that the user `asked` for or of one of ours."""
+def _matched(pattern: str, known: Options, text: str, first: int, scan: Scan) -> Grid:
+    """A column for each named group of the user's pattern, or of one of ours."""
     text, named = _plain(text), re.compile(pattern).groupindex
     numbers = pd.RangeIndex(first, first + count_lines(text), name="line")
-    if asked:
+    if asked := pattern not in (_ACCESS, _SYSLOG, _SYSLOG_5424, _STAMPED):
         cells = pd.Series(text.split("\n")[:-1], numbers, "str").str.extract(pattern)[list(named)]
     else:  # ours keep to one line, so one call can take all the text, in a third of the time
         found = pa.array(re.split(rf"(?m)(?:{pattern}|^).*\n", text), pa.large_string())
@@ -135,10 +122,12 @@ def _matched(pattern: str, asked: bool, text: str, first: int, report: Report) -
         cells = pd.DataFrame({g: groups[k :: len(named) + 1] for g, k in named.items()}, numbers)
     if (unfit := cells.isna().all(axis=1).to_numpy()).any():
         why = f"that do not fit the {'`pattern`' if asked else 'log'}"
-        report.omit(numbers, unfit & [bool(s.strip()) for s in text.split("\n")[:-1]], why, asked)
+        scan.omit(numbers, unfit & [bool(s.strip()) for s in text.split("\n")[:-1]], why, asked)
         cells = cells[~unfit]
     cells = pd.DataFrame({name: column.fillna("").str.strip() for name, column in cells.items()})
-    return cells.assign(**_messages(cells["message"])) if pattern == _STAMPED else cells
+    if pattern == _STAMPED:
+        cells = cells.assign(**_messages(cells["message"]))
+    return Grid(cells, known)
 
 
 def _messages(messages: pd.Series, quiet: bool = False) -> pd.DataFrame:
@@ -152,13 +141,13 @@ def _messages(messages: pd.Series, quiet: bool = False) -> pd.DataFrame:
     codes, distinct = pd.factorize(text.where(short, masked))
     if not quiet and len(distinct) < text.nunique():
         merged = "messages that differ only in their numbers are one stream"
-        warnings.warn(f"{merged}: a `pattern` can part them", stacklevel=2)
+        warn(f"{merged}: a `pattern` can part them")
     stated = rf"(?is)^(?P<message>.*?)(?::? +(?P<state>{_LAST_WORD})\.?)?$"
     parts = pd.Series(distinct).str.extract(stated)
     return parts.fillna("").astype("str").take(codes[rows]).set_axis(messages.index)
 
 
-def _json(sheet: Any, text: str, first: int, report: Report) -> pd.DataFrame:
+def _json(sheet: Any, known: Options, text: str, first: int, scan: Scan) -> Grid:
     """An object on each line, or one document that holds rows. A nested key is 'job.name'."""
     lines = text.split("\n")[:-1]
     numbers: pd.Index = pd.RangeIndex(first, first + len(lines), name="line")
@@ -168,20 +157,21 @@ def _json(sheet: Any, text: str, first: int, report: Report) -> pd.DataFrame:
     if records is not None and len(records) == 1 and (rows := _rows(records[0], sheet)) is not None:
         records, numbers = rows, pd.RangeIndex(1, len(rows) + 1, name="record")
     elif records is None or len(records) != len(lines):
-        records = [_record(line, number, report) for number, line in enumerate(lines, first)]
+        records = [_record(line, number, scan) for number, line in enumerate(lines, first)]
     records = [record if type(record) is dict else {"time": record} for record in records]
     cells = _flat(pd.DataFrame(records, numbers, dtype=object))
     if _JOURNAL_TIME in cells:
         units = cells.reindex(columns=_JOURNAL_NAMES).astype("str").replace("", None)
         cells["unit"] = units.bfill(axis=1).iloc[:, 0].fillna("")
-    return cells[(cells != "").any(axis=1)]
+    return Grid(cells[(cells != "").any(axis=1)], known)
 
 
-def _record(line: str, number: int, report: Report) -> Any:
+def _record(line: str, number: int, scan: Scan) -> Any:
     try:
         return _decode(line) if line.strip() and not line.startswith("```") else {}
     except (ValueError, RecursionError) as error:
-        report.fault_lines([number], f"is not JSON: {getattr(error, 'msg', 'it nests too deeply')}")
+        cause = getattr(error, "msg", "it nests too deeply")
+        scan.fault_row("line", number, f"is not JSON: {cause}")
         return {}
 
 
@@ -213,7 +203,9 @@ def _rows(document: Any, sheet: Any) -> list[Any] | None:
                 yield from lists(item, f"{above}{name}.")
             elif item and isinstance(item, list) and isinstance(item[0], dict):
                 row = _flat(pd.DataFrame(item[:1], dtype=object)).iloc[0]
-                if any(has(str(t), WHEN | START) or looks(c) == "date" for t, c in row.items()):
+                if any(
+                    w.has(str(t), w.WHEN | w.START) or w.looks(c) == "date" for t, c in row.items()
+                ):
                     yield above + name, item
 
     found = dict(lists(document, ""))

@@ -1,19 +1,20 @@
 """Decide what each column is for. Where that is not obvious, ask."""
 
-import warnings
 from itertools import groupby, pairwise, takewhile
 from statistics import median
 
-from ltddm.errors import BadValue, listed
+from ltddm.errors import BadValue, listed, warn
 from ltddm.io.table import values
 from ltddm.io.table import words as w
-from ltddm.io.table.apply import CALENDAR, MIDNIGHT, is_calendar
 from ltddm.io.table.grid import FEW, LEVELS, NoRows
 from ltddm.io.table.sample import SAMPLE, Sample, repeats
-from ltddm.io.table.schema import Schema
+from ltddm.io.table.schema import ROLES, Schema
 
 Columns = list[Sample]
 
+_SERIAL = 10  # with more rows than this, a column that never repeats is no list of names
+_SELDOM = 0.1  # the share of rows that may repeat the last, in a column that alternates
+_STILL_GOING = 0.25  # the share of runs that may not have ended, in a list of runs
 _TIMELIKE = ("date", "clock", "number", "state")
 _INSTANTS = "`instants` if each row is an event"
 _ADVICE = f"give a `threshold` for a measurement, or {_INSTANTS}"
@@ -43,7 +44,7 @@ class Roles:
         self.headed = not all(c.untitled for c in columns)
         self.time, self.until, self.duration, self.stream, self.value, self.trial = (
             [columns[titles(columns).index(title)] for title in getattr(schema, role)]
-            for role in ("time", "until", "duration", "stream", "value", "trial")
+            for role in ROLES
         )
         self.empty = [c for c in columns if c.kind == "empty"]
         filled = [c for c in columns if c.kind != "empty"]
@@ -78,7 +79,7 @@ class Roles:
     def is_several(self, times: Columns) -> bool:
         """Whether these are several times, and not the parts of one."""
         parts = " " in (self.schema.time_format or "") and not any(c.share(" ") for c in times)
-        parts |= sorted(c.kind for c in times) == ["clock", "date"] or is_calendar(titles(times))
+        parts |= sorted(c.kind for c in times) == ["clock", "date"] or w.is_calendar(titles(times))
         return len(times) > 1 and not parts
 
     def is_prices(self) -> bool:
@@ -115,7 +116,7 @@ class Roles:
         empty = [c for c in self.empty if not (c.untitled or c.has(w.REMARK | w.OUTCOME))]
         empty = [c for c in empty if c in self.time or not (given or c in spans)]
         if empty and not (self.stream and (self.value or spans)):
-            warnings.warn(f"there are no values in {_named(empty)}", stacklevel=2)
+            warn(f"there are no values in {_named(empty)}")
         if not (given or spans):
             self._question()
 
@@ -171,8 +172,8 @@ class Roles:
         if self.schema.intervals and len(gaps) == 1:
             return gaps
         by_title = {w.key(c.title): c for c in free}
-        calendar = [by_title[part] for part in takewhile(by_title.__contains__, CALENDAR)]
-        if is_calendar(titles(calendar)) and not self.spare("date"):
+        calendar = [by_title[part] for part in takewhile(by_title.__contains__, w.CALENDAR)]
+        if w.is_calendar(titles(calendar)) and not self.spare("date"):
             return calendar + dated * (len(calendar) == 3 and len(dated) == 1)
         plain = [c for c in free if c.only(w.TIME, w.WHEN)]
         starts = [c for c in free if c.only(w.START - {"on", "from"}, w.WHEN)]
@@ -202,7 +203,9 @@ class Roles:
     def _untitled_time(self, counted: Columns) -> Columns:
         """With no title to go by, times are the numbers that are in order."""
         measured, texts = self.schema.threshold is not None, self.free("text")
-        if any(c.share(r"\d:\d\d") > 0.5 for c in texts):  # the times are more likely in that text
+        if any(
+            c.share(r"\d:\d\d") > w.MOST for c in texts
+        ):  # the times are more likely in that text
             raise self._no_time()
         if not counted or (measured and len(counted) == 1):
             return []
@@ -218,15 +221,15 @@ class Roles:
         days = [c for c in found if c.kind == "date"] or self.spare("date")
         hours = [c for c in found if c.kind == "clock"] or self.spare("clock")
         if found and len(days) == len(hours) == 1 and {*days, *hours}.issuperset(found):
-            return days if _has_hours(days[0]) else days + hours
+            return days if days[0].has_hours else days + hours
         return found
 
     def _check_whole(self, shaped: bool) -> None:
         """No column that may be a part of the time or of the span is left out without asking."""
-        time, calendar = self.time, is_calendar(titles(self.time))
+        time, calendar = self.time, w.is_calendar(titles(self.time))
         days = calendar or time[0].kind in ("date", "text") or time[0].unix
-        hours = len(time) > 3 if calendar else time[-1].kind != "date" or _has_hours(time[0])
-        lacking = w.Words().union(() if days else _DAYS, () if hours else _HOURS)
+        hours = len(time) > 3 if calendar else time[-1].kind != "date" or time[0].has_hours
+        lacking = {*(() if days else _DAYS), *(() if hours else _HOURS)}
         zoned = not time[-1].share(":") or time[-1].share(r":.*(Z|[-+]\d\d)") or self.schema.zone
         if time[0].only(w.any_of("sec secs second seconds")):
             lacking |= w.any_of("hour min minute minutes nsec usec")
@@ -256,14 +259,14 @@ class Roles:
         switches = [c for c in free if c.switches]
         if self.schema.threshold is not None and not self.value:
             free = [c for c in free if [c] != self.free("number")]
-        serial = [c for c in free if len(c.cells) > 10 and c.unique and c.whole.is_unique]
+        serial = [c for c in free if len(c.cells) > _SERIAL and c.unique and c.whole.is_unique]
         free = [c for c in free if not c.has(w.STATE | w.REMARK) and c not in serial]
         # An "event" column's ON and OFF are states, but the 0 and 1 of a "sensor id" are names.
         titled = [c for c in free if c.only(w.STREAM, w.STREAM | w.any_of("no number code trial"))]
         titled = [c for c in titled if not c.switches or c.has(w.any_of("id name"))]
         titled = [c for c in titled if not c.fractional]
         texts = [c for c in free if c.kind == "text" or c.share(r"^0\d+$")]
-        texts = [c for c in texts if not c.switches and c.share(".") > 0.5]
+        texts = [c for c in texts if not c.switches and c.share(".") > w.MOST]
         wide = len(switches) > 1 and not any(c.has(w.STATE) for c in switches)
         others = [c for c in texts if c in self.spare() and not (wide or c.only(_DAYS))]
         found = [c for c in titled if c in texts] or titled or others or self._numbered(free)
@@ -285,9 +288,9 @@ class Roles:
             whole = [c for c in free if c.kind != "text" and not c.fractional]
             whole = [c for c in whole if self.few or not c.unique]
             return before if whole[:1] == before and not (self.headed or self.schema.shaped) else []
-        found = [c for c in self.spare("number", "state") if not c.only(w.TRIAL, w.INDEX)]
+        found = [c for c in self.spare("number", "state") if not c.only({"trial"}, w.INDEX)]
         if len(found := [c for c in found if c.may_name]) > 1 or not {*found} <= {*before}:
-            warnings.warn(f"{_named(found)} is not used: `stream` names streams", stacklevel=2)
+            warn(f"{_named(found)} is not used: `stream` names streams")
             return []
         return found
 
@@ -303,10 +306,11 @@ class Roles:
         return found
 
     def _find_measured(self) -> Columns:
-        if not (free := [c for c in self.spare("number", "state") if not self._is_index(c)]):
+        free = [c for c in self.spare("number", "state") if not self._is_index(c)]
+        if not free:
             raise BadValue("there is no column of numbers for the `threshold`: set `value` to one")
-        if len(found := [c for c in free if c.only(w.STATE)] or free) > 1:
-            warnings.warn(f"each of {_named(found)} is a stream: `value` chooses", stacklevel=2)
+        if len(found := [c for c in free if c.only(w.STATE) and not c.binary] or free) > 1:
+            warn(f"each of {_named(found)} is a stream: `value` chooses")
         return found
 
     def _find_states(self) -> Columns:
@@ -318,12 +322,12 @@ class Roles:
             if not (found := clear or [c for c in found if c.varies]):
                 # Later lines of a log may fill a column of states that is empty so far.
                 late = [c for c in self.columns if w.key(c.title) in ("state", "column3")]
-                late = [c for c in late if c.share(".") < 0.5 and not c.endings]
+                late = [c for c in late if c.share(".") < w.MOST and not c.endings]
                 return late[:1] if self.lenient else []
             said = [w.folded(cell) for cell in found[0].cells]
             # A few runs that are still going, among many that ended, are no log of switches.
             going = sum(w.IS_ON.get(word, False) for word in said)
-            listing = found[0].said & w.ENDINGS and 4 * going < len(said)
+            listing = found[0].said & w.ENDINGS and going < _STILL_GOING * len(said)
             young = self.lenient and not repeats(list(said), self.stream) >= 0
             if len(clear) == 1 and not listing and (found[0].varies or young):
                 return found
@@ -337,7 +341,7 @@ class Roles:
     def _check_trials(self) -> None:
         """Trials whose times start again would be laid over one another."""
         for c in self.spare() if self.time and not self.trial else []:
-            if c.only(w.TRIAL, w.INDEX):
+            if c.only({"trial"}, w.INDEX):
                 rows = zip(c.cells[:SAMPLE], self.time[0].readings, strict=False)
                 blocks = [(k, [x for _, x in block]) for k, block in groupby(rows, lambda r: r[0])]
                 ranges = sorted((min(times), max(times), trial) for trial, times in blocks)
@@ -350,7 +354,7 @@ class Roles:
     def _question(self) -> None:
         """What is left over may be a measurement or a state, and then the rows are not events."""
         for c in self.spare("number", "state", "text") if not self.value else []:
-            if len(c.said) == 2 and not c.endings and repeats(list(c.cells), self.stream) < 0.1:
+            if len(c.said) == 2 and not c.endings and repeats(list(c.cells), self.stream) < _SELDOM:
                 raise BadValue(f"{c.title!r} alternates: say which state is `on`, or {_INSTANTS}")
         if self.stream and self.value and self.value[0].kind != "empty":
             return
@@ -365,16 +369,12 @@ class Roles:
                     f"cannot tell the use of {named}: set `stream` to it if it names streams, or "
                     f"else `value` to {self.value[0].title!r}"
                 )
-            warnings.warn(f"left out {named}, whose values are not 0 and 1", stacklevel=2)
+            warn(f"left out {named}, whose values are not 0 and 1")
         elif not self.stream or any(c.has(w.MEASURE | w.STATE) or c.untitled for c in unused):
             more = "" if self.stream else "name the `stream`, set `prices` for closing prices, "
             raise BadValue(f"cannot tell the use of {named}: {more}{_ADVICE}")
         else:
-            warnings.warn(f"each row is an event, and {named} is not used: {_ADVICE}", stacklevel=2)
-
-
-def _has_hours(c: Sample) -> bool:
-    return c.share(r":|\d{6}.\d|\d{12}|^\d{5}[.,]\d*[1-9]") > c.share(MIDNIGHT)
+            warn(f"each row is an event, and {named} is not used: {_ADVICE}")
 
 
 def _is_labels(columns: Columns) -> bool:

@@ -9,13 +9,17 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from ltddm._core import rough_number
 from ltddm.data.spans import Ints
 from ltddm.io.table import values
 from ltddm.io.table import words as w
 from ltddm.io.table.grid import FEW, Column, untitled
 
 SAMPLE = 200  # rows from the top, and as many again from all over
-_NUMBER = re.compile(r"[-+]?\d*\.?\d+([eE][-+]?\d\d?)?")
+_MOSTLY_BINARY = 0.9  # a larger share of 0 and 1 makes a column of numbers one of states
+_FEW_NAMES = 0.7  # to a row: names come again
+_HOURS = r":|\d{6}.\d|\d{12}|\d[-T_ ]\d\d([-.]\d\d){2}|^\d{5}[.,]\d*[1-9]"  # in a date
+_UNIX = 1e9  # seconds, in 2001
 
 
 class Sample:
@@ -41,7 +45,7 @@ class Sample:
         elif self.form == "number" and self.only(w.DAY):
             self.kind = "date"
         elif self.form == "number":
-            binary = sum(x in (0, 1) for x in self.numbers) > 0.9 * census["number"]
+            binary = sum(x in (0, 1) for x in self.numbers) > _MOSTLY_BINARY * census["number"]
             self.kind = "state" if binary else "number"
 
     def only(self, vocabulary: w.Words, beside: w.Words = frozenset()) -> bool:
@@ -65,8 +69,7 @@ class Sample:
     @cached_property
     def readings(self) -> list[float]:
         """Each cell as a number, roughly, or else NaN."""
-        plain = (cell.replace(",", ".") for cell in self.cells)
-        return [float(cell) if _NUMBER.fullmatch(cell) else math.nan for cell in plain]
+        return list(map(rough_number, self.cells))
 
     @cached_property
     def numbers(self) -> list[float]:
@@ -78,7 +81,7 @@ class Sample:
 
     @property
     def names_streams(self) -> bool:
-        return self.only(w.any_of("stream streams"), w.any_of("name id"))
+        return self.only({"stream", "streams"}, {"name", "id"})
 
     @property
     def unique(self) -> bool:
@@ -95,16 +98,28 @@ class Sample:
 
     @property
     def unix(self) -> bool:
-        return self.kind == "number" and min(self.numbers, default=0) >= 1e9
+        return self.kind == "number" and min(self.numbers, default=0) >= _UNIX
 
     @property
     def may_name(self) -> bool:
-        return not self.fractional and 1 < len(set(self.cells)) < 0.7 * len(self.cells)
+        return not self.fractional and 1 < len(set(self.cells)) < _FEW_NAMES * len(self.cells)
 
     @property
     def counts_rows(self) -> bool:
         orders = self.places, len(self.whole) - 1 - self.places
         return any(self.readings == (order + k).tolist() for order in orders for k in (0, 1))
+
+    @property
+    def binary(self) -> bool:
+        """Whether every cell is a state, though a threshold is given for other columns."""
+        states = self.kind == "state" and not self.has(w.MEASURE)
+        return states and values.matches(self.whole, [*w.IS_ON, *w.MISSING]).all().item()
+
+    @property
+    def has_hours(self) -> bool:
+        """Whether its dates have times of day. A stray cell of text does not count."""
+        dates = [cell for cell in self.told if w.looks(cell) != "text"]
+        return any(re.search(_HOURS, cell) and not re.search(w.MIDNIGHT, cell) for cell in dates)
 
     @property
     def endings(self) -> bool:
@@ -117,7 +132,7 @@ class Sample:
         if self.kind != "text" or self.endings:
             return self.kind == "state"
         if self.has(w.STATE):
-            stated = self.has(w.any_of("state")) and not self.said & w.ENDINGS
+            stated = self.has({"state"}) and not self.said & w.ENDINGS
             return stated or bool(self.said & {*w.IS_ON})
         return self.said >= {"on", "off"} or set() < self.said <= {*w.SWITCHES, *w.ENDINGS}
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
-from numbers import Integral, Real
+from itertools import takewhile
 from typing import Any, Self
 from zoneinfo import ZoneInfo
 
@@ -15,21 +15,14 @@ from ltddm.data.times import FIRST_YEAR, LAST_YEAR, YEARS
 from ltddm.errors import BadType, BadValue, listed
 from ltddm.io.table.words import folded
 
-ROLES = ("time", "until", "duration", "stream", "value", "trial", "outcome")
+Options = dict[str, Any]
+
+ROLES = ("time", "until", "duration", "stream", "value", "trial")
 SHAPE = ("until", "duration", "value", "threshold", "on", "off", "instants", "prices")
 UNIX = {"unix": 1e6, "unix-ms": 1e3, "unix-us": 1.0, "unix-ns": 1e-3}  # in microseconds
 NUMBERS, CLOCKS, LOCAL, ZONED = "numbers", "times of day", "local dates", "dates with offsets"
-
 SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 
-# The types of the options: of each item for those that take a list, and of the others.
-_LISTS = dict.fromkeys(ROLES[:-1], (str, Integral)) | dict.fromkeys(("on", "off"), (str, Real))
-_SINGLE: dict[str, Any] = (
-    dict.fromkeys("date_order time_format zone decimal separator encoding".split(), str)
-    | {"pattern": str, "prices": str, "instants": bool, "intervals": bool, "where": Mapping}
-    | {"threshold": Real, "rate": Real, "header": Integral, "year": Integral}
-    | {"sheet": (str, Integral)}
-)
 # What an option must be, and a test of that, which may raise an error in place of saying no.
 _TESTS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "date_order": ("dmy, mdy or ymd", lambda x: x in ("dmy", "mdy", "ymd")),
@@ -70,7 +63,7 @@ class Schema:
     stream: tuple[Any, ...] = ()
     value: tuple[Any, ...] = ()
     trial: tuple[Any, ...] = ()
-    threshold: float | None = None
+    threshold: float | int | None = None
     on: tuple[Any, ...] = ()
     off: tuple[Any, ...] = ()
     instants: bool = False
@@ -81,7 +74,7 @@ class Schema:
     time_format: str | None = None
     decimal: str | None = None
     zone: str | None = None
-    rate: float | None = None
+    rate: float | int | None = None
     year: int | None = None  # of the first row, where dates have none
     separator: str | None = None
     encoding: str | None = None
@@ -90,24 +83,21 @@ class Schema:
     pattern: str | None = None
     # The rest are found, and are no options.
     outcome: tuple[str, ...] = ()  # the columns that may say that a run failed
+    binary: tuple[str, ...] = ()  # the columns of states among those of measurements
     times: str | None = None  # NUMBERS, CLOCKS, LOCAL or ZONED
     several: bool = False  # each `time` column is a stream, and not a part of one time
     samples: bool = False  # rows tell a state again and again, and not only when it changes
     awaited: bool = False  # no row has a state yet, but later lines of the log may
     titles: tuple[str, ...] = ()  # for a log that is taken up again below its header
 
-    def overridden(self, options: Mapping[str, Any]) -> Self:
-        """With these options in place of its own. One that gives another shape ends the old."""
-        given = {
-            name: _checked(name, value)
-            for name, value in options.items()
-            if value is not None and (value is not False or name == "intervals")
-        }
+    def overridden(self, given: Options) -> Self:
+        """With `checked` options in place of its own. One that gives another shape ends the old."""
         stale = set(SHAPE) if given.keys() & set(SHAPE) else set()
         if given.keys() & {"threshold", "on", "off"}:
             stale -= {"value"}
         elif "value" in given:
             stale -= {"threshold", "on", "off"}
+        stale |= {"binary"} if stale else set()
         stale |= {"time_format", "rate"} if given.keys() & {"time_format", "rate"} else set()
         return replace(self, **{name: getattr(Schema, name) for name in stale} | given)
 
@@ -152,7 +142,9 @@ class Schema:
         roles = {role: getattr(self, role) for role in ("until", "duration", "stream", "trial")}
         roles |= {"states from": not self.awaited and self.value, "any failures in": self.outcome}
         parts += [f"{role} {shown(titles)}" for role, titles in roles.items() if titles]
-        parts += [f"ON above {self.threshold:g}"] if self.threshold is not None else []
+        if self.threshold is not None:
+            but = f" except in {shown(self.binary)}" if self.binary else ""
+            parts.append(f"ON above {self.threshold:g}{but}")
         if self.prices:
             parts.append(f"closing prices as {self.prices!r}")
         elif not (self.until or self.duration or roles["states from"]):
@@ -165,29 +157,44 @@ def shown(titles: Iterable[str]) -> str:
     return re.sub(r"'(column \d+)'", r"\1", listed(titles))
 
 
+def checked(options: Mapping[str, Any]) -> Options:
+    """The options that were set, in the form that a schema has them."""
+    return {
+        name: _checked(name, value)
+        for name, value in options.items()
+        if value is not None and (value is not False or name == "intervals")
+    }
+
+
 def _checked(name: str, value: Any) -> Any:
-    value = value.item() if isinstance(value, np.generic) else value
-    if name in _LISTS:
-        values = value if isinstance(value, list | tuple) else [value]
-        if not values or not all(isinstance(item, _LISTS[name]) for item in values):
+    known = list(takewhile("outcome".__ne__, Schema.__annotations__))
+    if name not in known:
+        all_known = ", ".join([*known, "step, start, end"])
+        raise BadType(f"`{name}` is not an option for a table; those are {all_known}")
+    if getattr(Schema, name) == ():
+        items = tuple(map(_native, _several(value)))
+        allowed = str | int if name in ROLES else str | int | float
+        if not items or not all(isinstance(item, allowed) for item in items):
             raise BadType(f"`{name}` takes text, a number or a list of them, not {value!r}")
-        if name in ("duration", "trial") and len(values) > 1:
+        if name in ("duration", "trial") and len(items) > 1:
             raise BadType(f"`{name}` takes one column, not {value!r}")
-        return tuple(item.item() if isinstance(item, np.generic) else item for item in values)
-    if name not in _SINGLE:
-        known = ", ".join([*_LISTS, *_SINGLE, "step, start, end"])
-        raise BadType(f"`{name}` is not an option for a table; those are {known}")
-    if not isinstance(value, _SINGLE[name]):
+        return items
+    value = _native(value)
+    types: Any = Schema.__annotations__ | {"where": Mapping, "prices": str}
+    if not isinstance(value, types[name]):
         raise BadType(f"`{name}` cannot be {value!r}")
-    if name in _TESTS:
-        wanted, test = _TESTS[name]
-        with suppress(LookupError, ValueError, OSError, re.error):
-            if test(value):
-                return value
-        raise BadValue(f"`{name}` must be {wanted}, not {value!r}")
     if name == "where":
-        return {
-            str(column): list(map(str, kept if isinstance(kept, list | tuple | set) else [kept]))
-            for column, kept in value.items()
-        }
-    return value
+        return {str(column): list(map(str, _several(kept))) for column, kept in value.items()}
+    wanted, test = _TESTS.get(name, ("", lambda _: True))
+    with suppress(LookupError, ValueError, OSError, re.error):
+        if test(value):
+            return value
+    raise BadValue(f"`{name}` must be {wanted}, not {value!r}")
+
+
+def _several(value: Any) -> Any:
+    return value if isinstance(value, list | tuple | set) else [value]
+
+
+def _native(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else value

@@ -6,7 +6,6 @@ import re
 from bisect import bisect
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -20,14 +19,16 @@ from rich.cells import cell_len
 from ltddm import _core
 from ltddm.errors import BadValue
 from ltddm.io.table import logs
-from ltddm.io.table.grid import GIVE_ENCODING, LONGEST_LINE, Grid, NoRows, Report
+from ltddm.io.table.grid import GIVE_ENCODING, LONGEST_LINE, Grid, Layout, NoRows, Scan
 from ltddm.io.table.header import HEAD, Header, find_header
-from ltddm.io.table.schema import SEPARATORS, Schema
+from ltddm.io.table.schema import SEPARATORS, Options, Schema
 from ltddm.io.table.words import WHEN, key, looks
 
 _TEXT: Any = pd.StringDtype(na_value=np.nan)
-_GLUE = re.compile(r" (?<=\d\d-\d\d )(?=\d\d:\d\d)")
-_ONE_COLUMN = "\x1f"
+_ONE_COLUMN = "\x1f"  # a separator that no text has
+_UTF_16 = "\0?([^\0]\0){4}"  # as it looks in another encoding
+_DATE_THEN_HOUR = re.compile(r" (?<=\d\d-\d\d )(?=\d\d:\d\d)")
+_DIRECTIVE = re.compile(r"(?m)^#(Fields: |.*)")  # in the logs of IIS, where that one has the titles
 
 
 class Decoder:
@@ -37,42 +38,24 @@ class Decoder:
         codec = webencodings.Encoding(encoding or "utf-8", codecs.lookup(encoding or "utf-8"))
         self._decoder = webencodings.IncrementalDecoder(codec, "replace" if lenient else "strict")
         self._newlines = io.IncrementalNewlineDecoder(None, translate=True)
-        self._name, self._rest, self._begun = codec.name, "", False
+        self._refusal = BadValue(f"this is not {codec.name} text: {GIVE_ENCODING}")
+        self._rest, self._begun = "", False
 
     def lines(self, chunk: bytes, final: bool, longest: int | None = None) -> str:
         try:
             text = self._newlines.decode(self._decoder.decode(chunk, final), final)
         except UnicodeError:
-            raise BadValue(f"this is not {self._name} text: {GIVE_ENCODING}") from None
+            raise self._refusal from None
         text = self._rest + text
         cut = len(text) if final else text.rfind("\n") + 1
         text, self._rest = text[:cut], text[cut:][:longest]
-        if not self._begun and re.match("\0?([^\0]\0){4}", text):
-            raise BadValue(f"this is not {self._name} text: {GIVE_ENCODING}")
+        if not self._begun and re.match(_UTF_16, text):
+            raise self._refusal
         self._begun |= bool(text)
-        for (
-            mark
-        ) in "\0\ufeff":  # a log that was emptied in place has one, and joined files the other
+        # A log that was emptied in place has the first of these, and joined files the second.
+        for mark in "\0\ufeff":
             text = text.replace(mark, "") if mark in text else text
         return text + "\n" if final and text and not text.endswith("\n") else text
-
-
-@dataclass(eq=False)
-class Layout:
-    """How lines become cells. `split` takes lines, the number of the first, and a report."""
-
-    split: Callable[[str, int, Report], pd.DataFrame]
-    header: Header | None = None
-    separator: str | None = None
-    known: dict[str, Any] = field(default_factory=dict)
-
-    def grid(self, text: str, first: int, report: Report) -> Grid:
-        """Of these lines, the first of which has this number."""
-        if self.header and (above := self.header.first - first) > 0:
-            text, first = text.split("\n", above)[-1], self.header.first
-        cells = self.split(text, first, report)
-        cells = self.header.rows(cells, report) if self.header else cells
-        return Grid(cells, self.separator, self.known)
 
 
 def find_layout(text: str, schema: Schema, lenient: bool) -> Layout:
@@ -80,57 +63,73 @@ def find_layout(text: str, schema: Schema, lenient: bool) -> Layout:
     lines = [line[:LONGEST_LINE] for line in text.split("\n", HEAD + (schema.header or 0))[:-1]]
     if not (filled := [s for s in lines if s.strip().strip('"') and not s.startswith("```")]):
         raise NoRows("the file is empty")
-    if found := logs.find(filled, schema):
-        return Layout(found[0], known=found[1])
-    if re.fullmatch(r"-+( +-+)+\s*", "".join(lines[1:2])) and not schema.separator:
+    # Some tables must be tidied before a separator parts their cells.
+    head, given = "\n".join(lines), schema.header
+    tidy: Callable[[str], str] = str
+    known: Options = {}
+    if re.search(r"(?m)^#Fields: date\s", head) and not (schema.pattern or schema.separator):
+        tidy, separator, known = partial(_DIRECTIVE.sub, ""), " ", logs.REQUESTS
+    elif layout := logs.find(filled, schema):
+        return layout
+    elif re.fullmatch(r"-+( +-+)+\s*", "".join(lines[1:2])) and not schema.separator:
         cuts = [dashes.start() for dashes in re.finditer("-+", lines[1])]
-        return Layout(partial(_ruled, cuts), Header(_cut(lines[0], cuts), first=3))
-    head, separator = "\n".join(lines), _separator(filled, schema)
-    header, glued = _header(head, separator, schema), False
+        tidy, separator, given = partial(_unruled, cuts), ",", 1
+    else:
+        separator = _separator(filled, schema)
+    header = _header(tidy(head), separator, given)
     # Under fewer titles than cells, a date and its time of day are one, though spaces part others.
-    if separator == " " and any(header.titles) and len(header.titles) < len(filled[-1].split()):
-        header, glued = _header(_GLUE.sub("T", head), separator, schema), True
+    spaced = separator == " " and any(header.titles) and not known
+    if spaced and len(header.titles) < max(_widths(filled[-1], " "), default=0):
+        tidy = partial(_DATE_THEN_HOUR.sub, "T")
+        header = _header(tidy(head), separator, given)
     if lenient and header.titles == ["", ""]:
         header.titles.append("")  # for a state, which later lines may have
+    return lambda text, first, scan: Grid(
+        _split(header, separator, tidy(text), first, scan), known, separator
+    )
 
-    def split(text: str, first: int, report: Report) -> pd.DataFrame:
-        text = _GLUE.sub("T", text) if glued else text
-        most = len(header.titles) + 1  # the last column shows a row that has too many cells
-        columns, lines, _, unclosed = _core.split(text, separator, most, header.written)
-        problem = "has a quotation mark that is never closed"
-        report.fault_lines([first + k for k in unclosed], problem)
-        whole = len(lines) and lines[-1] + 1 == len(lines)
-        index = pd.RangeIndex(first, first + len(lines)) if whole else pd.Index(lines + first)
-        cells = {k: _TEXT.__from_arrow__(_strings(*column)) for k, column in enumerate(columns)}
-        return pd.DataFrame(cells, index.rename("line"), copy=False)
 
-    return Layout(split, header, separator)
+def _split(header: Header, separator: str, text: str, first: int, scan: Scan) -> pd.DataFrame:
+    if (above := header.first - first) > 0:
+        text, first = text.split("\n", above)[-1], header.first
+    most = len(header.titles) + 1  # the last column shows a row that has too many cells
+    columns, lines, _, unclosed = _core.split(text, separator, most, header.written)
+    for line in unclosed:
+        scan.fault_row("line", first + line, "has a quotation mark that is never closed")
+    whole = len(lines) and lines[-1] + 1 == len(lines)
+    index = pd.RangeIndex(first, first + len(lines)) if whole else pd.Index(lines + first)
+    cells = {k: _TEXT.__from_arrow__(_strings(*column)) for k, column in enumerate(columns)}
+    return header.rows(pd.DataFrame(cells, index.rename("line"), copy=False), scan)
 
 
 def _strings(ends: Any, content: Any) -> Any:
     return pa.LargeStringArray.from_buffers(len(ends) - 1, *map(pa.py_buffer, (ends, content)))
 
 
-def _header(head: str, separator: str, schema: Schema) -> Header:
+def _widths(text: str, separator: str) -> list[int]:
+    return list(_core.split(text, separator, 1, [])[2].tolist())
+
+
+def _header(head: str, separator: str, given: int | None) -> Header:
     columns, lines, widths, unclosed = _core.split(head, separator, LONGEST_LINE, [])
     cells = zip(*(_strings(*column).to_pylist() for column in columns), strict=True)
     rows = {int(n) + 1: list(row[:k]) for n, row, k in zip(lines, cells, widths, strict=True)}
     rows |= {n + 1: ['"'] for n in unclosed}
-    if re.match(r'"[^"]*"\n"1"[,; \t]', head) and not schema.header:  # R's one column, and its rows
+    if re.match(r'"[^"]*"\n"1"[,; \t]', head) and not given:  # R's one column, and its rows
         rows[1] = ["row", *rows[1]]
-    return find_header(dict(sorted(rows.items())), schema.header, "line")
+    return find_header(dict(sorted(rows.items())), given, "line")
 
 
-def _ruled(cuts: list[int], text: str, first: int, _: Report) -> pd.DataFrame:
-    """A table such as the commands print for people, whose second line rules off each column."""
-    rows = {n: _cut(line, cuts) for n, line in enumerate(text.split("\n"), first) if line.strip()}
-    return pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="line"), dtype="str")
-
-
-def _cut(line: str, cuts: list[int]) -> list[str]:
-    """The cuts count a terminal's columns, of which some characters take two."""
-    places = [bisect(range(1, len(line) + 1), at, key=lambda k: cell_len(line[:k])) for at in cuts]
-    return [line[a:b].strip() for a, b in pairwise([*places, None])]
+def _unruled(cuts: list[int], text: str) -> str:
+    """As CSV, a table such as the commands print, whose second line rules off each column."""
+    rows = []
+    for line in text.split("\n"):
+        # The cuts count a terminal's columns, of which some characters take two.
+        ends = range(1, len(line) + 1)
+        places = [bisect(ends, cut, key=lambda end: cell_len(line[:end])) for cut in cuts]
+        cells = (line[a:b].replace('"', '""') for a, b in pairwise([*places, None]))
+        rows.append(",".join(f'"{cell}"' for cell in cells))
+    return "\n".join(rows)
 
 
 def _separator(lines: list[str], schema: Schema) -> str:
@@ -141,7 +140,7 @@ def _separator(lines: list[str], schema: Schema) -> str:
         return declared[1]
 
     def regularity(separator: str) -> int:
-        widths = Counter(_core.split("\n".join(lines), separator, 1, [])[2].tolist())
+        widths = Counter(_widths("\n".join(lines), separator))
         single, most = widths.pop(1, 0), max(widths.values(), default=0)
         return most if most >= min(single, HEAD // 2) else 0
 

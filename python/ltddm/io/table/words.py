@@ -1,15 +1,21 @@
 """The words that people use in titles and cells, and what a cell looks like."""
 
+import math
 import re
 import unicodedata
+from collections.abc import Sequence, Set
 from functools import lru_cache
 from typing import Literal
 
-Words = frozenset[str]
+from ltddm._core import rough_number
+
+Words = Set[str]
 Kind = Literal["empty", "state", "number", "date", "clock", "text"]
 
+MOST = 0.5  # a larger share of a column's cells than this speaks for it
 
-def any_of(words: str) -> Words:
+
+def any_of(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
@@ -38,7 +44,7 @@ MEASURE = any_of(
 )
 REMARK = any_of("note notes comment comments remark remarks description message quality")
 INDEX = any_of("index idx row no nr number # id level0 lineid")
-TRIAL = any_of("trial")
+CALENDAR = ("year", "month", "day", "hour", "minute", "second")
 CLOSES = ("adjclose", "adjustedclose", "close", "closelast")  # best first
 SECONDS = {
     word: seconds
@@ -66,13 +72,6 @@ FAILURES = any_of("fail failed failure error errored crashed killed aborted time
 LOG_LEVELS = any_of("trace debug info notice warn warning error critical fatal")
 ENDINGS = SUCCESSES | FAILURES
 
-CURRENCY = r"\s*[$€£¥]\s*"
-_GAPS = " '\u2019\u00a0\u202f"
-THOUSANDS = {".": f"[,{_GAPS}]", ",": f"[.{_GAPS}]"}  # by the decimal mark
-NUMBER = {
-    mark: rf"[-+]?(([1-9]\d?\d?({gap}\d\d\d)+|\d+)([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?"
-    for mark, gap in THOUSANDS.items()
-}
 ZONES = "Z|UTC|GMT|MSK|[ECMPAHBIJKN][SD]T|[CEW]ES?T|A[ECWK][SD]T|NZ[SD]T"
 MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 WEEKDAY = r"(?:[a-z]{3,9},? )??"
@@ -85,11 +84,9 @@ DATE = (
 _HALF = r"\s*([ap]\.?m\.?)?"
 _ZONE = r"( \d{4})?\s*(z|utc|[a-z]{1,4}t)?([-+][\d:]+( [a-z]{1,4}[ct])?)?( \d{4})?"
 _HOURS = rf"[-T\s,:_]+(at )?\d[-\d:.,]*{_HALF}{_ZONE}"
-_LOOKS: dict[Kind, re.Pattern[str]] = {
-    "clock": re.compile(rf"(\d+ days? )?\d+:\d\d(:\d\d)?([.,]\d+)?{_HALF}(z|[-+][\d:]+)?", re.I),
-    "number": re.compile(f"({CURRENCY})?({'|'.join(NUMBER.values())})({CURRENCY})?"),
-    "date": re.compile(rf"\[?{WEEKDAY}({DATE})({_HOURS})?\]?", re.I),
-}
+_CLOCK = re.compile(rf"(?i)(\d+ days? )?\d+:\d\d(:\d\d)?([.,]\d+)?{_HALF}(z|[-+][\d:]+)?")
+_DATE = re.compile(rf"(?i)\[?{WEEKDAY}({DATE})({_HOURS})?\]?")
+MIDNIGHT = r"[ T](00?:00(:00(\.0+)?)?|12:00(:00)? ?AM)$"
 _UNIT = re.compile(rf"(?i)[\[(].*[\])]|[ _]({'|'.join(SECONDS)}|utc|local)$")
 _LONGEST_VALUE = 80
 FORMULA = r"'*[=+\-@\t\r]"  # a spreadsheet would run such text, so we write an apostrophe before it
@@ -97,13 +94,17 @@ FORMULA = r"'*[=+\-@\t\r]"  # a spreadsheet would run such text, so we write an 
 
 @lru_cache(4096)
 def looks(cell: str) -> Kind:
+    """A date that cannot be read, such as 30 February, still looks like one."""
     if cell.lower() in MISSING:
         return "empty"
+    if len(cell) >= _LONGEST_VALUE:
+        return "text"
+    if math.isfinite(rough_number(cell)):
+        return "number"
     cell = unicodedata.normalize("NFKC", cell).replace("\u2212", "-")
-    if cell.isalpha() and cell.lower() in IS_ON:
+    if cell.lower() in IS_ON:
         return "state"
-    found = (kind for kind, form in _LOOKS.items() if form.fullmatch(cell))
-    return next(found, "text") if len(cell) < _LONGEST_VALUE else "text"
+    return "clock" if _CLOCK.fullmatch(cell) else "date" if _DATE.fullmatch(cell) else "text"
 
 
 def name(cell: object) -> str:
@@ -146,6 +147,11 @@ def only(title: str, vocabulary: Words, beside: Words = frozenset()) -> bool:
     extra = f"(?:{'|'.join(beside)}){{0,3}}" if beside else ""
     sides = (bare.partition(word)[::2] for word in vocabulary if word in bare)
     return any(all(re.fullmatch(extra, side) for side in pair) for pair in sides)
+
+
+def is_calendar(titles: Sequence[str]) -> bool:
+    """Whether these columns begin with a year, a month and a day."""
+    return tuple(map(key, titles[:3])) == CALENDAR[:3]
 
 
 def unit(title: str) -> float | None:
