@@ -50,11 +50,10 @@ class Predictor final : public Follower {
     return length + std::max(std::ceil((outputs.need[output] - evidence) / rate), 1.0);
   }
 
-  void note(std::size_t output, double actual, double predicted_length) {
+  void note(std::size_t output, double actual, double length) {
     const auto stream = static_cast<std::int64_t>(first_stream_ + output);
     const double begin = static_cast<double>(feed.now) - accumulator(output, 0);
-    spans[output].push_back(
-        {stream, outputs.is_on(output), begin, actual, begin + predicted_length});
+    spans[output].push_back({stream, outputs.is_on(output), begin, actual, begin + length});
   }
 
   const std::size_t first_stream_;
@@ -63,7 +62,10 @@ class Predictor final : public Follower {
 
 // Frees each part as it goes, since the spans of long data take much memory.
 std::vector<Span> joined(std::vector<std::vector<Span>> parts) {
+  std::size_t count = 0;
+  for (const std::vector<Span>& part : parts) count += part.size();
   std::vector<Span> all = std::move(parts.front());
+  all.reserve(count);
   for (std::size_t i = 1; i < parts.size(); ++i) {
     const std::vector<Span> part = std::move(parts[i]);
     all.insert(all.end(), part.begin(), part.end());
