@@ -49,19 +49,21 @@ def cell(value: float, measure: str) -> str:
     return format(value, FORMATS[measure]) if value < 1e7 else f"{value:.1e}".replace("+0", "")
 
 
-def run_readings(main: bool) -> list[runs.Run]:
-    """Every model but those of Keras, on the first readings or on the second."""
+def run_on(chosen: list[tasks.Task]) -> list[runs.Run]:
+    """Every model but those of Keras."""
     pairs = [
         (task, entrant)
-        for task in (load() for load in tasks.papers().values())
+        for task in chosen
         for entrant in models.entrants(task.hidden, models.Effort())
-        if task.main == main and entrant.name not in KERAS
+        if entrant.name not in KERAS
     ]
     return [runs.run(*pair) for pair in track(pairs, "Training")]
 
 
 def experiment() -> None:
-    done = {"first": run_readings(main=True), "second": run_readings(main=False)}
+    loaded = [load() for load in tasks.papers().values()]
+    first, second = ([task for task in loaded if task.main == main] for main in (True, False))
+    done = {"first": run_on(first), "second": run_on(second)}
     scores = {k: pd.DataFrame(row for run in done[k] for row in run.scores) for k in done}
     page = DOCS / "experiment.md"
     text = TABLE.sub(lambda table: refreshed(table, scores), page.read_text("utf-8"))
@@ -81,7 +83,7 @@ def main() -> None:
             if part == "experiment":
                 experiment()
             elif part == "demo":
-                print(demo.recall(Path("demo.png")))
+                print(demo.recall(Path("demo.png")).to_string())
                 print(demo.forecast(Path("demo-forecast.png")))
             else:
                 text = (DOCS / f"{part}.md").read_text("utf-8")

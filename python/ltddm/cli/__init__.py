@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that help is quick."""
 
+import inspect
 import os
 import sys
 import traceback
@@ -34,10 +35,6 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[
-        *(network.fit, network.predict, network.surprises, network.generate, network.score),
-        *(experiments.demo, experiments.compare, experiments.reproduce, live.forecast, watch.watch),
-    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="ltddm")
@@ -50,6 +47,11 @@ def ltddm() -> None:
       ltddm predict pumps.ltddm february.csv -o predicted.csv
       ltddm score february.csv predicted.csv
     """
+
+
+for module in (network, experiments, live, watch):
+    for _, command in inspect.getmembers(module, lambda member: isinstance(member, click.Command)):
+        ltddm.add_command(command)
 
 
 def _say(label: str, message: object) -> None:
