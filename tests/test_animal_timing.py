@@ -53,6 +53,11 @@ def test_aic_prefers_the_model_that_sees_the_light():
     assert seeing.aic(food, stimuli=lights) < blind.aic(food) - 50
 
 
+def test_an_instant_has_no_length_to_count_even_on_the_last_step():
+    beats = [0, 0, 0, 1] * 9
+    assert {TDDM(cues="none").fit(y).n_parameters_ for y in (beats, [*beats, 0])} == {3}
+
+
 def test_the_gains_of_hidden_timers_count_as_parameters():
     presses = noisy_intervals(0.1, 0)
     assert LTDDM().fit(presses).n_parameters_ > 3

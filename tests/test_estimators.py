@@ -156,6 +156,23 @@ def test_trials_start_afresh_and_gain_a_column():
     assert model.replay(trials) == [Events.from_array(y) for y in trials]
 
 
+def test_trials_are_fitted_on_the_finest_of_their_steps():
+    trials = [Events.from_times({"food": [time]}, start=0) for time in (8, 8.2, 8.4, 8.2)]
+    model = TDDM().fit(trials)
+    assert model.step_ == 0.1 and model.predict(trials)["actual"].min() == 8
+    assert model.generate(100).to_frame()["start"].tolist() == [8.2]
+
+
+def test_what_a_model_of_arrays_plays_matches_by_position():
+    events = Events.from_times({"a": np.arange(0, 100, 10)}, step=1)
+    assert ltddm.score(events, TDDM().fit(events.to_array()).replay(events)).recall > 0.8
+
+
+def test_a_frame_of_numbers_with_a_column_of_times_is_a_table():
+    frame = pd.DataFrame({"time": np.arange(20) * 10, "pump": [1, 0] * 10})
+    assert TDDM().fit(frame).names_ == ["pump"]
+
+
 def test_trials_with_no_start_are_pointed_out():
     with pytest.warns(UserWarning, match="start="):
         TDDM().fit([Events.from_times({"food": [t]}, step=1) for t in (8, 9)])
@@ -214,6 +231,7 @@ MISTAKES = {
     "pass stimuli=": lambda m: m.clone().fit(Y, stimuli=np.zeros(42)).generate(9),
     "fitted on an array": lambda m: m.predict(Events.from_times({"a": [1], "b": [2]}, 0.5)),
     "takes no prime": lambda m: m.predict([Y], prime=Y),
+    "nor is one": lambda m: m.predict(Y, prime=[Y]),
     "not fitted": lambda m: m.clone().predict(Y),
     "n_steps": lambda m: m.generate(-1),
     "n_steps must be a whole": lambda m: m.generate(2.5),
@@ -312,5 +330,6 @@ def test_evaluate_does_not_judge_a_gap_before_the_data():
 
 def test_learning_the_same_stretch_twice_is_pointed_out():
     events = Events.from_times({"a": np.arange(0, 100, 10)}, step=1)
-    with pytest.warns(UserWarning, match="starts afresh"):
+    with pytest.warns(UserWarning, match="starts afresh") as caught:
         TDDM().fit(events).partial_fit(events)
+    assert caught[0].filename == __file__

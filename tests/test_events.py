@@ -75,6 +75,11 @@ def test_datetimes_come_back_in_their_zone_across_a_change_of_clocks(step):
     assert Clock.from_json(json.loads(json.dumps(clock.to_json()))) == clock
 
 
+def test_a_time_with_no_zone_is_in_that_of_the_events():
+    events = Events.from_times({"a": [DAY]}, "1h", start="2025-03-29 09:00", end="2025-03-30")
+    assert events.n_steps == 15 and events.between("2025-03-29 12:00").start == DAY
+
+
 def test_every_sort_of_datetime():
     days = ["2025-03-01", "2025-03-05"]
     forms = [days, np.array(days, "M8[D]"), pd.Series(pd.to_datetime(days))]
@@ -115,9 +120,8 @@ def test_a_coarse_step_says_how_many_it_merges():
 
 def test_moving_to_another_clock_rounds_only_once():
     events = Events.from_times({"a": [0, 4.46]}, 0.1)
-    assert on_clock([events], Clock.starting(0.0, 1.0), "the test")[
-        0
-    ].to_frame().start.tolist() == [0, 4]
+    (moved,) = on_clock([events], Clock.starting(0.0, 1.0), "the test")
+    assert moved.to_frame().start.tolist() == [0, 4]
 
 
 def test_empty_constant_and_single():

@@ -11,6 +11,12 @@
 #include "ltddm/control.hpp"
 #include "ltddm/fields.hpp"
 
+namespace ltddm {
+
+class Model;
+
+}  // namespace ltddm
+
 namespace ltddm::bindings {
 
 namespace py = pybind11;
@@ -82,6 +88,7 @@ inline Control python_control(int threads, py::handle progress) {
 }
 
 void bind_model(py::module_& module);
+void bind_facts(py::module_& module, py::class_<Model>& model);
 void bind_metrics(py::module_& module);
 void bind_sorting(py::module_& module);
 void bind_cells(py::module_& module);

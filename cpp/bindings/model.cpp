@@ -1,9 +1,10 @@
+// The calls of a Model that take data.
+
 #include "ltddm/model.hpp"
 
 #include <pybind11/native_enum.h>
-#include <pybind11/typing.h>
 
-#include "rates.hpp"
+#include "columns.hpp"
 #include "spans.hpp"
 
 namespace ltddm::bindings {
@@ -13,37 +14,6 @@ using namespace py::literals;
 using Seeds = std::vector<std::uint64_t>;
 
 constexpr double kFarthest = kMaxSteps / 2;  // a forecast looks this far past the longest clock
-
-// A table as its named columns, in order.
-using Columns = py::typing::Dict<py::str, py::array>;
-
-// Gathers columns from the rows of all trials. The first says which trial each row is of.
-template <class Row>
-class Gather {
- public:
-  explicit Gather(Model::Rows<Row> trials) : trials_(std::move(trials)) {
-    std::vector<std::int64_t> trial;
-    for (std::int64_t t = 0; const auto& rows : trials_)
-      trial.insert(trial.end(), rows.size(), t++);
-    count_ = std::ssize(trial);
-    columns["trial"] = release(std::move(trial));
-  }
-
-  template <class T, class Base>
-  Gather& operator()(const char* name, T Base::* member) {
-    Array<T> column(count_);
-    T* next = column.mutable_data();
-    for (const auto& rows : trials_) next = std::ranges::transform(rows, next, member).out;
-    columns[name] = std::move(column);
-    return *this;
-  }
-
-  Columns columns;
-
- private:
-  Model::Rows<Row> trials_;
-  py::ssize_t count_;
-};
 
 Stretch to_stretch(py::handle events) {
   return SpansView(events.attr("spans")).stretch(events.attr("clock").attr("first").cast<Step>());
@@ -201,110 +171,14 @@ void bind_verbs(py::class_<Model>& model) {
           "trials"_a, "seeds"_a, "control"_a);
 }
 
-void bind_effects(py::module_& module) {
-  using gains::Effect, gains::TimerView;
-  py::class_<TimerView>(module, "TimerView")
-      .def_readonly("reads", &TimerView::reads)
-      .def_readonly("of", &TimerView::of)
-      .def_readonly("period", &TimerView::period)
-      .def_readonly("marks", &TimerView::marks)
-      .def_readonly("edges", &TimerView::edges);
-  py::class_<Effect>(module, "Effect")
-      .def_readonly("unit", &Effect::unit)
-      .def_readonly("stream", &Effect::stream)
-      .def_readonly("on", &Effect::on)
-      .def_readonly("worth", &Effect::worth)
-      .def_readonly("along", &Effect::along)
-      .def_readonly("across", &Effect::across)
-      .def_readonly("gains", &Effect::gains)
-      .def_readonly("events", &Effect::events);
-}
-
-// The first step and the length of each trial.
-using Extents = std::vector<std::pair<Step, Step>>;
-
-// Every switch of the streams and stimuli that a network of hidden timers remembers, and the
-// extents of its trials. An instant has no end.
-std::tuple<Columns, Extents> remembered(const Model& model) {
-  struct Row {
-    std::int64_t source;
-    bool ends;
-    Step step;
-  };
-  Model::Rows<Row> trials;
-  Extents extents;
-  if (const auto* network = std::get_if<gains::Network>(&model.network())) {
-    for (const auto& trial : network->remembered) {
-      extents.emplace_back(trial->first, trial->length);
-      auto& rows = trials.emplace_back();
-      std::int64_t source = 0;
-      for (const auto* sources : {&trial->streams, &trial->stimuli}) {
-        for (const Stream& changes : *sources) {
-          const std::size_t stride = network->lasting[source] == gains::Lasting::kAnyTime ? 1 : 2;
-          for (std::size_t i = 0; i < changes.size(); i += stride) {
-            rows.push_back({source, i % 2 == 1, changes[i]});
-          }
-          ++source;
-        }
-      }
-    }
-  }
-  Gather<Row> rows(std::move(trials));
-  return {rows("source", &Row::source)("ends", &Row::ends)("step", &Row::step).columns, extents};
-}
-
-void bind_facts(py::class_<Model>& model) {
-  model.def_property_readonly("cues", &Model::cues)
-      .def_property_readonly("solver", &Model::solver)
-      .def_property_readonly("history", [](const Model& self) { return self.history().overall; })
-      .def_property_readonly("stream_history",
-                             [](const Model& self) { return self.history().streams; })
-      .def_property_readonly("first", [](const Model& self) { return self.opening().first; })
-      .def_property_readonly("end", [](const Model& self) { return self.position().end; })
-      .def_property_readonly("timed", [](const Model& self) { return self.position().timed; })
-      .def_property_readonly(
-          "has_rates",
-          [](const Model& self) { return std::holds_alternative<Network>(self.network()); })
-      .def_property_readonly("hidden",
-                             [](const Model& self) {
-                               return std::visit([](auto& own) { return hidden_counts(own); },
-                                                 self.network());
-                             })
-      .def(
-          "mean_span",
-          [](const Model& self, std::size_t stream, bool on) {
-            return self.tally().mean_span(stream, on);
-          },
-          "stream"_a, "on"_a)
-      .def("rates", [](const Model& self) { return release(rate_table(self)); })
-      .def(
-          "with_rates",
-          [](const Model& self, const Array<double>& table) {
-            return with_rates(self, to_vector(table));
-          },
-          "table"_a)
-      .def("effects",
-           [](const Model& self) {
-             const auto* network = std::get_if<gains::Network>(&self.network());
-             return network ? gains::effects(*network) : std::vector<gains::Effect>();
-           })
-      .def("remembered", remembered)
-      .def("unit_starts", unit_starts)
-      .def("n_parameters", n_parameters)
-      .def("weber_fractions", weber_fractions);
-}
-
 }  // namespace
 
 void bind_model(py::module_& module) {
-  module.attr("THRESHOLD") = kThreshold;
-  module.attr("IDLE_RATE") = kIdleRate;
   bind_inputs(module);
-  bind_effects(module);
   py::class_<Model> model(module, "Model");
   bind_learning(model);
   bind_verbs(model);
-  bind_facts(model);
+  bind_facts(module, model);
 }
 
 }  // namespace ltddm::bindings

@@ -149,6 +149,15 @@ void timing_errors_are_capped_within_their_group() {
   CHECK(errors.plain_error == std::vector<double>{4, 0, 2, 2, 20});
 }
 
+void trials_are_evaluated_apart_beside_one_plain_timer() {
+  constexpr double kUnknown = std::numeric_limits<double>::quiet_NaN();
+  const auto rows =
+      evaluate({{{0, false, 0, 4, 5}, {0, false, 5, 15, 12}, {1, true, 0, kUnknown, 9}},
+                {{0, false, kUnknown, 3, 9}, {0, false, 4, 10, 10}}});
+  CHECK(rows[0].size() == 1 && rows[0][0].spans == 2 && rows[0][0].error == 2);
+  CHECK(rows[0][0].plain_error == 3 && rows[1][0].spans == 1 && rows[1][0].plain_error == 0);
+}
+
 }  // namespace
 
 int main() {
@@ -162,4 +171,5 @@ int main() {
   a_first_switch_is_found_wherever_the_chunks_are_cut();
   every_saved_field_is_needed();
   timing_errors_are_capped_within_their_group();
+  trials_are_evaluated_apart_beside_one_plain_timer();
 }

@@ -26,7 +26,9 @@ def is_table(data: object) -> bool:
     if not isinstance(data, pd.DataFrame):
         return False
     kinds = {pd.api.types.infer_dtype(column) for _, column in data.items()}
-    return not kinds.isdisjoint({"string", "categorical", "datetime64", "datetime", "date"})
+    if not kinds.isdisjoint({"string", "categorical", "datetime64", "datetime", "date"}):
+        return True
+    return "time" in data and not data["time"].isin([0, 1]).to_numpy().all()
 
 
 def as_binary(y: ArrayLike) -> NDArray[np.bool_]:

@@ -82,8 +82,8 @@ class Fitted:
         """The prime takes the first steps of the stimuli, unless both have times to go by."""
         if prime is None:
             return self.core, data
-        if data.is_list:
-            raise BadValue("trials each start afresh, so a list of them takes no prime")
+        if data.is_list or is_trials(prime):
+            raise BadValue("trials each start afresh, so a list of them takes no prime, nor is one")
         prime, earlier = as_events(prime), data.stimuli
         if data.stimuli and not ((given := data.stimuli[0]).clock.timed and prime.clock.timed):
             if given.n_steps < (needed := prime.n_steps + data.trials[0].n_steps):

@@ -47,10 +47,14 @@ class Inputs:
 
     @classmethod
     def of(cls, block: Block) -> Self:
-        first, cues = block.trials[0], block.stimuli
+        """Its clock is the first trial's, with the finest step that any of them has."""
+        first, cues, clock = block.trials[0], block.stimuli, block.trials[0].clock.at(0)
+        if clock.timed:
+            alike = (one.clock for one in block.trials if one.clock.dated == clock.dated)
+            clock = replace(clock, step=min(own.step for own in alike if own.timed))
         stimuli = (cues[0].streams, cues[0].named) if cues else ((), False)
         schema, anchored = first.schema and first.schema.to_json(), _are_cases(block.trials)
-        return cls(first.streams, first.named, *stimuli, first.clock.at(0), schema, anchored)
+        return cls(first.streams, first.named, *stimuli, clock, schema, anchored)
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {"clock": self.clock.to_json()}

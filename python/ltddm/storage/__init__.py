@@ -12,7 +12,6 @@ import os
 import secrets
 import shutil
 import struct
-import zipfile
 from collections.abc import Callable
 from datetime import timedelta
 from pathlib import Path
@@ -21,7 +20,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ltddm.errors import BadValue
+from ltddm.errors import BadValue, parsing
 from ltddm.storage import format1
 
 SIGNATURE = b"LTDDM\r\n\x1a"
@@ -71,14 +70,12 @@ def read(path: StrPath) -> Archive:
         )
     if checksum != hashlib.sha256(body).digest():
         raise BadValue(f"{path} is damaged: its contents do not match its checksum")
-    try:
+    with parsing(path, "a model"):
         arrays = dict(np.load(io.BytesIO(body), allow_pickle=False))
         text = json.loads(arrays.pop("json").tobytes())
         kind, header = str(text["kind"]), {**text["header"]}
         for older in range(version, VERSION):
             header, arrays = UPGRADES[older](kind, header, arrays)
-    except (ValueError, TypeError, LookupError, EOFError, zipfile.BadZipFile) as error:
-        raise BadValue(f"{path} is damaged: its contents are not those of a model") from error
     return Archive(kind, header, arrays)
 
 
