@@ -15,6 +15,7 @@ from hypothesis.extra import numpy as arrays
 from ltddm import Events
 from ltddm.data.clock import Clock
 from ltddm.data.placing import on_clock
+from ltddm.data.times import as_times
 from ltddm.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -103,6 +104,15 @@ def test_every_sort_of_datetime():
 )
 def test_the_default_step_keeps_times_as_written(times, step):
     assert Events.from_times({"a": times}).step == step
+
+
+@pytest.mark.parametrize(
+    ("times", "start"),
+    [([8.2], 0), ([0.5, 10.5], 0), ([5, 15], 4.25), (["2025-01-01 14:30"], "2025-01-01")],
+)
+def test_the_default_step_keeps_times_as_written_from_a_start(times, start):
+    events = Events.from_times({"a": times}, start=start)
+    assert events.to_frame().start.tolist() == as_times(times).tolist()
 
 
 @given(st.sets(st.integers(0, 10**7), min_size=1, max_size=20), st.floats(1e-9, 1e6), st.booleans())

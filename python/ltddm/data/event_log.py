@@ -111,23 +111,25 @@ class EventLog:
         }
         return pd.DataFrame(rows).dropna(subset="time")
 
-    def default_step(self) -> float:
+    def default_step(self, start: Any = None) -> float:
         """A round step that keeps events distinct. For datetimes it is in seconds.
 
-        It is the coarsest that keeps the times as written, unless they have needless digits.
+        It is the coarsest that keeps the times as written, unless they have needless digits. The
+        clock has a step at `start`, or else at the first time.
         """
         if self.spacing is not None:
             return self.spacing
         if not len(times := self.on if self.sampled is None else self.sampled):
             return 1.0
         first, dated = times.min(), isinstance(times, pd.DatetimeIndex)
+        lead = 0 if start is None else elapsed(pd.Index([max(start, first)]), min(start, first))[0]
         lanes, at = self.lanes(), elapsed(self.on, first)
         if self.off is not None:
             # Each end follows its start, so that times which were in order still are.
             lanes, at = lanes.repeat(2), at.repeat(2)
             np.fmax(at[1::2], elapsed(self.off, first), out=at[1::2])
         # Times such as 0.1 + 0.2 and 0.3 are one time.
-        length = at.max(initial=0)
+        length = max(at.max(initial=0), lead)
         noise = _NOISY_ULPS * (math.ulp(length) + (0 if dated else math.ulp(first)))
         gaps = _core.gaps(lanes, at, noise)
         # Two instants need an OFF step between them.
@@ -138,14 +140,15 @@ class EventLog:
         tens = [float(f"1e{k}") for k in range(top, _FINEST_POWERS[dated] - 1, -1)]
         ladder = [float(seconds) for seconds, _ in UNITS if dated] + tens
         steps = [step for step in ladder if step <= distinct * (1 + _SLACK) + noise] or tens[-1:]
+        blocks = [np.array([lead]), *np.split(at, range(_BLOCK, len(at), _BLOCK))]
         for step in steps:
-            if step >= min(typical / MOST_STEPS, tens[0]) and _divides(step, at, noise):
+            if step >= min(typical / MOST_STEPS, tens[0]) and _divides(step, blocks, noise):
                 return step
         precise = (step for step in steps if step <= min(typical / ENOUGH_STEPS, tens[0]))
         return next(precise, steps[-1])
 
 
-def _divides(step: float, times: NDArray[np.float64], noise: float) -> bool:
-    """Whether every time is a whole number of steps. Most steps fail on the first block."""
-    blocks = (times[k : k + _BLOCK] for k in range(0, len(times), _BLOCK))
-    return all(np.abs(x - np.rint(x / step) * step).max() <= noise + _SLACK * step for x in blocks)
+def _divides(step: float, blocks: list[NDArray[np.float64]], noise: float) -> bool:
+    """Whether every time is a whole number of steps. Most steps fail on an early block."""
+    slack = noise + _SLACK * step
+    return all((np.abs(x - np.rint(x / step) * step) <= slack).all() for x in blocks)

@@ -13,7 +13,7 @@ from ltddm.data.clock import Clock
 from ltddm.data.event_log import EventLog
 from ltddm.data.exact import Exact
 from ltddm.data.spans import Ints, Spans, numbered
-from ltddm.data.times import as_times, raw, spoken
+from ltddm.data.times import as_times, describe, raw, spoken
 from ltddm.errors import BadValue, warn
 
 P = TypeVar("P", bound="Placed")
@@ -170,9 +170,10 @@ def _clock_for(log: EventLog) -> Clock:
         origin = times.min()
     else:
         origin = as_times([0 if isinstance(log.end, Real | None) else log.end], "end")[0]
-    clock = Clock.starting(origin, log.default_step() if log.step is None else log.step)
-    clock.steps(times[:1])  # refuses times of another sort than `start`
-    return clock
+    if len(times) and describe(times) != (sort := describe(pd.Index([origin]))):
+        raise BadValue(f"the times are {describe(times)}, so start must be too, and not {sort}")
+    start = None if log.start is None else origin
+    return Clock.starting(origin, log.default_step(start) if log.step is None else log.step)
 
 
 def _exact_by_trial(log: EventLog, whole: Exact, starts: Any) -> list[Exact]:
