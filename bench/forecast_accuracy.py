@@ -15,6 +15,7 @@ import ltddm
 
 UNSCORED = 10
 LAGS = 8
+SKIPPED = 1.75  # median intervals: a longer one has room for an event that did not come
 
 
 def lagged(gaps):
@@ -90,16 +91,22 @@ def read(path):
     return pd.read_csv(path, dtype={"stream": str})
 
 
-def backtest(events, **settings):
-    """The forecaster's error, and the shares of scored events in its band and past its deadline."""
-    rows = ltddm.Forecaster(**settings).learn_many(events["stream"], events["time"])
+def backtest(events):
+    """The forecaster's error, and the shares of scored events in its band and past its deadline.
+
+    The last share is of those past their deadline with no event's worth of time skipped.
+    """
+    rows = ltddm.Forecaster().learn_many(events["stream"], events["time"])
     errors = [
         error(np.diff(own["time"]), (own["predicted"] - own["time"].shift()).to_numpy()[2:])
         for _, own in rows.groupby("stream")
     ]
+    gaps = rows.groupby("stream")["time"].diff()
+    rows["skipped"] = gaps > SKIPPED * gaps.groupby(rows["stream"]).transform("median")
     scored = rows[rows.groupby("stream").cumcount() > UNSCORED]
     covered = scored["time"].between(scored["earliest"], scored["latest"]).mean()
-    return np.mean(errors), covered, (scored["time"] > scored["deadline"]).mean()
+    alarms = scored["time"] > scored["deadline"]
+    return np.mean(errors), covered, alarms.mean(), (alarms & ~scored["skipped"]).mean()
 
 
 def deleted_caught(events, every=50):
@@ -115,12 +122,13 @@ def compare(events):
     streams = [np.diff(own["time"]) for _, own in events.groupby("stream")]
     row = {name: np.mean([error(g, peer(g)) for g in streams]) for name, peer in PEERS.items()}
     best = min(row.values())
-    ours, covered, alarms = backtest(events)
+    ours, covered, alarms, unskipped = backtest(events)
     return row | {
         "Forecaster": ours,
         "to best peer": ours / best,
         "in band %": 100 * covered,
         "alarms %": 100 * alarms,
+        "with no skip %": 100 * unskipped,
     }
 
 

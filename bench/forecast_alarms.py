@@ -82,11 +82,12 @@ FAMILIES = {
 
 def ours(times, muted=0):
     """The deadline that stood before each event."""
-    forecaster = core.Forecaster()
+    form = tuple, None, None  # which only single times need
+    forecaster = core.Forecaster(form, None)
     forecaster.configure(coverage=0.9, min_gap=0, grace=0, muted=muted)
-    zone = forecaster.add_zone(np.zeros(0), np.zeros(1))
+    forecaster.add_zone(np.zeros(0), np.zeros(1), 1, form)  # zone 1, which is UTC
     streams, kinds = np.zeros(len(times), np.int64), np.zeros(0, np.int8)
-    return forecaster.learn_many(streams, times, kinds, zone, 1, None)[0][:, 3]
+    return forecaster.learn_many(streams, times, kinds, 1, 1, None)[0][:, 3]
 
 
 def phi_accrual(times):

@@ -16,7 +16,7 @@ import pytest
 from ltddm.cli.watch import watch as command
 from ltddm.forecast import delivery
 from ltddm.forecast.delivery import Notifier, Printer
-from ltddm.forecast.state_file import resume
+from ltddm.forecast.outlets import resume
 from watching import beats, eventually, watching
 
 SECRET = "hunter2secret"
@@ -51,9 +51,7 @@ def overdue(name):
 
 
 def deliver(url, reports):
-    notifier = Notifier(url, 1)
-    notifier.send(reports)
-    notifier.close(time.monotonic() + 60)
+    Notifier(url, 1, reports).close(time.monotonic() + 60)
 
 
 def test_a_failed_delivery_is_retried_and_holds_nothing_up(webhook, tmp_path):
@@ -101,16 +99,15 @@ def test_names_stay_text(webhook):
 @pytest.mark.parametrize("url", [SECRET, f"nosuch://{SECRET}", f"json://[{SECRET}", "json://"])
 def test_a_bad_url_is_refused_without_being_shown(url, caplog):
     with pytest.raises(ValueError, match="URL number 2 is not") as error:
-        Notifier(url, 2)
+        Notifier(url, 2, [])
     assert SECRET not in str(error.value) + caplog.text
 
 
 def test_an_end_does_not_wait_for_a_service_that_is_down(webhook, monkeypatch):
     monkeypatch.setattr(delivery, "FIRST_RETRY", 3600)
-    webhook.down, notifier = True, Notifier(webhook.url, 1)
+    webhook.down = True
     with pytest.warns(UserWarning) as said:
-        notifier.send([overdue("a")])
-        notifier.close(0)
+        Notifier(webhook.url, 1, [overdue("a")]).close(0)
         eventually(lambda: len(said) == 2)
     assert "has not taken 1 of the reports" in " ".join(str(w.message) for w in said)
 
@@ -118,7 +115,7 @@ def test_an_end_does_not_wait_for_a_service_that_is_down(webhook, monkeypatch):
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="there is no device that is always full")
 def test_reports_wait_while_the_output_is_full(tmp_path):
     with Path("/dev/full").open("wb") as output, (tmp_path / "out").open("wb") as roomy:
-        printer = Printer(output.fileno())
+        printer = Printer(output.fileno(), [])
         with pytest.warns(UserWarning, match="No space"):
             printer.send([overdue("a")])
         os.dup2(roomy.fileno(), output.fileno())

@@ -93,6 +93,42 @@ def test_the_first_run_of_a_slow_job_with_several_lines_raises_no_alarm():
     assert alarms((DAY * np.arange(9)[:, None] + MINUTE * np.array([0, 4, 13, 19])).ravel()) == []
 
 
+@SEEDS
+@pytest.mark.parametrize("lines", [15, 100])
+def test_nor_does_a_first_run_of_many_lines(seed, lines):
+    rng = np.random.default_rng(seed)
+    run = rng.exponential(10, (9, lines)).cumsum(axis=1)
+    assert alarms((DAY * np.arange(9)[:, None] + run).ravel()) == []
+
+
+@SEEDS
+def test_a_young_stream_with_a_loose_beat_or_many_events_is_missed(seed):
+    rng = np.random.default_rng(seed)
+    for gaps in (rng.uniform(8, 12, 15), rng.exponential(1, 300), rng.exponential(90, 99)):
+        assert row(taught(gaps.cumsum()), DAY)["status"] == "overdue"
+
+
+@SEEDS
+@pytest.mark.parametrize(("jitter", "share"), [(5 * MINUTE, 0.2), (15 * MINUTE, 0.1)])
+def test_frequent_retries_neither_raise_an_alarm_nor_hide_a_missed_run(seed, jitter, share):
+    rng = np.random.default_rng(seed)
+    runs = HOUR * np.arange(600) + rng.uniform(0, jitter, 600)
+    again = [run + 30 * np.arange(1, rng.integers(2, 8)) for run in runs if rng.random() < share]
+    rows = Forecaster().learn_many("job", dated(np.concatenate([runs, *again])))
+    deadlines = rows["deadline"][100:599]
+    assert (deadlines > dated(runs[100:599])).all()
+    assert (deadlines < dated(runs[101:])).mean() > 0.85
+
+
+@SEEDS
+def test_lone_events_at_night_do_not_put_off_an_alarm_by_day(seed):
+    rng = np.random.default_rng(seed)
+    times = np.sort(np.append(traffic(rng, 20, 42, weekends=False), traffic(rng, 0.5, 42, 0, 24)))
+    rows = Forecaster().learn_many("job", dated(times))
+    noon = (abs(times % DAY - 12 * HOUR) < 2 * HOUR) & (times % WEEK < 5 * DAY) & (times > 2 * WEEK)
+    assert (rows["deadline"] - rows["time"])[noon].quantile(0.99) < pd.Timedelta("6h")
+
+
 def test_the_backtest_of_a_job_that_logs_several_lines_is_of_its_runs():
     rng = np.random.default_rng(0)
     starts = DAY * np.arange(40) + rng.uniform(0, 12 * MINUTE, 40)

@@ -456,9 +456,10 @@ def bench(monkeypatch):
 @pytest.mark.parametrize("name", BEST_PEER)
 def test_recordings(data, bench, name):
     events = bench.read(data / "forecast" / f"{name}.csv")
-    error, covered, alarms = bench.backtest(events)
+    error, covered, alarms, unskipped = bench.backtest(events)
     assert error < BEST_PEER[name]
     assert 0.86 <= covered <= 0.94
+    assert unskipped < 0.01
     if name == "sinus":
         assert alarms <= 0.005
         assert bench.deleted_caught(events) >= 0.95

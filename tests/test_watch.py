@@ -1,4 +1,5 @@
 import copy
+import gzip
 import json
 import os
 import resource
@@ -7,6 +8,7 @@ import subprocess
 import sys
 import time
 import warnings
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -18,8 +20,9 @@ from ltddm import storage
 from ltddm.cli import ltddm as commands
 from ltddm.forecast import watch as module
 from ltddm.forecast.clocks import Lengths
-from ltddm.forecast.state_file import StateFile, resume
+from ltddm.forecast.outlets import lock, resume
 from ltddm.forecast.watch import Watch
+from ltddm.model import to_archive
 from watching import beats, eventually, watching
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -51,9 +54,13 @@ def events(path):
     return forecaster.status(forecaster.latest).set_index("stream")["events"].to_dict()
 
 
-def restarted(watcher, **options):
-    memory = json.loads(json.dumps(watcher.memory()))
-    return Watch(copy.deepcopy(watcher.forecaster), memory=memory, **options)
+def started(clock="auto"):
+    return Watch(ltddm.Forecaster(), {}, Lengths(), clock)
+
+
+def restarted(watcher, **remembered):
+    memory = json.loads(json.dumps(watcher.memory())) | remembered
+    return Watch(copy.deepcopy(watcher.forecaster), memory, Lengths())
 
 
 def test_a_raw_syslog_is_read_and_the_reading_is_said(watch):
@@ -95,16 +102,16 @@ def test_a_log_with_no_readable_line_is_an_error(watch, log):
 
 def test_a_followed_log_with_no_readable_line_is_an_error_too():
     with pytest.raises(ValueError, match="no line could be read"):
-        Watch(ltddm.Forecaster()).take(b"job,time\n" + b"a,soon\n" * 30, "none")
+        started().take(b"job,time\n" + b"a,soon\n" * 30, "none")
 
 
 def test_the_logs_clock_goes_on_after_a_restart():
-    first = Watch(ltddm.Forecaster())
+    first = started()
     first.take(beats("a", 6000).encode(), "none")
     assert brief(first.take(b"", "none")) == []
-    later = Watch(first.forecaster, memory=first.memory() | {"now": 7000.0})
-    assert brief(later.close()) == [("a", "overdue")]
-    assert restarted(later).close() == []
+    later = restarted(first, now=7000.0)
+    assert brief(later.take(b"", "end")) == [("a", "overdue")]
+    assert restarted(later).take(b"", "end") == []
 
 
 def test_failures_and_loops_are_reported(watch):
@@ -135,13 +142,40 @@ def test_a_length_is_in_the_unit_of_unix_times(watch, unit):
     assert deadlines == pytest.approx([360, 3600 + 300 - 19 * 60])
 
 
+@pytest.mark.parametrize("unit", [1, 1000])
+def test_unix_times_have_a_calendar_and_a_zone(watch, unit):
+    days = pd.date_range("2025-01-01 04:00", periods=480, tz="Europe/Paris")
+    times = days[days.day % 2 == 1].as_unit("s").astype("int64") * unit
+    log = [f"odd,{time}\n" for time in times]
+    options = "--clock", "log", "--state", "s"
+    watch("".join(log[:60]), "--zone", "Europe/Paris", *options)
+    assert watch("".join(log[:-1]), *options) == []
+    assert ltddm.load("s").predict_one("odd").time == times[-1]
+
+
+@pytest.fixture
+def in_paris(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "Europe/Paris")
+        time.tzset()
+        yield
+    time.tzset()
+
+
+def test_a_change_of_this_computers_clocks_is_no_outage(watch, in_paris):
+    times = pd.date_range("2025-03-29", "2025-03-31", freq="10min", tz="Europe/Paris")
+    log = [f"a,{time:%FT%T}\n" for time in times]
+    watch("".join(log[:100]), "--state", "s")
+    assert watch("".join(log), "--state", "s", "--clock", "log") == [("a", "recovered")]
+
+
 def test_history_is_silent_but_an_outage_in_a_restarts_backlog_is_not(watch):
     now = round(time.time())
     history = beats("a", now - 90_000, 600) + beats("a", now - 30_000, 600, 50)
-    first = Watch(ltddm.Forecaster())
+    first = started()
     assert first.take(history.encode(), "waiting") == []
-    assert brief(restarted(first).close()) == [("a", "overdue")]
-    assert brief(first.close()) == [("a", "overdue")]
+    assert brief(restarted(first).take(b"", "end")) == [("a", "overdue")]
+    assert brief(first.take(b"", "end")) == [("a", "overdue")]
 
     watch(beats("b", now - 7200, 3600), "--state", "s", "--clock", "log")
     log = beats("b", now - 7200, 3600) + f"b,{now}\n"
@@ -157,7 +191,7 @@ def test_a_failure_that_stands_at_the_end_of_history_is_reported(watch):
 
 def test_a_slow_source_raises_no_alarm_until_it_has_caught_up(monkeypatch):
     now = time.time()
-    before = Watch(ltddm.Forecaster(), "log")
+    before = started("log")
     before.take((beats("a", now - 3000) + beats("dead", now - 3000)).encode(), "none")
     slow = restarted(before)
     assert slow.take(b"", "unknown") == []
@@ -175,16 +209,18 @@ def test_an_expected_stream_is_missed_from_the_start_of_the_log(watch):
 
 @pytest.mark.parametrize("now", [time.time, lambda: pd.Timestamp.now().isoformat(), lambda: 7])
 def test_an_expected_stream_is_missed_in_an_empty_log(now):
-    first = Watch(
-        ltddm.Forecaster(),
-        lengths=Lengths(expected={"b": 600}),
-        memory={"began": time.time() - 900},
-    )
+    first = Watch(ltddm.Forecaster(), {"began": time.time() - 900}, Lengths(expected={"b": 600}))
     assert brief(first.take(b"", "none")) == [("b", "overdue")]
-    second = restarted(first, lengths=Lengths(expected={"b": 600}))
+    second = restarted(first)  # which is not told again what to expect
     assert second.take(b"", "none") == []
     assert second.take(f"a,{now()}\n".encode(), "none") == []
     assert brief(second.take(f"b,{now()}\n".encode(), "none")) == [("b", "recovered")]
+
+
+def test_a_saved_min_gap_stands_until_another_is_given(watch):
+    for options, saved in ((["--min-gap", "5s"], 5), ([], 5), (["--min-gap", "0"], 0)):
+        watch(beats("a", 6000), "--state", "s", *options)
+        assert ltddm.load("s").min_gap == saved
 
 
 def test_a_restart_reads_the_log_as_before(watch):
@@ -208,11 +244,11 @@ def untidy_log():
 
 @pytest.mark.filterwarnings("ignore:an event of")
 def test_a_watch_fed_its_log_again_ends_as_if_it_had_never_stopped():
-    log, whole = untidy_log(), Watch(ltddm.Forecaster())
+    log, whole = untidy_log(), started()
     expected = brief(whole.take("".join(log).encode(), "none"))
     assert {"overdue", "recovered"} == {status for _, status in expected}
     for stop in range(2, len(log), 23):
-        first = Watch(ltddm.Forecaster())
+        first = started()
         reports = first.take("".join(log[:stop]).encode(), "waiting")
         reports += (second := restarted(first)).take("".join(log).encode(), "none")
         assert brief(reports) == expected
@@ -229,14 +265,14 @@ def test_the_state_of_release_one_resumes_whole(watch):
 
 
 def test_a_second_watch_is_refused_and_leftovers_are_swept(watch, tmp_path):
-    first = StateFile(tmp_path / "s")
+    lock(tmp_path / "s", held := ExitStack())
     (tmp_path / "link").symlink_to("s")
     for name in (".s.0123abcd.tmp", ".s.mine.tmp"):
         (tmp_path / name).write_text("half")
     with pytest.raises(ValueError, match="another watch is using link"):
         watch(beats("a", 6000), "--state", "link")
     assert len(list(tmp_path.glob(".*.tmp"))) == 2 and not Path("s").exists()
-    first.close()
+    held.close()
     watch(beats("a", 6000), "--state", "s")
     assert [path.name for path in tmp_path.glob(".*.tmp")] == [".s.mine.tmp"]
 
@@ -267,6 +303,25 @@ def test_a_watch_reports_in_silence_and_saves_on_hangup(tmp_path):
     assert status == 128 + signal.SIGHUP
     assert "warning: line 41 is skipped" in said and "\x1b" not in said
     assert events(state) == {"a": 21, "slow": 20}
+
+
+@pytest.mark.parametrize(("name", "write"), [("log.1", open), ("log-20250301.gz", gzip.open)])
+def test_a_log_that_was_rotated_while_no_watch_ran_shows_no_outage(tmp_path, name, write):
+    now, state = round(time.time()), tmp_path / "s"
+    lines = beats("a", now, 600, 60).splitlines(keepends=True)
+    first = started("log")
+    first.take(("".join(lines[:20]) + beats("dead", now - 24_000, 600)).encode(), "none")
+    saved = to_archive(first.forecaster)
+    storage.write(state, saved._replace(header=saved.header | {"watch": first.memory()}))
+    (tmp_path / "log.2").write_text("a,5\n")
+    os.utime(tmp_path / "log.2", (now - 99, now - 99))
+    with write(tmp_path / name, "wt") as older:
+        older.writelines(lines[:50])
+    (tmp_path / "log").write_text("".join(lines[50:]))
+    with watching(tmp_path / "log", "--state", state) as watch:
+        assert watch.report() == ("dead", "overdue")
+        assert "warning" not in watch.end(signal.SIGTERM)[1]
+    assert events(state) == {"a": 60, "dead": 20}
 
 
 def test_a_killed_watch_frees_its_state(watch, tmp_path):

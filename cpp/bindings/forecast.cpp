@@ -14,10 +14,139 @@ namespace {
 using namespace bindings;
 using namespace pybind11::literals;
 
+// Reading and making datetimes takes most of the time of `learn_one` and `predict_one`, so both are
+// done here.
+
+// Nanosecond datetimes reach the years 1678 to 2261. In seconds either side of 1970, the first
+// limit is a little within those, and the second a little beyond.
+constexpr double kLastRead = 9.2e9, kLastWritten = 9.22e9;
+constexpr std::int64_t kNotATime = INT64_MIN;  // numpy's NaT
+constexpr double kMicros = 1e6, kNanos = 1e9;
+
+py::object checked(PyObject* result) {
+  if (!result) throw py::error_already_set();
+  return py::reinterpret_steal<py::object>(result);
+}
+
+double datetime_seconds(PyObject* time) {
+  using namespace std::chrono;
+  const sys_days date =
+      year(PyDateTime_GET_YEAR(time)) / PyDateTime_GET_MONTH(time) / PyDateTime_GET_DAY(time);
+  auto since = date.time_since_epoch() + hours(PyDateTime_DATE_GET_HOUR(time)) +
+               minutes(PyDateTime_DATE_GET_MINUTE(time)) +
+               seconds(PyDateTime_DATE_GET_SECOND(time)) +
+               microseconds(PyDateTime_DATE_GET_MICROSECOND(time));
+  if (PyObject* zone = PyDateTime_DATE_GET_TZINFO(time); zone != Py_None) {
+    static const py::handle kOffset = PyUnicode_InternFromString("utcoffset");
+    const py::object offset = checked(PyObject_CallMethodOneArg(zone, kOffset.ptr(), time));
+    if (!PyDelta_Check(offset.ptr())) return kNone;
+    since -= days(PyDateTime_DELTA_GET_DAYS(offset.ptr())) +
+             seconds(PyDateTime_DELTA_GET_SECONDS(offset.ptr()));
+  }
+  return static_cast<double>(since.count()) / kMicros;
+}
+
+double from_nanoseconds(std::int64_t ticks) {
+  using namespace std::chrono;
+  const nanoseconds since(ticks);
+  const auto whole = floor<microseconds>(since);
+  return static_cast<double>(whole.count()) / kMicros +
+         static_cast<double>((since - whole).count()) / kNanos;
+}
+
+std::int64_t to_microseconds(double seconds) {
+  if (!(std::abs(seconds) < kLastWritten)) return kNotATime;
+  const auto whole = static_cast<std::int64_t>(seconds);
+  const double part = std::rint((seconds - static_cast<double>(whole)) * kMicros);
+  return whole * static_cast<std::int64_t>(kMicros) + static_cast<std::int64_t>(part);
+}
+
+// One of those two for each value of a column, which may be strided.
+template <class From, class To>
+Array<To> each(To convert(From), const py::array_t<From, 0>& column) {
+  const auto values = column.template unchecked<1>();
+  Array<To> converted(values.size());
+  To* to = converted.mutable_data();
+  for (py::ssize_t i = 0; i < values.size(); ++i) to[i] = convert(values(i));
+  return converted;
+}
+
+// A pandas Timestamp has its nanoseconds as `value`, unless they would overflow.
+double timestamp_seconds(py::handle time) {
+  static const py::handle kValue = PyUnicode_InternFromString("value");
+  const py::object value = py::getattr(time, kValue, py::none());
+  if (!PyLong_Check(value.ptr())) return kNone;
+  const auto ticks = value.cast<std::int64_t>();
+  return ticks == kNotATime ? kNone : from_nanoseconds(ticks);
+}
+
+// The seconds of an ordinary number, datetime or Timestamp. Any other time gives None, and is left
+// to the parser and its messages.
+std::optional<double> to_seconds(py::handle time) {
+  PyObject* given = time.ptr();
+  double seconds = kNone, limit = HUGE_VAL;
+  if (PyDateTime_Check(given)) {
+    seconds = PyDateTime_CheckExact(given) ? datetime_seconds(given) : timestamp_seconds(time);
+    limit = kLastRead;
+  } else if (PyFloat_Check(given) || PyLong_CheckExact(given)) {
+    seconds = PyFloat_AsDouble(given);
+    if (PyErr_Occurred()) PyErr_Clear(), seconds = kNone;  // a whole number that is too large
+  }
+  return std::abs(seconds) < limit ? std::optional(seconds) : std::nullopt;
+}
+
+py::object to_datetime(double time, py::handle zone, py::handle missing) {
+  using namespace std::chrono;
+  const std::int64_t ticks = to_microseconds(time);
+  if (ticks == kNotATime) return py::reinterpret_borrow<py::object>(missing);
+  const sys_time<microseconds> utc{microseconds(ticks)};
+  const year_month_day date(floor<days>(utc));
+  const hh_mm_ss clock(utc - floor<days>(utc));
+  const auto made = checked(PyDateTimeAPI->DateTime_FromDateAndTime(
+      int(date.year()), static_cast<int>(unsigned(date.month())),
+      static_cast<int>(unsigned(date.day())), static_cast<int>(clock.hours().count()),
+      static_cast<int>(clock.minutes().count()), static_cast<int>(clock.seconds().count()),
+      static_cast<int>(clock.subseconds().count()), zone.ptr(), PyDateTimeAPI->DateTimeType));
+  static const py::handle kFromUtc = PyUnicode_InternFromString("fromutc");
+  if (zone.is_none()) return made;
+  return checked(PyObject_CallMethodOneArg(zone.ptr(), kFromUtc.ptr(), made.ptr()));
+}
+
+// How the times of one zone go back to Python.
+struct Form {
+  py::object forecast;  // the class of tuple that its forecasts are, which holds plain datetimes
+  py::object convert;   // makes its own type of time from a datetime, and is None for numbers
+  py::object tzinfo;
+  py::object missing;  // stands for a datetime that is out of range
+
+  py::object plain(double time) const {
+    return convert.is_none() ? py::float_(time) : to_datetime(time, tzinfo, missing);
+  }
+
+  py::object one(double time) const {
+    if (!std::isfinite(time)) return py::none();
+    return convert.is_none() ? plain(time) : convert(plain(time));
+  }
+};
+
+using GivenForm = std::tuple<py::object, py::object, py::object>;  // the first three of those
+
 // Python's lock keeps other threads out while a batch runs without the GIL, but not a signal
 // handler on the same thread. That may read, since a batch that can be stopped works on copies.
 class Guarded {
  public:
+  Guarded(const GivenForm& of_numbers, py::object missing) : missing_(std::move(missing)) {
+    add_form(of_numbers);
+  }
+
+  void add_zone(const Array<double>& changes, const Array<double>& offsets, double second,
+                const GivenForm& form) {
+    change().add_zone({true, to_vector(changes), to_vector(offsets), second});
+    add_form(form);
+  }
+
+  const Form& form(std::size_t zone) const { return forms_.at(zone); }
+  const Form& form_of(std::size_t stream) const { return form(forecaster_.zone(stream)); }
   const Forecaster& read() const { return forecaster_; }
 
   Forecaster& change() {
@@ -34,7 +163,14 @@ class Guarded {
   }
 
  private:
+  void add_form(const GivenForm& form) {
+    const auto& [forecast, convert, tzinfo] = form;
+    forms_.push_back({forecast, convert, tzinfo, missing_});
+  }
+
   Forecaster forecaster_;
+  std::vector<Form> forms_;  // by zone
+  py::object missing_;
   bool busy_ = false;
 };
 
@@ -62,12 +198,14 @@ Array<std::int8_t> codes_of(const std::vector<Outcome>& outcomes) {
 }
 
 // Stream, status, time, predicted and deadline.
-using Changes = std::vector<std::tuple<std::size_t, int, double, double, double>>;
+using Changes = std::vector<std::tuple<std::size_t, int, py::object, py::object, py::object>>;
 
-Changes listed(const std::vector<Change>& changes) {
+Changes listed(const Guarded& self, const std::vector<Change>& changes) {
   Changes rows;
   for (const Change& c : changes) {
-    rows.emplace_back(c.stream, static_cast<int>(c.status), c.time, c.predicted, c.deadline);
+    const Form& form = self.form_of(c.stream);
+    rows.emplace_back(c.stream, static_cast<int>(c.status), form.one(c.time), form.one(c.predicted),
+                      form.one(c.deadline));
   }
   return rows;
 }
@@ -93,83 +231,7 @@ std::pair<Changes, Array<std::int8_t>> follow(Guarded& self, const Array<std::in
   const auto outcomes = self.without_gil([&](Forecaster& forecaster) {
     return forecaster.follow({rows.streams, rows.times, rows.kinds, zone}, changes);
   });
-  return {listed(changes), codes_of(outcomes)};
-}
-
-// Reading and making datetimes takes most of the time of `learn_one` and `predict_one`, so both are
-// done here.
-constexpr double kLimit = 9.2e9;  // seconds either side of 1970 that nanosecond datetimes reach
-constexpr double kMicros = 1e6, kNanos = 1e9;
-
-py::object checked(PyObject* result) {
-  if (!result) throw py::error_already_set();
-  return py::reinterpret_steal<py::object>(result);
-}
-
-double datetime_seconds(PyObject* time) {
-  using namespace std::chrono;
-  const sys_days date =
-      year(PyDateTime_GET_YEAR(time)) / PyDateTime_GET_MONTH(time) / PyDateTime_GET_DAY(time);
-  auto since = date.time_since_epoch() + hours(PyDateTime_DATE_GET_HOUR(time)) +
-               minutes(PyDateTime_DATE_GET_MINUTE(time)) +
-               seconds(PyDateTime_DATE_GET_SECOND(time)) +
-               microseconds(PyDateTime_DATE_GET_MICROSECOND(time));
-  if (PyObject* zone = PyDateTime_DATE_GET_TZINFO(time); zone != Py_None) {
-    static const py::handle kOffset = PyUnicode_InternFromString("utcoffset");
-    const py::object offset = checked(PyObject_CallMethodOneArg(zone, kOffset.ptr(), time));
-    if (!PyDelta_Check(offset.ptr())) return kNone;
-    since -= days(PyDateTime_DELTA_GET_DAYS(offset.ptr())) +
-             seconds(PyDateTime_DELTA_GET_SECONDS(offset.ptr()));
-  }
-  return static_cast<double>(since.count()) / kMicros;
-}
-
-// A pandas Timestamp has its nanoseconds as `value`, unless they would overflow.
-double timestamp_seconds(py::handle time) {
-  using namespace std::chrono;
-  static const py::handle kValue = PyUnicode_InternFromString("value");
-  const py::object value = py::getattr(time, kValue, py::none());
-  if (!PyLong_Check(value.ptr())) return kNone;
-  const nanoseconds since(value.cast<std::int64_t>());
-  if (since == nanoseconds::min()) return kNone;  // NaT
-  const auto whole = floor<microseconds>(since);
-  return static_cast<double>(whole.count()) / kMicros +
-         static_cast<double>((since - whole).count()) / kNanos;
-}
-
-// The seconds of an ordinary number, datetime or Timestamp, equal to those of `styles.to_seconds`.
-// Any other time gives None, and is left to the parser and its messages.
-std::optional<double> to_seconds(py::handle time) {
-  PyObject* given = time.ptr();
-  double seconds = kNone, limit = HUGE_VAL;
-  if (PyDateTime_Check(given)) {
-    seconds = PyDateTime_CheckExact(given) ? datetime_seconds(given) : timestamp_seconds(time);
-    limit = kLimit;
-  } else if (PyFloat_Check(given) || PyLong_CheckExact(given)) {
-    seconds = PyFloat_AsDouble(given);
-    if (PyErr_Occurred()) PyErr_Clear(), seconds = kNone;  // a whole number that is too large
-  }
-  return std::abs(seconds) < limit ? std::optional(seconds) : std::nullopt;
-}
-
-// This equals `Style.many`.
-py::object to_datetime(double time, py::handle zone, py::handle missing) {
-  using namespace std::chrono;
-  if (!(std::abs(time) < kLimit)) return py::reinterpret_borrow<py::object>(missing);
-  const auto whole = static_cast<std::int64_t>(time);
-  const auto part =
-      static_cast<std::int64_t>(std::rint((time - static_cast<double>(whole)) * kMicros));
-  const sys_time<microseconds> utc{seconds(whole) + microseconds(part)};
-  const year_month_day date(floor<days>(utc));
-  const hh_mm_ss clock(utc - floor<days>(utc));
-  const auto made = checked(PyDateTimeAPI->DateTime_FromDateAndTime(
-      int(date.year()), static_cast<int>(unsigned(date.month())),
-      static_cast<int>(unsigned(date.day())), static_cast<int>(clock.hours().count()),
-      static_cast<int>(clock.minutes().count()), static_cast<int>(clock.seconds().count()),
-      static_cast<int>(clock.subseconds().count()), zone.ptr(), PyDateTimeAPI->DateTimeType));
-  static const py::handle kFromUtc = PyUnicode_InternFromString("fromutc");
-  if (zone.is_none()) return made;
-  return checked(PyObject_CallMethodOneArg(zone.ptr(), kFromUtc.ptr(), made.ptr()));
+  return {listed(self, changes), codes_of(outcomes)};
 }
 
 // The event's Outcome, or None if `to_seconds` cannot read its time.
@@ -180,23 +242,18 @@ std::optional<int> learn(Guarded& self, std::size_t stream, py::handle time, int
   return static_cast<int>(self.change().learn(stream, *seconds, to_kind(kind), zone));
 }
 
-// `forms` has, for each zone, its tzinfo and the class of tuple that its forecasts are.
-py::object predict(const Guarded& self, std::size_t stream, const py::list& forms,
-                   py::handle missing) {
+py::object predict(const Guarded& self, std::size_t stream) {
   const auto next = self.read().predict(stream);
   if (!next) return py::none();
-  const std::size_t zone = self.read().zone(stream);
-  const py::tuple form = forms[zone];
-  const py::object tzinfo = form[0], given = form[1];
-  auto* type = reinterpret_cast<PyTypeObject*>(given.ptr());
+  const Form& form = self.form_of(stream);
+  auto* type = reinterpret_cast<PyTypeObject*>(form.forecast.ptr());
   require(PyType_Check(type) && PyType_FastSubclass(type, Py_TPFLAGS_TUPLE_SUBCLASS),
           "a forecast must be a tuple");
   // Filling the tuple here is far quicker than calling a NamedTuple's constructor.
   const double times[] = {next->time, next->earliest, next->latest, next->deadline};
   const py::object forecast = checked(type->tp_alloc(type, std::ssize(times)));
   for (py::ssize_t i = 0; i < std::ssize(times); ++i) {
-    py::object time = zone ? to_datetime(times[i], tzinfo, missing) : py::float_(times[i]);
-    PyTuple_SET_ITEM(forecast.ptr(), i, time.release().ptr());
+    PyTuple_SET_ITEM(forecast.ptr(), i, form.plain(times[i]).release().ptr());
   }
   return forecast;
 }
@@ -211,28 +268,27 @@ void teach(Guarded& self, std::size_t stream, std::tuple<double, double, double,
   self.change().teach(stream, forecast, cues, zone);
 }
 
-// For each stream: its last event and its forecast; and its status, state and three counts.
-std::pair<Array<double>, Array<std::int64_t>> summaries(const Guarded& self,
-                                                        const Array<std::int64_t>& streams,
-                                                        double now) {
-  constexpr py::ssize_t kColumns = 5;
-  Array<double> times({streams.size(), kColumns});
-  Array<std::int64_t> counts({streams.size(), kColumns});
-  double* time = times.mutable_data();
-  std::int64_t* count = counts.mutable_data();
-  for (const auto stream : view(streams)) {
-    const Summary row = self.read().summary(static_cast<std::size_t>(stream), now);
-    const Forecast next = row.forecast.value_or(kNoForecast);
-    for (const double value : {row.last, next.time, next.earliest, next.latest, next.deadline}) {
-      *time++ = value;
-    }
-    for (const auto value :
-         {static_cast<std::int64_t>(row.status), static_cast<std::int64_t>(row.kind), row.events,
-          row.duplicates, row.out_of_order}) {
-      *count++ = value;
-    }
-  }
-  return {times, counts};
+// The columns of `status`, with codes for labels and seconds for times.
+py::dict summaries(const Guarded& self, const Array<std::int64_t>& streams, double now) {
+  std::vector<Summary> rows;
+  for (const auto stream : view(streams)) rows.push_back(self.read().summary(stream, now));
+  const auto column = [&](auto field) {
+    std::vector<decltype(field(rows[0]))> values(rows.size());
+    std::ranges::transform(rows, values.begin(), field);
+    return release(std::move(values));
+  };
+  const auto forecast = [&](double Forecast::* time) {
+    return column([&](const Summary& row) { return row.forecast.value_or(kNoForecast).*time; });
+  };
+  return py::dict(
+      "status"_a = column([](auto& row) { return static_cast<int>(row.status); }),
+      "state"_a = column([](auto& row) { return static_cast<int>(row.kind); }),
+      "last"_a = column([](auto& row) { return row.last; }),
+      "predicted"_a = forecast(&Forecast::time), "earliest"_a = forecast(&Forecast::earliest),
+      "latest"_a = forecast(&Forecast::latest), "deadline"_a = forecast(&Forecast::deadline),
+      "events"_a = column([](auto& row) { return row.events; }),
+      "duplicates"_a = column([](auto& row) { return row.duplicates; }),
+      "out_of_order"_a = column([](auto& row) { return row.out_of_order; }));
 }
 
 }  // namespace
@@ -241,28 +297,28 @@ void bind(py::module_& module) {
   PyDateTime_IMPORT;
   if (!PyDateTimeAPI) throw py::error_already_set();
   module.attr("MOST_STREAMS") = kMostStreams;
+  module.def("from_nanoseconds", [](const py::array_t<std::int64_t, 0>& ticks) {
+    return each(from_nanoseconds, ticks);
+  });
+  module.def("to_microseconds",
+             [](const py::array_t<double, 0>& seconds) { return each(to_microseconds, seconds); });
   module.def("to_seconds", to_seconds, "time"_a);
-  module.def("to_datetime", to_datetime, "seconds"_a, "zone"_a, "missing"_a);
   py::class_<Guarded>(module, "Forecaster")
-      .def(py::init<>())
+      .def(py::init<const GivenForm&, py::object>(), "of_numbers"_a, "missing"_a)
       .def(
           "configure",
           [](Guarded& self, double coverage, double min_gap, double grace, unsigned muted) {
             self.change().configure({coverage, min_gap, grace, muted});
           },
           "coverage"_a, "min_gap"_a, "grace"_a, "muted"_a = 0)
-      .def(
-          "add_zone",
-          [](Guarded& self, const Array<double>& changes, const Array<double>& offsets) {
-            return self.change().add_zone({true, to_vector(changes), to_vector(offsets)});
-          },
-          "changes"_a, "offsets"_a)
+      .def("add_zone", &Guarded::add_zone, "changes"_a, "offsets"_a, "second"_a, "form"_a)
       .def("learn", learn)
       .def("learn_many", learn_many, "streams"_a, "times"_a, "kinds"_a, "zone"_a, "threads"_a,
            "progress"_a)
       .def("follow", follow, "streams"_a, "times"_a, "kinds"_a, "zone"_a)
       .def(
-          "changes", [](Guarded& self, double now) { return listed(self.change().changes(now)); },
+          "changes",
+          [](Guarded& self, double now) { return listed(self, self.change().changes(now)); },
           "now"_a)
       .def(
           "expect",
@@ -276,7 +332,12 @@ void bind(py::module_& module) {
            [](const Guarded& self, std::size_t stream) { return self.read().holds(stream); })
       .def("predict", predict)
       .def("summaries", summaries, "streams"_a, "now"_a)
-      .def("latest", [](const Guarded& self) { return self.read().latest(); })
+      .def(
+          "latest",
+          [](const Guarded& self, std::size_t zone) {
+            return self.form(zone).one(self.read().latest().value_or(kNone));
+          },
+          "zone"_a)
       .def("zone", [](const Guarded& self, std::size_t stream) { return self.read().zone(stream); })
       .def("pause", [](Guarded& self, std::size_t stream) { self.change().pause(stream); })
       .def("forget", [](Guarded& self, std::size_t stream) { self.change().forget(stream); })

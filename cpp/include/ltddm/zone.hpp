@@ -10,6 +10,7 @@ struct Zone {
   bool dated = false;
   std::vector<double> changes;  // the times, ascending, at which the offset from UTC changes
   std::vector<double> offsets;  // before the first change, and after each; empty for none
+  double second = 1;            // the forecaster also takes finer units: this many to a second
 
   double offset(double time) const {
     if (offsets.empty()) return 0;

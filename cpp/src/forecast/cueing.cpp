@@ -9,7 +9,7 @@ namespace ltddm::forecast {
 Guess Cueing::guess(Series& series, const Settings& settings) const {
   Settings own = settings;
   own.muted = ~0u;
-  return series.look_ahead({dated_}, own).next;
+  return series.look_ahead({second_}, own).next;
 }
 
 Guess Cueing::learn(Series& series, double delay, const Settings& settings) const {

@@ -15,8 +15,8 @@ namespace ltddm::forecast {
 class Cueing {
  public:
   Cueing() = default;
-  Cueing(const Forecast& first, bool dated, bool itself)
-      : first_(first), dated_(dated), itself_(itself) {}
+  Cueing(const Forecast& first, double second, bool itself)
+      : first_(first), second_(second), itself_(itself) {}
 
   // A stream that nothing cues has its own last event as its one cue, until it has warmed up.
   bool itself() const { return itself_; }
@@ -43,7 +43,7 @@ class Cueing {
     for (Series& series : delays_) series.fields(io);
     io("cueing.which", which_, -1, static_cast<double>(cues()) - 1);
     io("cueing.since", since_, -kLargestTime, kLargestTime);
-    io("cueing.dated", dated_, 0, 1);
+    io("cueing.second", second_, 0, kLargestTime);
     io("cueing.itself", itself_, 0, cues() == 1 ? 1 : 0);
     io("cueing.answered", answered_, 0, 1);
     io("cueing.obeys", obeys_, 0, 1);
@@ -58,9 +58,10 @@ class Cueing {
 
   Forecast first_{};  // from where the network's training ended
   std::vector<Series> delays_;
-  int which_ = -1;    // the cue that has yet to be answered,
-  double since_ = 0;  // and when it came
-  bool dated_ = false, itself_ = false, answered_ = false;
+  int which_ = -1;     // the cue that has yet to be answered,
+  double since_ = 0;   // and when it came
+  double second_ = 0;  // as in Moment
+  bool itself_ = false, answered_ = false;
   bool obeys_ = true;  // whether its last event followed a cue
 
   Forecast next_{};  // which follows from the rest

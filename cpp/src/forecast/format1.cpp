@@ -82,7 +82,8 @@ class Format1Reader {
     const std::int64_t count = whole(1, kCount), size = std::min<std::int64_t>(count, 256);
     memory.gaps.resize(static_cast<std::size_t>(size));
     double sum = 0;
-    for (float& gap : memory.gaps | std::views::reverse) sum += gap = floats_.next(kLeast, kMost);
+    for (float& gap : memory.gaps) sum += gap = floats_.next(kLeast, kMost);
+    std::ranges::reverse(memory.gaps);  // they were saved newest first
 
     doubles_.skip(1 + 64 + 8 + 8 + 4);               // the TDDM unit and the autoregression
     floats_.skip(std::min<std::int64_t>(size, 31));  // the metronome

@@ -11,8 +11,10 @@ constexpr double kSamePeriod = 0.05;  // two periods this close are a sign of a 
 constexpr double kOtherSize = 8;      // silences that differ by this factor are of two kinds
 constexpr double kLongerRun = 4;      // than any so far: such a spell is no longer one run
 constexpr double kMostPeriods = 3;    // of the longest, to a deadline
-constexpr double kSteadyJob = 2;      // intervals, to its deadline
-constexpr int kSureOfPeriod = 4;      // openings
+// In longest silences: the most that one is expected to last, and that its deadline is away.
+constexpr double kLongerSilence = 2, kLongestExcused = 5;
+constexpr double kSteadyJob = 2;  // intervals, to its deadline
+constexpr int kSureOfPeriod = 4;  // openings
 
 float bounded(double length) {
   return static_cast<float>(std::clamp<double>(length, timers::kShortest, timers::kLongest));
@@ -38,6 +40,12 @@ Openings::Openings(double spell, double silence, double usual, double time, doub
     : spell_(spell), inner_(usual) {
   std::ranges::fill(silences_, bounded(silence));
   open(silence, time, second);
+}
+
+// Lone events in quiet nights make many brief spells, but the busy days between them do not.
+bool Openings::brief() const {
+  return usual_spell_ < kBrief * silence() && longest_spell_ < kAlike * silence() &&
+         kApart * inner_ < silence();
 }
 
 // Whether the present spell is the lines of one run.
@@ -91,6 +99,9 @@ void Openings::summarise() {
   std::sort(sorted, std::copy_n(gaps_, count, sorted));
   period_ = sorted[(count - 1) / 2];
   longest_ = std::ranges::max(gaps_);
+  longest_silence_ = std::ranges::max(silences_);
+  for (int age = 0; age < count; ++age)
+    longest_silence_ = std::max(longest_silence_, gaps_[age] - spells_[age]);
   std::sort(sorted, std::copy_n(spells_, count, sorted));
   usual_spell_ = sorted[(count - 1) / 2];
   longest_spell_ = sorted[count - 1];
@@ -134,6 +145,10 @@ std::optional<Guess> Openings::guess(const Guess& pace, bool steady, double time
     next.period = std::max(next.period, next.time);
     return next;
   }
+  // The spell is not over while that would make a far longer silence than any so far.
+  if (next.time > kLongerSilence * longest_silence_) return {};
+  next.deadline = std::min(next.deadline, kLongestExcused * longest_silence_);
+  next.latest = std::min(next.latest, next.deadline);
   const double lasted = spell_ + cycle_.since();
   next.from = shortest_spell_ - lasted;
   next.silence = std::max(next.time - std::max(usual_spell_ - lasted, 0.), terms.usual);

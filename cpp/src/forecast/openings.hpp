@@ -69,7 +69,7 @@ class Openings {
 
   int size() const { return static_cast<int>(std::min<std::int64_t>(count_, kLength)); }
   double silence() const { return timers::middle(silences_[0], silences_[1], silences_[2]); }
-  bool brief() const { return usual_spell_ < kBrief * silence() && kApart * inner_ < silence(); }
+  bool brief() const;
   bool one_run() const;
   bool regular() const;
   void open(double silence, double time, double second);
@@ -89,7 +89,7 @@ class Openings {
   Weighting weighting_;
 
   // These follow from the lists.
-  float period_ = 0, longest_ = 0;
+  float period_ = 0, longest_ = 0, longest_silence_ = 0;
   float shortest_spell_ = 0, usual_spell_ = 0, longest_spell_ = 0;
 };
 

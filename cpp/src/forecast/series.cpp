@@ -23,7 +23,10 @@ constexpr int kFirstIntervals = 3;
 
 // A young series has yet to meet its longest interval: a weekend is three of a daily job's.
 constexpr double kUnseen = 4;
-constexpr double kLeastLife = timers::kHour;  // a few uneven lines within less are of one run
+constexpr double kLeastLife = timers::kHour;  // uneven lines within less may be of one run
+// A series has a beat if kMostlyOnBeat of its intervals are within a factor of kOnBeat of the
+// usual.
+constexpr double kOnBeat = 1.5, kMostlyOnBeat = 0.7;
 
 // Traffic is random if its deadline is kRandom usual intervals away. The brisker it is, the more
 // chances a day it has of a false alarm, and the less it costs to wait for a few more intervals.
@@ -38,7 +41,7 @@ double caution(double usual) {
 
 Series::Series(const Memory& memory, const Moment& last, const Settings& settings) {
   const auto before = [&](double length) {
-    return Moment{last.dated, last.wall - length, last.own - length};
+    return Moment{last.second, last.wall - length, last.own - length};
   };
   unit_ = memory.unit;
   double left = std::accumulate(memory.gaps.begin(), memory.gaps.end(), 0.);
@@ -92,18 +95,19 @@ void Series::learn(double length, const Moment& moment) {
   if (count() % every == 0 && surge() == 0) {
     if (const auto proof = cycle_.review(gaps())) weighting_.enter(kCycle, *proof);
   }
-  if (!moment.dated) return;
-  keep_months(months_, moment.own, length);
-  learn_week(length, moment);
+  if (!moment.second) return;
+  keep_months(months_, moment.own, length / moment.second);
+  learn_week(length / moment.second, moment);
   // A long timetable of the whole week knows its own nights and weekends, and needs the room.
-  if (cycle_.length() > kLongTimetable && cycle_.period() * unit_ > kWholeWeek && cycle_.calm()) {
+  const bool whole_week = cycle_.period() * unit_ > kWholeWeek * moment.second;
+  if (cycle_.length() > kLongTimetable && whole_week && cycle_.calm()) {
     openings_.reset();
     months_.reset();
   }
 }
 
 void Series::learn_openings(double gap, double usual, const Moment& moment) {
-  const double second = moment.dated ? 1 / unit_ : 0;
+  const double second = moment.second / unit_;
   if (openings_ ? openings_->learn(gap, usual, moment.own, second)
                 : gap <= Openings::kLeast * usual) {
     return;
@@ -115,13 +119,14 @@ void Series::learn_openings(double gap, double usual, const Moment& moment) {
   openings_.emplace(spell, gap, usual, moment.own, second);
 }
 
-void Series::learn_week(double gap, const Moment& moment) {
-  const bool busy = usual() < timers::Week::kSlowest;
-  if (std::abs(moment.wall) + gap > timers::Week::kRange) return week_.reset();
-  if (!week_ && busy) week_.emplace(moment.wall - gap);
+void Series::learn_week(double seconds, const Moment& moment) {
+  const double slowest = timers::Week::kSlowest * moment.second;
+  const bool busy = usual() < slowest;
+  if (std::abs(moment.wall) + seconds > timers::Week::kRange) return week_.reset();
+  if (!week_ && busy) week_.emplace(moment.wall - seconds);
   if (week_) week_->learn(moment.wall);
   // A stream that has slowed down for the night keeps what it knows of its days.
-  const auto slow = [&](float other) { return other * unit_ > timers::Week::kSlowest; };
+  const auto slow = [&](float other) { return other * unit_ > slowest; };
   const auto lately = gaps().first(std::min(history_.size(), kLately));
   if (week_ && !busy && std::ranges::all_of(lately, slow)) week_.reset();
 }
@@ -143,38 +148,46 @@ bool Series::tiny(double length) const {
   return std::ranges::all_of(gaps(), [&](float gap) { return length < share * gap * unit_; });
 }
 
-// Until a series is warm, it has a deadline only if its few intervals look like a period.
-bool Series::recurs(bool dated) const {
-  if (warm()) return true;
-  const double life = std::accumulate(gaps().begin(), gaps().end(), 0.) * unit_;
-  return count() > 1 && (!dated || life >= kLeastLife) &&
-         history_.longest <= kUnseen * kUnseen * std::ranges::min(gaps());
+// A series has a deadline once it has shown that it recurs. A job's first run may log many lines,
+// so within its first hour that takes a beat, or more intervals than the history holds.
+bool Series::recurs(double second) const {
+  const bool first_hour = surge_.age() * unit_ < kLeastLife * second;
+  if (!warm()) {
+    const bool like_a_period = history_.longest <= kUnseen * kUnseen * std::ranges::min(gaps());
+    return count() > 1 && !first_hour && like_a_period;
+  }
+  if (!first_hour || cycle_.found() || count() > timers::History::kLength) return true;
+  const float beat = pace_.usual(history_);
+  const auto on_beat = [&](float gap) { return gap < kOnBeat * beat && beat < kOnBeat * gap; };
+  return std::ranges::count_if(gaps(), on_beat) >= kMostlyOnBeat * history_.size();
 }
 
 Verdict Series::look_ahead(const Moment& last, const Settings& settings) {
-  const double coverage = settings.coverage, second = last.dated ? 1 / unit_ : 0;
+  const double coverage = settings.coverage, second = last.second / unit_;
   const Terms terms{coverage, settings.grace / unit_, second, pace_.usual(history_),
                     settings.muted};
   const auto in_units = [&](const std::optional<Guess>& guess) {
     return guess ? guess->seen(second) : guess;
   };
   Guess pace = pace_.guess(history_, coverage);
-  if (last.dated && pace.deadline > kRandom * terms.usual) pace.deadline *= caution(usual());
+  const auto seconds = [&](double units) { return units * unit_ / last.second; };
+  if (second && pace.deadline > kRandom * terms.usual)
+    pace.deadline *= caution(seconds(terms.usual));
   constexpr auto kAbstains = std::nullopt;
-  Guesses guesses = {
-      pace,
-      cycle_.guess(coverage),
-      last.dated && months_ ? in_units(months_->guess(last.own, coverage)) : kAbstains,
-      openings_ ? openings_->guess(pace, cycle_.calm(), last.own, terms) : kAbstains,
-      pace_.habit(history_, pace),
-      last.dated && week_
-          ? in_units(week_->guess(last.wall, usual(), pace.deadline * unit_, coverage))
-          : kAbstains};
+  Guesses guesses = {pace,
+                     cycle_.guess(coverage),
+                     second && months_ ? in_units(months_->guess(last.own, coverage)) : kAbstains,
+                     openings_ ? openings_->guess(pace, cycle_.calm(), last.own, terms) : kAbstains,
+                     pace_.habit(history_, pace),
+                     second && week_
+                         ? in_units(week_->guess(last.wall, seconds(pace_.between_runs(history_)),
+                                                 seconds(pace.deadline), coverage))
+                         : kAbstains};
   if (cycle_.contradicted(gaps())) guesses[kCycle]->leads = false;
   Verdict verdict = weighting_.decide(guesses, terms);
   double& deadline = verdict.next.deadline;
   if (!warm() && terms.grace == 0) deadline = std::max(deadline, kUnseen * history_.longest);
-  if (!recurs(last.dated)) deadline = timers::kNever;
+  if (!recurs(last.second)) deadline = timers::kNever;
   verdict.next = verdict.next.seen(unit_);
   if (verdict.then) verdict.then = verdict.then->seen(unit_);
   return verdict;

@@ -9,11 +9,11 @@
 
 namespace ltddm::forecast {
 
-// When an event came. For datetimes both are seconds from 1970, and for numbers neither is used.
+// When an event came, in seconds from 1970. Plain numbers have no such time.
 struct Moment {
-  bool dated = false;
-  double wall = 0;  // on the clock of its zone
-  double own = 0;   // on the clock that the stream keeps, which need not change for the summer
+  double second = 0;  // its length in the user's unit, or 0 for plain numbers
+  double wall = 0;    // on the clock of its zone
+  double own = 0;     // on the clock that the stream keeps, which need not change for the summer
 };
 
 // What is enough to build a series anew. Lengths are in the user's unit, and lists oldest first.
@@ -85,8 +85,8 @@ class Series {
 
   std::span<const float> gaps() const { return std::span(history_.gaps, history_.size()); }
   void learn_openings(double gap, double usual, const Moment& moment);
-  void learn_week(double gap, const Moment& moment);
-  bool recurs(bool dated) const;
+  void learn_week(double seconds, const Moment& moment);
+  bool recurs(double second) const;
 
   timers::History history_;
   timers::Pace pace_;

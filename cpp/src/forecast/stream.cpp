@@ -80,7 +80,7 @@ Outcome Stream::learn(double time, Kind kind, std::size_t zone, const Context& c
     unreported_ = true;
     set_aside_ = !at.paused && track_.warm() && gap > kWildWaits * patience(track_) &&
                  gap > kWildLives * (at.last - at.first) &&
-                 (gap > kWildSeconds || !context.zones[zone].dated);
+                 gap > kWildSeconds * context.second(zone);
   } else if (gap > 0) {
     set_aside_ = false;
   }
@@ -152,7 +152,7 @@ void Stream::expect(double every, double since, std::size_t zone) {
 void Stream::teach(const Forecast& first, std::span<const Cue> cues, bool itself, std::size_t zone,
                    const Context& context) {
   if (!started() && every_ == 0) declared_zone_ = static_cast<std::int32_t>(zone);
-  cueing_.emplace(first, context.zones[zone].dated, itself);
+  cueing_.emplace(first, context.second(zone), itself);
   for (const Cue& cue : cues) cueing_->add_cue(cue.delays, context.settings);
   if (started()) answer(last(), true, context);  // it has gone on since the training
   look_ahead(context);

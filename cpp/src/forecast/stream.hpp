@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -8,6 +9,9 @@
 #include "forecast/track.hpp"
 
 namespace ltddm::forecast {
+
+inline constexpr const char* kMixedKinds =
+    "a stream has either instants or the states 'on' and 'off', but not both";
 
 // One stream: which of its events are believed, what its status is, and what has been reported.
 //
@@ -108,5 +112,11 @@ class Stream {
   bool set_aside_ = false;         // the leap is wild, and no event has followed it
   bool unreported_ = false;        // the outage that the leap would end
 };
+
+// The stream in a place that may have been empty.
+inline Stream& made(std::unique_ptr<Stream>& stream) {
+  if (!stream) stream = std::make_unique<Stream>();
+  return *stream;
+}
 
 }  // namespace ltddm::forecast

@@ -42,7 +42,8 @@ Track::Track(const Position& position, const Memory (&memories)[2], const Contex
 }
 
 Moment Track::moment(double time, const Zone& zone) const {
-  return {zone.dated, time + zone.offset(time), time + now_.shift};
+  if (!zone.dated) return {};
+  return {zone.second, (time + zone.offset(time)) / zone.second, (time + now_.shift) / zone.second};
 }
 
 bool Track::learn(double time, Kind kind, std::size_t zone_index, const Context& context) {
@@ -122,9 +123,9 @@ void Track::learn_interval(double time, const Zone& zone) {
 // The offset has changed. Learns the elapsed time or the wall clock's, whichever is recognised.
 void Track::learn_across(double time, double gap, double change, const Zone& zone) {
   Series& series = *current();
-  const double size = std::abs(change), slack = kOnTheClock * size;
+  const double size = std::abs(change), slack = kOnTheClock * size, day = kDay * zone.second;
   const auto known = [&](double length) {
-    const bool whole_days = length > kDay - slack && std::abs(std::remainder(length, kDay)) < slack;
+    const bool whole_days = length > day - slack && std::abs(std::remainder(length, day)) < slack;
     return whole_days || series.knows(length, slack);
   };
   const bool by_elapsed = known(gap), by_wall = known(gap + change),
@@ -178,7 +179,8 @@ void Track::allow_for_change(Forecast& forecast, const Zone& zone) const {
     for (double* time : {&forecast.time, &forecast.earliest, &forecast.latest}) *time += later;
   }
   // A deadline in an hour that comes twice waits for the second.
-  forecast.deadline += std::max(offset - zone.offset(forecast.deadline + kHour), 0.);
+  const double hour_after = forecast.deadline + kHour * zone.second;
+  forecast.deadline += std::max(offset - zone.offset(hour_after), 0.);
   forecast.deadline = std::max(forecast.deadline, forecast.latest);
 }
 

@@ -9,6 +9,9 @@ namespace ltddm::forecast {
 struct Context {
   const Settings& settings;
   std::span<const Zone> zones;
+
+  // The length of a second in a zone's times, or 0 for plain numbers.
+  double second(std::size_t zone) const { return zones[zone].dated ? zones[zone].second : 0; }
 };
 
 // Turns events that come in order into the intervals that a stream's series learn, and the series'

@@ -70,6 +70,7 @@ class Weighting {
 
   void yield_to_schedules(Guesses& guesses) const;
 
+  // The months and the openings speak only once they have proof, and so they begin as sure.
   std::array<float, kTimers> standings_ = {kIncumbent, 0, kSure, kSure, 0, 0};
   std::array<double, kTimers> proposals_ = {};  // 0 for none
   std::array<float, kTimers> scales_ = {}, periods_ = {};

@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 
+#include "timers/lazy.hpp"
 #include "timers/repeats.hpp"
 #include "timers/timetable.hpp"
 

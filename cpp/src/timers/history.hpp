@@ -41,8 +41,7 @@ struct History {
     return kPowers[0][apart & 255] * kPowers[1][(apart >> 8) + 128];
   }
 
-  // W is the width at which `simd::dispatch` runs the caller. The result is the same at every
-  // width.
+  // W is the width at which `simd::dispatch` runs the caller. Every width gives one result.
   template <int W>
   void push(float gap) {
     const bool lost_longest = gaps[kLength - 1] == longest;

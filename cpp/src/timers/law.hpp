@@ -43,6 +43,7 @@ class Law {
   Guess around(double wait, double scale, double coverage) const {
     const auto at = [&](double ratio) { return wait + scale * (ratio - 1); };
     const double tail = (1 - coverage) / 2, centre = quantile(0.5), low = quantile(kShoulder);
+    // An event is far too early at the fourth power of the ratio that one in ten falls below.
     const double early = quantile(1 - kHigh) / centre;
     return {.time = wait,
             .earliest = std::max(at(std::min(quantile(tail), 1 - kNarrowest)), 0.),
@@ -103,8 +104,7 @@ class Law {
     return count;
   }
 
-  // How many of the ratios are of runs that came. Missed runs stay surprises however many there
-  // are.
+  // How many of the ratios are of runs that came. Missed runs stay surprises, however many.
   int runs(double centre, double low) const {
     if (low < kRegular * centre || sorted_[size() - 1] < kSkipped * centre) return size();
     const int came = below(static_cast<float>(kSkipped * centre));

@@ -1,6 +1,5 @@
 """The command that forecasts from a file, and what it shares with `watch`."""
 
-from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -13,77 +12,43 @@ from ltddm.errors import BadValue
 ALARM = 1  # the exit status of `forecast --now`
 
 
-def _parsed(text: str, what: str) -> float | timedelta:
-    from ltddm.data.times import as_length
-
-    seconds = as_length(text, what)
-    return timedelta(seconds=seconds) if isinstance(number_or_text(text), str) else seconds
-
-
-def _length(_: click.Context, option: click.Parameter, given: str | None) -> Any:
-    if given is None or (option.name == "min_gap" and number_or_text(given) == 0):
-        return None
-    return _parsed(given, option.opts[0])
-
-
 def _periods(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, Any]:
     periods = {}
     for pair in given:
         name, _equals, every = pair.rpartition("=")
         if not name:
             raise click.BadParameter(f"{pair!r} is not NAME=TIME, such as backup=1d")
-        periods[name] = _parsed(every, f"the period of --expect {name}")
+        periods[name] = number_or_text(every)
     return periods
 
 
-def forecaster_options(function: Any) -> Any:
-    """Gives a command `coverage`, and the fields of `Lengths` by their own names."""
-    length: dict[str, Any] = {"metavar": "TIME", "callback": _length}
-    for option in (
-        click.option(
-            "--min-gap",
-            help="Events closer than this are one burst: a number, or like 5min.",
-            **length,
-        ),
-        click.option(
-            "--coverage", type=float, metavar="SHARE", help="The share of events in the band (0.9)."
-        ),
-        click.option(
-            "--expect",
-            "expected",
-            metavar="NAME=TIME",
-            multiple=True,
-            callback=_periods,
-            help="A stream that must run this often, even if it never has. Repeatable.",
-        ),
-        click.option(
-            "--grace",
-            help="A stream is overdue this long after its forecast. By default its spread decides.",
-            **length,
-        ),
-    ):
-        function = option(function)
-    return function
+_TIME: dict[str, Any] = {"type": number_or_text, "metavar": "TIME"}
+# These give a command `coverage`, and the fields of `Lengths` by their own names.
+SETTINGS = [
+    click.Option(["--grace"], help="How late a stream may be (else its spread decides).", **_TIME),
+    click.Option(
+        ["--expect", "expected"],
+        metavar="NAME=TIME",
+        multiple=True,
+        callback=_periods,
+        help="A stream that must run this often, even if it never has. Repeatable.",
+    ),
+    click.Option(["--coverage"], type=float, metavar="SHARE", help="The share in the band (0.9)."),
+    click.Option(["--min-gap"], help="Events closer than this, such as 5min, are one.", **_TIME),
+]
 
 
-@command(*READER)
+@command(*SETTINGS, *READER)
 @click.argument("file", type=INPUT)
 @click.option(
     "--now",
-    type=number_or_text,
-    metavar="TIME",
     help="Judge the streams at this time (a number, ISO 8601 or 'now'), and exit with status 1 if "
     "one is overdue, too frequent or failed. Without it they are judged at the file's last event.",
+    **_TIME,
 )
 @click.option("--model", type=INPUT, help="Give this fitted network's forecast of each switch.")
-@click.option(
-    "--within",
-    type=number_or_text,
-    metavar="TIME",
-    help="With --model, give the chance of each switch within this long.",
-)
+@click.option("--within", help="With --model, give each switch's chance within this long.", **_TIME)
 @click.option("--plot", type=OUTPUT, help="Draw the backtest, or with --model its chances.")
-@forecaster_options
 @format_option
 def forecast(
     file: Path,

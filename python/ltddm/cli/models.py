@@ -16,7 +16,6 @@ from ltddm.data.trials import as_trials
 from ltddm.errors import BadValue, listed
 from ltddm.loading import load
 from ltddm.network.estimators import NetworkModel
-from ltddm.plots.forecasts import plot_forecast
 
 Names = tuple[str, ...]
 
@@ -140,22 +139,6 @@ def played(
     if stimuli:
         given = Events.from_log(read_like(model, stimuli, reading)).select(inputs.stimuli)
     return model.generate(steps, stimuli=given, prime=earlier, **chance)
-
-
-def forecast_file(
-    model_file: Path, file: Path, reading: Reading, plot: Path | None = None, **question: Any
-) -> pd.DataFrame:
-    """The table of a saved network's `forecast`, which takes the `question`, on a file's events.
-
-    A live log is often short, so a stream that it lacks has had no events.
-    """
-    model = load_network(model_file)
-    data = read_for(model, file, reading, allow_silent=True)
-    table = model.forecast(data.events, stimuli=data.stimuli, **question)
-    if plot:
-        within, at, first = question.get("within"), question.get("at"), data.first
-        plot_forecast(model, first.events, within, until=at, stimuli=first.stimuli, path=plot)
-    return data.labelled(table)
 
 
 def of_first_trial(table: pd.DataFrame) -> pd.DataFrame:

@@ -11,8 +11,8 @@ from ltddm.cli.output import note
 from ltddm.data.times import describe, in_zone
 from ltddm.errors import BadValue
 from ltddm.forecast import backtest
-from ltddm.forecast.clocks import Lengths, per_second, typical, wall_time
-from ltddm.forecast.state_file import resume
+from ltddm.forecast.clocks import Lengths, local_zone, second, typical, wall_time
+from ltddm.forecast.outlets import resume
 from ltddm.forecast.watch import judged_at
 from ltddm.io import Schema, read_switches
 
@@ -32,8 +32,9 @@ class Question:
 
     def of_log(self, model: Any = None, schema: Any = None) -> tuple[pd.DataFrame, Any]:
         """Each stream's status and backtest, and the time at which they are judged."""
-        forecaster = resume(None, self.coverage, model)[0].set_params(n_jobs=-1)
-        log = read_switches(self.file, schema=schema, **self.reading)
+        forecaster = resume(None, coverage=self.coverage, model=model, n_jobs=-1)[0]
+        local = {"zone": local_zone()} if self.now == "now" and not model else {}
+        log = read_switches(self.file, schema=schema, **local | self.reading)
         if (events := log.switches()).empty:
             raise BadValue(f"{self.file} has no events")
         like, moment = typical(events["time"]), None
@@ -44,7 +45,7 @@ class Question:
         elif log.sampled is not None and log.sampled[-1] > events["time"].max():
             moment = log.sampled[-1]
 
-        self.lengths.apply(forecaster, like, events["time"].min())
+        self.lengths.apply(forecaster, like, events["time"].min(), self.reading.get("zone"))
         intervals = backtest.backtest(forecaster, events)
         at: Any = forecaster.latest if moment is None else moment  # no wild line moves `latest`
         status = forecaster.status(at).drop(columns="out_of_order")
@@ -58,33 +59,39 @@ class Question:
         return table.assign(alarms=table["alarms"].fillna(0).astype(int)), at
 
     def of_state(self) -> pd.DataFrame:
-        forecaster, memory = resume(self.file, self.coverage, None)
-        if (then := judged_at(forecaster, memory or {})) is None:
+        forecaster, memory = resume(self.file, coverage=self.coverage)
+        if (then := judged_at(forecaster, memory)) is None:
             raise BadValue(f"{self.file} has learned no events yet")
         like = then if forecaster.latest is None else forecaster.latest
         at = then if self.now is None else _moment(self.now, like)
-        self.lengths.apply(forecaster, like, like)
+        self.lengths.apply(forecaster, like, like, None)
         note(f"As of {at.isoformat(' ', 'seconds') if hasattr(at, 'tzinfo') else round(at, 3)}.")
         return forecaster.status(at)
 
     def of_network(self, path: Path, within: float | str | None) -> pd.DataFrame:
         """The network's own table, with the statuses of `watch --model` if any option asks."""
-        from ltddm.cli.models import forecast_file, load_network
+        from ltddm.cli.models import load_network, read_for
+        from ltddm.plots.forecasts import plot_forecast
 
-        asked = {"within": within} | ({} if self.coverage is None else {"coverage": self.coverage})
-        if self.now is None and not (self.lengths.expected or self.lengths.grace):
-            return forecast_file(path, self.file, self.reading, self.plot, **asked)
-        inputs = (model := load_network(path)).fitted_.inputs
-        schema = Schema.from_json(inputs.schema) if inputs.schema else None
-        status, at = replace(self, plot=None).of_log(None if inputs.stimuli else model, schema)
-        table = forecast_file(path, self.file, self.reading, self.plot, at=at, **asked)
-        return table.merge(status[["stream", "status"]], "outer", "stream")
+        inputs, status, at = (model := load_network(path)).fitted_.inputs, None, None
+        if self.now is not None or self.lengths.expected or self.lengths.grace:
+            schema = Schema.from_json(inputs.schema) if inputs.schema else None
+            status, at = replace(self, plot=None).of_log(None if inputs.stimuli else model, schema)
+        # A live log is often short, so a stream that it lacks has had no events.
+        data = read_for(model, self.file, self.reading, allow_silent=True)
+        asked: Any = {} if self.coverage is None else {"coverage": self.coverage}
+        table = model.forecast(data.events, at, within, stimuli=data.stimuli, **asked)
+        if self.plot:
+            events, stimuli = data.first.events, data.first.stimuli
+            plot_forecast(model, events, within, until=at, stimuli=stimuli, path=self.plot)
+        table = data.labelled(table)
+        return table if status is None else table.merge(status[["stream", "status"]], "outer")
 
 
 def _moment(now: float | str, like: Any) -> Any:
     """`--now` as a time of the same sort as another. If it has no zone, it is in the other's."""
     if now == "now":
-        if not per_second(like):
+        if not second(like):
             raise BadValue("the file's times are not Unix times, so --now needs a number")
         return wall_time(like)
     moment = in_zone(now, getattr(like, "tzinfo", None), "--now's times")

@@ -4,13 +4,13 @@ import signal
 import sys
 import warnings
 from contextlib import ExitStack, closing, suppress
-from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import click
 
-from ltddm.cli.live import forecaster_options
+from ltddm.cli.live import SETTINGS
 from ltddm.cli.options import INPUT, OUTPUT, READER, command
 from ltddm.cli.output import note
 
@@ -27,7 +27,7 @@ def _address(_: click.Context, __: click.Parameter, given: str | None) -> tuple[
     return host.strip("[]") or _LOOPBACK, int(port)
 
 
-@command(*READER)
+@command(*SETTINGS, *READER)
 @click.argument(
     "file", type=click.Path(dir_okay=False, allow_dash=True, path_type=Path), default="-"
 )
@@ -54,7 +54,6 @@ def _address(_: click.Context, __: click.Parameter, given: str | None) -> tuple[
     callback=_address,
     help="Serve metrics for Prometheus, on loopback unless a host is given.",
 )
-@forecaster_options
 def watch(
     file: Path,
     state: Path | None,
@@ -80,40 +79,32 @@ def watch(
         signals = _catch_signals(stack)
         from ltddm.cli.models import load_network
         from ltddm.forecast.clocks import Lengths
-        from ltddm.forecast.delivery import Notifier
         from ltddm.forecast.exporter import Exporter
-        from ltddm.forecast.outlets import Outlets
-        from ltddm.forecast.state_file import StateFile, resume
-        from ltddm.forecast.watch import Watch
+        from ltddm.forecast.outlets import Outlets, lock, resume
+        from ltddm.forecast.watch import END, Watch
         from ltddm.io import follow
 
         stack.enter_context(warnings.catch_warnings(action="always", category=UserWarning))
-        notifiers = [Notifier(url, place) for place, url in enumerate(notify, 1)]
-        kept = stack.enter_context(closing(StateFile(state))) if state else None
-        forecaster, memory = resume(state, coverage, model and load_network(model))
-        watcher = Watch(forecaster, clock, Lengths(**lengths), reading, memory)
-        outlets = Outlets(watcher, kept, notifiers, memory or {})
+        if state:
+            lock(state, stack)
+        forecaster, memory = resume(state, coverage=coverage, model=model and load_network(model))
+        watcher = Watch(forecaster, memory, Lengths(**lengths), clock, **reading)
+        outlets = Outlets(watcher, memory, state, notify)
         if metrics:
-            stack.enter_context(closing(Exporter(*metrics, watcher, outlets)))
-        stack.enter_context(closing(outlets))
-        source = follow.read(sys.stdin.fileno()) if str(file) == "-" else follow.follow(file)
-
-        @cache
-        def introduce() -> None:
-            with suppress(OSError):
-                note(f"Reading {watcher.reader.schema}.")
-
-        def send(reports: list[Any]) -> None:
-            if watcher.reader.schema:
-                introduce()
+            Exporter(*metrics, watcher, outlets)
+        stack.callback(outlets.close)
+        stdin, introduced = str(file) == "-", False
+        missed = () if stdin else follow.rotated(file, watcher.read_until)
+        source = follow.read(sys.stdin.fileno()) if stdin else follow.follow(file)
+        for data, rest in chain(missed, stack.enter_context(closing(source)), [END]):
+            reports = watcher.take(data, rest)
+            if not introduced and (introduced := bool(watcher.reader.schema)):
+                with suppress(OSError):
+                    note(f"Reading {watcher.reader.schema}.")
             outlets.send(reports)
-
-        for data, rest in stack.enter_context(closing(source)):
-            send(watcher.take(data, rest))
             if signals:
                 return _KILLED + signals[0]
-            outlets.save_if_due(in_backlog=rest == "waiting")
-        send(watcher.close())
+            outlets.save_if_due(in_backlog=rest in ("waiting", "end"))
     return 0
 
 

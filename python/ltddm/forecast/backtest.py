@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ltddm.forecast.forecaster import FORECAST_COLUMNS, Forecaster
+from ltddm.forecast.forecaster import FORECAST, Forecaster
 from ltddm.metrics import timing_errors
 
 UNSCORED = 11  # a stream's first events, during which it is warming up
@@ -20,7 +20,7 @@ def backtest(forecaster: Forecaster, events: pd.DataFrame) -> pd.DataFrame:
     rows = rows[rows["outcome"] == "learned"].sort_values("time", kind="stable")
     before = rows.groupby("stream")["time"].shift()
     table = pd.DataFrame({"stream": rows["stream"], "state": rows["state"], "at": rows["time"]})
-    for name in ("time", *FORECAST_COLUMNS):
+    for name in ("time", *FORECAST):
         length = rows[name] - before
         table[name] = length if length.dtype == float else length.dt.total_seconds()
     # A failure ends a run, or else is an instant.

@@ -1,24 +1,26 @@
 """A log's times beside this computer's, and lengths of time in the log's own unit."""
 
+import os
 import time
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Any
+from zoneinfo import available_timezones
 
 import pandas as pd
 
+from ltddm.data.times import as_length
 from ltddm.forecast.forecaster import Forecaster
-
-Length = float | timedelta  # a number is in the log's unit
 
 _UNIX_UNITS = (1, 1e3, 1e6, 1e9)  # to a second
 _OUR_DAY = (1e9, 4e9)  # Unix seconds, from 2001 to 2096
 
 
-def per_second(moment: Any) -> float | None:
-    """How many of a time's units make a second, if it can be read as a date of our day."""
+def second(moment: Any) -> Any:
+    """A second in the unit of a time, or None unless that can be read as a date of our day."""
     if isinstance(moment, datetime):
-        return 1
+        return timedelta(seconds=1)
     return next((unit for unit in _UNIX_UNITS if _OUR_DAY[0] <= moment / unit < _OUR_DAY[1]), None)
 
 
@@ -26,19 +28,14 @@ def wall_time(like: Any) -> Any:
     """This computer's time, in the sort, zone and unit of another."""
     if isinstance(like, datetime):
         return pd.Timestamp.now(like.tzinfo)
-    return time.time() * (per_second(like) or 1)
+    return time.time() * (second(like) or 1)
 
 
-def seconds_between(first: Any, then: Any) -> Any:
-    """`then` may be a column of times."""
-    unit = timedelta(seconds=1) if isinstance(first, datetime) else per_second(first) or 1
-    return (then - first) / unit
-
-
-def later(moment: Any, seconds: float) -> Any:
-    if isinstance(moment, datetime):
-        return pd.Timestamp(moment) + timedelta(seconds=seconds)
-    return moment + seconds * (per_second(moment) or 1)
+def local_zone() -> str | None:
+    """The name of this computer's time zone, if its clocks change for the summer."""
+    given = os.environ.get("TZ") or str(Path("/etc/localtime").resolve())
+    name = given.lstrip(":").rpartition("zoneinfo/")[2]
+    return name if time.daylight and name in available_timezones() else None
 
 
 def typical(times: Any) -> Any:
@@ -50,18 +47,26 @@ def typical(times: Any) -> Any:
 class Lengths:
     """What a user asked for, before the log showed its unit. 5min is 300,000 Unix milliseconds."""
 
-    min_gap: Length | None = None
-    grace: Length | None = None
-    expected: dict[str, Length] = field(default_factory=dict)
+    min_gap: float | str | None = None
+    grace: float | str | None = None
+    expected: dict[str, float | str] = field(default_factory=dict)
 
-    def apply(self, forecaster: Forecaster, like: Any, since: Any) -> None:
+    def __post_init__(self) -> None:
+        periods = {f"the period of --expect {name}": every for name, every in self.expected.items()}
+        given = {"--min-gap": self.min_gap or None, "--grace": self.grace, **periods}
+        for option, length in given.items():
+            if length is not None:
+                as_length(length, option)
+
+    def apply(self, forecaster: Forecaster, like: Any, since: Any, zone: Any) -> None:
         """The forecaster's times are `like` this. Expected streams count from `since`."""
+        if unit := not isinstance(like, datetime) and second(like):
+            forecaster.use_unix_time(unit, zone or local_zone() or "UTC")
 
-        def plain(length: Length) -> float:
-            unit = per_second(like) or 1
-            return length.total_seconds() * unit if isinstance(length, timedelta) else length
+        def plain(length: float | str) -> float:
+            return as_length(length, "it") * (unit or 1) if isinstance(length, str) else length
 
         given = {"min_gap": self.min_gap, "grace": self.grace}
-        forecaster.set_params(**{name: plain(length) for name, length in given.items() if length})
+        forecaster.set_params(**{k: plain(v) for k, v in given.items() if v is not None})
         for stream, every in self.expected.items():
             forecaster.expect(stream, plain(every), since)

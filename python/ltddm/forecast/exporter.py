@@ -6,22 +6,21 @@ from typing import Any
 
 from ltddm.errors import BadValue
 from ltddm.extras import require
-from ltddm.forecast.clocks import seconds_between
+from ltddm.forecast.clocks import second
 from ltddm.forecast.outlets import Outlets
 from ltddm.forecast.results import ALARMS
 from ltddm.forecast.watch import Watch
 
 
 class Exporter:
-    """Serves until `close`."""
+    """Serves until the process ends."""
 
     def __init__(self, host: str, port: int, watch: Watch, outlets: Outlets) -> None:
-        prometheus = require("prometheus_client", "alerts")
         self._watch, self._outlets = watch, outlets
-        registry = prometheus.CollectorRegistry()
-        registry.register(self)
+        prometheus = require("prometheus_client", "alerts")
+        (registry := prometheus.CollectorRegistry()).register(self)
         try:
-            self._server, _ = prometheus.start_http_server(port, host, registry)
+            prometheus.start_http_server(port, host, registry)
         except OSError as error:
             raise BadValue(f"--metrics cannot listen on {host}:{port}: {error.strerror}") from None
 
@@ -30,7 +29,7 @@ class Exporter:
         from prometheus_client.core import CounterMetricFamily as Counter
         from prometheus_client.core import GaugeMetricFamily as Gauge
 
-        waiting, failing = self._outlets.troubles()
+        waiting, failing = self._outlets.pending(), self._outlets.save_failing
         yield Counter("ltddm_skipped_lines", "Lines that could not be read.", self._watch.skipped)
         yield Gauge("ltddm_pending_reports", "Reports that wait to be delivered.", waiting)
         yield Gauge("ltddm_save_failing", "1 while the state cannot be saved.", failing)
@@ -38,10 +37,10 @@ class Exporter:
             return
         table = self._watch.forecaster.status(now)
         alarm = table["status"].isin(ALARMS)
-        last, deadline = (seconds_between(now, table[title]) for title in ("last", "deadline"))
+        last, deadline = ((table[t] - now) / (second(now) or 1) for t in ("last", "deadline"))
         for kind, name, meaning, values in (
             (Gauge, "alarm", "1 if the stream is overdue, too frequent or failed.", alarm),
-            (Gauge, "status", "1, with the stream's status as a label.", alarm | True),
+            (Gauge, "status", "1, with the stream's status as a label.", [1] * len(table)),
             (Gauge, "silence_seconds", "The time since the stream's last event.", -last),
             (Gauge, "deadline_seconds", "The time left until the stream is overdue.", deadline),
             (Counter, "events", "The stream's events.", table["events"]),
@@ -52,7 +51,3 @@ class Exporter:
                 if math.isfinite(value):
                     family.add_metric(row, value)
             yield family
-
-    def close(self) -> None:
-        self._server.shutdown()
-        self._server.server_close()

@@ -1,12 +1,9 @@
 """Online forecasts of each stream's next event."""
 
-import math
 import threading
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain, count
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -16,15 +13,14 @@ from ltddm import runtime
 from ltddm._core import forecast as core
 from ltddm.data.times import Step, Time, as_length
 from ltddm.data.zones import offsets
-from ltddm.errors import BadType, BadValue
-from ltddm.forecast import styles
-from ltddm.forecast.results import ALARMS, OUTCOMES, STATUSES, Change, Forecast, Name
+from ltddm.errors import BadType, BadValue, share, warn
+from ltddm.forecast.results import OUTCOMES, STATUSES, TOLD, Change, Forecast, Name
 from ltddm.forecast.rows import WARNINGS, Rows, State, as_kind, as_name, label_column, name_column
-from ltddm.forecast.styles import DATED, NUMBER, Style
+from ltddm.forecast.styles import DATED, NUMBER, Style, parse
 from ltddm.model import Model, from_archive, to_archive
 from ltddm.storage import Archive, Arrays, Header
 
-FORECAST_COLUMNS = ("predicted", "earliest", "latest", "deadline")
+FORECAST = ("predicted", "earliest", "latest", "deadline")
 _MODEL = "model/"  # begins the names of the model's arrays in a saved forecaster
 
 
@@ -63,13 +59,12 @@ class Forecaster(Model):
         grace: Step | None = None,
         model: Any = None,
     ) -> None:
-        self._core = core.Forecaster()
+        self._core = core.Forecaster(NUMBER.form(), pd.NaT)
         self._lock = threading.RLock()
         self._numbers: dict[Name, int] = {}  # the core's number for each stream
         self._names: dict[int, Name] = {}
         self._free: list[int] = []  # numbers of forgotten streams
         self._styles = [NUMBER]  # in the order of the core's zones
-        self._forms = [NUMBER.form()]
         self._zone = 0  # of the last times that were learned
         # The type, tzinfo and zone of the last single time, so that the next need not be parsed.
         self._familiar: tuple[Any, Any, int] = None, None, 0
@@ -79,18 +74,16 @@ class Forecaster(Model):
         )
 
     def _check(self, **params: Any) -> None:
-        if isinstance(coverage := params["coverage"], bool) or not isinstance(coverage, Real):
-            raise BadType(f"coverage must be a number between 0 and 1, not {coverage!r}")
-        if not 0 < float(coverage) < 1:
-            raise BadValue(f"coverage must be between 0 and 1, such as 0.9, not {coverage}")
+        if (coverage := share(params["coverage"], "coverage")) == 1:
+            raise BadValue("coverage must be below 1, such as 0.9")
         runtime.threads(params["n_jobs"])
         min_gap = as_length(params["min_gap"], "min_gap") if params["min_gap"] else 0
         grace = 0 if params["grace"] is None else as_length(params["grace"], "grace")
         with self._lock:
             # A watch that starts again gives the same model, and keeps what it has learned since.
             if (model := params["model"]) is not self.model and not _same(model, self.model):
-                self._teach(model, float(coverage))
-            self._core.configure(float(coverage), min_gap, grace)
+                self._teach(model, coverage)
+            self._core.configure(coverage, min_gap, grace)
 
     def _teach(self, model: Any, coverage: float) -> None:
         from ltddm.forecast.cues import lessons
@@ -113,8 +106,7 @@ class Forecaster(Model):
     def latest(self) -> Any:
         """The time of the latest event, or None. One that is wildly far ahead does not count."""
         with self._lock:
-            seconds = self._core.latest()
-            return None if seconds is None else self._styles[self._zone].one(seconds)
+            return self._core.latest(self._zone)
 
     def learn_one(self, stream: Name, time: Time, state: State = None) -> None:
         """Learn that `stream` fired at `time`.
@@ -133,15 +125,15 @@ class Forecaster(Model):
             sort, tzinfo, zone = self._familiar
             alike = type(time) is sort and getattr(time, "tzinfo", None) is tzinfo
             if not alike or number is None:
-                seconds, style = styles.parse(time)
+                seconds, style = parse(time)
                 with self._admitting([as_name(stream)], style) as ((number,), zone):
                     outcome = self._core.learn(number, seconds, kind, zone)
                 if not isinstance(time, str):  # whose type does not tell its zone
                     self._familiar = type(time), getattr(time, "tzinfo", None), zone
             elif (outcome := self._core.learn(number, time, kind, zone)) is None:
-                outcome = self._core.learn(number, styles.parse(time)[0], kind, zone)
+                outcome = self._core.learn(number, parse(time)[0], kind, zone)
         if outcome and (warning := WARNINGS[outcome]):
-            warnings.warn(f"an event of {stream!r} is {warning}", stacklevel=2)
+            warn(f"an event of {stream!r} is {warning}")
 
     def predict_one(self, stream: Name) -> Forecast | None:
         """The next event of `stream` as of its last, or None if it is paused or has no interval.
@@ -152,9 +144,8 @@ class Forecaster(Model):
         180.0
         """
         with self._lock:
-            if (number := self._numbers.get(stream)) is None:
-                return None
-            return self._core.predict(number, self._forms, pd.NaT)  # type: ignore[no-any-return]
+            number = self._numbers.get(stream)
+            return None if number is None else self._core.predict(number)
 
     def learn_many(
         self, streams: Any, times: Any = None, states: Any = None, *, outcomes: bool = False
@@ -171,19 +162,13 @@ class Forecaster(Model):
         >>> ltddm.Forecaster().learn_many("ping", [0, 60, 120, 185])["predicted"].tolist()
         [nan, nan, 120.0, 180.0]
         """
-        rows = Rows.of(streams, times, states)
-        style, seconds = Style.of(rows.times), styles.to_seconds(rows.times)
-        with (
-            self._lock,
-            runtime.progress("Learning") as progress,
-            self._admitting(rows.names, style) as (numbers, zone),
-        ):
-            threads = runtime.threads(self.n_jobs)
-            before, found = self._core.learn_many(
-                numbers[rows.codes], seconds, rows.kinds, zone, threads, progress
-            )
+        rows, threads = Rows(streams, times, states), runtime.threads(self.n_jobs)
+        with self._lock, self._admitting(rows.names, rows.style) as (numbers, zone):
+            batch = numbers[rows.codes], rows.seconds, rows.kinds, zone
+            with runtime.progress("Learning") as progress:
+                before, found = self._core.learn_many(*batch, threads, progress)
         rows.warn(found)
-        table = rows.table() | dict(zip(FORECAST_COLUMNS, map(style.many, before.T), strict=True))
+        table = rows.table() | dict(zip(FORECAST, map(rows.style.many, before.T), strict=True))
         if outcomes:
             table["outcome"] = label_column(found, OUTCOMES)
         return pd.DataFrame(table, copy=False)
@@ -198,11 +183,11 @@ class Forecaster(Model):
         >>> [(change.status, change.time) for change in changes]
         [('overdue', 305.0), ('recovered', 400.0)]
         """
-        rows = Rows.of(streams, times, states)
-        seconds = styles.to_seconds(rows.times)
+        rows = Rows(streams, times, states)
         with self._lock:
-            with self._admitting(rows.names, Style.of(rows.times)) as (numbers, zone):
-                changes, found = self._core.follow(numbers[rows.codes], seconds, rows.kinds, zone)
+            with self._admitting(rows.names, rows.style) as (numbers, zone):
+                batch = numbers[rows.codes], rows.seconds, rows.kinds, zone
+                changes, found = self._core.follow(*batch)
             told = self._changes(changes)
         rows.warn(found)
         return told
@@ -217,10 +202,8 @@ class Forecaster(Model):
         >>> [change.status for change in forecaster.changes(400)], forecaster.changes(401)
         (['overdue'], [])
         """
-        seconds, style = styles.parse(now, "now")
         with self._lock:
-            self._check_sort(style, "now is one of the")
-            return self._changes(self._core.changes(seconds))
+            return self._changes(self._core.changes(self._now(now)[0]))
 
     def status(self, now: Time) -> pd.DataFrame:
         """A row for each stream: its status at `now`, its last event, its forecast and counts.
@@ -233,20 +216,17 @@ class Forecaster(Model):
           stream   status  predicted
         0   ping  overdue      300.0
         """
-        seconds, style = styles.parse(now, "now")
         with self._lock:
-            self._check_sort(style, "now is one of the")
-            names = self.streams
-            times, counts = self._core.summaries([self._numbers[n] for n in names], seconds)
+            (seconds, style), names = self._now(now), self.streams
+            found = self._core.summaries([self._numbers[name] for name in names], seconds)
             zones = {known.zone for known in self._styles if known.sort == style.sort}
         if len(zones) == 1:
             style = style._replace(zone=zones.pop())
-        table = {"stream": name_column(names), "status": label_column(counts[:, 0], STATUSES)}
-        if counts[:, 1].any():
-            table["state"] = label_column(counts[:, 1])
-        table |= dict(zip(("last", *FORECAST_COLUMNS), map(style.many, times.T), strict=True))
-        table |= dict(zip(("events", "duplicates", "out_of_order"), counts.T[2:], strict=True))
-        return pd.DataFrame(table)
+        table = {"stream": name_column(names), **found}
+        table |= {name: style.many(found[name]) for name in ("last", *FORECAST)}
+        table["status"] = label_column(found["status"], STATUSES)
+        table["state"] = label_column(found["state"])
+        return pd.DataFrame(table).drop(columns=[] if found["state"].any() else "state")
 
     def expect(self, stream: Name, every: Step, since: Time | None = None) -> None:
         """Declare that `stream` runs `every` so often, so that it is missed even if it never runs.
@@ -263,9 +243,26 @@ class Forecaster(Model):
         with self._lock:
             if since is None and (since := self.latest) is None:
                 raise BadValue("no event has been learned, so expect needs `since`: when to begin")
-            seconds, style = styles.parse(since, "since")
+            seconds, style = parse(since, "since")
             with self._admitting([as_name(stream)], style) as ((number,), zone):
                 self._core.expect(number, period, seconds, zone)
+
+    def use_unix_time(self, per_second: float = 1, zone: str = "UTC") -> None:
+        """From now on, take numbers as Unix times, so that they have a calendar as datetimes do.
+
+        `per_second` is 1,000 for milliseconds. Lengths of time stay in the numbers' own unit.
+
+        >>> forecaster = ltddm.Forecaster()
+        >>> forecaster.use_unix_time()
+        >>> firsts = np.arange("2025-01", "2025-08", dtype="M8[M]").astype("M8[s]").astype(int)
+        >>> _ = forecaster.learn_many("bills", firsts)
+        >>> np.datetime64(round(forecaster.predict_one("bills").time), "s").item()
+        datetime.datetime(2025, 8, 1, 0, 0)
+        """
+        with self._lock:
+            self._check_sort(NUMBER, "Unix times are")
+            self._zone = self._zone_of(Style("number", zone, per_second))
+            self._familiar = None, None, 0
 
     def pause(self, stream: Name) -> None:
         """Raise no alarm for `stream` until its next event, and do not learn the wait for it.
@@ -296,8 +293,7 @@ class Forecaster(Model):
     def _state(self) -> tuple[Header, Arrays]:
         with self._lock:
             names = self.streams
-            header: Header = {"streams": list(names), "styles": self._styles[1:]}
-            header["style"] = self._zone
+            header: Header = {"streams": [*names], "styles": self._styles[1:], "style": self._zone}
             arrays = dict(self._core.state([self._numbers[name] for name in names]))
         if self.model is not None:  # it is a setting, but JSON has no place for it
             kind, own, inner = to_archive(self.model)
@@ -314,9 +310,9 @@ class Forecaster(Model):
             kind, own = header["model"]
             self.model = from_archive(Archive(kind, own, inner), TDDM, LTDDM)
         for fields in header["styles"]:
-            if (style := Style(*fields)).type not in DATED:
+            if (style := Style(*fields)).type not in (*DATED, "number"):
                 raise BadValue(f"unknown type of time {style.type!r}")
-            self._add_style(style)
+            self._zone_of(style)
         self._names = dict(enumerate(map(as_name, header["streams"])))
         self._numbers = {name: number for number, name in self._names.items()}
         if "overdue" in arrays:  # format 1's numbers, which only the core can read
@@ -329,14 +325,8 @@ class Forecaster(Model):
         if len(self._numbers) < len(self._names) or len(sorts) > 1:
             raise BadValue("its streams do not match their state")
 
-    def _changes(self, changes: list[tuple[int, int, float, float, float]]) -> list[Change]:
-        told = []
-        for number, code, *seconds in changes:
-            write = self._styles[self._core.zone(number)].one
-            times = (write(time) if math.isfinite(time) else None for time in seconds)
-            status = STATUSES[code] if STATUSES[code] in ALARMS else "recovered"
-            told.append(Change(self._names[number], status, *times))
-        return told
+    def _changes(self, changes: list[Any]) -> list[Change]:
+        return [Change(self._names[number], TOLD[code], *times) for number, code, *times in changes]
 
     def _number(self, stream: Name) -> int:
         if stream not in self._numbers:
@@ -355,7 +345,7 @@ class Forecaster(Model):
         zone = self._zone
         if names:
             self._check_sort(style, "these times are")
-            zone = self._styles.index(style) if style in self._styles else self._add_style(style)
+            zone = self._zone_of(style)
         vacant = chain(reversed(self._free), count(len(self._numbers) + len(self._free)))
         fresh = dict(zip(new, vacant, strict=False))
         try:
@@ -368,15 +358,23 @@ class Forecaster(Model):
                 self._names |= {number: name for name, number in fresh.items()}
                 self._zone, self._familiar = zone, (None, None, 0)
 
+    def _now(self, now: Time) -> tuple[float, Style]:
+        seconds, style = parse(now, "now")
+        self._check_sort(style, "now is one of the")
+        return seconds, style
+
     def _check_sort(self, style: Style, what: str) -> None:
         if self._numbers and style.sort != (sort := self._styles[self._zone].sort):
             raise BadType(f"{what} {style.sort}, but this forecaster has learned {sort}")
 
-    def _add_style(self, style: Style) -> int:
-        zone = self._core.add_zone(*offsets(style.zone))
-        self._styles.append(style)
-        self._forms.append(style.form())
-        return zone
+    def _zone_of(self, style: Style) -> int:
+        if style == NUMBER and self._styles[self._zone].type == "number":
+            return self._zone  # which may be that of Unix times
+        if style not in self._styles:
+            changes, shifts = (seconds * style.second for seconds in offsets(style.zone))
+            self._core.add_zone(changes, shifts, style.second, style.form())
+            self._styles.append(style)
+        return self._styles.index(style)
 
 
 def _same(one: Any, other: Any) -> bool:

@@ -7,6 +7,7 @@ Name = str | int
 
 STATUSES = ("warming up", "on time", "early", "overdue", "paused", "too frequent", "failed")
 ALARMS = ("overdue", "too frequent", "failed")
+TOLD = tuple(status if status in ALARMS else "recovered" for status in STATUSES)
 
 # What can become of an event, and the warning that each calls for.
 OUTCOMES = {

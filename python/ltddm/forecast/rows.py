@@ -1,69 +1,63 @@
 """A batch of events, as the forecaster's core takes it."""
 
-import warnings
 from collections.abc import Iterable, Sequence
 from numbers import Integral
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ltddm.data.event_log import STATES
+from ltddm.data.event_log import INSTANT, STATES
 from ltddm.data.events import as_log
-from ltddm.data.times import Times, as_times
-from ltddm.errors import BadType, BadValue, listed
+from ltddm.data.times import as_times
+from ltddm.errors import BadType, BadValue, listed, warn
 from ltddm.forecast.results import OUTCOMES, Name
+from ltddm.forecast.styles import Style, to_seconds
 
 State = Literal["on", "off", "failed"] | None
 WARNINGS = tuple(OUTCOMES.values())
-_NO_KINDS = np.zeros(0, np.int8)
 
 
-class Rows(NamedTuple):
-    names: list[Name]
-    codes: NDArray[np.intp]  # each row's place in `names`
-    times: Times
-    kinds: NDArray[np.int8]  # each row's place in STATES, or none if no state was given
-    unit: Any  # in which datetimes came
-    streams: Any  # as they came
+class Rows:
+    """The arguments of `learn_many`, checked. `codes` index `names`, and `kinds` index STATES."""
 
-    @classmethod
-    def of(cls, streams: Any, times: Any, states: Any) -> Self:
-        """From the arguments of `learn_many`."""
+    def __init__(self, streams: Any, times: Any, states: Any) -> None:
         if times is None:
             table = as_log(streams).switches()
             streams, times = table["stream"], table["time"]
             states = table["state"] if table["state"].any() else None
-        index = as_times(times)
-        codes, names = _distinct(streams, len(index), "streams")
-        if (codes < 0).any():
-            raise BadValue(f"the stream of row {np.argmin(codes)} is missing")
-        kinds = _NO_KINDS
+        self._given = streams, times, states
+        self.times: Any = as_times(times)
+        self.style, self.seconds = Style.of(self.times), to_seconds(self.times)
+        self.codes, names = _distinct(streams, len(self.times), "streams")
+        if (self.codes < 0).any():
+            raise BadValue(f"the stream of row {np.argmin(self.codes)} is missing")
+        self.names, self.kinds = [as_name(name) for name in names], np.zeros(0, np.int8)
         if states is not None:
-            places, distinct = _distinct(states, len(index), "states")
-            kinds = np.array([*map(as_kind, distinct), 0], np.int8)[places]
-        unit = getattr(getattr(times, "dt", times), "unit", "us")
-        return cls([as_name(name) for name in names], codes, index, kinds, unit, streams)
+            places, distinct = _distinct(states, len(self.times), "states")
+            self.kinds = np.array([*map(as_kind, distinct), INSTANT], np.int8)[places]
 
     def table(self) -> dict[str, Any]:
-        """The columns with which the table of `learn_many` begins."""
-        dated = isinstance(times := self.times, pd.DatetimeIndex)
-        given = pd.DatetimeIndex(times).as_unit(self.unit) if dated else times.to_numpy(copy=True)
-        ready = isinstance(self.streams, pd.Series) and self.streams.dtype == "str"
-        names = self.streams.array.copy() if ready else name_column(self.names).take(self.codes)
-        table = {"stream": names, "time": given}
-        return table if self.kinds is _NO_KINDS else table | {"state": label_column(self.kinds)}
+        """The columns with which the table of `learn_many` begins, in the types that they had."""
+        streams, times, states = self._given
+        unit = getattr(getattr(times, "dt", times), "unit", "us")
+        dated = isinstance(self.times, pd.DatetimeIndex)
+        ready = isinstance(streams, pd.Series) and streams.dtype == "str"
+        table = {
+            "stream": streams.array.copy() if ready else name_column(self.names).take(self.codes),
+            "time": self.times.as_unit(unit) if dated else self.times.to_numpy(copy=True),
+        }
+        return table if states is None else table | {"state": label_column(self.kinds)}
 
     def warn(self, outcomes: NDArray[np.int8]) -> None:
         """Once for each sort of thing that went wrong with some of them."""
-        for code, count in enumerate(np.bincount(outcomes[outcomes > 0]).tolist()):
-            if count and WARNINGS[code]:
+        for code in np.flatnonzero(np.bincount(outcomes[outcomes > 0])):
+            if WARNINGS[code]:
                 rows = np.flatnonzero(outcomes == code)
-                names = listed([str(self.names[place]) for place in np.unique(self.codes[rows])])
-                more = f" ({count:,} are, in all)" if count > 1 else ""
-                what = f"an event of {names}, at {self.times[rows[0]]}, is"
-                warnings.warn(f"{what} {WARNINGS[code]}{more}", stacklevel=3)
+                names = listed(str(self.names[place]) for place in np.unique(self.codes[rows]))
+                more = f" ({len(rows):,} are, in all)" if len(rows) > 1 else ""
+                warn(f"an event of {names}, at {self.times[rows[0]]}, is {WARNINGS[code]}{more}")
 
 
 def as_name(stream: Any) -> Name:

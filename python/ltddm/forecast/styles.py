@@ -1,15 +1,14 @@
 """The forecaster counts in seconds. A style gives times back in the form in which they came."""
 
 import math
-from datetime import UTC, datetime, tzinfo
-from typing import Any, Literal, NamedTuple, Self
+from datetime import UTC, datetime
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from ltddm._core import forecast as core
-from ltddm.data.clock import LAST_NANOSECOND
 from ltddm.data.times import Time, Times, as_times, ticks
 from ltddm.data.zones import ZoneName, named_zone, zone_name
 from ltddm.errors import BadType, BadValue
@@ -28,8 +27,9 @@ _FORECASTS = {name: converting(DATED[name]) for name in ("Timestamp", "datetime6
 
 
 class Style(NamedTuple):
-    type: Literal["number", "datetime", "Timestamp", "datetime64"] = "number"
-    zone: ZoneName = None
+    type: str = "number"  # or one of DATED
+    zone: ZoneName = None  # which numbers have only if they are Unix times
+    second: float = 1  # in their unit
 
     @classmethod
     def of(cls, times: Times) -> Self:
@@ -43,23 +43,14 @@ class Style(NamedTuple):
             return "numbers"
         return "datetimes without a zone" if self.zone is None else "datetimes with a zone"
 
-    def form(self) -> tuple[tzinfo | None, Any]:
-        """Its zone and its class of Forecast, from which the core makes one."""
-        return named_zone(self.zone), _FORECASTS.get(self.type, Forecast)
-
-    def one(self, seconds: float) -> Any:
-        if self.type == "number":
-            return seconds
-        return DATED[self.type](core.to_datetime(seconds, named_zone(self.zone), pd.NaT))
+    def form(self) -> tuple[Any, Any, Any]:
+        """How the core gives single times: the class of Forecast, their maker, and their zone."""
+        return _FORECASTS.get(self.type, Forecast), DATED.get(self.type), named_zone(self.zone)
 
     def many(self, seconds: Floats) -> Any:
         if self.type == "number":
             return seconds
-        known = np.abs(seconds) < LAST_NANOSECOND / 1e9
-        whole = (seconds := np.where(known, seconds, 0)).astype(np.int64)
-        micros = whole * 10**6 + np.rint((seconds - whole) * 1e6).astype(np.int64)
-        micros[~known] = pd.NaT.value
-        times = pd.DatetimeIndex(micros.view("M8[us]"), copy=False)
+        times = pd.DatetimeIndex(core.to_microseconds(seconds).view("M8[us]"), copy=False)
         zone = named_zone(self.zone)
         return times if zone is None else times.tz_localize(UTC).tz_convert(zone)
 
@@ -68,10 +59,8 @@ NUMBER = Style()
 
 
 def to_seconds(times: Times) -> Floats:
-    if not isinstance(times, pd.DatetimeIndex):
-        return times.to_numpy(float)
-    micros, nanos = np.divmod(ticks(times), 1000)
-    return np.asarray(micros / 1e6 + nanos / 1e9, float)
+    dated = isinstance(times, pd.DatetimeIndex)
+    return core.from_nanoseconds(ticks(times)) if dated else times.to_numpy(float)
 
 
 def parse(time: Time, what: str = "time") -> tuple[float, Style]:
@@ -81,11 +70,10 @@ def parse(time: Time, what: str = "time") -> tuple[float, Style]:
     if isinstance(time, float) and math.isnan(time):
         raise BadValue(f"{what} must be finite, not nan")
     plain: Any = _FROM_NUMPY[type(time)](time) if type(time) in _FROM_NUMPY else time
-    if (seconds := core.to_seconds(plain)) is not None:
-        dated = isinstance(plain, datetime)
-        style = Style("Timestamp", zone_name(plain.tzinfo)) if dated else NUMBER
-    else:
+    if (seconds := core.to_seconds(plain)) is None:
         times = as_times([time], what)
-        seconds, style = float(to_seconds(times)[0]), Style.of(times)
-    own: Any = {datetime: "datetime", np.datetime64: "datetime64"}.get(type(time), style.type)
-    return seconds, style._replace(type=own)
+        plain, seconds = times[0], float(to_seconds(times)[0])
+    if not isinstance(plain, datetime):
+        return seconds, NUMBER
+    name = type(time).__name__
+    return seconds, Style(name if name in DATED else "Timestamp", zone_name(plain.tzinfo))

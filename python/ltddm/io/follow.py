@@ -1,12 +1,17 @@
 """The bytes of a live log as they arrive, from a pipe or from a file that may be rotated."""
 
 import os
+import re
 import select
 import time
 from collections.abc import Generator
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
+
+import pyarrow
+
+from ltddm.errors import warn
 
 TICK = 0.1  # seconds for which bytes are gathered, and so the longest that a caller waits
 CHUNK = 1 << 24  # bytes: enough that even among 50,000 streams each has several lines at a time
@@ -60,6 +65,19 @@ def follow(path: Path) -> Arrivals:
     finally:
         for tail in tails:
             os.close(tail.descriptor)
+
+
+def rotated(path: Path, since: float) -> Arrivals:
+    """The files such as log.1 and log-20250301.gz that were written after a time, oldest first."""
+    pattern = re.compile(re.escape(path.name) + r"[.-][\d_-]+(\.(gz|bz2|zst))?")
+    try:
+        found = [(p.stat().st_mtime, p) for p in path.parent.iterdir() if pattern.fullmatch(p.name)]
+        for _, older in sorted(pair for pair in found if pair[0] > since):
+            with pyarrow.input_stream(older) as file:
+                while data := file.read(CHUNK):
+                    yield data, "waiting"
+    except OSError as error:
+        warn(f"what was rotated out of {path} cannot be read: {error}")
 
 
 class _Tail:

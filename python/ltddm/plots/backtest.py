@@ -6,9 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from ltddm.extras import require
 from ltddm.forecast.results import ALARMS
-from ltddm.plots.look import BLUE, INK, ORANGE, save, styled
+from ltddm.plots.look import BLUE, INK, ORANGE, label, new_figure, save, styled
 from ltddm.storage import StrPath
 
 MOST_STREAMS = 6
@@ -25,19 +24,14 @@ def draw(intervals: pd.DataFrame, status: pd.DataFrame, now: Any, path: StrPath)
     shown = status[status["events"] > 1] if status["events"].max() > 1 else status
     shown = shown.sort_values("status", key=lambda s: ~s.isin(ALARMS), kind="stable")[:MOST_STREAMS]
     series = [one for row in shown.itertuples() for one in _series(intervals, row, now)]
-    size = (11, 1 + 1.7 * len(series))
-    figure = require("matplotlib.figure", "plot").Figure(size, layout="constrained")
+    figure = new_figure(1 + 1.7 * len(series))
     panels = figure.subplots(len(series), squeeze=False)[:, 0]
     for axes, (title, alarm, rows) in zip(panels, series, strict=True):
         _panel(axes, rows)
-        color = ORANGE if alarm else INK
-        axes.set_title(title, loc="left", color=color, fontsize=10, parse_math=False)
-    figure.legend(
-        *panels[0].get_legend_handles_labels(), loc="outside upper right", ncols=5, frameon=False
-    )
+        axes.set_title(title, color=ORANGE if alarm else INK)
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper right", ncols=5)
     more = f" ({len(shown)} of {len(status):,} streams)" if len(shown) < len(status) else ""
-    label = f"time of the event that ends each interval, as of {now}{more}"
-    figure.supxlabel(label, fontsize=10)
+    panels[-1].set_xlabel(f"time of the event that ends each interval, as of {now}{more}")
     save(figure, path)
 
 
@@ -45,7 +39,7 @@ def _series(intervals: pd.DataFrame, stream: Any, now: Any) -> Iterator[tuple[st
     """A title, whether it is an alarm's, and the rows. Waits and runs are drawn apart."""
     own = intervals[intervals["stream"] == stream.stream].fillna({"state": ""})
     for ended_by, rows in own.groupby("state"):
-        title = stream.stream[:LONGEST_NAME] + _KINDS[str(ended_by)]
+        title = label(stream.stream, LONGEST_NAME) + _KINDS[str(ended_by)]
         # The open interval is of the other kind than the last one, if there are two kinds.
         if stream.status == "overdue" and ended_by and ended_by == own["state"].iloc[-1]:
             yield title, False, rows.tail(MOST_EVENTS)
@@ -59,33 +53,25 @@ def _series(intervals: pd.DataFrame, stream: Any, now: Any) -> Iterator[tuple[st
 
 
 def _panel(axes: Any, rows: pd.DataFrame) -> None:
-    at, dated = rows["at"], rows["at"].dtype.kind == "M"
-    lengths = rows.drop(columns=["stream", "state", "at"])
-    axes.set_ylabel("interval")
-    if dated:
-        at = at.dt.tz_localize(None)
+    at, lengths, unit = rows["at"], rows.drop(columns=["stream", "state", "at"]), "interval"
+    if at.dtype.kind == "M":
         usual = lengths["actual"].median()
         unit = next((name for name, size in _UNITS.items() if usual >= 1.5 * size), "seconds")
-        lengths /= _UNITS[unit]
-        axes.set_ylabel(unit)
-        dates = require("matplotlib.dates", "plot")
-        axes.xaxis.set_major_locator(locator := dates.AutoDateLocator())
-        axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, show_offset=False))
+        at, lengths = at.dt.tz_localize(None), lengths / _UNITS[unit]
+    axes.set_ylabel(unit)
+    axes.xaxis.get_offset_text().set_visible(unit == "interval")  # the last tick's date misleads
     actual, late = lengths["actual"], lengths["actual"] > lengths["deadline"]
-    lengths["deadline"] = lengths["deadline"].where(
-        lengths["predicted"].notna() & (lengths["deadline"] < math.inf)
-    )
+    deadline = lengths["deadline"].where(lengths["predicted"].notna()).replace(math.inf, math.nan)
     band = lengths["earliest"], lengths["latest"]
     axes.fill_between(at, *band, step="pre", color=BLUE, alpha=0.18, lw=0, label="band")
     axes.step(at, lengths["predicted"], where="pre", color=BLUE, lw=1, label="forecast")
     axes.plot(at, actual, ".", color=INK, ms=4, label="actual")
     axes.plot(at[late], actual[late], "o", color=ORANGE, ms=5, label="overdue")
+    axes.step(at, deadline, where="pre", color=ORANGE, lw=0.7, ls=":", label="deadline")
     if actual.min() > 0 and actual.max() > WIDEST_RANGE * actual.min():
         axes.set_yscale("log")
         axes.set_ylim(actual.min() / 1.5, actual.max() * 2)
     elif actual.max() > 0:  # the wide bands of the first few events would flatten all the rest
-        top = max(actual.max(), lengths["deadline"].median())
+        top = max(actual.max(), deadline.median())
         margin = 0.12 * (top - actual.min()) or 0.1 * top
         axes.set_ylim(actual.min() - margin, top + margin)
-    axes.step(at, lengths["deadline"], where="pre", color=ORANGE, lw=0.7, ls=":", label="deadline")
-    axes.spines[["top", "right"]].set_visible(False)
