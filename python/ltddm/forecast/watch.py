@@ -128,13 +128,14 @@ class Watch:
                 self.forecaster.forget(stream)
         if not self._by_wall(like):
             self._held = None  # its history is its present
-        since = first
-        if judged := self.now is not None:  # while the log was empty, so from the watch's start
-            self.now = wall_time(like) if self._by_wall(like) else first
-            since = self.now - (time.time() - self._began) * (second(like) or 1)
+        if self.now is None:
+            self._lengths.apply(self.forecaster, like, first, self._zone)
+            return
+        # They have been expected since the watch began, and their alarms have been reported.
+        self.now = wall_time(like) if self._by_wall(like) else first
+        since = self.now - (time.time() - self._began) * (second(like) or 1)
         self._lengths.apply(self.forecaster, like, since, self._zone)
-        if judged:
-            self.forecaster.changes(self.now)  # which have been reported
+        self.forecaster.changes(self.now)
 
     def _advance(self, latest: Any) -> None:
         """A backlog gains on the clock. It ends when it reaches the present, or stops gaining."""
