@@ -291,6 +291,7 @@ SMALL = [
     ),
     ("onset,duration,trial_type,event_type,time\n1,1,a,x,4\n6,1,b,x,9\n", {}, [("a", 1), ("b", 6)]),
     ("1|INFO|a\n5|WARN|a\n", {}, [("a", 1), ("a", 5)]),
+    ("flow,made_at\n1.5,60\n70.5,120\n", {"threshold": 30}, [("flow", 120)]),
     ("job,end\na,5\nb,7\n", {}, [("a", 5), ("b", 7)]),
     ("t,choice\n5,success\n7,error\n", {}, [("success", 5), ("error", 7)]),
     ("t,job\n5,a\n7,a\0\n", {}, [("a", 5), ("a", 7)]),
@@ -304,6 +305,10 @@ SMALL = [
         [("a", 3), ("a", 5)],
     ),
     ('{\n"data": {"runs": [\n{"name": "a",\n"at": 3}]}\n}', {}, [("a", 3)]),
+    ('{"n": 2, "runs": [{"name": "a", "at": 3}]}\n\n\n', {}, [("a", 3)]),
+    ('```json\n{"n": 2, "runs": [{"name": "a", "at": 3}]}\n```\n', {}, [("a", 3)]),
+    ("[2.5] fan started \n[4.0] fan stopped \n", {}, [("fan", 2.5)]),
+    ("pump,fan\n\uff10,1\n1,0\n", {}, [("fan", 0), ("pump", 1)]),
     ('{"t": [1, 4], "job": ["a", "b"]}', {}, [("a", 1), ("b", 4)]),
     ('{"t": 3, "job": "a", "tags": [{"k": "v"}]}', {}, [("a", 3)]),
     ('[[{"t": 3, "job": "a"}], [{"t": 5, "job": "b"}]]', {}, [("a", 3), ("b", 5)]),
@@ -402,6 +407,7 @@ UNTIDY = [
     ),
     ("start,end\n1,2\n3,\n5,7\n", {}, "1 of 3 rows whose span has no end.*line 3"),
     ("at 1 a\nhello\nat 5 a\n", {"pattern": r"at (?P<time>\d+) (?P<stream>\w+)"}, "1 of 3 rows"),
+    ("t,a,b\n0,n/a,0\n1,0,1\n3,0,0\n5,1,0\n", {}, "1 of 4 rows that have no value for 'a'"),
     ("t,a,temp\n1,1,20\n3,0,21\n5,1,22\n", {}, "left out 'temp'"),
 ]
 
@@ -462,6 +468,12 @@ def test_nothing_is_dropped_silently(read, text, options, warning):
         ("[03.13 06:00:00] door open\n[03.13 07:00:00] door closed\n", {}, "has the times"),
         ("eth0 link up\neth1 link down\n", {}, "has the times"),
         ("812\n790\n845\n", {}, "`intervals`"),
+        ("RR (ms)\n#DIV/0!\n790\n845\n", {"intervals": True}, "line 2.*'#DIV/0!'"),
+        ("pump,fan\nn/a,1\n1,1\n1,0\n", {}, "line 2.*each row is a step"),
+        ("a,b,job\n1,2,x\n", {"time": ["a", "b"], "stream": "job"}, "several `time` columns"),
+        ("t,duration_ms\n1,5\n", {}, "no unit to match"),
+        ("start,end,stop\n1,2,3\n", {}, "set `time` and `until`"),
+        ("t\n2025-03-14\n", {"intervals": True}, "must be lengths"),
         ("gap\n4\n-1\n", {"intervals": True}, "line 3.*negative"),
         ("t\n2025-03-14 10:00 EST\n", {"zone": "Europe/Paris"}, "not in the `zone`"),
         ('{"a": [{"t": 1}], "b": [{"t": 2}]}', {}, "set `sheet` to one of 'a', 'b'"),
@@ -491,6 +503,25 @@ def test_unknown_options(read):
         read("t\n1\n", tme="t")
     with pytest.raises(TypeError, match="`stream` does not apply to music"):
         read("", "a.mid", stream="s")
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "message"),
+    [
+        ({"time": []}, TypeError, "`time` takes text"),
+        ({"trial": [1, 2]}, TypeError, "`trial` takes one column"),
+        ({"threshold": "high"}, TypeError, "`threshold` cannot be 'high'"),
+        ({"where": "a"}, TypeError, "`where` cannot be"),
+        ({"rate": 0}, ValueError, "`rate` must be positive"),
+        ({"zone": "Mars/Olympus"}, ValueError, "`zone` must be a name"),
+        ({"instants": True, "until": 2}, ValueError, "only one of"),
+        ({"on": "a", "off": "A"}, ValueError, "both `on` and `off`"),
+        ({"binary": "t"}, TypeError, "not an option"),
+    ],
+)
+def test_bad_options(read, options, error, message):
+    with pytest.raises(error, match=message):
+        read("t\n1\n", **options)
 
 
 def test_a_pattern_that_fits_no_line_is_named(read):

@@ -8,11 +8,12 @@ import pandas as pd
 
 from ltddm.errors import warn
 from ltddm.io.table.grid import LEVELS, NoRows, Scan
-from ltddm.io.table.words import START, WHEN, looks, only
+from ltddm.io.table.words import INTERVAL, START, WHEN, looks, only
 
 HEAD = 200  # the rows that show a file's layout
 Row = list[str]
 
+_WORDS = {"text", "state"}  # the kinds of cell that may be titles
 _UNIT = re.compile(
     r"(?i)[\[(].*[\])]|[mµun]?s|secs?|seconds|min|h|ts|utc|[ymdhs]+([-/.: ][ymdhs]+)+"
 )
@@ -93,16 +94,13 @@ class _Body:
         return any(looks(row[k]) == kind for k, kind in self.kinds.items())
 
     def labels(self, row: Row) -> int:
-        words = {"text", "state"}
-        return len(
-            {cell for k, cell in enumerate(row) if looks(cell) in words - {self.kinds.get(k)}}
-        )
+        """How many different words a row has, apart from those that its columns are made of."""
+        return len({c for k, c in enumerate(row) if looks(c) in _WORDS - {self.kinds.get(k)}})
 
     def names_times(self, row: Row) -> bool:
-        timed = (row[k] for k, kind in self.kinds.items() if kind != "state")
-        return any(
-            looks(cell) in ("text", "state") and only(cell, WHEN | START, WHEN) for cell in timed
-        )
+        timed = [row[k] for k, kind in self.kinds.items() if kind != "state"]
+        titles = [cell for cell in timed if looks(cell) in _WORDS]
+        return any(only(title, WHEN | START | INTERVAL, WHEN) for title in titles)
 
     def is_units(self, row: Row) -> bool:
         return not self.fits(row) and any(_UNIT.fullmatch(row[k]) for k in self.kinds)
@@ -116,12 +114,14 @@ def _find(rows: list[Row], body: _Body, first: int) -> int | None:
         # "Date,2025-03-14" above a table has fewer labels than its header.
         return max(titled, key=lambda k: (not body.fits(rows[k]), body.labels(rows[k]), -k))
     cells = [cell for cell in rows[first] if cell]
-    alone = len(rows) == 1 and {looks(cell) for cell in cells} <= {"text", "state"}
-    if alone or not body.kinds or _numbers_columns(rows[first], rows[first + 1 :]):
-        return first
+    alone = len(rows) == 1 and {looks(cell) for cell in cells} <= _WORDS
     # The fullest row above the data is its header. One that leaves columns bare is a title.
     needed = max(len(cells) - 1, min(len(cells), 2))
     full = [k for k in range(first) if sum(map(bool, rows[k])) >= needed]
+    # Below a full row, one such as "n/a,1" is data with a flaw, and not titles.
+    flawed = full and not all(re.fullmatch("[0-9]+", cell) for cell in cells)
+    if alone or not body.kinds or (not flawed and _numbers_columns(rows[first], rows[first + 1 :])):
+        return first
     full = [k for k in full if not body.is_units(rows[k])] or full
     return max(full, key=lambda k: (body.labels(rows[k]), k), default=None)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ltddm.data.event_log import ON
+from ltddm.data.event_log import INSTANT, ON
 from ltddm.errors import BadValue, listed, warn
 from ltddm.io.table import dates, values, words
 from ltddm.io.table.grid import Grid, NoRows, Scan, ask
@@ -42,11 +43,9 @@ def infer(
         kept = {name: getattr(before, name, None) for name in ("date_order", "zone", "intervals")}
         schema = Schema().overridden(checked(kept | known) | options)
 
-    named: Any = {r: tuple({grid.title(t, r): 0 for t in getattr(schema, r)}) for r in ROLES}
-    where = {grid.title(title, "where"): kept for title, kept in (schema.where or {}).items()}
-    schema = replace(schema, **named, where=where or None, titles=tuple(grid.cells.columns))
+    schema = _by_titles(schema, grid)
     if (cells := values.chosen(grid.cells, schema)).empty:
-        raise NoRows(f"`where` keeps no row: none has {where}")
+        raise NoRows(f"`where` keeps no row: none has {schema.where}")
     roles = Roles(sample(cells), schema, lenient)
     if schema.prices or (afresh and not schema.shaped and roles.is_prices()):
         schema = replace(schema, prices=schema.prices or "jump")
@@ -64,12 +63,20 @@ def infer(
         schema = replace(schema, binary=titles([c for c in roles.value if c.binary]))
     if roles.trial and roles.headed:  # the streams of trials are in order of name
         roles.value.sort(key=lambda c: c.title)
-    named = {role: titles(getattr(roles, role)) for role in (*ROLES, "outcome")}
+    named: Any = {role: titles(getattr(roles, role)) for role in (*ROLES, "outcome")}
     schema = replace(schema, **named, several=roles.is_several(roles.time))
     return _spelled(schema, roles, options.get("decimal"), grid.separator)
 
 
+def _by_titles(schema: Schema, grid: Grid) -> Schema:
+    """With each column under its exact title, however the user named it."""
+    named: Any = {r: tuple({grid.title(t, r): 0 for t in getattr(schema, r)}) for r in ROLES}
+    where = {grid.title(title, "where"): kept for title, kept in (schema.where or {}).items()}
+    return replace(schema, **named, where=where or None, titles=tuple(grid.cells.columns))
+
+
 def _spelled(schema: Schema, roles: Roles, decimal: str | None, separator: str | None) -> Schema:
+    """Settle the decimal mark, whether states are samples, and the spelling of the times."""
     measured = roles.value if schema.threshold is not None else []
     used = roles.filled if schema.prices else roles.time + roles.until + roles.duration + measured
     counted = [c for c in used if c.form == "number" and values.is_text(c.whole)]
@@ -79,20 +86,23 @@ def _spelled(schema: Schema, roles: Roles, decimal: str | None, separator: str |
     schema = replace(schema, decimal=decimal)
     if roles.value and not schema.prices:
         said = values.states(roles.value[0].series, schema, Scan(lenient=True, live=True))
-        share = repeats([s == ON if s > 0 else None for s in said], roles.stream + roles.trial)
+        share = repeats(
+            [s == ON if s > INSTANT else None for s in said], roles.stream + roles.trial
+        )
         samples = bool(measured or roles.value[1:]) or share > _SAMPLED
         schema = replace(schema, samples=samples, awaited=not roles.value[0].told)
     return _timed(schema, roles) if roles.time else schema
 
 
 def _settle(columns: list[Sample], find: Callable[[Any], Any], needed: bool = False) -> Any:
-    """What the sample of these columns shows, or else what all their rows do."""
+    """What the sample of these columns shows, or else what all their rows do.
+
+    They are read if the sample raises a question, or if it shows nothing and an answer is `needed`.
+    """
     title = " or ".join(titles(columns))
-    try:
+    with suppress(BadValue):
         if (found := find(pd.concat([c.series for c in columns]).rename(title))) or not needed:
             return found
-    except BadValue:
-        pass
     return find(pd.concat([c.whole.astype("str") for c in columns]).rename(title))
 
 
@@ -113,7 +123,7 @@ def _timed(schema: Schema, roles: Roles) -> Schema:
     if form in ("", "number") and kind != "date" and not (kind == "text" and day.share(":")):
         return replace(schema, times=CLOCKS if kind == "clock" else NUMBERS)
     parts = pd.DataFrame({c.title: c.series for c in time})
-    written, _ = dates.joined(parts, schema.time[: 1 if schema.several else None], schema)
+    written, spelling = dates.joined(parts, schema.time[: 1 if schema.several else None], schema)
     iso = day.share(r"^\d{4}-")
     if not (form or schema.date_order or iso == 1):
         days = [c for c in time + roles.until if c.form == "date"] or [day]
@@ -121,7 +131,7 @@ def _timed(schema: Schema, roles: Roles) -> Schema:
     zoned = form in UNIX or "%z" in form.lower()
     zoned = zoned if form else dates.has_offsets(written, schema.date_order)
     schema = replace(schema, times=ZONED if zoned else LOCAL)
-    if not (schema.year or iso) and (len(time) == 1 or " " in form or not form):
+    if not (schema.year or iso) and spelling.time_format == schema.time_format:
         times = dates.parse(written, schema, scan := Scan(lenient=True, live=True))
         if scan.months:  # the dates have no years
             schema = replace(schema, year=int(times.dropna()[0].year))
@@ -138,10 +148,8 @@ def _count(column: Sample) -> str:
         text = found.astype(np.int64).astype(str)
         if pd.to_datetime(text, format=compact, errors="coerce").notna().all():
             return compact
-    if (
-        column.has(words.DAY | {"datetime"})
-        and _TITLED_SERIALS[0] <= low <= high < _TITLED_SERIALS[1]
-    ):
+    titled = column.has(words.DAY | {"datetime"})
+    if titled and _TITLED_SERIALS[0] <= low <= high < _TITLED_SERIALS[1]:
         return "excel"
 
     def near(per_day: float, slack: float) -> bool:

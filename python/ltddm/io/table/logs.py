@@ -21,6 +21,7 @@ REQUESTS = {"stream": (), "instants": True}  # a web server's log is one stream 
 
 # Numbers stay text, as in any other table.
 _decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).decode
+_DEPTH = 8  # of the nested keys that become columns
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")  # for a terminal
 _JOURNAL_TIME = "__REALTIME_TIMESTAMP"
 _JOURNAL = {"time": _JOURNAL_TIME, "time_format": "unix-us", "stream": "unit", "instants": True}
@@ -54,7 +55,12 @@ _LAST_WORD = "|".join([*w.IS_ON.keys() - {"0", "1"}, *w.SUCCESSES, *w.FAILURES])
 def find(lines: list[str], schema: Schema) -> Layout | None:
     """The layout of a log, or None for a table of cells."""
     if schema.pattern:
-        roles = re.compile(schema.pattern).groupindex.keys() & ROLES[:4]
+        roles = re.compile(schema.pattern).groupindex.keys() & {
+            "time",
+            "until",
+            "duration",
+            "stream",
+        }
         return partial(_matched, schema.pattern, {role: role for role in roles})
     if schema.separator or schema.header is not None:
         return None
@@ -78,7 +84,9 @@ def find(lines: list[str], schema: Schema) -> Layout | None:
     if len(stamped) <= half or named - {"time", "message", "state"} or _is_table(stamped, lines):
         return None
     # "backup started" is a switch only if the log tells of ends too, or has only just begun.
-    states = _messages(pd.Series([line["message"] for line in stamped]), quiet=True)["state"]
+    states = _messages(pd.Series([line["message"].strip() for line in stamped]), quiet=True)[
+        "state"
+    ]
     said = [word.lower() for word in states if word]
     young = 0 < len(said) < FEW and {"on", "off", "start", "stop", "end"}.issuperset(said)
     switched = young or len({w.IS_ON.get(word, False) for word in said}) == 2
@@ -149,11 +157,12 @@ def _messages(messages: pd.Series, quiet: bool = False) -> pd.DataFrame:
 
 def _json(sheet: Any, known: Options, text: str, first: int, scan: Scan) -> Grid:
     """An object on each line, or one document that holds rows. A nested key is 'job.name'."""
-    lines = text.split("\n")[:-1]
+    text = re.sub(r"(?m)^```.*", "", text) if "```" in text else text  # as it is pasted
+    lines, whole = text.split("\n")[:-1], is_document(text) or "\n" not in text.strip()
     numbers: pd.Index = pd.RangeIndex(first, first + len(lines), name="line")
     records = None
     with suppress(ValueError, RecursionError):
-        records = _decode(f"[{text if is_document(text) else ','.join(lines)}]")
+        records = _decode(f"[{text if whole else ','.join(lines)}]")
     if records is not None and len(records) == 1 and (rows := _rows(records[0], sheet)) is not None:
         records, numbers = rows, pd.RangeIndex(1, len(rows) + 1, name="record")
     elif records is None or len(records) != len(lines):
@@ -168,14 +177,14 @@ def _json(sheet: Any, known: Options, text: str, first: int, scan: Scan) -> Grid
 
 def _record(line: str, number: int, scan: Scan) -> Any:
     try:
-        return _decode(line) if line.strip() and not line.startswith("```") else {}
+        return _decode(line) if line.strip() else {}
     except (ValueError, RecursionError) as error:
         cause = getattr(error, "msg", "it nests too deeply")
         scan.fault_row("line", number, f"is not JSON: {cause}")
         return {}
 
 
-def _flat(frame: pd.DataFrame, depth: int = 8) -> pd.DataFrame:
+def _flat(frame: pd.DataFrame, depth: int = _DEPTH) -> pd.DataFrame:
     columns: dict[str, Any] = {}
     for title, column in frame.items():
         if pd.api.types.infer_dtype(column) not in ("string", "boolean"):
@@ -203,9 +212,7 @@ def _rows(document: Any, sheet: Any) -> list[Any] | None:
                 yield from lists(item, f"{above}{name}.")
             elif item and isinstance(item, list) and isinstance(item[0], dict):
                 row = _flat(pd.DataFrame(item[:1], dtype=object)).iloc[0]
-                if any(
-                    w.has(str(t), w.WHEN | w.START) or w.looks(c) == "date" for t, c in row.items()
-                ):
+                if w.has(" ".join(row.index), w.WHEN | w.START) or "date" in map(w.looks, row):
                     yield above + name, item
 
     found = dict(lists(document, ""))

@@ -1,4 +1,8 @@
-"""Decide what each column is for. Where that is not obvious, ask."""
+"""Decide what each column is for. Where that is not obvious, ask.
+
+The roles are filled in turn, each from the columns that are left: spans, times, streams and states.
+Throughout, `c` is the Sample of one column.
+"""
 
 from itertools import groupby, pairwise, takewhile
 from statistics import median
@@ -70,6 +74,9 @@ class Roles:
         """A column that chose the rows can still name their streams, but do nothing else."""
         return [c for c in self.free(*kinds) if c.title not in (self.schema.where or ())]
 
+    def _unused(self) -> Columns:
+        return [c for c in self.spare("number", "state") if not self._is_index(c)]
+
     @property
     def outcome(self) -> Columns:
         """The columns that may say that a run failed."""
@@ -83,6 +90,7 @@ class Roles:
         return len(times) > 1 and not parts
 
     def is_prices(self) -> bool:
+        """Whether there is a close beside another field of a quotation, or under a ticker."""
         counted = titles(self.free("number"))
         fields = {w.key(level) for title in counted for level in title.split(LEVELS)}
         beside = fields & {"volume", "high", "low", *w.CLOSES} - {"close"}
@@ -141,7 +149,7 @@ class Roles:
 
         starts = self.time or titled(w.START)
         ends = [c for c in titled(w.END) if c not in starts]
-        lengths = [c for c in free if c.only(w.DURATION, w.any_of("seconds ms"))]
+        lengths = [c for c in free if c.only(w.DURATION, {"seconds", "ms"})]
         ends = [c for c in ends if c.only(w.END, w.WHEN) or not lengths]
         # Neither streams named "start" and "stop" nor the bounds of a query are spans.
         if any(c.only(w.WHEN, w.WHEN) for c in free if c not in starts) and not self.few:
@@ -149,7 +157,7 @@ class Roles:
         if all(c.kind == "state" for c in self.filled):
             return
         self.until = ends
-        if ends and not starts and not ends[0].only(w.any_of("offset")):
+        if ends and not starts and not ends[0].only({"offset"}):
             starts = self._find_time()
         self.until = ends if starts else []  # ends alone are the times of instants
         if self.until:
@@ -214,7 +222,8 @@ class Roles:
         found = counted if len(counted) == 1 and texts else [c for c in counted if c.ordered]
         if not (found or measured):
             raise self._no_time()
-        return [c for c in found if c.unix] or [c for c in found if c.fractional] or found
+        stamps = [c for c in found if c.unix or w.words(c.title)[-1:] == ["at"]]
+        return stamps or [c for c in found if c.fractional] or found
 
     def _with_day(self, found: Columns) -> Columns:
         """A date needs its time of day, and a time of day its date."""
@@ -263,7 +272,7 @@ class Roles:
         free = [c for c in free if not c.has(w.STATE | w.REMARK) and c not in serial]
         # An "event" column's ON and OFF are states, but the 0 and 1 of a "sensor id" are names.
         titled = [c for c in free if c.only(w.STREAM, w.STREAM | w.any_of("no number code trial"))]
-        titled = [c for c in titled if not c.switches or c.has(w.any_of("id name"))]
+        titled = [c for c in titled if not c.switches or c.has({"id", "name"})]
         titled = [c for c in titled if not c.fractional]
         texts = [c for c in free if c.kind == "text" or c.share(r"^0\d+$")]
         texts = [c for c in texts if not c.switches and c.share(".") > w.MOST]
@@ -272,11 +281,11 @@ class Roles:
         found = [c for c in titled if c in texts] or titled or others or self._numbered(free)
         outcomes = [c for c in found if c.said <= w.ENDINGS | w.LOG_LEVELS or c.has(w.OUTCOME)]
         if len(found := [c for c in found if c not in outcomes] or found) > 1:
-            general = w.any_of("id host")
+            general = {"id", "host"}
             found = [c for c in found if c.varies] or [min(found, key=lambda c: c.has(general))]
         pairs = set(zip(*(c.cells for c in found), strict=True))
         if all(len(set(c.cells)) == len(pairs) for c in found):  # they name the same things
-            found = [c for c in found if c.has(w.any_of("name"))][:1] or found
+            found = [c for c in found if c.has({"name"})][:1] or found
         if len(found) > 1:
             raise BadValue(f"{_named(found)} could all name streams: set `stream` to one or more")
         return found
@@ -306,8 +315,8 @@ class Roles:
         return found
 
     def _find_measured(self) -> Columns:
-        free = [c for c in self.spare("number", "state") if not self._is_index(c)]
-        if not free:
+        """The column that is titled as the value, or else each one of numbers or states."""
+        if not (free := self._unused()):
             raise BadValue("there is no column of numbers for the `threshold`: set `value` to one")
         if len(found := [c for c in free if c.only(w.STATE) and not c.binary] or free) > 1:
             warn(f"each of {_named(found)} is a stream: `value` chooses")
@@ -358,9 +367,8 @@ class Roles:
                 raise BadValue(f"{c.title!r} alternates: say which state is `on`, or {_INSTANTS}")
         if self.stream and self.value and self.value[0].kind != "empty":
             return
-        unused = [c for c in self.spare("number", "state") if not self._is_index(c)]
         young = self.lenient and self.few
-        unused = [c for c in unused if c.varies or (young and c.only(w.MEASURE))]
+        unused = [c for c in self._unused() if c.varies or (young and c.only(w.MEASURE))]
         if not (named := _named(unused)):
             return
         if not self.stream and self.value:

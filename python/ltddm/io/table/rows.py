@@ -32,53 +32,55 @@ class Rows(NamedTuple):
 
 def parse(cells: pd.DataFrame, schema: Schema, scan: Scan) -> Rows:
     """Read every cell that has a role, and leave out the rows that are no events."""
-    cells = values.chosen(cells, schema)
-    if schema.several:  # a stream for each column, and they may differ in length
+    cells, log = _named(values.chosen(cells, schema), schema, scan)
+    kept = log.stream >= 0
+    if schema.trial:
+        trials, trial = values.labels(cells, schema.trial, scan, sort=False)
+        log, kept = replace(log, trial=trial, trials=tuple(trials)), kept & (trial >= 0)
+    on = _starts(cells, log, kept, scan) if schema.time else _steps(cells, log, scan)
+    log, kept = replace(log, on=on), kept & on.notna()
+    if schema.until or schema.duration:
+        log = replace(log, off=_ends(cells, log, scan))
+        kept &= ~_lost(cells.index, log, scan)
+    states = np.empty((len(cells), len(schema.value)), np.int8)
+    for k, title in enumerate(schema.value):
+        states[:, k] = values.states(cells[title], schema, scan)
+    if scan.skipped:
+        kept &= ~cells.index.isin(scan.skipped)
+    for title, state in zip(schema.value, states.T, strict=True):
+        # A row with no state is an instant only if its stream never has one.
+        if (empty := kept & (state == INSTANT)).any():
+            switched = np.array([_label(schema, title, name) in scan.is_on for name in log.names])
+            switched[log.stream[kept & (state > INSTANT)]] = True
+            state[empty & switched[log.stream]] = values.UNTOLD
+        scan.omit_empty(cells[title], state == values.UNTOLD)
+    failed = np.zeros(len(cells), bool)
+    for title in schema.outcome if scan.lenient else ():  # only the forecaster hears of failures
+        failed |= values.matches(cells[title], w.FAILURES)
+    if (newest_first := dates.descends(ticks(on))) or not kept.all():
+        rows = np.flatnonzero(kept)[:: -1 if newest_first else 1]
+        log, states, failed = _taken(log, rows), states[rows], failed[rows]
+    labels = tuple(_label(schema, title, name) for title in schema.value for name in log.names)
+    return Rows(log, states, labels, failed)
+
+
+def _named(cells: pd.DataFrame, schema: Schema, scan: Scan) -> tuple[pd.DataFrame, EventLog]:
+    """The rows, and a log that so far has only their streams."""
+    if schema.several:  # each column's times are a stream's rows, and they may differ in number
         if schema.stream or schema.value or schema.until or schema.duration:
             raise BadValue("with several `time` columns each is a stream, and no other is used")
-        columns, title = schema.time, " or ".join(schema.time)
-        parts = [cells.assign(**{title: cells[t]})[~values.missing(cells[t])] for t in columns]
-        cells, time = pd.concat(parts), (title,)
-        names = list(map(w.name, columns))
+        title = " or ".join(schema.time)
+        parts = [cells.assign(**{title: cells[t]})[~values.missing(cells[t])] for t in schema.time]
+        cells, names = pd.concat(parts), list(map(w.name, schema.time))
         stream = np.repeat(np.arange(len(parts)), list(map(len, parts)))
     else:
-        (names, stream), time = values.labels(cells, schema.stream, scan), schema.time
+        names, stream = values.labels(cells, schema.stream, scan)
     for new in sorted(set(names) - scan.names):
         if (twin := scan.spellings.setdefault(w.plain(new).rstrip("."), new)) != new:
             warn(f"{twin!r} and {new!r} look alike, but are kept apart")
     scan.names.update(names)
-
-    log = EventLog(tuple(names), stream, pd.Index([]), in_steps=not time, schema=schema)
-    kept = stream >= 0
-    if schema.trial:
-        trials, trial = values.labels(cells, schema.trial, scan, sort=False)
-        log, kept = replace(log, trial=trial, trials=tuple(trials)), kept & (trial >= 0)
-    on = _starts(cells, time, log, kept, scan) if time else _steps(cells, log, scan)
-    log = replace(log, on=on)
-    kept &= log.on.notna()
-    if schema.until or schema.duration:
-        log = replace(log, off=_ends(cells, log, scan))
-        kept &= ~_lost(cells.index, log, scan)
-    states = [values.states(cells[title], schema, scan) for title in schema.value]
-    if scan.skipped:
-        kept &= ~cells.index.isin(scan.skipped)
-    for title, state in zip(schema.value, states, strict=True):
-        # A row with no state is an instant only if its stream never has one.
-        if (empty := kept & (state == INSTANT)).any():
-            switched = np.array([_label(schema, title, name) in scan.is_on for name in names])
-            switched[stream[kept & (state > INSTANT)]] = True
-            scan.omit_empty(cells[title], empty := empty & switched[stream])
-            state[empty] = values.UNTOLD
-    failed = np.zeros(len(cells), bool)
-    for title in schema.outcome if scan.lenient else ():
-        failed |= values.matches(cells[title], w.FAILURES)
-
-    rows: Any = slice(None)
-    if (newest_first := dates.descends(ticks(log.on))) or not kept.all():
-        log = _taken(log, rows := np.flatnonzero(kept)[:: -1 if newest_first else 1])
-    table = np.column_stack(states) if states else np.zeros((len(cells), 0), np.int8)
-    labels = tuple(_label(schema, title, name) for title in schema.value for name in log.names)
-    return Rows(log, table[rows], labels, failed[rows])
+    log = EventLog(tuple(names), stream, pd.Index([]), in_steps=not schema.time, schema=schema)
+    return cells, log
 
 
 def _taken(log: EventLog, rows: Ints) -> EventLog:
@@ -119,9 +121,8 @@ def _steps(cells: pd.DataFrame, log: EventLog, scan: Scan) -> Times:
     return pd.Index(steps, float)
 
 
-def _starts(
-    cells: pd.DataFrame, titles: tuple[str, ...], log: EventLog, named: Mask, scan: Scan
-) -> Times:
+def _starts(cells: pd.DataFrame, log: EventLog, named: Mask, scan: Scan) -> Times:
+    titles = [" or ".join(log.schema.time)] if log.schema.several else log.schema.time
     column, schema = dates.joined(cells, titles, log.schema)
     on = dates.parse(column, schema, scan, log)
     scan.omit_empty(column, on.isna())

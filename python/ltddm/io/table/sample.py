@@ -89,6 +89,7 @@ class Sample:
 
     @property
     def ordered(self) -> bool:
+        """Whether its numbers only rise, or only fall."""
         rising = sorted(self.numbers)
         return self.numbers in (rising, rising[::-1]) and len(set(rising)) > min(len(rising) - 1, 1)
 
@@ -102,10 +103,12 @@ class Sample:
 
     @property
     def may_name(self) -> bool:
+        """Whether its cells come again as names do."""
         return not self.fractional and 1 < len(set(self.cells)) < _FEW_NAMES * len(self.cells)
 
     @property
     def counts_rows(self) -> bool:
+        """Whether it counts up or down by one, from 0 or from 1."""
         orders = self.places, len(self.whole) - 1 - self.places
         return any(self.readings == (order + k).tolist() for order in orders for k in (0, 1))
 

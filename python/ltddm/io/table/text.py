@@ -133,7 +133,7 @@ def _unruled(cuts: list[int], text: str) -> str:
 
 
 def _separator(lines: list[str], schema: Schema) -> str:
-    """The separator that gives the most rows the same number of cells."""
+    """The separator that gives the most rows the same number of cells, if they have several."""
     if schema.separator:
         return SEPARATORS.get(schema.separator, schema.separator)
     if declared := re.fullmatch(r'"?sep=([\t;,| ])"?\s*', lines[0], re.I):

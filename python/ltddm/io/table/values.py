@@ -22,7 +22,7 @@ States = NDArray[np.int8]
 
 ONLY_STREAM = "events"  # not the file's name, which differs from month to month
 UNTOLD = -1  # the state of a row that gives none
-_NEITHER = -2  # that of a word which is not known
+_NEITHER = -2  # that of a word which is not known, which gives none either
 
 
 def is_text(column: Column) -> bool:
@@ -140,12 +140,11 @@ def labels(
 
 
 def states(column: Column, schema: Schema, scan: Scan) -> States:
-    """ON, OFF or FAILED. An empty cell is INSTANT, and any other that tells nothing is UNTOLD."""
+    """ON, OFF or FAILED. Beside a name, an empty cell is INSTANT. No state at all is negative."""
     if schema.threshold is not None and column.name not in schema.binary:
         measured = numbers(column, schema.decimal, scan)
-        scan.omit_empty(column, absent := np.isnan(measured))
         above = np.where(measured > schema.threshold, np.int8(ON), np.int8(OFF))
-        return np.where(absent, np.int8(UNTOLD), above)
+        return np.where(np.isnan(measured), np.int8(UNTOLD), above)
     codes, distinct = _coded(column)
     words = list(map(w.folded, distinct))
     on, off = (set(map(w.folded, side)) for side in (schema.on, schema.off))
@@ -177,5 +176,4 @@ def states(column: Column, schema: Schema, scan: Scan) -> States:
         advice = "give a `threshold` for a measurement, the states that are `on` and `off`"
         problem = f"is neither ON nor OFF: {advice}, or `instants` if each row is an event"
         scan.fault(column, found == _NEITHER, problem)
-    scan.omit_empty(column, found == UNTOLD)
-    return np.maximum(found, UNTOLD)
+    return found
