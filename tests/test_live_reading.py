@@ -35,6 +35,7 @@ def rows(log):
         ('"a, b", 5, ON', ("a, b", 5, "on")),
         ("a\t5\toff", ("a", 5, "off")),
         ("a 1 on", ("a", 1, "on")),
+        ('5" pipe,7', ('5" pipe', 7, None)),
         ("a,0", ("a", 0, None)),
         ("a,5,1", ("a", 5, "on")),
         ("50", ("events", 50, None)),
@@ -96,6 +97,7 @@ IIS = """#Software: Microsoft Internet Information Services 10.0
         (IIS * 2, {"stream": "cs-uri-stem"}, "/a"),
         ("# Logger 3\n# job,time\n" + f"a,{NINE}\n" * 2, {}, "a"),
         ('"Job 1\nname","Time of\nrun 2\n(UTC)"\n' + f"a,{NINE}\n" * 2, {}, "a"),
+        ("# line 7\n" * 30 + "job,time\n" + f"a,{NINE}\n" * 2, {}, "a"),
         (f"#ops,{NINE}\n" * 2, {}, "#ops"),
     ],
 )

@@ -662,6 +662,7 @@ def test_a_threshold_leaves_columns_of_states_as_they_are(read, shut, ajar):
     assert str(events.schema).endswith("ON above 30 except in 'state'")
     with pytest.warns(UserWarning, match="each of 'watts', 'state', 'level' is a stream"):
         assert read(text, threshold=30) == events
+    assert rows(read(text.upper(), schema=events.schema)) == [("WATTS", 2, 3), ("STATE", 2, 4)]
 
 
 def test_a_meter_that_mostly_reads_0_or_1_is_still_measured(read):

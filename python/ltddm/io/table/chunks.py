@@ -78,9 +78,7 @@ def _joined(parts: list[_Part]) -> pd.DataFrame:
     """A column is text again if any chunk of it had to stay so. In JSON, a chunk may lack one."""
     parts, columns = [part for part in parts if len(part[0])] or parts, {}
     for title in dict.fromkeys(title for _, part in parts for title in part):
-        pieces = [
-            part.pop(title) if title in part else pa.nulls(len(lines)) for lines, part in parts
-        ]
+        pieces = [part.pop(title, pa.nulls(len(lines))) for lines, part in parts]
         if len({piece.type for piece in pieces}) > 1:
             pieces = [pa.chunked_array(as_text(piece.to_pandas())) for piece in pieces]
         columns[title] = pa.chunked_array([c for p in pieces for c in p.chunks]).to_pandas().array

@@ -70,7 +70,8 @@ def infer(
 
 def _by_titles(schema: Schema, grid: Grid) -> Schema:
     """With each column under its exact title, however the user named it."""
-    named: Any = {r: tuple({grid.title(t, r): 0 for t in getattr(schema, r)}) for r in ROLES}
+    roles = {role: getattr(schema, role) for role in (*ROLES, "binary")}
+    named: Any = {r: tuple(dict.fromkeys(grid.title(t, r) for t in roles[r])) for r in roles}
     where = {grid.title(title, "where"): kept for title, kept in (schema.where or {}).items()}
     return replace(schema, **named, where=where or None, titles=tuple(grid.cells.columns))
 
@@ -86,9 +87,8 @@ def _spelled(schema: Schema, roles: Roles, decimal: str | None, separator: str |
     schema = replace(schema, decimal=decimal)
     if roles.value and not schema.prices:
         said = values.states(roles.value[0].series, schema, Scan(lenient=True, live=True))
-        share = repeats(
-            [s == ON if s > INSTANT else None for s in said], roles.stream + roles.trial
-        )
+        is_on = [state == ON if state > INSTANT else None for state in said]
+        share = repeats(is_on, roles.stream + roles.trial)
         samples = bool(measured or roles.value[1:]) or share > _SAMPLED
         schema = replace(schema, samples=samples, awaited=not roles.value[0].told)
     return _timed(schema, roles) if roles.time else schema

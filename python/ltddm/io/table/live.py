@@ -11,13 +11,14 @@ import pandas as pd
 from ltddm._core import count_lines
 from ltddm.data.event_log import EventLog
 from ltddm.errors import BadValue, warn
-from ltddm.io.table import events, rows
+from ltddm.io.table import events
 from ltddm.io.table.grid import FEW, LONGEST_LINE, Layout, NoRows, Scan
 from ltddm.io.table.header import HEAD
 from ltddm.io.table.infer import infer
 from ltddm.io.table.logs import is_document
+from ltddm.io.table.rows import parse
 from ltddm.io.table.schema import ROLES, Schema, checked
-from ltddm.io.table.text import Decoder, find_layout
+from ltddm.io.table.text import COMMENT, Decoder, find_layout
 from ltddm.io.table.words import START, WHEN, has
 
 Batch = tuple[EventLog, list[tuple[int, str]]]  # events, and each skipped line with the reason
@@ -26,7 +27,7 @@ _NOTHING = EventLog((), np.zeros(0, np.int64), pd.Index([], float))
 _BANNER = 10  # unreadable lines with which a log may begin
 _YOUTH = 20  # lines, after which a question that they raise is asked
 _LONGEST_DOCUMENT = 1 << 28
-_COMMENT = r"(?m)^#([\w-]+:)?\s.*"
+_QUOTED, _UNCLOSED = r'"[^"]*"', r'(?m)(^|[,;|\t])"'
 
 
 class LineReader:
@@ -82,10 +83,9 @@ class LineReader:
     def _begin(self, final: bool) -> bool:
         """Infer the schema, unless more lines must come first."""
         # Comments may stand above a header, and its titles may be wrapped within quotation marks.
-        text = re.sub(_COMMENT, "", self._head)
-        text = re.sub(r'"[^"]*"', lambda cell: cell[0].replace("\n", " "), text)
-        count = sum(map(bool, text.split("\n")))
-        if not final and self._lines < _YOUTH and (not count or text.count('"') % 2):
+        text = re.sub(_QUOTED, lambda cell: " ".join(cell[0][1:-1].split()), self._head)
+        count = sum(map(bool, COMMENT.sub("", text).split("\n")))
+        if not final and (not count or (count < _BANNER and re.search(_UNCLOSED, text))):
             return False
         try:
             if not final and is_document(self._head):
@@ -137,7 +137,5 @@ class LineReader:
         scan.skipped = {}
         (grid := self._layout(text, first, scan)).inherit(self.schema.titles)
         cells = grid.cells.reindex(columns=self.schema.titles, fill_value="")
-        log = (
-            events.switches(rows.parse(cells, self.schema, scan), scan) if len(cells) else _NOTHING
-        )
+        log = _NOTHING if cells.empty else events.switches(parse(cells, self.schema, scan), scan)
         return log, sorted(scan.skipped.items())

@@ -84,10 +84,8 @@ def find(lines: list[str], schema: Schema) -> Layout | None:
     if len(stamped) <= half or named - {"time", "message", "state"} or _is_table(stamped, lines):
         return None
     # "backup started" is a switch only if the log tells of ends too, or has only just begun.
-    states = _messages(pd.Series([line["message"].strip() for line in stamped]), quiet=True)[
-        "state"
-    ]
-    said = [word.lower() for word in states if word]
+    messages = pd.Series([line["message"].strip() for line in stamped])
+    said = [word.lower() for word in _messages(messages, quiet=True)["state"] if word]
     young = 0 < len(said) < FEW and {"on", "off", "start", "stop", "end"}.issuperset(said)
     switched = young or len({w.IS_ON.get(word, False) for word in said}) == 2
     shape = {"value": "state"} if switched else {"instants": True}

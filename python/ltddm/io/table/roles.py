@@ -211,9 +211,7 @@ class Roles:
     def _untitled_time(self, counted: Columns) -> Columns:
         """With no title to go by, times are the numbers that are in order."""
         measured, texts = self.schema.threshold is not None, self.free("text")
-        if any(
-            c.share(r"\d:\d\d") > w.MOST for c in texts
-        ):  # the times are more likely in that text
+        if any(c.share(r"\d:\d\d") > w.MOST for c in texts):  # the times are in that text
             raise self._no_time()
         if not counted or (measured and len(counted) == 1):
             return []
@@ -337,7 +335,7 @@ class Roles:
             # A few runs that are still going, among many that ended, are no log of switches.
             going = sum(w.IS_ON.get(word, False) for word in said)
             listing = found[0].said & w.ENDINGS and going < _STILL_GOING * len(said)
-            young = self.lenient and not repeats(list(said), self.stream) >= 0
+            young = self.lenient and not repeats(said, self.stream) >= 0
             if len(clear) == 1 and not listing and (found[0].varies or young):
                 return found
         elif not self.time or len(found) != 1 or titled or found[0].said != {"1"}:
@@ -363,7 +361,7 @@ class Roles:
     def _question(self) -> None:
         """What is left over may be a measurement or a state, and then the rows are not events."""
         for c in self.spare("number", "state", "text") if not self.value else []:
-            if len(c.said) == 2 and not c.endings and repeats(list(c.cells), self.stream) < _SELDOM:
+            if len(c.said) == 2 and not c.endings and repeats(c.cells, self.stream) < _SELDOM:
                 raise BadValue(f"{c.title!r} alternates: say which state is `on`, or {_INSTANTS}")
         if self.stream and self.value and self.value[0].kind != "empty":
             return

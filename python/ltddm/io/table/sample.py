@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -146,7 +147,7 @@ def sample(cells: pd.DataFrame) -> list[Sample]:
     return [Sample(cells[title], places) for title in cells.columns]
 
 
-def repeats(told: list[object], streams: list[Sample]) -> float:
+def repeats(told: Sequence[object], streams: list[Sample]) -> float:
     """The share of the first rows that say what their stream's last said. None tells nothing."""
     last: dict[object, object] = {}
     same = []

@@ -7,7 +7,7 @@ from bisect import bisect
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ from ltddm.io.table.header import HEAD, Header, find_header
 from ltddm.io.table.schema import SEPARATORS, Options, Schema
 from ltddm.io.table.words import WHEN, key, looks
 
+COMMENT = re.compile(r"(?m)^#([\w-]+:)?(?!\S).*")
 _TEXT: Any = pd.StringDtype(na_value=np.nan)
 _ONE_COLUMN = "\x1f"  # a separator that no text has
 _UTF_16 = "\0?([^\0]\0){4}"  # as it looks in another encoding
@@ -75,7 +76,8 @@ def find_layout(text: str, schema: Schema, lenient: bool) -> Layout:
         cuts = [dashes.start() for dashes in re.finditer("-+", lines[1])]
         tidy, separator, given = partial(_unruled, cuts), ",", 1
     else:
-        separator = _separator(filled, schema)
+        comments = len(list(takewhile(COMMENT.match, filled)))  # the last may be the header
+        separator = _separator(filled[max(comments - 1, 0) :], schema)
     header = _header(tidy(head), separator, given)
     # Under fewer titles than cells, a date and its time of day are one, though spaces part others.
     spaced = separator == " " and any(header.titles) and not known
