@@ -16,7 +16,7 @@ using Seeds = std::vector<std::uint64_t>;
 constexpr double kFarthest = kMaxSteps / 2;  // a forecast looks this far past the longest clock
 
 Stretch to_stretch(py::handle events) {
-  return SpansView(events.attr("spans")).stretch(events.attr("clock").attr("first").cast<Step>());
+  return SpansView(get<"spans">(events)).stretch(get<"first">(get<"clock">(events)).cast<Step>());
 }
 
 // From Python's Events, which must be on the model's clock. There are stimuli for all or for none.
@@ -28,11 +28,11 @@ Trials to_trials(const std::vector<py::handle>& data, const std::vector<py::hand
     Trial& trial = trials.all[t];
     trial.data = to_stretch(events);
     if (!stimuli.empty()) trial.stimuli = to_stretch(stimuli.at(t));
-    trial.timed = events.attr("clock").attr("timed").cast<bool>();
-    trial.known_start = events.attr("known_start").cast<bool>();
-    trial.ended = events.attr("ended").cast<bool>();
-    if (!afresh && events.attr("sampled").cast<bool>()) {
-      trial.untold = to_vector(Array<Step>(events.attr("untold")()));
+    trial.timed = get<"timed">(get<"clock">(events)).cast<bool>();
+    trial.known_start = get<"known_start">(events).cast<bool>();
+    trial.ended = get<"ended">(events).cast<bool>();
+    if (!afresh && get<"sampled">(events).cast<bool>()) {
+      trial.untold = to_vector(Array<Step>(get<"untold">(events)()));
     }
   }
   return trials;

@@ -12,15 +12,29 @@
 // To and from Python's Spans, which has the sorted arrays `stream`, `on` and `off`.
 namespace ltddm::bindings {
 
+// A string literal as a template's argument.
+template <std::size_t kSize>
+struct Name {
+  constexpr Name(const char (&given)[kSize]) { std::copy_n(given, kSize, text); }
+  char text[kSize];
+};
+
+// An attribute that is read of every trial. Its name is made only once, which is quicker.
+template <Name kName>
+py::object get(py::handle object) {
+  static const py::handle name = PyUnicode_InternFromString(kName.text);
+  return object.attr(name);
+}
+
 // Views each stream's spans, for as long as this lives.
 class SpansView {
  public:
   explicit SpansView(py::handle spans)
-      : length(spans.attr("n_steps").cast<Step>()),
-        streams(spans.attr("n_streams").cast<std::size_t>()),
-        on_(spans.attr("on")),
-        off_(spans.attr("off")) {
-    const Array<Step> array(spans.attr("stream"));
+      : length(get<"n_steps">(spans).cast<Step>()),
+        streams(get<"n_streams">(spans).cast<std::size_t>()),
+        on_(get<"on">(spans)),
+        off_(get<"off">(spans)) {
+    const Array<Step> array(get<"stream">(spans));
     const std::span stream = view(array);
     if (array.size() != on_.size() || array.size() != off_.size()) {
       throw std::logic_error("the arrays of spans differ in length");
