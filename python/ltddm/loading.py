@@ -3,7 +3,7 @@
 from typing import Any
 
 from ltddm import storage
-from ltddm.errors import parsing
+from ltddm.errors import BadValue
 from ltddm.forecast.forecaster import Forecaster
 from ltddm.model import from_archive
 from ltddm.network.estimators import LTDDM, TDDM
@@ -16,5 +16,8 @@ def load(path: storage.StrPath) -> Any:
     >>> ltddm.load("rhythm.ltddm")
     TDDM(cues='own')
     """
-    with parsing(path, "a valid model"):
-        return from_archive(storage.read(path), TDDM, LTDDM, Forecaster)
+    saved = storage.read(path)
+    try:
+        return from_archive(saved, TDDM, LTDDM, Forecaster)
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise BadValue(f"{path} is damaged: it does not hold a valid model ({error})") from error
