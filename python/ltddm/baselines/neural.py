@@ -22,7 +22,7 @@ from ltddm.runtime import progress
 MAX_STEPS, MAX_CELLS = 10**6, 2 * 10**7
 PIECE = 2048  # a longer sequence is cut into pieces of at most this many steps
 BATCH = 8  # pieces
-SCORED = 100  # every epoch up to this one is scored, and then every tenth
+SCORED, EVERY = 100, 10  # every epoch up to the first is scored, and then one in so many
 
 
 def clocks() -> NDArray[np.float64]:
@@ -64,7 +64,7 @@ class _Network(Baseline):
                     loss = model.train_on_batch(*batch)  # the epoch's mean so far
                 spent += clocks() - began
                 done = max(epoch / self.epochs, spent[0] / self.max_seconds)
-                if epoch <= SCORED or epoch % 10 == 0 or done >= 1:
+                if epoch <= SCORED or epoch % EVERY == 0 or done >= 1:
                     chances = np.concatenate([model.predict_on_batch(x) for x, _, _ in batches])
                     outputs = chances.reshape(-1, targets.shape[1])[: len(targets)] > 0.5
                     errors[epoch] = score(targets, outputs).by_stream["ste"].to_numpy()
@@ -82,12 +82,10 @@ class _Network(Baseline):
         layers = [keras.Input((None, n_streams)), self._layer(keras, n_streams), output]
         model = keras.Sequential(layers)
         model.compile(keras.optimizers.Adam(), "binary_crossentropy", jit_compile=True)
-        # One step, undone, so that compiling does not count as training time.
-        model.optimizer.build(model.trainable_variables)
-        before = [(v, v.numpy()) for v in (*model.weights, *model.optimizer.variables)]
-        model.train_on_batch(*batch)
-        for variable, value in before:
-            variable.assign(value)
+        # A step in which no sample counts changes no weight, and keeps compiling out of the times.
+        inputs, targets, weights = batch
+        model.train_on_batch(inputs, targets, 0 * weights)
+        model.optimizer.iterations.assign(0)
         return model
 
     def _outputs(self, events: Events) -> Spans:

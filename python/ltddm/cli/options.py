@@ -125,7 +125,7 @@ class _Command(click.Command):
 
     def _check_files(self, given: dict[str, Any]) -> None:
         """Refuse, before any long work, what could not be written or would destroy another file."""
-        paths = [*given.values(), *given.get("files", ())]
+        paths = [*given.values(), *given.get("files", ())]  # only `files` holds several
         named = [path.resolve() for path in paths if isinstance(path, Path)]
         for path in filter(None, (given[str(p.name)] for p in self.params if p.type is OUTPUT)):
             if named.count(path.resolve()) > 1:
