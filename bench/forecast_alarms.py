@@ -5,7 +5,7 @@
 Each family gives healthy streams. A false alarm is an event that comes after its deadline. Had the
 stream died instead, the alarm would have come at that deadline, so the delay is the mean time from
 each event to its deadline, or 0 if that had passed. The first half of each stream is not scored.
-The forecaster's constants were chosen on seed 0, and the manual reports seed 1.
+The forecaster's constants were chosen on seeds 0 and 3, and the manual reports seed 1.
 """
 
 import sys

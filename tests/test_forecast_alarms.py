@@ -275,6 +275,13 @@ def test_a_start_after_a_lost_end_is_a_new_run():
     assert changes[1].time == dated(21 * HOUR)
 
 
+@pytest.mark.parametrize("runs", [4, 30])
+def test_a_stuck_run_is_overdue_though_all_the_runs_before_took_under_an_hour(runs):
+    starts, lengths = DAY * np.arange(runs), np.random.default_rng(0).choice([3, 9, 27], runs)
+    times = np.column_stack([starts, starts + lengths]).ravel()[:-1]
+    assert row(taught(times, (["on", "off"] * runs)[:-1]), times[-1] + HOUR)["status"] == "overdue"
+
+
 def test_a_stuck_run_that_keeps_saying_so_stays_overdue():
     times = np.append((HOUR * np.arange(20)[:, None] + [0, 60]), 20 * HOUR + 300 * np.arange(99))
     changes = Forecaster().follow("job", dated(times), ["on", "off"] * 20 + ["on"] * 99)

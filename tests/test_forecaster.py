@@ -353,6 +353,8 @@ def test_strided_and_read_only_arrays_are_left_alone():
         (lambda f: Forecaster(min_gap="soon"), "min_gap"),
         (lambda f: Forecaster(grace=0), "grace"),
         (lambda f: f.expect("b", "1 month"), "every"),
+        (lambda f: f.use_unix_time(0), "per_second"),
+        (lambda f: f.use_unix_time(zone="Mars/Olympus"), "time zone"),
         (lambda f: Forecaster(n_jobs=0), "n_jobs"),
     ],
 )

@@ -307,17 +307,17 @@ def test_a_watch_reports_in_silence_and_saves_on_hangup(tmp_path):
 
 @pytest.mark.parametrize(("name", "write"), [("log.1", open), ("log-20250301.gz", gzip.open)])
 def test_a_log_that_was_rotated_while_no_watch_ran_shows_no_outage(tmp_path, name, write):
-    now, state = round(time.time()), tmp_path / "s"
+    now, state, header = round(time.time()), tmp_path / "s", "job,time\n"
     lines = beats("a", now, 600, 60).splitlines(keepends=True)
     first = started("log")
-    first.take(("".join(lines[:20]) + beats("dead", now - 24_000, 600)).encode(), "none")
+    first.take(("".join([header, *lines[:20]]) + beats("dead", now - 24_000, 600)).encode(), "none")
     saved = to_archive(first.forecaster)
     storage.write(state, saved._replace(header=saved.header | {"watch": first.memory()}))
     (tmp_path / "log.2").write_text("a,5\n")
     os.utime(tmp_path / "log.2", (now - 99, now - 99))
     with write(tmp_path / name, "wt") as older:
-        older.writelines(lines[:50])
-    (tmp_path / "log").write_text("".join(lines[50:]))
+        older.writelines([header, *lines[:50]])
+    (tmp_path / "log").write_text("".join([header, *lines[50:]]))
     with watching(tmp_path / "log", "--state", state) as watch:
         assert watch.report() == ("dead", "overdue")
         assert "warning" not in watch.end(signal.SIGTERM)[1]

@@ -187,7 +187,8 @@ Verdict Series::look_ahead(const Moment& last, const Settings& settings) {
   Verdict verdict = weighting_.decide(guesses, terms);
   double& deadline = verdict.next.deadline;
   if (!warm() && terms.grace == 0) deadline = std::max(deadline, kUnseen * history_.longest);
-  if (!recurs(last.second)) deadline = timers::kNever;
+  // Where no openings are looked for, as among durations, events cannot be the lines of one run.
+  if (!recurs(settings.muted >> kOpenings & 1 ? 0 : last.second)) deadline = timers::kNever;
   verdict.next = verdict.next.seen(unit_);
   if (verdict.then) verdict.then = verdict.then->seen(unit_);
   return verdict;

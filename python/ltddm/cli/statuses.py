@@ -11,7 +11,7 @@ from ltddm.cli.output import note
 from ltddm.data.times import describe, in_zone
 from ltddm.errors import BadValue
 from ltddm.forecast import backtest
-from ltddm.forecast.clocks import Lengths, local_zone, second, typical, wall_time
+from ltddm.forecast.clocks import Lengths, is_date, local_zone, typical, wall_time
 from ltddm.forecast.outlets import resume
 from ltddm.forecast.watch import judged_at
 from ltddm.io import Schema, read_switches
@@ -64,7 +64,7 @@ class Question:
             raise BadValue(f"{self.file} has learned no events yet")
         like = then if forecaster.latest is None else forecaster.latest
         at = then if self.now is None else _moment(self.now, like)
-        self.lengths.apply(forecaster, like, like, None)
+        self.lengths.apply(forecaster, like, like)
         note(f"As of {at.isoformat(' ', 'seconds') if hasattr(at, 'tzinfo') else round(at, 3)}.")
         return forecaster.status(at)
 
@@ -91,7 +91,7 @@ class Question:
 def _moment(now: float | str, like: Any) -> Any:
     """`--now` as a time of the same sort as another. If it has no zone, it is in the other's."""
     if now == "now":
-        if not second(like):
+        if not is_date(like):
             raise BadValue("the file's times are not Unix times, so --now needs a number")
         return wall_time(like)
     moment = in_zone(now, getattr(like, "tzinfo", None), "--now's times")

@@ -32,7 +32,10 @@ def zone_name(zone: tzinfo | None) -> ZoneName:
 @lru_cache(1024)
 def named_zone(name: ZoneName) -> tzinfo | None:
     if isinstance(name, str):
-        return pd.Timestamp(0, tz=UTC).tz_convert(name).tzinfo
+        try:
+            return pd.Timestamp(0, tz=UTC).tz_convert(name).tzinfo
+        except (KeyError, ValueError):
+            raise BadValue(f"there is no time zone {name!r}") from None
     return None if name is None else timezone(timedelta(seconds=name))
 
 

@@ -17,18 +17,25 @@ _UNIX_UNITS = (1, 1e3, 1e6, 1e9)  # to a second
 _OUR_DAY = (1e9, 4e9)  # Unix seconds, from 2001 to 2096
 
 
-def second(moment: Any) -> Any:
-    """A second in the unit of a time, or None unless that can be read as a date of our day."""
-    if isinstance(moment, datetime):
-        return timedelta(seconds=1)
-    return next((unit for unit in _UNIX_UNITS if _OUR_DAY[0] <= moment / unit < _OUR_DAY[1]), None)
+def unix_unit(moment: Any) -> float | None:
+    """How many of a number's units make a second, if it can be a Unix time of our day."""
+    units = () if isinstance(moment, datetime) else _UNIX_UNITS
+    return next((unit for unit in units if _OUR_DAY[0] <= moment / unit < _OUR_DAY[1]), None)
+
+
+def is_date(moment: Any) -> bool:
+    return isinstance(moment, datetime) or bool(unix_unit(moment))
+
+
+def second(like: Any) -> Any:
+    """A second, as a length that can be added to such times."""
+    return timedelta(seconds=1) if isinstance(like, datetime) else unix_unit(like) or 1
 
 
 def wall_time(like: Any) -> Any:
     """This computer's time, in the sort, zone and unit of another."""
-    if isinstance(like, datetime):
-        return pd.Timestamp.now(like.tzinfo)
-    return time.time() * (second(like) or 1)
+    dated = isinstance(like, datetime)
+    return pd.Timestamp.now(like.tzinfo) if dated else time.time() * second(like)
 
 
 def local_zone() -> str | None:
@@ -58,13 +65,13 @@ class Lengths:
             if length is not None:
                 as_length(length, option)
 
-    def apply(self, forecaster: Forecaster, like: Any, since: Any, zone: Any) -> None:
+    def apply(self, forecaster: Forecaster, like: Any, since: Any, zone: Any = None) -> None:
         """The forecaster's times are `like` this. Expected streams count from `since`."""
-        if unit := not isinstance(like, datetime) and second(like):
+        if unit := unix_unit(like):
             forecaster.use_unix_time(unit, zone or local_zone() or "UTC")
 
         def plain(length: float | str) -> float:
-            return as_length(length, "it") * (unit or 1) if isinstance(length, str) else length
+            return as_length(length, "length") * (unit or 1) if isinstance(length, str) else length
 
         given = {"min_gap": self.min_gap, "grace": self.grace}
         forecaster.set_params(**{k: plain(v) for k, v in given.items() if v is not None})

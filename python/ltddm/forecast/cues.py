@@ -52,7 +52,6 @@ def lessons(model: Any, coverage: float) -> tuple[Style, dict[str, Lesson]]:
             "fit it with them as streams"
         )
     clock = inputs.clock if inputs.clock.timed else Clock.starting(0, 1)
-    step = clock.step.total_seconds() if clock.dated else float(clock.step)
     means = {
         name: core.mean_span(k, False) + core.mean_span(k, True)
         for k, name in enumerate(inputs.streams)
@@ -71,13 +70,14 @@ def lessons(model: Any, coverage: float) -> tuple[Style, dict[str, Lesson]]:
         nearest = [cue for cue in own if not any(cue in cues[other] for other, _ in own)]
         delays = {cue: own[cue] for cue in nearest} or _intervals(name, switches)
         now, time, earliest, latest = firsts.get(name, (0, *[math.inf] * 3))
-        deadline = latest + TAIL * (latest - time) + LEEWAY * means[name] * step
-        if nearest:  # it is due only if training ended between a cue and its answer
-            longest = step * max(np.quantile(own[cue], RELIABLE) for cue in nearest)
-            deadline = latest + TAIL * (latest - time) if time - now <= longest else math.inf
+        # A cued stream is due only if training ended between a cue and its answer.
+        reach = max((np.quantile(own[cue], RELIABLE) for cue in nearest), default=math.inf)
+        due = latest < math.inf and time - now <= reach * clock.unit
+        late = TAIL * (latest - time) + (0 if nearest else LEEWAY * means[name] * clock.unit)
+        examples = {cue: each[:MOST_DELAYS].clip(LEAST_DELAY) for cue, each in delays.items()}
         found[name] = Lesson(
-            (time, earliest, latest, deadline if latest < math.inf else math.inf),
-            {cue: each[:MOST_DELAYS].clip(LEAST_DELAY) * step for cue, each in delays.items()},
+            (time, earliest, latest, latest + late if due else math.inf),
+            {cue: steps * clock.unit for cue, steps in examples.items()},
         )
     return Style.of(clock.times(np.zeros(1))), found
 

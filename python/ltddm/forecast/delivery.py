@@ -12,7 +12,7 @@ from typing import Any
 
 from ltddm.errors import BadValue, warn
 from ltddm.extras import require
-from ltddm.forecast.clocks import second
+from ltddm.forecast.clocks import unix_unit
 from ltddm.forecast.watch import Report
 from ltddm.io.write import printable
 
@@ -120,6 +120,6 @@ def _sentence(report: Report) -> str:
 def _spoken(moment: Any) -> str:
     if isinstance(moment, str):
         return datetime.fromisoformat(moment).isoformat(" ", "seconds")
-    if moment and (unit := second(moment)):
+    if moment and (unit := unix_unit(moment)):
         return datetime.fromtimestamp(moment / unit).astimezone().isoformat(" ", "seconds")
     return str(moment)

@@ -37,7 +37,7 @@ class Exporter:
             return
         table = self._watch.forecaster.status(now)
         alarm = table["status"].isin(ALARMS)
-        last, deadline = ((table[t] - now) / (second(now) or 1) for t in ("last", "deadline"))
+        last, deadline = ((table[t] - now) / second(now) for t in ("last", "deadline"))
         for kind, name, meaning, values in (
             (Gauge, "alarm", "1 if the stream is overdue, too frequent or failed.", alarm),
             (Gauge, "status", "1, with the stream's status as a label.", [1] * len(table)),

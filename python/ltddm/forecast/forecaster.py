@@ -122,8 +122,8 @@ class Forecaster(Model):
         with self._lock:
             kind = 0 if state is None else as_kind(state)
             number = self._numbers.get(stream if type(stream) is str else as_name(stream))
-            sort, tzinfo, zone = self._familiar
-            alike = type(time) is sort and getattr(time, "tzinfo", None) is tzinfo
+            familiar_type, tzinfo, zone = self._familiar
+            alike = type(time) is familiar_type and getattr(time, "tzinfo", None) is tzinfo
             if not alike or number is None:
                 seconds, style = parse(time)
                 with self._admitting([as_name(stream)], style) as ((number,), zone):
@@ -261,7 +261,7 @@ class Forecaster(Model):
         """
         with self._lock:
             self._check_sort(NUMBER, "Unix times are")
-            self._zone = self._zone_of(Style("number", zone, per_second))
+            self._zone = self._zone_of(Style("number", zone, as_length(per_second, "per_second")))
             self._familiar = None, None, 0
 
     def pause(self, stream: Name) -> None:

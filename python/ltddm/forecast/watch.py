@@ -10,7 +10,7 @@ import pandas as pd
 
 from ltddm.data.event_log import EventLog
 from ltddm.errors import BadType, BadValue, warn
-from ltddm.forecast.clocks import Lengths, local_zone, second, typical, wall_time
+from ltddm.forecast.clocks import Lengths, is_date, local_zone, second, typical, wall_time
 from ltddm.forecast.forecaster import Forecaster
 from ltddm.forecast.results import Change
 from ltddm.io import LineReader, Schema
@@ -71,7 +71,7 @@ class Watch:
         if self._latest is not None:
             self._lengths.apply(forecaster, self._latest, self._latest, self._zone)
             # The log's clock goes on from where it stood, or what was overdue would recover.
-            self._arrived -= max(0, (self.now - self._latest) / (second(self._latest) or 1))
+            self._arrived -= max(0, (self.now - self._latest) / second(self._latest))
         elif not model:  # until the log has a line, expected streams go by this computer's clock
             began = datetime.fromtimestamp(self._began, UTC)
             self._lengths.apply(forecaster, began, began, self._zone)
@@ -133,14 +133,14 @@ class Watch:
             return
         # They have been expected since the watch began, and their alarms have been reported.
         self.now = wall_time(like) if self._by_wall(like) else first
-        since = self.now - (time.time() - self._began) * (second(like) or 1)
+        since = self.now - (time.time() - self._began) * second(like)
         self._lengths.apply(self.forecaster, like, since, self._zone)
         self.forecaster.changes(self.now)
 
     def _advance(self, latest: Any) -> None:
         """A backlog gains on the clock. It ends when it reaches the present, or stops gaining."""
         self._latest, self._arrived = latest, time.monotonic()
-        lag = (self._present() - latest) / (second(latest) or 1)
+        lag = (self._present() - latest) / second(latest)
         self._caught_up |= lag < _PRESENT
         if lag < self._lag - _PRESENT:
             self._lag, self._gained = lag, self._arrived
@@ -150,10 +150,10 @@ class Watch:
             return datetime.now(UTC)
         if self._by_wall(latest):
             return wall_time(latest)
-        return latest + (time.monotonic() - self._arrived) * (second(latest) or 1)
+        return latest + (time.monotonic() - self._arrived) * second(latest)
 
     def _by_wall(self, moment: Any) -> bool:
-        return self._clock == "wall" or (self._clock == "auto" and bool(second(moment)))
+        return self._clock == "wall" or (self._clock == "auto" and is_date(moment))
 
     def _judge(self) -> list[Report]:
         if self._latest is None and (self.forecaster.model or not self._lengths.expected):
