@@ -6,14 +6,22 @@
 #include "check.hpp"
 #include "gains/threshold.hpp"
 #include "gains_oracle.hpp"
+#include "recruit/ties.hpp"
 
 namespace ltddm::gains {
 namespace {
 
 constexpr double kTolerance = 1e-4;  // the engine's drift is a float, from a short polynomial
 
-double drift_of(const Circuit& circuit, std::span<const std::size_t> rows, int output) {
-  const double sum = log_drift(circuit, rows, output), floor = circuit.floors[output];
+double drift_of(const Circuit& circuit, const Memory& memory, Step step,
+                std::span<const std::size_t> rows, int output) {
+  const double sum = log_drift(circuit, rows, output);
+  double floor = circuit.floors[output];
+  for (const Patience patience : circuit.patiences) {
+    const bool overdue =
+        memory.awaits(output) && step > memory.waits_since(output) + patience.steps;
+    if (patience.output == output && overdue) floor = 1 / patience.steps;
+  }
   if (sum < kShut / 2) return floor * 0x1p-16;
   return std::exp(std::clamp<double>(sum, kLeastLogDrift, kMostLogDrift)) + floor;
 }
@@ -46,7 +54,7 @@ struct Oracle {
       const auto rows = rows_at(circuit, memory, step);
       for (int output = 0; output < outputs; ++output) {
         auto& evidence = open[output].evidence;
-        evidence.push_back(evidence.back() + drift_of(circuit, rows, output));
+        evidence.push_back(evidence.back() + drift_of(circuit, memory, step, rows, output));
       }
       std::vector<int> restarted;
       for (int output = 0; output < outputs; ++output) {
@@ -60,7 +68,8 @@ struct Oracle {
               on - step <= std::ceil(wait) || circuit.is_alone(output, data.streams.size());
           evidence.push_back(
               evidence.back() +
-              (timed ? drift_of(circuit, rows_at(circuit, memory, on), output) : 1 / wait));
+              (timed ? drift_of(circuit, memory, on, rows_at(circuit, memory, on), output)
+                     : 1 / wait));
         }
         courses[{mark.source, step}] = open[output];
         restarted.push_back(mark.partner < 0 ? output : mark.partner);
@@ -304,6 +313,41 @@ void the_law_of_the_threshold_agrees_with_itself() {
   CHECK(near(threshold::quantile(0.5), threshold::kMedian, 1e-12));
 }
 
+// Two streams that each switch at a steady chance, whatever has happened.
+void a_tie_joins_switches_and_leaves_their_chances() {
+  constexpr Step kLength = 20'000;
+  constexpr double kChances[] = {0.3, 0.1};
+  Network network(Cues::all, 2, 0);
+  std::ranges::fill(network.lasting, Lasting::kMostlyOneStep);
+  const int streams[] = {0, 1};
+  Circuit circuit = blank_circuit(streams, {}, network.lasting);
+  const Sequence silence{kLength, {{}, {}}, {}};
+  const Track track = make_track(circuit, silence);
+  set_base(circuit, {&track, 1}, network.lasting);
+  for (const int output : streams) {
+    circuit.gains[circuit.width() + output] = quantized(std::log(-std::log1p(-kChances[output])));
+  }
+  for (const double strength : {0.0, 0.5, 1.0}) {
+    circuit.ties = {{0, 1, strength}};
+    network.circuits = {std::make_shared<Circuit>(circuit)};
+    State state;
+    const Sequence played{kLength, simulate(network, silence, state, 0).outputs, {}};
+    double first = 0, second = 0, both = 0;
+    for (Step step = 0; step < kLength; ++step) {
+      const bool a = on_at(played.streams[0], step), b = on_at(played.streams[1], step);
+      first += a, second += b, both += a && b;
+    }
+    const double by_chance = kChances[0] * kChances[1];
+    CHECK(near(first / kLength, kChances[0], 0.01) && near(second / kLength, kChances[1], 0.01));
+    CHECK(near(both / kLength, by_chance + strength * (kChances[1] - by_chance), 0.01));
+
+    const Track seen = make_track(circuit, played);
+    const auto found = find_ties(circuit, {{&seen, 1}, *network.calendar});
+    CHECK(strength == 0 ? found.empty()
+                        : found.size() == 1 && near(found[0].strength, strength, 0.05));
+  }
+}
+
 // Each dial is read only when its last reading has run out, as the engine reads it.
 void the_calendar_follows_the_wall_clock_when_it_changes() {
   constexpr double kChange = 1711846800, kStep = 900;  // 01:00 UTC on Sunday 31 March 2024
@@ -343,5 +387,6 @@ int main() {
   fitted_networks_run_as_defined();
   learning_in_chunks_equals_one_pass();
   damaged_fields_are_refused();
+  a_tie_joins_switches_and_leaves_their_chances();
   an_echo_finds_the_bar_and_follows_a_change();
 }

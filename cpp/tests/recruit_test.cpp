@@ -94,8 +94,9 @@ void a_prior_equals_dense_algebra(Reads reads, std::size_t phases, std::size_t c
       return std::pair(matrix, (dot(slope, times(matrix, slope)) - shrinking) / 2);
     };
     double best = -kNever;
-    for (const float variance : Prior::kVariances)
+    for (const float variance : Prior::kVariances) {
       best = std::max(best, posterior(variance).second);
+    }
     CHECK(near(evidences[lane], best, kTolerance));
     CHECK(near(posterior(chosen[lane]).second, best, kTolerance));
 
@@ -152,8 +153,9 @@ void a_schedule_gives_the_slope_of_the_log_likelihood(std::size_t flickers) {
   schedule.slope(0, 1, circuit.gains.data(), found.data());
   schedule.slope(1, schedule.stretches(), circuit.gains.data(), found.data());
   for (std::size_t i = width; i < slopes.size(); ++i) {
-    if (i % width < circuit.outputs)
+    if (i % width < circuit.outputs) {
       CHECK(counted[i] == counts[i] && near(found[i], slopes[i], 5e-3));
+    }
   }
 }
 
@@ -256,8 +258,9 @@ void a_screen_finds_a_cue_among_many_sources() {
   for (std::size_t i = 0; i < data.streams[7].size(); i += 2) {
     add_event(data.streams[0], data.streams[7][i] + 9 + random.below(3), 1, kLength);
   }
-  for (Stream& stream : std::span(data.streams).subspan(1, 2))
+  for (Stream& stream : std::span(data.streams).subspan(1, 2)) {
     stream = ticks(kLength, 50, 1, random);
+  }
   const Network network(Cues::all, data.streams.size(), 0);
   const Screen screen({&data, 1}, *network.calendar, 0);
   const auto cues_of = [&](int stream) {
@@ -277,8 +280,9 @@ int main() {
   a_prior_equals_dense_algebra(Reads::kInterval, 2, 3);
   a_prior_equals_dense_algebra(Reads::kLatest, 4, 2);
   a_prior_equals_dense_algebra(Reads::kNothing, 1, 1);
-  for (const std::size_t flickers : {0, 7})
+  for (const std::size_t flickers : {0, 7}) {
     a_schedule_gives_the_slope_of_the_log_likelihood(flickers);
+  }
   edges_share_out_the_events();
   the_edges_of_a_clock_are_sharp_at_any_timescale();
   like_phases_are_joined();

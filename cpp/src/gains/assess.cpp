@@ -19,7 +19,7 @@ Assessment assess_circuit(Follower& follower) {
   const auto begin = static_cast<double>(follower.track.begin);
   const auto end = static_cast<double>(follower.track.end);
   const auto each_open = [&](double step, auto visit) {
-    for (int output = 0; output < static_cast<int>(follower.circuit.outputs); ++output) {
+    for (int output = 0; follower.circuit.is_output(output); ++output) {
       if (!follower.memory.awaits(output)) continue;
       visit(
           waiting(follower.circuit.marks[output], step - begin, engine.evidence_at(output, step)));
@@ -67,8 +67,9 @@ Assessment assess(const Network& network, const Sequence& sequence, State& state
     all.open.insert(all.open.end(), part.open.begin(), part.open.end());
   }
   const auto place = [](const Surprise& row) { return std::tuple(row.step, row.stream); };
-  if (!std::ranges::is_sorted(all.switches, {}, place))
+  if (!std::ranges::is_sorted(all.switches, {}, place)) {
     std::ranges::stable_sort(all.switches, {}, place);
+  }
   std::ranges::sort(all.open, {}, &Surprise::stream);
   return all;
 }

@@ -69,8 +69,9 @@ bool Circuit::is_alone(std::size_t output, std::size_t streams) const {
 
 void Circuit::prune() {
   const Circuit old = *this;
-  timers.resize(1), tables.clear(), gains.clear(), counts.clear(), variances.clear(),
-      worths.clear();
+  timers.resize(1);
+  tables.clear();
+  for (Floats* rows : {&gains, &counts, &variances, &worths}) rows->clear();
   for (std::size_t index = 0; index < old.tables.size(); ++index) {
     const Table& from = old.tables[index];
     const std::size_t first = from.first_row * width(), size = old.rows(from) * width();
@@ -145,6 +146,19 @@ void Circuit::fields(Io& io, std::size_t sources) {
   each_row("table.counts", counts, row, 0);
   each_row("table.worths", worths, tables.size(), 0);
   each_row("circuit.floors", floors, 1, std::numeric_limits<float>::min());
+  const auto last_output = static_cast<double>(outputs) - 1;
+  io.size("circuit.ties", ties, last_output);
+  for (Tie& tie : ties) {
+    io("tie.second", tie.second, 1, last_output);
+    io("tie.first", tie.first, 0, tie.second - 1);
+    io("tie.strength", tie.strength, 0, 1);
+  }
+  io.size("circuit.patiences", patiences, last_output + 1);
+  for (Patience& patience : patiences) {
+    io("patience.output", patience.output, 0, last_output);
+    io("patience.steps", patience.steps, 1, kMaxSteps);
+    io.require(patience.steps == std::floor(patience.steps));
+  }
   if constexpr (Io::kReads) wire();
 }
 

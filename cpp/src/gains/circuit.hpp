@@ -42,6 +42,21 @@ struct Table {
   std::size_t first_row = 0;
 };
 
+// Two outputs that switch in the same step more often than chance would have it, as two lamps on
+// one switch do. At a strength of 1 they do so as often as their own chances allow. An output is
+// the second of at most one tie, and comes after the first.
+struct Tie {
+  int first, second;
+  double strength;
+};
+
+// An output that has waited for longer than it ever did in training may have missed its cue. From
+// then on its floor is one switch in that time, so that it does not wait for ever.
+struct Patience {
+  int output;
+  double steps;
+};
+
 // Log gains are multiples of 2^-14, so their sums are exact. A sum therefore does not depend on the
 // order in which rows were added and taken away.
 inline float quantized(float log_gain) {
@@ -77,6 +92,11 @@ struct Circuit {
   Floats worths;  // likewise: the evidence for which it was recruited, for each event
   Floats floors;  // one row
 
+  std::vector<Tie> ties;  // in order of their second outputs
+  std::vector<Patience> patiences;
+
+  bool is_output(int mark) const { return static_cast<std::size_t>(mark) < outputs; }
+
   // While a circuit is trained, the lane after the outputs has the part of their gains that they
   // have in common. So a rare output can learn from the others.
   std::size_t common() const { return outputs; }
@@ -85,6 +105,10 @@ struct Circuit {
     return timers[table.along].phases() * timers[table.across].phases();
   }
   std::size_t rows() const { return gains.size() / width(); }
+
+  float worth(std::size_t table, std::size_t output) const {
+    return worths[table * width() + output];
+  }
 
   // Adds a table of zeros with zero variance, and those of its timers that are new.
   Table add(const Timer& along, const Timer& across = {});

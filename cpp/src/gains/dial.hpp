@@ -19,11 +19,12 @@ enum class Reads {
   kSpanPace,  // the same for the span that the mark ends
   kHabit,     // the steps since any mark, over a moving average of the gaps that followed that mark
   kEcho,      // the steps past the moment at which a mark is due if the past repeats itself
-  kSecondEcho,  // the same, if it repeats what happened twice as long ago
-  kCycle,       // the steps into a cycle of fixed length, which is kept in phase with a mark
-  kBeat,        // the same, in phase with all marks
-  kAge,         // the steps since the sequence began
-  kTimeOfDay,   // in seconds, on the wall clock
+  kSecondEcho,    // the same, if it repeats what happened twice as long ago
+  kSinceEarlier,  // the steps since the mark that came so many before the latest, with ties as one
+  kCycle,         // the steps into a cycle of fixed length, which is kept in phase with a mark
+  kBeat,          // the same, in phase with all marks
+  kAge,           // the steps since the sequence began
+  kTimeOfDay,     // in seconds, on the wall clock
   kTimeOfHour,
   // Levels, which change only at events or at midnight.
   kWeekday,

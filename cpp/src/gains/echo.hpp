@@ -72,6 +72,7 @@ class Echo {
   static constexpr int kKept = 64;                       // events of each mark
   static constexpr float kGrowth = 1 + 1.f / 24, kHeaviest = 0x1p40f, kMostVotes = 0x1p60f;
   static constexpr float kHitsSpeed = 0.25f;
+  static constexpr float kNeighbourShare = 0.6f;  // of the votes for the lags on either side
 
   struct Times {
     std::array<double, kKept> steps{};
@@ -91,7 +92,9 @@ class Echo {
     return found;
   }
 
-  float strength(int lag) const { return votes_[lag] + 0.6f * (votes_[lag - 1] + votes_[lag + 1]); }
+  float strength(int lag) const {
+    return votes_[lag] + kNeighbourShare * (votes_[lag - 1] + votes_[lag + 1]);
+  }
 
   void vote(float grains) {
     const int below = static_cast<int>(grains);

@@ -36,17 +36,27 @@ void Engine::accumulate(double step) {
 template <int W>
 void Engine::refresh() {
   for (std::size_t i = 0; i < circuit_->outputs; i += kFloats<W>) {
-    const auto sum = load<W>(&sum_[i]), floor = load<W>(&circuit_->floors[i]);
+    const auto sum = load<W>(&sum_[i]), floor = load<W>(&floors_[i]);
     const auto open = exp(clamped(sum, kLeastLogDrift, kMostLogDrift)) + floor;
     simd::store(&drift[i], sum < kShut / 2 ? floor * kLeak : open);
   }
-  end = phases_.next_change<W>() - 1;
+  end = std::min(phases_.next_change<W>() - 1, patient_until_);
+}
+
+void Engine::raise_floors() {
+  patient_until_ = kNever;
+  for (const auto [output, steps] : circuit_->patiences) {
+    const double until = memory->awaits(output) ? memory->waits_since(output) + steps : kNever;
+    floors_[output] = now < until ? circuit_->floors[output] : static_cast<float>(1 / steps);
+    if (now < until) patient_until_ = std::min(patient_until_, until);
+  }
 }
 
 template <int W>
 void Engine::advance() {
   accumulate<W>(end);
   phases_.change<W>(*memory, now + 1, mover<W>());
+  if (now == patient_until_) raise_floors();
   refresh<W>();
 }
 
@@ -75,7 +85,9 @@ Engine::Engine(const Circuit& circuit, Memory& past, double step)
       drift(circuit.width()),
       circuit_(&circuit),
       phases_(circuit),
-      sum_(circuit.width()) {
+      sum_(circuit.width()),
+      floors_(circuit.floors) {
+  raise_floors();
   simd::dispatch([&]<int W>() {
     phases_.restart(*memory, now + 1, mover<W>());
     refresh<W>();
@@ -103,9 +115,10 @@ int Engine::note(double step, int mark) {
     if (step > now) accumulate<W>(step);
     phases_.after(mark, *memory, now + 1, mover<W>());
     if (now == end) phases_.change<W>(*memory, now + 1, mover<W>());
+    raise_floors();
     refresh<W>();
   });
-  if (static_cast<std::size_t>(mark) >= circuit_->outputs) return -1;
+  if (!circuit_->is_output(mark)) return -1;
   const int partner = circuit_->marks[mark].partner, next = partner < 0 ? mark : partner;
   evidence[mark] = evidence[next] = 0;
   need[mark] = kNever;

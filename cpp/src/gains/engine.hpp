@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "gains/phases.hpp"
+#include "gains/threshold.hpp"
 
 namespace ltddm::gains {
 
@@ -24,6 +25,13 @@ class Engine {
     return evidence[output] + drift[output] * (step - now);
   }
 
+  // The odds that an output switches at a step of this segment, if it has not before.
+  double odds(std::size_t output, double step) const {
+    const auto [left, lost] =
+        maths::decay(threshold::more_nats(evidence_at(output, step - 1), drift[output]));
+    return lost / left;
+  }
+
   // Goes on until the segment in which some output's evidence reaches its need, and returns that
   // step. The outputs that cross then are `crossed`. It returns never if it first comes to the
   // segment that holds the step `last`, or has gone through kLongestRun of them.
@@ -37,13 +45,16 @@ class Engine {
   void stand(double step);
 
   // Takes in a mark at a step of this segment, or at `now`. If it is an output's, its stream starts
-  // a new span, and the output that will end that is returned, with no need yet. Otherwise it is
-  // -1.
+  // a new span, and this returns the output that will end it, which has no need yet. Otherwise it
+  // returns -1.
   int note(double step, int mark);
 
-  // These two run on without events, and leave no needs. One gives the step at which an output's
-  // evidence reaches a level, or never if that is after `last`. The other gives its evidence.
-  double reach(std::size_t output, double level, double last = 4. * kMaxSteps);
+  // The step at which an output's evidence reaches a level, or never if that is after `last`.
+  // Like the next, it runs on without events, and clears every need.
+  double reach(std::size_t output, double level, double last = kFarthest);
+  static constexpr double kFarthest = 4. * kMaxSteps;
+
+  // An output's evidence at a later step.
   double evidence_by(std::size_t output, double step);
 
   Memory* memory;
@@ -63,10 +74,13 @@ class Engine {
   auto mover();
   template <int W>
   void refresh();
+  void raise_floors();
 
   const Circuit* circuit_;
   Phases phases_;
   Floats sum_;  // of the log gains in the present rows
+  Floats floors_;
+  double patient_until_ = kNever;  // the last step before another floor is raised
 };
 
 }  // namespace ltddm::gains

@@ -10,14 +10,16 @@ std::vector<std::vector<std::size_t>> groups_of(const Network& network) {
   std::vector<std::size_t> owners(network.streams);
   for (std::size_t index = 0; index < network.circuits.size(); ++index) {
     const Circuit& circuit = *network.circuits[index];
-    for (const Mark& mark : std::span(circuit.marks).first(circuit.outputs))
+    for (const Mark& mark : std::span(circuit.marks).first(circuit.outputs)) {
       owners[mark.source] = index;
+    }
   }
   Groups groups(network.circuits.size());
   for (std::size_t index = 0; index < network.circuits.size(); ++index) {
     for (const Mark& mark : network.circuits[index]->marks) {
-      if (static_cast<std::size_t>(mark.source) < network.streams)
+      if (static_cast<std::size_t>(mark.source) < network.streams) {
         groups.join(index, owners[mark.source]);
+      }
     }
   }
   return groups.members();
@@ -29,9 +31,8 @@ Ensemble::Player::Player(const Network& network, std::size_t index, const Sequen
       memory(follower.memory),
       engine(follower.engine) {}
 
-double Ensemble::Player::due() const {
-  const double given = stimuli.empty() ? kNever : static_cast<double>(stimuli[0].step);
-  return std::min({crossing, given, engine.end + 0.5});
+double Ensemble::Player::next_stimulus() const {
+  return stimuli.empty() ? kNever : static_cast<double>(stimuli.back().step);
 }
 
 Ensemble::Ensemble(const Network& network, std::span<const std::size_t> group,
@@ -64,21 +65,21 @@ void Ensemble::take_up(double step) {
   }
 }
 
+void Ensemble::give_stimuli() {
+  for (Player& player : players) {
+    player.stimuli = player.follower.stimuli_to_come();
+    std::ranges::reverse(player.stimuli);
+  }
+}
+
 bool Ensemble::play(double last) {
-  for (std::size_t index = 0; Player& player : players) {
-    Engine& engine = player.engine;
-    for (int output = 0; output < std::ssize(player.listeners); ++output) {
-      const bool open = player.memory.awaits(output);
-      engine.need[output] = open ? threshold(index, output, engine.evidence[output]) : kNever;
-    }
-    heard(index);
-    player.crossing = engine.run(std::min(engine.end, last));
-    ++index;
+  for (std::size_t player = 0; player < players.size(); ++player) {
+    draw_thresholds(player);
+    players[player].look(last);
   }
   for (bool going = true; going;) {
-    // The player whose turn it is can run on until another's.
     Player* first = nullptr;
-    double step = kNever, second = kNever;
+    double step = kNever, second = kNever;  // when the first player is due, and when the next is
     for (Player& player : players) {
       const double due = player.due();
       second = std::min(second, std::max(due, step));
@@ -86,45 +87,89 @@ bool Ensemble::play(double last) {
     }
     if (step > last) return true;
     if (step > first->engine.end) {
-      const double given =
-          first->stimuli.empty() ? last : static_cast<double>(first->stimuli[0].step);
-      const double safe = std::min({std::floor(second), given, last});
-      first->engine.next_segment();
-      first->crossing = first->engine.run(safe);
-      if (first->crossing == kNever && first->engine.end < safe) going = waited();
-      if (first->crossing == kNever)
-        first->crossing = first->engine.run(std::min(first->engine.end, last));
+      going = run_on(*first, std::floor(second), last);
       continue;
     }
-    for (std::size_t index = 0; Player& player : players) {
-      for (const int output :
-           player.crossing == step ? std::span(player.engine.crossed) : std::span<int>()) {
-        going &= switched(index, output, step);
-        for (const auto& [listener, mark] : player.listeners[output])
-          players[listener].marks.push_back(mark);
-      }
-      ++index;
-    }
-    for (std::size_t index = 0; Player& player : players) {
-      for (auto& given = player.stimuli;
-           !given.empty() && static_cast<double>(given[0].step) == step;) {
-        player.marks.push_back(given[0].mark);
-        given = given.subspan(1);
-      }
-      if (!player.marks.empty()) {
-        if (player.marks.size() > 1) std::ranges::sort(player.marks);
-        for (const int mark : player.marks) {
-          const int next = player.engine.note(step, mark);
-          if (next >= 0) player.engine.need[next] = threshold(index, next, 0);
-        }
-        player.marks.clear();
-        heard(index);
-        player.crossing = player.engine.run(std::min(player.engine.end, last));
-      }
-      ++index;
-    }
+    // All switches of a step are settled before any is heard.
+    for (std::size_t player = 0; player < players.size(); ++player) going &= announce(player, step);
+    for (std::size_t player = 0; player < players.size(); ++player) hear(player, step, last);
   }
   return false;
+}
+
+void Ensemble::draw_thresholds(std::size_t player) {
+  Engine& engine = players[player].engine;
+  for (int output = 0; engine.circuit().is_output(output); ++output) {
+    const bool open = engine.memory->awaits(output);
+    engine.need[output] = open ? threshold(player, output, engine.evidence[output]) : kNever;
+  }
+  heard(player);
+}
+
+// Takes a player on from segment to segment, while nothing can reach it from outside. No other
+// player switches before the step `until`. Returns whether to go on.
+bool Ensemble::run_on(Player& player, double until, double last) {
+  const double safe = std::min({until, player.next_stimulus(), last});
+  player.engine.next_segment();
+  player.crossing = player.engine.run(safe);
+  if (player.crossing < kNever) return true;
+  const bool long_run = player.engine.end < safe;
+  player.look(last);
+  return !long_run || waited();
+}
+
+// If only one of two tied outputs has crossed, the second may go along with the first: it switches
+// too, or it is held back. The two moves are equally frequent, so no output's own chance changes.
+void Ensemble::keep_ties(std::size_t player, double step) {
+  Engine& engine = players[player].engine;
+  for (const auto& [first, second, strength] : engine.circuit().ties) {
+    const bool first_crossed = std::ranges::count(engine.crossed, first) > 0;
+    if (first_crossed == (std::ranges::count(engine.crossed, second) > 0)) continue;
+    const auto [crossed, other] =
+        first_crossed ? std::pair(first, second) : std::pair(second, first);
+    if (!engine.memory->awaits(other)) continue;
+    if (!happens(strength * std::min(engine.odds(other, step) / engine.odds(crossed, step), 1.0))) {
+      continue;
+    }
+    if (first_crossed) {
+      engine.crossed.push_back(second);
+    } else {
+      std::erase(engine.crossed, second);
+      engine.need[second] = threshold(player, second, engine.evidence_at(second, step));
+    }
+  }
+}
+
+// Hands a player's switches at this step to those who listen. Returns whether to go on.
+bool Ensemble::announce(std::size_t player, double step) {
+  if (players[player].crossing != step) return true;
+  keep_ties(player, step);
+  bool going = true;
+  for (const int output : players[player].engine.crossed) {
+    going &= switched(player, output, step);
+    for (const auto& [listener, mark] : players[player].listeners[output]) {
+      players[listener].marks.push_back(mark);
+    }
+  }
+  return going;
+}
+
+// A player takes in the switches and the stimuli of this step.
+void Ensemble::hear(std::size_t index, double step, double last) {
+  Player& player = players[index];
+  for (; player.next_stimulus() == step; player.stimuli.pop_back()) {
+    player.marks.push_back(player.stimuli.back().mark);
+  }
+  if (player.marks.empty() && player.crossing != step) return;
+  if (player.marks.empty()) player.engine.stand(step);  // its one switch was held back
+  if (player.marks.size() > 1) std::ranges::sort(player.marks);
+  for (const int mark : player.marks) {
+    const int next = player.engine.note(step, mark);
+    if (next >= 0) player.engine.need[next] = threshold(index, next, 0);
+  }
+  player.marks.clear();
+  heard(index);
+  player.look(last);
 }
 
 }  // namespace ltddm::gains

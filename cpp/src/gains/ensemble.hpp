@@ -21,21 +21,27 @@ class Ensemble {
   virtual ~Ensemble() = default;
 
  protected:
+  // One circuit. Its follower keeps to the data, and its own memory and engine play on from there.
   struct Player {
     Player(const Network& network, std::size_t index, const Sequence& sequence, const State& state,
            const Control& control);
 
+    double next_stimulus() const;
+
+    // The next step at which something happens, or else just past the end of its segment.
+    double due() const { return std::min({crossing, next_stimulus(), engine.end + 0.5}); }
+
+    // Finds the first crossing within the present segment, up to the step `last`.
+    void look(double last) { crossing = engine.run(std::min(engine.end, last)); }
+
     Follower follower;
     Memory memory;
     Engine engine;
-    std::span<const Event> stimuli;  // those that are still to come
+    std::vector<Event> stimuli;  // those that are still to come, with the next at the back
     // For each output, the players that hear its switch, and as which mark.
     std::vector<std::vector<std::pair<std::size_t, int>>> listeners;
     double crossing = 0;     // within the engine's segment, or never
     std::vector<int> marks;  // the marks of the present step
-
-    // The next step at which something happens, or else just past the end of its segment.
-    double due() const;
   };
 
   // Follows the data up to and including a step.
@@ -44,11 +50,16 @@ class Ensemble {
   // Makes each player stand where its follower does, which must be at this step.
   void take_up(double step);
 
+  // Lets the players hear the sequence's stimuli from there on. Otherwise those stay as they are.
+  void give_stimuli();
+
   // Plays up to and including the step `last`. Returns false if it was stopped before.
   bool play(double last);
 
   // A threshold for an output's span, above the evidence that the span has already.
   virtual double threshold(std::size_t player, int output, double passed) = 0;
+  // Whether something that has this chance happens.
+  virtual bool happens(double chance) = 0;
   // These return whether to go on. The second is called after a long run with no switch.
   virtual bool switched(std::size_t player, int output, double step) = 0;
   virtual bool waited() = 0;
@@ -56,6 +67,13 @@ class Ensemble {
   virtual void heard(std::size_t /*player*/) {}
 
   std::deque<Player> players;
+
+ private:
+  void draw_thresholds(std::size_t player);
+  bool run_on(Player& player, double until, double last);
+  void keep_ties(std::size_t player, double step);
+  bool announce(std::size_t player, double step);
+  void hear(std::size_t player, double step, double last);
 };
 
 }  // namespace ltddm::gains

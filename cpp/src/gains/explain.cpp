@@ -9,12 +9,14 @@ namespace {
 
 // In the order of `Reads`.
 constexpr const char* kNames[] = {
-    "nothing",     "since",        "since any",        "burst",        "pace",      "span pace",
-    "habit",       "echo",         "second echo",      "cycle",        "beat",      "age",
-    "time of day", "time of hour", "weekday",          "day of month", "days left", "latest",
-    "gap",         "earlier gap",  "habit gap",        "count",        "count of",  "share",
-    "slow share",  "interval",     "earlier interval", "span",         "state",     "echo match",
-    "echo hits"};
+    "nothing",      "since",         "since any",    "burst",
+    "pace",         "span pace",     "habit",        "echo",
+    "second echo",  "since earlier", "cycle",        "beat",
+    "age",          "time of day",   "time of hour", "weekday",
+    "day of month", "days left",     "latest",       "gap",
+    "earlier gap",  "habit gap",     "count",        "count of",
+    "share",        "slow share",    "interval",     "earlier interval",
+    "span",         "state",         "echo match",   "echo hits"};
 static_assert(std::size(kNames) == static_cast<std::size_t>(kLastReads) + 1);
 
 TimerView view(const Circuit& circuit, const Timer& timer) {
@@ -22,11 +24,13 @@ TimerView view(const Circuit& circuit, const Timer& timer) {
   TimerView found{
       kNames[static_cast<int>(reads)], of, period, {}, {timer.edges.begin(), timer.edges.end()}};
   const auto add = [&](const Mark& mark) { found.marks.emplace_back(mark.source, mark.ends); };
-  if (reads == Reads::kLatest || timer.dial.restarts_at_any())
+  if (reads == Reads::kLatest || timer.dial.restarts_at_any()) {
     std::ranges::for_each(circuit.marks, add);
+  }
   if (timer.dial.names_mark()) add(circuit.marks[of]);
-  if (!found.edges.empty() && found.edges.back() == std::numeric_limits<float>::max())
+  if (!found.edges.empty() && found.edges.back() == std::numeric_limits<float>::max()) {
     found.edges.back() = kNever;
+  }
   return found;
 }
 
@@ -55,15 +59,14 @@ std::vector<Effect> effects(const Network& network) {
       for (std::size_t output = 0; output < circuit->outputs; ++output) {
         if (!circuit->drives(table, output)) continue;
         const Mark& mark = circuit->marks[output];
-        Effect& effect =
-            found.emplace_back(Effect{unit,
-                                      mark.source,
-                                      mark.ends,
-                                      circuit->worths[index * circuit->width() + output],
-                                      view(*circuit, circuit->timers[table.along]),
-                                      view(*circuit, circuit->timers[table.across]),
-                                      {},
-                                      {}});
+        Effect& effect = found.emplace_back(Effect{unit,
+                                                   mark.source,
+                                                   mark.ends,
+                                                   circuit->worth(index, output),
+                                                   view(*circuit, circuit->timers[table.along]),
+                                                   view(*circuit, circuit->timers[table.across]),
+                                                   {},
+                                                   {}});
         for (std::size_t row = table.first_row; row < table.first_row + circuit->rows(table);
              ++row) {
           effect.gains.push_back(maths::exp(circuit->gains[row * circuit->width() + output]));

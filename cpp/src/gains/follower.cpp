@@ -33,19 +33,20 @@ Follower::Follower(const Network& network, std::size_t index, const Sequence& se
                    const State& state, const Control& control)
     : circuit(*network.circuits[index]),
       track(track_of(circuit, sequence, standing_of(state, index), state.elapsed)),
+      streams_(static_cast<int>(network.streams)),
       next_(track.events.begin()),
       memory(recall(network, standing_of(state, index))),
       engine(circuit, memory, state.circuits.empty() ? 0 : state.circuits[index]->now),
       crossings(circuit.outputs, kNever),
-      streams_(static_cast<int>(network.streams)),
       control_(control) {
   if (const Standing* standing = standing_of(state, index)) {
     std::ranges::copy(standing->evidence, engine.evidence.begin());
     crossings = standing->crossings;
   }
   for (int output = 0; output < std::ssize(crossings); ++output) {
-    if (memory.awaits(output) && crossings[output] == kNever)
+    if (memory.awaits(output) && crossings[output] == kNever) {
       engine.need[output] = threshold::kMedian;
+    }
   }
 }
 
@@ -53,10 +54,7 @@ Follower::Follower(const Network& network, std::size_t index, const Sequence& se
 Memory Follower::recall(const Network& network, const Standing* standing) {
   Memory past = standing ? standing->memory : Memory(circuit, circuit.timers);
   past.place(*network.calendar, static_cast<double>(track.first));
-  for (; !standing && next_ != track.events.end(); ++next_) {
-    const bool stimulus =
-        static_cast<std::size_t>(circuit.marks[next_->mark].source) >= network.streams;
-    if (next_->step + stimulus > 0) break;
+  for (; !standing && next_ != track.events.end() && is_seen(*next_, 0); ++next_) {
     past.note(static_cast<double>(next_->step), next_->mark);
   }
   return past;
@@ -68,6 +66,13 @@ std::shared_ptr<const Standing> Follower::standing() const {
       Standing{memory, engine.now, {evidence.begin(), evidence.end()}, crossings});
 }
 
+std::vector<Event> Follower::stimuli_to_come() const {
+  std::vector<Event> stimuli;
+  std::copy_if(next_, track.events.end(), std::back_inserter(stimuli),
+               [&](const Event& event) { return is_stimulus(event); });
+  return stimuli;
+}
+
 void Follower::run_to(Step last, const std::function<void(int, double)>& switched) {
   constexpr std::ptrdiff_t kEventsInReport = 1 << 14;
   for (const auto end = track.events.end(); next_ != end && is_seen(*next_, last);) {
@@ -75,7 +80,7 @@ void Follower::run_to(Step last, const std::function<void(int, double)>& switche
     const auto step = static_cast<double>(first->step);
     wait_until(step);
     for (; next_ != end && next_->step == first->step && is_seen(*next_, last); ++next_) {
-      if (switched && is_output(next_->mark)) switched(next_->mark, step);
+      if (switched && circuit.is_output(next_->mark)) switched(next_->mark, step);
       if ((end - next_) % kEventsInReport == 0) report();
     }
     for (auto event = first; event != next_; ++event) {
@@ -91,12 +96,15 @@ void Follower::run_to(Step last, const std::function<void(int, double)>& switche
 void Follower::wait_until(double step) {
   for (;;) {
     if (const double crossing = engine.run(step); crossing < kNever) {
-      for (const int output : engine.crossed)
-        crossings[output] = crossing, engine.need[output] = kNever;
+      for (const int output : engine.crossed) {
+        crossings[output] = crossing;
+        engine.need[output] = kNever;
+      }
     } else if (engine.end >= step) {
       return;
     } else {
-      ++long_runs_, report();
+      ++long_runs_;
+      report();
     }
   }
 }
@@ -116,9 +124,7 @@ void follow_each(const Network& network, const Sequence& sequence, State& state,
                  const Control& control, const std::function<void(std::size_t, Follower&)>& work) {
   check(network, sequence, state);
   if (sequence.length == 0 && state.circuits.empty()) return;
-  State next{state.elapsed + sequence.length,
-             state.circuits.empty() ? sequence.known_start : state.known_start,
-             {}};
+  State next{state.elapsed + sequence.length, knows_start(sequence, state), {}};
   next.circuits.resize(network.circuits.size());
   parallel_for(next.circuits.size(), control, [&](std::size_t index, const Control& own) {
     Follower follower(network, index, sequence, state, own);

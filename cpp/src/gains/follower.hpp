@@ -19,6 +19,11 @@ struct Standing {
 // Throws BadValue unless the sequence and the state are of this network's shape.
 void check(const Network& network, const Sequence& sequence, const State& state);
 
+// Whether the data began where its first spans did.
+inline bool knows_start(const Sequence& sequence, const State& state) {
+  return state.circuits.empty() ? sequence.known_start : state.known_start;
+}
+
 // Takes one circuit through a sequence, with its outputs keeping to the data's switches.
 // Steps count from the start of the first sequence that the state has seen.
 class Follower {
@@ -34,11 +39,14 @@ class Follower {
   void wait_until(double step);
 
   std::shared_ptr<const Standing> standing() const;
+  std::vector<Event> stimuli_to_come() const;
 
   const Circuit& circuit;
   const Track track;
 
  private:
+  // `recall` needs these two before the memory is made.
+  const int streams_;
   std::vector<Event>::const_iterator next_;
 
  public:
@@ -47,17 +55,18 @@ class Follower {
   std::vector<double> crossings;
 
  private:
-  bool is_output(int mark) const { return static_cast<std::size_t>(mark) < circuit.outputs; }
+  bool is_stimulus(const Event& event) const {
+    return circuit.marks[event.mark].source >= streams_;
+  }
 
   // A stimulus's event is one step early, so at the last step it is still to come.
   bool is_seen(const Event& event, Step last) const {
-    return event.step + (circuit.marks[event.mark].source >= streams_) <= last;
+    return event.step + is_stimulus(event) <= last;
   }
 
   Memory recall(const Network& network, const Standing* standing);
   void report() const;
 
-  const int streams_;
   const Control& control_;
   double long_runs_ = 0;
 };

@@ -43,11 +43,14 @@ template <class V>
 template <class V>
 using FloatBits = simd::Lanes<sizeof(V) / sizeof(float), std::int32_t>;
 
+// Adding it to a float leaves a whole number in the low bits.
+inline constexpr float kWholeRounder = 0x1.8p23f;
+
 // Good to 1 part in 100,000, for |x| < 87.
 template <class V>
 [[gnu::always_inline]] inline V exp(V x) {
-  constexpr float kRounder = 0x1.8p23f;  // adding it leaves a whole number in the low bits
-  const V twos = x * 1.44269504f, rounded = twos + kRounder, f = twos - (rounded - kRounder);
+  const V twos = x * 1.44269504f, rounded = twos + kWholeRounder,
+          f = twos - (rounded - kWholeRounder);
   const V f2 = f * f;
   const V power = (1 + f * 0.6931242f) + f2 * ((0.2402410f + f * 0.0559064f) + f2 * 0.0095828f);
   using Bits = simd::Lanes<sizeof(V) / sizeof(float), std::uint32_t>;

@@ -16,14 +16,22 @@ constexpr float kLeastShare = 1e-20f;  // keeps a fading share from becoming den
 constexpr double kHour = 3600, kDay = 24 * kHour;
 constexpr double kMostDays = 1e6;  // from 1970: the calendar stands still beyond
 
+// Puts an item first, and forgets the last.
+void push(auto& items, auto item) {
+  std::shift_right(items.begin(), items.end(), 1);
+  items[0] = item;
+}
+
 }  // namespace
 
 Memory::Memory(const Circuit& circuit, std::span<const Timer> timers, double begin)
-    : begin_(begin), last_(begin) {
+    : begin_(begin) {
   for (const Mark& mark : circuit.marks) {
     traces_.push_back(
         {mark.partner, mark.ends, mark.interval, mark.interval, mark.span, maths::log(mark.gap)});
   }
+  steps_.fill(-kNever);
+  steps_[0] = begin;
   latest_.fill(static_cast<int>(traces_.size()));  // the start counts as a mark of its own
   log_gaps_.fill(earlier_gap_ = maths::log(circuit.gap));
   const auto add_pace = [&](int& place, double typical) {
@@ -33,8 +41,9 @@ Memory::Memory(const Circuit& circuit, std::span<const Timer> timers, double beg
   };
   for (const Timer& timer : timers) {
     const auto [reads, of, period] = timer.dial;
-    if (period > 0 && std::ranges::count(cycles_, timer.dial, &Cycle::dial) == 0)
+    if (period > 0 && std::ranges::count(cycles_, timer.dial, &Cycle::dial) == 0) {
       cycles_.push_back({timer.dial});
+    }
     if (reads == Reads::kPace) add_pace(traces_[of].pace, traces_[of].interval);
     if (reads == Reads::kSpanPace) add_pace(traces_[of].span_pace, traces_[of].span);
     if (reads == Reads::kShare || reads == Reads::kSlowShare) shares_.resize(2 * traces_.size());
@@ -53,6 +62,8 @@ bool Memory::can_read(Dial dial, std::span<const Mark> marks) {
     case Reads::kCycle:
     case Reads::kBeat:
       return dial.of < std::ssize(marks) && dial.period >= 2;
+    case Reads::kSinceEarlier:
+      return dial.of < kStepsKept;
     case Reads::kLatest:
       return dial.of < kLatestKept;
     case Reads::kSpanPace:
@@ -104,8 +115,8 @@ void Memory::note(double step, int mark) {
   own.last = step;
   ++own.count, ++count_;
 
-  if (averages_ && step > last_) {
-    const double log_gap = maths::log(step - last_);
+  if (averages_ && step > steps_[0]) {
+    const double log_gap = maths::log(step - steps_[0]);
     earlier_gap_ = log_gaps_[0];
     for (std::size_t i = 0; i < log_gaps_.size(); ++i) {
       log_gaps_[i] += kGapSpeeds[i] * (log_gap - log_gaps_[i]);
@@ -115,9 +126,8 @@ void Memory::note(double step, int mark) {
       before.habit += kHabitSpeed * (log_gap - before.log_gap - before.habit);
     }
   }
-  last_ = std::max(last_, step);
-  std::shift_right(latest_.begin(), latest_.end(), 1);
-  latest_[0] = mark;
+  if (step > steps_[0]) push(steps_, step);
+  push(latest_, mark);
   for (std::size_t speed = 0; speed < 2 && !shares_.empty(); ++speed) {
     const float pace = kShareSpeeds[speed];
     const std::span shares(&shares_[speed * traces_.size()], traces_.size());
@@ -132,24 +142,24 @@ void Memory::note(double step, int mark) {
 
 [[gnu::noinline]] Reading Memory::read(Dial dial, double step) const {
   const int of = dial.of;
-  // A wait for a first event counts from the start of the sequence.
-  const auto since = [&](int mark) { return std::max(traces_[mark].last, begin_); };
   switch (dial.reads) {
     case Reads::kNothing:
       return {0};
     case Reads::kSince:
       return {traces_[of].last, 1};
     case Reads::kSinceAny:
-      return {last_, 1};
+      return {steps_[0], 1};
+    case Reads::kSinceEarlier:
+      return {steps_[of], 1};
     case Reads::kBurst:
-      return {last_, maths::exp(log_gaps_[of])};
+      return {steps_[0], maths::exp(log_gaps_[of])};
     case Reads::kPace:
-      return {since(of), paces_[traces_[of].pace].proposal};
+      return {std::max(traces_[of].last, begin_), paces_[traces_[of].pace].proposal};
     case Reads::kSpanPace:
-      return {since(traces_[of].partner), paces_[traces_[of].span_pace].proposal};
+      return {waits_since(of), paces_[traces_[of].span_pace].proposal};
     case Reads::kHabit:
-      if (latest_[0] == std::ssize(traces_)) return {last_, maths::exp(log_gaps_[0])};
-      return {last_, maths::exp(traces_[latest_[0]].log_gap + traces_[latest_[0]].habit)};
+      if (latest_[0] == std::ssize(traces_)) return {steps_[0], maths::exp(log_gaps_[0])};
+      return {steps_[0], maths::exp(traces_[latest_[0]].log_gap + traces_[latest_[0]].habit)};
     case Reads::kHabitGap:
       return {latest_[0] == std::ssize(traces_) ? 0 : traces_[latest_[0]].habit};
     case Reads::kEcho:
@@ -237,7 +247,8 @@ void Memory::fields(Io& io) {
       io("memory.lengths", *length, 0, kMost);
     }
   }
-  io("memory.last_of_any", last_, 0, kMost);
+  io("memory.steps", steps_, -kNever, kMost);
+  io.require(steps_[0] >= 0);
   io("memory.count_of_all", count_, 0, kNever);
   io("memory.latest", latest_, 0, static_cast<double>(traces_.size()));
   io("memory.log_gaps", log_gaps_, -1, 100);

@@ -16,7 +16,7 @@ class Memory {
  public:
   // Moving averages of the gaps between marks move by these shares at each gap.
   static constexpr std::array kGapSpeeds = {1.0, 0.3, 0.08, 0.02};
-  static constexpr int kLatestKept = 3;
+  static constexpr int kLatestKept = 3, kStepsKept = 17;
 
   // It has seen nothing before the step `begin`, and keeps up only what these timers read.
   Memory(const Circuit& circuit, std::span<const Timer> timers, double begin = 0);
@@ -42,7 +42,12 @@ class Memory {
 
   // The step of a mark, or minus infinity if it has not come.
   double last(int mark) const { return traces_[mark].last; }
-  double last_of_any() const { return last_; }
+
+  // The step at which the wait for a mark began. That for a first event begins with the sequence.
+  double waits_since(int mark) const {
+    const int partner = traces_[mark].partner;
+    return std::max(last(partner < 0 ? mark : partner), begin_);
+  }
 
   template <class Io>
   void fields(Io& io);
@@ -79,7 +84,8 @@ class Memory {
   Reading read_calendar(Reads reads, double step) const;
 
   std::vector<Trace> traces_;
-  double begin_, last_, count_ = 0;
+  double begin_, count_ = 0;
+  std::array<double, kStepsKept> steps_;  // the latest that had marks, with the newest first
   std::array<int, kLatestKept> latest_;
   std::array<double, kGapSpeeds.size()> log_gaps_;
   double earlier_gap_;         // its log

@@ -70,6 +70,7 @@ class Seer final : Ensemble {
                        circuit.mean_wait(output),
                        {futures, mark}});
       }
+      tied_ |= !circuit.ties.empty();
       // The network knows nothing of what follows its longest trial.
       most_switches_ +=
           std::min(network.from_trials ? circuit.longest_trial : kMostSwitches, kMostSwitches);
@@ -78,7 +79,8 @@ class Seer final : Ensemble {
 
   // Notes the futures from a step, and adds the outlooks that are known exactly.
   void look(Step step, Futures& futures, std::vector<Outlook>& exact) {
-    now_ = static_cast<double>(step), played_ = &futures;
+    now_ = static_cast<double>(step);
+    played_ = &futures;
     follow(step);
     take_up(now_);
     std::size_t wanted = 0;
@@ -87,7 +89,7 @@ class Seer final : Ensemble {
       wanted += !output.exact;
       if (output.exact) exact.push_back(wait_alone(player.engine, index, output.kind));
     });
-    if (wanted == 0) {
+    if (wanted == 0 && !tied_) {
       return each_output([&](const Player& player, int index, Output& output) {
         note_alone(player.engine, index, output);
       });
@@ -98,17 +100,19 @@ class Seer final : Ensemble {
  private:
   struct Output {
     Switch kind;
-    bool alone;
+    bool alone;  // whether it depends on no other stream
     double mean_wait;
     Thresholds thresholds;
-    bool exact = false, seen = false;
-    std::size_t spans = 0;
+    bool exact = false;     // whether its outlook from this moment needs no futures
+    bool seen = false;      // whether it has switched in this future
+    std::size_t spans = 0;  // that it has begun in this future
   };
 
   void each_output(auto visit) {
     for (std::size_t player = 0; player < outputs_.size(); ++player) {
-      for (int index = 0; Output& output : outputs_[player])
+      for (int index = 0; Output& output : outputs_[player]) {
         visit(players[player], index++, output);
+      }
     }
   }
 
@@ -143,10 +147,13 @@ class Seer final : Ensemble {
   void play_future(std::size_t wanted) {
     take_up(now_);
     each_output([](const Player&, int, Output& output) { output.seen = false, output.spans = 0; });
-    wanted_ = wanted, switches_ = 0;
-    if (play(now_ + std::max(questions_.horizon, std::min<double>(questions_.within, kMaxSteps))) ||
-        wanted_ == 0)
-      return;
+    wanted_ = wanted;
+    switches_ = 0;
+    random_ = Random(future_, 0);
+    const double reach =
+        std::max(questions_.horizon, std::min<double>(questions_.within, kMaxSteps));
+    if (play(now_ + reach) || wanted_ == 0) return;
+    // The future was cut short, so the switches that are still to come do so at random.
     each_output([&](const Player& player, int, Output& output) {
       if (output.seen) return;
       const double wait =
@@ -170,15 +177,19 @@ class Seer final : Ensemble {
     return wanted_ > 0 && ++switches_ < most_switches_;
   }
 
+  bool happens(double chance) override { return random_.chance(chance); }
+
   bool waited() override { return false; }
 
   const Questions& questions_;
   const std::size_t futures_;
   std::size_t most_switches_ = 0;
+  bool tied_ = false;
   std::vector<std::vector<Output>> outputs_;
   // The future that is being played.
   Futures* played_ = nullptr;
   double now_ = 0;
+  Random random_{0, 0};
   std::size_t future_ = 0, wanted_ = 0, switches_ = 0;
 };
 
@@ -200,8 +211,9 @@ std::vector<Outlook> look_ahead(const Network& network, const Sequence& sequence
   parallel_for(shares, control, [&](std::size_t share, const Control& own) {
     const Control quiet{1, [&](double) { own.report(0); }};
     std::deque<Seer> seers;
-    for (const auto& group : groups)
+    for (const auto& group : groups) {
       seers.emplace_back(network, group, sequence, state, questions, futures, quiet);
+    }
     for (std::size_t moment = share; moment < moments; moment += shares) {
       Futures played(network.streams, futures);
       std::vector<Outlook> exact;

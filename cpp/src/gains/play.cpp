@@ -36,17 +36,11 @@ class Performance final : Ensemble {
     const Step start = state.circuits.empty() ? 0 : state.elapsed - 1;
     follow(start);
     take_up(static_cast<double>(start));
+    give_stimuli();
     for (Player& player : players) {
       const Circuit& circuit = player.follower.circuit;
-      std::ranges::copy_if(player.follower.track.events,
-                           std::back_inserter(stimuli_.emplace_back()), [&](Event event) {
-                             return event.step >= start &&
-                                    static_cast<std::size_t>(circuit.marks[event.mark].source) >=
-                                        network.streams;
-                           });
-      player.stimuli = stimuli_.back();
       plans_.emplace_back(circuit.outputs);
-      for (int output = 0; output < static_cast<int>(circuit.outputs); ++output) {
+      for (int output = 0; circuit.is_output(output); ++output) {
         const Mark& mark = circuit.marks[output];
         const bool on = mark.partner < 0 ? player.memory.last(output) == first_
                                          : mark.ends && player.memory.awaits(output);
@@ -59,11 +53,16 @@ class Performance final : Ensemble {
 
  private:
   double threshold(std::size_t player, int output, double passed) override {
-    const double level = threshold::quantile(style_.drawn ? random_.uniform() : 0.5, passed);
+    const double level = threshold::quantile(share(), passed);
     Plan& plan = plans_[player][output];
     if (style_.noise > 0) plan = {level, random_.inverse_gaussian(style_.noise)};
     return level;
   }
+
+  bool happens(double chance) override { return share() < chance; }
+
+  // Where a draw falls in its law.
+  double share() { return style_.drawn ? random_.uniform() : 0.5; }
 
   // A sharp timer would hide any noise in a threshold. So noise stretches the wait for the median
   // crossing, from the latest event that moved that, and the need becomes the evidence at that
@@ -99,8 +98,10 @@ class Performance final : Ensemble {
     Stream& changes = outputs_[mark.source];
     const auto change = [&](double at) {
       const auto own = static_cast<Step>(at - first_);
-      if (at <= last_)
-        !changes.empty() && changes.back() == own ? changes.pop_back() : changes.push_back(own);
+      if (at > last_) return;
+      // An instant that follows another at once keeps its stream ON.
+      if (!changes.empty() && changes.back() == own) return changes.pop_back();
+      changes.push_back(own);
     };
     change(step);
     if (mark.partner < 0) change(step + 1);
@@ -112,7 +113,6 @@ class Performance final : Ensemble {
   std::span<Stream> outputs_;
   const Control& control_;
   const double first_, last_;
-  std::deque<std::vector<Event>> stimuli_;
   std::size_t switches_ = 0;
 };
 

@@ -49,14 +49,13 @@ bool is_consistent(const Network& network) {
   for (const auto& circuit : network.circuits) {
     for (int index = 0; const Mark& mark : circuit->marks) {
       const bool lasts = network.lasting[mark.source] == Lasting::kAnyTime;
-      if (mark.partner != (!lasts      ? -1
-                           : mark.ends ? index - 1
-                                       : index + 1) ||
-          (mark.ends && !lasts))
-        return false;
-      if (lasts && (mark.partner < 0 || circuit->marks[mark.partner].source != mark.source))
-        return false;
-      if (index++ < static_cast<int>(circuit->outputs)) outputs[mark.source] += lasts ? 1 : 2;
+      const int partner = mark.ends ? index - 1 : index + 1;
+      const bool suits = lasts ? mark.partner == partner && partner >= 0 &&
+                                     circuit->marks[partner].source == mark.source
+                               : mark.partner < 0 && !mark.ends;
+      if (!suits) return false;
+      // A stream's two outputs count 1 each, or its only one counts 2.
+      if (circuit->is_output(index++)) outputs[mark.source] += lasts ? 1 : 2;
     }
   }
   for (std::size_t source = 0; source < outputs.size(); ++source) {
@@ -71,8 +70,9 @@ void network_fields(Io& io, Network& network) {
   std::uint64_t halves[] = {network.seed >> 32, network.seed & kHalf};
   io("seed", halves, 0, kHalf);
   if constexpr (Io::kReads) network.seed = halves[0] << 32 | halves[1];
-  for (Lasting& lasting : network.lasting)
+  for (Lasting& lasting : network.lasting) {
     io("lasting", lasting, 0, static_cast<int>(Lasting::kAnyTime));
+  }
   io("from_trials", network.from_trials, 0, 1);
   io("fitted", network.fitted, 0, kMostSaved);
   io("unfitted", network.unfitted, 0, static_cast<double>(network.fitted));

@@ -13,6 +13,12 @@ constexpr std::size_t kReaches[] = {4, 16, 64};
 constexpr int kTries = 96;
 constexpr float kShortestPeriod = 8;  // steps
 constexpr float kLeastFit = 0.25f;
+// Periods are first tried from this many times shorter than the typical gap to as many times
+// longer.
+constexpr double kFirstRange = 3;
+// After that, the range is what would shift the last lags by this share of a period.
+constexpr double kLaterShift = 0.1;
+constexpr float kMostTurns = 0x1p20f;  // beyond which a float has no fraction to speak of
 
 // Lags between events that are up to `reach` places apart, spread over the tracks.
 Floats lags_of(std::span<const std::vector<Step>> tracks, std::size_t reach) {
@@ -36,9 +42,9 @@ float fit_of(const Floats& lags, float period) {
   constexpr int W = 2;
   Lanes<W> sum{}, count{};
   for (std::size_t i = 0; i + kFloats<W> <= lags.size(); i += kFloats<W>) {
-    const Lanes<W> turns = clamped(load<W>(&lags[i]) * (1 / period), 0, 0x1p20f);
-    const Lanes<W> whole = (turns + 0x1.8p23f) - 0x1.8p23f,
-                   off = turns > whole ? turns - whole : whole - turns;
+    const Lanes<W> turns = clamped(load<W>(&lags[i]) * (1 / period), 0, kMostTurns);
+    const Lanes<W> whole = (turns + kWholeRounder) - kWholeRounder;
+    const Lanes<W> off = turns > whole ? turns - whole : whole - turns;
     sum += whole > 0 ? 1 - 4 * off : 0;
     count += whole > 0 ? Lanes<W>{} + 1 : 0;
   }
@@ -52,7 +58,7 @@ struct Cycle {
 
 Cycle best_cycle(std::span<const std::vector<Step>> tracks, double typical) {
   Cycle best{0, static_cast<float>(typical)};
-  double range = 3;  // periods are tried from this many times shorter to this many times longer
+  double range = kFirstRange;
   for (const std::size_t reach : kReaches) {
     const Floats lags = lags_of(tracks, reach);
     const double factor = maths::exp(2 * maths::log(range) / kTries);
@@ -65,7 +71,7 @@ Cycle best_cycle(std::span<const std::vector<Step>> tracks, double typical) {
     // The phase may slip now and then, which long lags feel and a locked clock does not.
     if (found.fit < kLeastFit) break;
     best = {best.fit > 0 ? best.fit : found.fit, found.period};
-    range = 1 + 0.1 / static_cast<double>(reach);
+    range = 1 + kLaterShift / static_cast<double>(reach);
   }
   return best;
 }
@@ -75,14 +81,16 @@ Cycle best_cycle(std::span<const std::vector<Step>> tracks, double typical) {
 std::vector<Dial> find_cycles(const Circuit& circuit, std::span<const Track> tracks) {
   constexpr std::size_t kEnoughEvents = 20'000;
   const std::size_t marks = circuit.marks.size();
-  std::vector<std::vector<std::vector<Step>>> steps(marks +
-                                                    1);  // of each mark and of all, by track
+  // The steps of each mark, and then of all together, by track.
+  std::vector<std::vector<std::vector<Step>>> steps(marks + 1);
   for (std::size_t events = 0; const Track& track : tracks) {
     if (events > kEnoughEvents) break;
     events += track.events.size();
     for (auto& own : steps) own.emplace_back();
-    for (const auto [step, mark] : track.events)
-      steps[mark].back().push_back(step), steps[marks].back().push_back(step);
+    for (const auto [step, mark] : track.events) {
+      steps[mark].back().push_back(step);
+      steps[marks].back().push_back(step);
+    }
   }
   std::vector<std::pair<float, Dial>> found;
   for (int mark = 0; mark < static_cast<int>(marks); ++mark) {

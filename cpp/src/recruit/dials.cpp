@@ -19,20 +19,28 @@ void add_calendar(std::vector<Timer>& dials, const Data& data) {
   constexpr double kHour = 3600, kDay = 24 * kHour;
   const Calendar& calendar = data.calendar;
   double seconds = 0;
-  for (const Track& track : data.tracks)
+  for (const Track& track : data.tracks) {
     seconds += static_cast<double>(track.end + 1) * calendar.step;
+  }
   const auto add = [&](Reads reads, double period, double coarsest, std::vector<float> edges) {
-    if (calendar.zone.dated && seconds >= 2 * period && calendar.step <= coarsest)
+    if (calendar.zone.dated && seconds >= 2 * period && calendar.step <= coarsest) {
       dials.push_back({{reads}, std::move(edges)});
+    }
   };
   add(kTimeOfHour, kHour, kHour / 4, {});
   add(kTimeOfDay, kDay, kDay / 2, {});
+  // Twelve days already hold most weekdays twice.
   add(kWeekday, 6 * kDay, kDay, whole_numbers(1, 7));
   add(kDayOfMonth, 30 * kDay, kDay, whole_numbers(1, 31));
   add(kDaysLeft, 30 * kDay, kDay, whole_numbers(0, 7));
 }
 
 }  // namespace
+
+Timer just_come(const Circuit& circuit, std::size_t output) {
+  const double edge = std::floor(circuit.marks[output].interval / 2) + 0.5;
+  return {{kSince, static_cast<int>(output)}, {static_cast<float>(edge)}};
+}
 
 std::vector<Timer> dials_for(const Circuit& circuit, const Data& data, Cues cues) {
   std::vector<Timer> dials;
@@ -51,19 +59,20 @@ std::vector<Timer> dials_for(const Circuit& circuit, const Data& data, Cues cues
     if (several) add(kShare, mark), add(kSlowShare, mark);
     if (trials && several) add(kCountOf, mark);
     if (mark >= outputs) continue;
-    // Whether it has just come, and no more.
-    if (!lasts)
-      add(kSince, mark, {static_cast<float>(std::floor(circuit.marks[mark].interval / 2) + 0.5)});
+    if (!lasts) dials.push_back(just_come(circuit, mark));
     add(kPace, mark), add(kEarlierInterval, mark);
     if (lasts) add(kSpanPace, mark);
     add(kEcho, mark), add(kSecondEcho, mark), add(kEchoHits, mark);
   }
-  for (int speed = 0; speed < std::ssize(Memory::kGapSpeeds); ++speed)
+  for (int speed = 0; speed < std::ssize(Memory::kGapSpeeds); ++speed) {
     add(kBurst, speed), add(kGap, speed);
-  for (int back = 0; back < Memory::kLatestKept && several; ++back)
+  }
+  for (int back = 0; back < Memory::kLatestKept && several; ++back) {
     add(kLatest, back, whole_numbers(0, marks));
+  }
   if (several) add(kSinceAny), add(kHabit), add(kHabitGap), add(kEarlierGap);
   add(kEchoMatch);
+  for (int back = 1; back < Memory::kStepsKept; back *= 2) add(kSinceEarlier, back);
   for (const Dial cycle : find_cycles(circuit, data.tracks)) dials.push_back({cycle, {}});
   if (trials) add(kCount), add(kAge);
   add_calendar(dials, data);

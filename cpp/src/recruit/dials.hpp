@@ -1,9 +1,12 @@
 #pragma once
 
 #include "ltddm/network.hpp"
-#include "recruit/schedule.hpp"
+#include "recruit/data.hpp"
 
 namespace ltddm::gains {
+
+// A timer that tells only whether an output of instants has just come.
+Timer just_come(const Circuit& circuit, std::size_t output);
 
 // The dials that a circuit may read. Those that count whole things come with their edges.
 std::vector<Timer> dials_for(const Circuit& circuit, const Data& data, Cues cues);

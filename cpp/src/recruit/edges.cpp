@@ -158,8 +158,9 @@ void join_like_phases(Timer& timer, Floats& gains, Floats curves, const Circuit&
   }
   Floats joined;
   for (std::size_t first = 0; first < gains.size(); first += chain) {
-    for (const std::size_t row : kept)
+    for (const std::size_t row : kept) {
       joined.insert(joined.end(), &gains[first + row], &gains[first + row] + width);
+    }
   }
   gains = std::move(joined);
 }

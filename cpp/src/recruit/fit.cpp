@@ -4,6 +4,7 @@
 
 #include "base/parallel.hpp"
 #include "gains/follower.hpp"
+#include "recruit/rehearsal.hpp"
 #include "recruit/screen.hpp"
 #include "recruit/train.hpp"
 
@@ -34,24 +35,7 @@ std::vector<Lasting> lasting_of(std::span<const Sequence> trials, std::size_t so
   return all;
 }
 
-}  // namespace
-
-Network::Network(Cues own_cues, std::size_t own_streams, std::size_t stimuli, Calendar own_calendar,
-                 std::uint64_t own_seed)
-    : cues(own_cues),
-      streams(own_streams),
-      calendar(std::make_shared<Calendar>(std::move(own_calendar))),
-      seed(own_seed),
-      lasting(streams + stimuli, Lasting::kOneStep) {
-  require(streams > 0, "a network needs at least one stream");
-  require(
-      cues != Cues::all || streams <= kMostScreened,
-      "cues='all' takes at most 10,000 streams: use cues='own', whose cost is linear in streams");
-}
-
-void fit_circuits(Network& network, std::span<const Sequence> trials, const Control& control) {
-  network.lasting = lasting_of(trials, network.lasting.size());
-  network.from_trials = trials.size() > 1;
+void train_circuits(Network& network, std::span<const Sequence> trials, const Control& control) {
   std::vector<int> sources(network.lasting.size());
   std::iota(sources.begin(), sources.end(), 0);
   const auto streams = std::span(sources).first(network.streams),
@@ -76,6 +60,30 @@ void fit_circuits(Network& network, std::span<const Sequence> trials, const Cont
     const std::vector<int> cues = screen.cues_of(*circuit, network.seed);
     if (!cues.empty()) circuit = trained(streams.subspan(stream, 1), cues, stage(inner, 0.5, 1));
   });
+}
+
+}  // namespace
+
+Network::Network(Cues own_cues, std::size_t own_streams, std::size_t stimuli, Calendar own_calendar,
+                 std::uint64_t own_seed)
+    : cues(own_cues),
+      streams(own_streams),
+      calendar(std::make_shared<Calendar>(std::move(own_calendar))),
+      seed(own_seed),
+      lasting(streams + stimuli, Lasting::kOneStep) {
+  require(streams > 0, "a network needs at least one stream");
+  require(
+      cues != Cues::all || streams <= kMostScreened,
+      "cues='all' takes at most 10,000 streams: use cues='own', whose cost is linear in streams");
+}
+
+void fit_circuits(Network& network, std::span<const Sequence> trials, const Control& control) {
+  constexpr double kTrainingShare = 0.97;  // of the time
+  network.lasting = lasting_of(trials, network.lasting.size());
+  network.from_trials = trials.size() > 1;
+  train_circuits(network, trials, stage(control, 0, kTrainingShare));
+  // In a trial, an event may rightly never come.
+  if (!network.from_trials) set_patiences(network, trials[0], stage(control, kTrainingShare, 1));
 }
 
 void fit(Network& network, std::span<const Sequence> trials, const Control& control) {

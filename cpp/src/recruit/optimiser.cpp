@@ -4,11 +4,12 @@
 
 #include "base/parallel.hpp"
 #include "recruit/prior.hpp"
+#include "recruit/schedule.hpp"
 
 namespace ltddm::gains {
 namespace {
 
-constexpr float kMomentum = 0.8f, kLongestStep = 3;
+constexpr float kMomentum = 0.8f, kLongestStep = 3;  // the second in log gain
 // Variances are revised at every few updates, once the gains have had twice as many to settle.
 constexpr int kRevisionEvery = 5;
 constexpr std::size_t kStretchesInShard = 24, kMostShards = 8;
@@ -34,8 +35,9 @@ class Optimiser {
         std::max(effort.events / static_cast<double>(data.events() + 1), effort.passes / updates_);
     batches_ =
         std::clamp<std::size_t>(static_cast<std::size_t>(1 / share), 1, schedule_.stretches());
-    for (const Table& table : circuit.tables)
+    for (const Table& table : circuit.tables) {
       priors_.emplace_back(circuit.timers[table.along], circuit.rows(table), width_);
+    }
     gather(
         0, schedule_.stretches(), circuit.counts,
         [&](std::size_t first, std::size_t last, float* to) { schedule_.count(first, last, to); });
@@ -61,13 +63,15 @@ class Optimiser {
       if (circuit_.outputs > 1) add_common(circuit_.gains, circuit_, -1);
       simd::dispatch([&]<int W>() {
         for (std::size_t lane = 0; lane <= circuit_.common(); lane += kFloats<W>) {
-          for (std::size_t table = 0; table < priors_.size(); ++table)
+          for (std::size_t table = 0; table < priors_.size(); ++table) {
             step<W>(table, lane, revising && table > 0);
+          }
         }
       });
       if (circuit_.outputs > 1) add_common(circuit_.gains, circuit_, 1);
-      if (update >= updates_ - averaged)
+      if (update >= updates_ - averaged) {
         std::ranges::transform(total_, circuit_.gains, total_.begin(), std::plus{});
+      }
     }
     finish(static_cast<float>(averaged));
   }
@@ -84,8 +88,9 @@ class Optimiser {
       add(first + (last - first) * shard / count, first + (last - first) * (shard + 1) / count,
           own.data());
     });
-    for (const Floats& shard : std::span(shards_).first(count - 1))
+    for (const Floats& shard : std::span(shards_).first(count - 1)) {
       std::ranges::transform(sum, shard, sum.begin(), std::plus{});
+    }
     if (circuit_.outputs > 1) pool(sum, circuit_);
   }
 
@@ -94,8 +99,9 @@ class Optimiser {
   void share_steps() {
     shares_.assign(width_, 0);
     for (std::size_t row = 0; row < circuit_.variances.size(); row += width_) {
-      for (std::size_t lane = 0; lane < width_; ++lane)
+      for (std::size_t lane = 0; lane < width_; ++lane) {
         shares_[lane] += circuit_.variances[row + lane] > 0;
+      }
     }
     add_common(shares_, circuit_, 1);
     shares_[circuit_.common()] = std::ranges::max(shares_);
@@ -128,8 +134,9 @@ class Optimiser {
       prior.revise<W>(gains + first, &curve_[first], variance, scratch_.data());
     }
     // A rare row gets all its gradient in one batch, and must not take it at a batch's weight.
-    for (std::size_t i = first; i < last && batches_ > 1; i += width_)
+    for (std::size_t i = first; i < last && batches_ > 1; i += width_) {
       add_to(&curve_[i], Lanes<W>{} + (batches - 1));
+    }
     prior.solve<W>(gains + first, variance, &slope_[first], &curve_[first]);
     for (std::size_t i = first; i < last; i += width_) {
       const Lanes<W> move =
@@ -159,10 +166,14 @@ class Optimiser {
   const Schedule schedule_;
   const Control control_;
   const int updates_;
-  const std::size_t width_, base_common_;
+  const std::size_t width_;
+  const std::size_t base_common_;  // the cell of the base rates' common lane, which is kept shut
   std::size_t batches_;
   std::vector<Prior> priors_;
-  Floats slope_, usual_slope_, curve_, speed_, total_, shares_, scratch_;
+  // For each gain: the gradient on this batch and its moving average, the curvature, the momentum,
+  // and the sum of the values that the result is the mean of.
+  Floats slope_, usual_slope_, curve_, speed_, total_;
+  Floats shares_, scratch_;  // the first has each output's share of a Newton step
   std::vector<Floats> shards_;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "recruit/schedule.hpp"
+#include "ltddm/control.hpp"
+#include "recruit/data.hpp"
 
 namespace ltddm::gains {
 

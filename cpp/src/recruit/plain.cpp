@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/maths.hpp"
+#include "recruit/lengths.hpp"
 
 namespace ltddm::gains {
 namespace {
@@ -12,42 +13,6 @@ constexpr float kBaseVariance = 1e4f;  // so wide as to be no prior
 constexpr float kLeastFloor = 1e-25f;
 constexpr double kUnseenEvents = 0.01;  // the base rate of an output that never switched
 constexpr std::size_t kFewWaits = 24;
-
-// The lengths of time in some tracks, by mark.
-struct Lengths {
-  Lengths(const Circuit& circuit, std::span<const Track> tracks)
-      : intervals(circuit.marks.size()),
-        spans(intervals),
-        following(intervals),
-        counts(intervals.size()),
-        open(counts) {
-    std::vector<double> last(circuit.marks.size());
-    for (const Track& track : tracks) {
-      std::ranges::fill(last, -kNever);
-      const auto end = static_cast<double>(std::max<Step>(track.end, 0));
-      for (std::size_t mark = 0; mark < open.size(); ++mark)
-        open[mark] += circuit.marks[mark].ends ? 0 : end;
-      Event before{0, -1};
-      for (const Event event : track.events) {
-        const auto step = static_cast<double>(event.step),
-                   gap = static_cast<double>(event.step - before.step);
-        const int mark = event.mark, partner = circuit.marks[mark].partner;
-        if (gap > 0) gaps.push_back(gap);
-        if (gap > 0 && before.mark >= 0) following[before.mark].push_back(gap);
-        if (last[mark] > -kNever) intervals[mark].push_back(step - last[mark]);
-        if (partner >= 0 && last[partner] > -kNever) spans[mark].push_back(step - last[partner]);
-        // Until the stream switches back, the rest of the track is its partner's.
-        if (partner >= 0) open[mark] -= end - step, open[partner] += end - step;
-        last[mark] = step, before = event;
-        counts[mark] += step > 0;
-      }
-    }
-  }
-
-  std::vector<std::vector<double>> intervals, spans, following;
-  std::vector<double> counts, open;  // its events, and the steps at which it could have come
-  std::vector<double> gaps;          // between any marks
-};
 
 double median(std::vector<double>& values, double otherwise) {
   if (values.empty()) return otherwise;
@@ -78,7 +43,7 @@ bool has_pattern(const Circuit& circuit, std::size_t output) {
                          ? !dial.ignores_events()
                          : dial.follows_one_stream() &&
                                circuit.marks[dial.of].source == circuit.marks[output].source;
-    worth += own ? circuit.worths[index * circuit.width() + output] : kPatternWorth;
+    worth += own ? circuit.worth(index, output) : kPatternWorth;
   }
   return worth >= kPatternWorth;
 }
@@ -128,14 +93,13 @@ void add_plain_timer(Circuit& circuit, std::size_t output, std::span<const doubl
     circuit.gains[(table.first_row + phase) * width + output] = log_gain(drifts[phase] / usual);
   }
   for (const double wait : waits) {
-    ++circuit.counts[(table.first_row + (std::ranges::upper_bound(timer.edges, wait / middle) -
-                                         timer.edges.begin())) *
-                         width +
-                     output];
+    const auto phase = std::ranges::upper_bound(timer.edges, wait / middle) - timer.edges.begin();
+    ++circuit.counts[(table.first_row + phase) * width + output];
   }
   // Against a random wait, its worth is about the log of how narrow it is.
+  constexpr double kScalesInWidth = 8;
   circuit.worths[circuit.worths.size() - width + output] =
-      static_cast<float>(maths::log(1 + mean / (8 * scale)));
+      static_cast<float>(maths::log(1 + mean / (kScalesInWidth * scale)));
 }
 
 }  // namespace
@@ -158,8 +122,9 @@ Circuit blank_circuit(std::span<const int> streams, std::span<const int> others,
 void set_base(Circuit& circuit, std::span<const Track> tracks, std::span<const Lasting> lasting) {
   Lengths lengths(circuit, tracks);
   circuit.gap = usual_gap(lengths.gaps);
-  for (const Track& track : tracks)
+  for (const Track& track : tracks) {
     circuit.longest_trial = std::max(circuit.longest_trial, track.events.size());
+  }
   for (std::size_t i = 0; Mark& mark : circuit.marks) {
     mark.interval = median(lengths.intervals[i], circuit.gap);
     mark.span = median(lengths.spans[i], circuit.gap);
@@ -169,7 +134,7 @@ void set_base(Circuit& circuit, std::span<const Track> tracks, std::span<const L
   const std::size_t width = circuit.width(), base = circuit.add({}).first_row * width;
   std::fill_n(&circuit.gains[base], width, kShut);  // which stays in the padding
   circuit.floors.assign(width, kLeastFloor);
-  for (int output = 0; output < static_cast<int>(circuit.outputs); ++output) {
+  for (int output = 0; circuit.is_output(output); ++output) {
     const double open = 1 + lengths.open[output];
     circuit.gains[base + output] = log_gain((lengths.counts[output] + kUnseenEvents) / open);
     circuit.variances[output] = kBaseVariance;
@@ -192,14 +157,14 @@ void time_plainly(Circuit& circuit, std::span<const Track> tracks) {
   if (*std::min_element(counts, counts + circuit.outputs) > kFewWaits) return;
   const Lengths lengths(circuit, tracks);
   for (std::size_t output = 0; output < circuit.outputs; ++output) {
-    const auto& waits =
-        (circuit.marks[output].partner < 0 ? lengths.intervals : lengths.spans)[output];
+    const std::vector<double>& waits = lengths.waits(circuit, output);
     // Whole waits tell the story only if most of the events, and of the time, belong to them.
     const bool typical =
         2 * static_cast<double>(waits.size()) >= lengths.counts[output] &&
         2 * std::accumulate(waits.begin(), waits.end(), 0.0) >= lengths.open[output];
-    if (!waits.empty() && waits.size() < kFewWaits && typical && !has_pattern(circuit, output))
+    if (!waits.empty() && waits.size() < kFewWaits && typical && !has_pattern(circuit, output)) {
       add_plain_timer(circuit, output, waits);
+    }
   }
   circuit.prune();
 }

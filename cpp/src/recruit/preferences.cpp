@@ -15,9 +15,9 @@ constexpr double kEventsForPair = 5;
 // With a handful of events, even a plain timer has little evidence. Its toll is cut by this over
 // their number, and so is that of a stimulus, which the user has said is a cue.
 constexpr double kTrust = 8;
-// A stream whose calendar timer is worth this many nats for each event runs to a schedule.
-constexpr float kScheduleWorth = 2;
-constexpr float kBarred = std::numeric_limits<float>::max();
+// Jobs on a timetable follow one another at steady delays, which is no sign that one cues the next.
+// So beside a timetable, a timer that reads events pays this much more for each event.
+constexpr double kBesideTimetable = 0.25;
 
 // Favours, as factors on the evidence. A job keeps to the wall clock when the clocks change, and a
 // pace survives a drift.
@@ -40,20 +40,33 @@ double scarcity(double events) { return kPlenty / (kPlenty + events); }
 
 bool is_pace(Dial dial) { return dial.reads == Reads::kPace || dial.reads == Reads::kSpanPace; }
 
+bool is_calendar(Dial dial) {
+  return dial.reads == Reads::kTimeOfDay || dial.reads == Reads::kWeekday ||
+         dial.reads == Reads::kDayOfMonth;
+}
+
 }  // namespace
 
-Preferences::Preferences(const Circuit& circuit, const Sample& sample)
+Preferences::Preferences(const Circuit& circuit, const Sample& sample, std::vector<bool> timetabled)
     : circuit_(circuit),
       events_(circuit.outputs),
-      all_events_(static_cast<double>(sample.outputs.size())) {
+      all_events_(static_cast<double>(sample.outputs.size())),
+      first_round_(circuit.learned_tables() == 0),
+      timetabled_(std::move(timetabled)),
+      alone_(circuit.outputs),
+      best_(circuit.outputs) {
   for (const int output : sample.outputs) ++events_[output];
   update();
 }
 
 void Preferences::update() {
-  alone_.clear();
   for (std::size_t output = 0; output < circuit_.outputs; ++output) {
-    alone_.push_back(circuit_.is_alone(output, std::numeric_limits<int>::max()));
+    alone_[output] = circuit_.is_alone(output, std::numeric_limits<int>::max());
+    std::size_t best = 0;
+    for (std::size_t table = 0; table < circuit_.tables.size(); ++table) {
+      if (circuit_.worth(table, output) > circuit_.worth(best, output)) best = table;
+    }
+    best_[output] = circuit_.timers[circuit_.tables[best].along].dial;
   }
 }
 
@@ -61,52 +74,50 @@ bool Preferences::is_foreign(Dial dial, std::size_t output) const {
   return dial.names_mark() && circuit_.marks[dial.of].source != circuit_.marks[output].source;
 }
 
-// A stream that keeps to its own pace may later run at any pace, and a job that is late today is
-// on time tomorrow. A second clock on the stream's own wait would fit the training data a little
-// better, and would then veto the first. So the clock that is worth most to an output bars those
-// that can disagree with it in that way.
+// A job keeps to the wall clock when the clocks change, and is on time tomorrow if it is late
+// today. A stream that keeps to its own pace may later run at any pace. Another clock would fit the
+// training data as well or a little better, and would then veto the right one. So a timetable, or a
+// pace that is worth most to its output, bars the clocks that can disagree with it in that way.
 bool Preferences::is_barred(const Timer& timer, std::size_t output) const {
   const Dial dial = timer.dial;
-  const bool own = dial.names_mark() ? !is_foreign(dial, output) : circuit_.marks.size() == 1;
-  if (!own || !dial.is_clock() || dial.ignores_events() || timer.phases() <= 2) return false;
-  std::size_t best = 0;
-  const auto worth = [&](std::size_t table) {
-    return circuit_.worths[table * circuit_.width() + output];
-  };
-  for (std::size_t table = 0; table < circuit_.tables.size(); ++table) {
-    if (worth(table) > worth(best)) best = table;
-  }
-  const Dial first = circuit_.timers[circuit_.tables[best].along].dial;
-  if (first.reads == Reads::kTimeOfDay) return worth(best) > kScheduleWorth;
+  // Only once a timetable has been fitted can it be seen whether it leaves anything to explain.
+  if (awaits_timetable(output)) return dial.is_clock() || !dial.ignores_events();
+  if (!dial.is_clock() || dial.ignores_events() || timer.phases() <= 2) return false;
+  const bool lone = circuit_.marks.size() == 1;
+  const auto is_own = [&](Dial one) { return one.names_mark() ? !is_foreign(one, output) : lone; };
+  if (timetabled_[output]) return is_own(dial);
   const auto is_relative = [&](Dial one) {
-    return one.reads == Reads::kBurst ? circuit_.marks.size() == 1
-                                      : is_pace(one) && !is_foreign(one, output);
+    return is_own(one) && (is_pace(one) || one.reads == Reads::kBurst);
   };
-  return is_relative(first) && !is_relative(dial) && alone_[output];
+  return alone_[output] && is_relative(best_[output]) && is_own(dial) && !is_relative(dial);
+}
+
+double Preferences::toll(Dial along, Dial across, std::size_t output) const {
+  const double events = events_[output];
+  const double foreign = is_foreign(along, output) + is_foreign(across, output);
+  const double rivals = maths::log(static_cast<double>(circuit_.marks.size()));
+  const double toll = (kOutputToll + foreign * kForeignToll * rivals) * (1 + scarcity(events)) / 2;
+  if (timetabled_[output] && !(along.ignores_events() && across.ignores_events())) {
+    return toll + kBesideTimetable * events;
+  }
+  const bool trusted = along.reads == Reads::kSince && across == Dial{} && events > 1 &&
+                       (!is_foreign(along, output) || !circuit_.is_output(along.of));
+  return trusted ? toll - kTrust / (events + 1) : toll;
 }
 
 Floats Preferences::tolls(const Candidate& candidate) const {
-  const Dial along = candidate.along->timer.dial, across = candidate.across->timer.dial;
-  const double foreign_toll = kForeignToll * maths::log(static_cast<double>(circuit_.marks.size()));
+  const Timer &along = candidate.along->timer, &across = candidate.across->timer;
   Floats tolls(circuit_.width(), kBarred);
   for (std::size_t output = 0; output < circuit_.outputs; ++output) {
-    const double events = events_[output];
-    double toll =
-        kOutputToll + (is_foreign(along, output) + is_foreign(across, output)) * foreign_toll;
-    toll *= (1 + scarcity(events)) / 2;
-    const bool own = !is_foreign(along, output),
-               given = along.of >= static_cast<int>(circuit_.outputs);
-    if (along.reads == Reads::kSince && across == Dial{} && (own || given) && events > 1)
-      toll -= kTrust / (events + 1);
-    tolls[output] =
-        is_barred(candidate.along->timer, output) || is_barred(candidate.across->timer, output)
-            ? kBarred
-            : static_cast<float>(toll);
+    if (is_barred(along, output) || is_barred(across, output)) continue;
+    tolls[output] = static_cast<float>(toll(along.dial, across.dial, output));
   }
   const bool lasting =
       std::ranges::any_of(std::span(circuit_.marks).first(circuit_.outputs), &Mark::ends);
-  if (circuit_.outputs >= kFewestSharing && (!lasting || all_events_ > kPlenty))
+  const bool timetabled = std::ranges::count(timetabled_, true) > 0;
+  if (circuit_.outputs >= kFewestSharing && (!lasting || all_events_ > kPlenty) && !timetabled) {
     tolls[circuit_.common()] = kCommonToll;
+  }
   return tolls;
 }
 
@@ -120,22 +131,19 @@ double Preferences::merit(const Candidate& candidate, double evidence) const {
   for (std::size_t output = 0; output < circuit_.outputs && anchors; ++output) {
     if (!is_foreign(dial, output)) continue;
     // The start of a stimulus gives more warning than its end.
-    const bool given =
-        dial.of >= static_cast<int>(circuit_.outputs) && !circuit_.marks[dial.of].ends;
+    const bool given = !circuit_.is_output(dial.of) && !circuit_.marks[dial.of].ends;
     const bool anchor = given || dial.reads == Reads::kCycle || circuit_.marks[output].partner >= 0;
     const double favour = anchor ? kAnchorFavour * scarcity(all_events_) : kCueFavour;
     merit += favour * scarcity(events_[output]) * candidate.evidences[output];
   }
-  const bool calendar = dial.reads == Reads::kTimeOfDay || dial.reads == Reads::kWeekday ||
-                        dial.reads == Reads::kDayOfMonth;
-  return merit * (calendar ? kCalendarFavour : is_pace(dial) ? kPaceFavour : 1);
+  return merit * (is_calendar(dial) ? kCalendarFavour : is_pace(dial) ? kPaceFavour : 1);
 }
 
 float Preferences::left(const Candidate& candidate, std::size_t output) const {
   const Dial dial = candidate.along->timer.dial;
   const bool cue = dial.reads == Reads::kSince && is_foreign(dial, output);
   const bool sturdy = cue || dial.ignores_events() || is_pace(dial) || circuit_.outputs == 1;
-  const bool shared = circuit_.marks[output].partner >= 0 || !sturdy;
+  const bool shared = (circuit_.marks[output].partner >= 0 || !sturdy) && !timetabled_[output];
   return shared ? static_cast<float>(kLeftToOthers * scarcity(events_[output])) : 0;
 }
 

@@ -11,7 +11,10 @@ namespace ltddm::gains {
 // that will hold up best on other data and is easiest to read.
 class Preferences {
  public:
-  Preferences(const Circuit& circuit, const Sample& sample);
+  static constexpr float kBarred = std::numeric_limits<float>::max();  // as a toll
+
+  // `timetabled` says of each output whether it runs to a timetable.
+  Preferences(const Circuit& circuit, const Sample& sample, std::vector<bool> timetabled);
 
   // A row: what each output, and the gains in common, must pay.
   Floats tolls(const Candidate& candidate) const;
@@ -22,6 +25,9 @@ class Preferences {
   // The share of its gains that a recruit leaves unexplained for now, for an output.
   float left(const Candidate& candidate, std::size_t output) const;
 
+  // Whether an output runs to a timetable that no timer has yet been fitted to.
+  bool awaits_timetable(std::size_t output) const { return timetabled_[output] && first_round_; }
+
   // Must be called when the circuit has gained a table.
   void update();
 
@@ -31,11 +37,15 @@ class Preferences {
   // Whether a dial reads another source than an output's own.
   bool is_foreign(Dial dial, std::size_t output) const;
   bool is_barred(const Timer& timer, std::size_t output) const;
+  double toll(Dial along, Dial across, std::size_t output) const;
 
   const Circuit& circuit_;
   std::vector<double> events_;  // of each output in the sample
   double all_events_;
+  bool first_round_;
+  std::vector<bool> timetabled_;
   std::vector<bool> alone_;  // whether no other source drives an output
+  std::vector<Dial> best_;   // what the table that is worth most to an output is along
 };
 
 }  // namespace ltddm::gains

@@ -23,19 +23,44 @@ float curvature(float events, float decoys, float least) {
   return (kFewEvents * near + most * most * far) / (kFewEvents + most * most);
 }
 
-// Calls visit(moment, row) for a range of moments. Neighbours tend to share a row, and would wait
-// for one another, so it takes turns among the quarters of the range.
-void each_row(const Candidate& candidate, std::size_t first, std::size_t last, auto visit) {
-  const std::uint8_t *along = candidate.along->phases.data(),
-                     *across = candidate.across->phases.data();
-  const std::size_t phases = candidate.along->timer.phases(), quarter = (last - first) / 4;
-  const auto one = [&](std::size_t moment) {
-    visit(moment, along[moment] + across[moment] * phases);
-  };
-  for (std::size_t i = first; i < first + quarter; ++i)
-    one(i), one(i + quarter), one(i + 2 * quarter), one(i + 3 * quarter);
-  for (std::size_t i = first + 4 * quarter; i < last; ++i) one(i);
-}
+// Where the moments of a block fall in the tables of some candidates, which lie end to end.
+class Block {
+ public:
+  static constexpr std::size_t kMoments = 512;
+
+  Block(std::span<const Candidate> candidates, std::size_t first, std::size_t last)
+      : candidates_(candidates.size()), moments_(std::min(kMoments, last - first)) {
+    std::uint16_t first_row = 0;
+    for (std::size_t k = 0; k < candidates_; ++k) {
+      const Candidate& one = candidates[k];
+      const std::uint8_t* along = &one.along->phases[first];
+      const std::uint8_t* across = &one.across->phases[first];
+      const auto phases = static_cast<std::uint16_t>(one.along->timer.phases());
+      std::transform(along, along + moments_, across, rows_[k],
+                     [=](std::uint8_t a, std::uint8_t b) {
+                       return static_cast<std::uint16_t>(first_row + a + b * phases);
+                     });
+      first_row += static_cast<std::uint16_t>(one.rows());
+    }
+  }
+
+  // Adds `lanes(i)` at `cell(i)` to the row that moment i has in each table. Neighbouring moments
+  // tend to share a row and would wait for one another, so it takes the tables in turn.
+  [[gnu::always_inline]] void scatter(std::size_t width, auto cell, auto lanes) const {
+    for (std::size_t i = 0; i < moments_; ++i) {
+      float* to = cell(i);
+      const auto added = lanes(i);
+#pragma GCC unroll 8
+      for (std::size_t k = 0; k < Regression::kMostTogether; ++k) {
+        if (k < candidates_) add_to(to + rows_[k][i] * width, added);
+      }
+    }
+  }
+
+ private:
+  std::size_t candidates_, moments_;
+  std::uint16_t rows_[Regression::kMostTogether][kMoments];
+};
 
 }  // namespace
 
@@ -51,67 +76,52 @@ Coded::Coded(Timer own, std::span<const float> readings)
   });
 }
 
-Regression::Regression(const Circuit& circuit, Sample& sample)
-    : circuit_(circuit),
-      sample_(sample),
-      width_(circuit.width()),
-      decoy_doubts_(sample.decoy_odds.size()),
-      event_doubts_(2 * sample.outputs.size()) {
-  update_doubts();
-}
-
-void Regression::update_doubts() {
-  simd::dispatch([&]<int W>() {
-    for (std::size_t i = 0; i < decoy_doubts_.size(); i += kFloats<W>) {
-      simd::store(&decoy_doubts_[i], doubt(load<W>(&sample_.decoy_odds[i])));
-    }
-  });
-  for (std::size_t event = 0; event < sample_.outputs.size(); ++event) {
-    const float q = doubt(sample_.event_odds[event]);
-    event_doubts_[2 * event] = q, event_doubts_[2 * event + 1] = q * (1 - q);
-  }
-}
-
 // A moment's slope is its doubt: upwards for an event, and downwards for a decoy.
 std::vector<Regression::Totals> Regression::total(std::span<const Candidate> candidates) const {
-  constexpr std::size_t kDecoysInBlock = 1024;
-  const std::size_t width = width_, decoys = sample_.decoys, events = sample_.outputs.size();
-  std::vector<Totals> all;
-  for (const Candidate& one : candidates)
-    all.push_back({Floats(one.rows() * width), Floats(one.rows() * width)});
+  const std::size_t width = width_, decoys = sample_.decoys;
+  std::size_t size = 0;
+  for (const Candidate& one : candidates) size += one.rows() * width;
+  Floats rivals(size), own(size), least(size), pairs(2 * size);
   simd::dispatch([&]<int W>() {
-    for (std::size_t first = 0; first < decoys; first += kDecoysInBlock) {
-      for (std::size_t k = 0; k < all.size(); ++k) {
-        for (std::size_t lane = 0; lane < circuit_.outputs; lane += kFloats<W>) {
-          float* to = &all[k].curve[lane];
-          const float* from = &decoy_doubts_[lane];
-          each_row(candidates[k], first, std::min(first + kDecoysInBlock, decoys),
-                   [=](std::size_t moment, std::size_t row) {
-                     add_to(to + row * width, load<W>(from + moment * width));
-                   });
-        }
+    for (std::size_t first = 0; first < decoys; first += Block::kMoments) {
+      const Block block(candidates, first, decoys);
+      for (std::size_t lane = 0; lane < circuit_.outputs; lane += kFloats<W>) {
+        const float* odds = &sample_.decoy_odds[first * width + lane];
+        block.scatter(
+            width, [to = &rivals[lane]](std::size_t) { return to; },
+            [=](std::size_t i) __attribute__((always_inline)) {
+              __builtin_prefetch(odds + (i + 24) * width);
+              return doubt(load<W>(odds + i * width));
+            });
       }
     }
-    Floats pairs, least;
-    for (std::size_t k = 0; k < all.size(); ++k) {
-      const std::size_t size = all[k].slope.size();
-      pairs.assign(2 * size, 0), least.resize(size);
-      float *to = pairs.data(), *slope = all[k].slope.data(), *curve = all[k].curve.data();
-      const float* from = event_doubts_.data();
-      const int* outputs = sample_.outputs.data();
-      each_row(candidates[k], decoys, decoys + events, [=](std::size_t moment, std::size_t row) {
-        add_to(to + 2 * (row * width + outputs[moment - decoys]),
-               simd::load<2>(from + 2 * (moment - decoys)));
-      });
-      for (std::size_t i = 0; i < size; ++i) slope[i] = to[2 * i], least[i] = to[2 * i + 1];
-      if (circuit_.outputs > 1)
-        pool(all[k].slope, circuit_), pool(all[k].curve, circuit_), pool(least, circuit_);
-      for (std::size_t i = 0; i < size; ++i) {
-        const float own = slope[i], rivals = curve[i];
-        slope[i] = own - rivals, curve[i] = curvature(own, rivals, least[i]);
-      }
+    for (std::size_t first = decoys; first < sample_.size(); first += Block::kMoments) {
+      const int* outputs = &sample_.outputs[first - decoys];
+      const float* odds = &sample_.event_odds[first - decoys];
+      Block(candidates, first, sample_.size())
+          .scatter(
+              2 * width, [=, to = pairs.data()](std::size_t i) { return to + 2 * outputs[i]; },
+              [=](std::size_t i) __attribute__((always_inline)) {
+                const float q = doubt(odds[i]);
+                return simd::Lanes<2, float>{q, q * (1 - q)};
+              });
+    }
+    for (std::size_t i = 0; i < size; ++i) own[i] = pairs[2 * i], least[i] = pairs[2 * i + 1];
+    if (circuit_.outputs > 1) {
+      for (Floats* sums : {&rivals, &own, &least}) pool(*sums, circuit_);
+    }
+    for (std::size_t i = 0; i < size; ++i) {
+      least[i] = curvature(own[i], rivals[i], least[i]);
+      own[i] -= rivals[i];
     }
   });
+  std::vector<Totals> all;
+  for (std::size_t first = 0; const Candidate& one : candidates) {
+    const std::size_t last = first + one.rows() * width;
+    all.push_back(
+        {{own.data() + first, own.data() + last}, {least.data() + first, least.data() + last}});
+    first = last;
+  }
   return all;
 }
 
@@ -140,8 +150,9 @@ Floats Regression::common_step(const Prior& prior, Totals& totals, const Floats&
   auto [step, curve] = totals;
   prior.solve<W>(&gains[lane], &variances[lane], &step[lane], &curve[lane]);
   for (std::size_t row = 0; row < step.size(); row += width_) {
-    for (std::size_t i = row; i < row + common; ++i)
+    for (std::size_t i = row; i < row + common; ++i) {
       totals.slope[i] -= totals.curve[i] * step[row + common];
+    }
   }
   return step;
 }
@@ -205,7 +216,7 @@ void Regression::apply(const Candidate& candidate, Floats gains) {
                   exp(clamped(load<W>(&gains[i]), kLeastLogDrift / 2, -kLeastLogDrift / 2)));
     }
     for (std::size_t moment = 0; moment < sample_.decoys; ++moment) {
-      for (std::size_t lane = 0; lane < width_; lane += kFloats<W>) {
+      for (std::size_t lane = 0; lane < circuit_.outputs; lane += kFloats<W>) {
         float* odds = &sample_.decoy_odds[moment * width_ + lane];
         simd::store(odds, clamped(load<W>(odds) * load<W>(factors(moment) + lane), 1 / kLongestOdds,
                                   kLongestOdds));
@@ -216,7 +227,6 @@ void Regression::apply(const Candidate& candidate, Floats gains) {
     odds = std::min(odds / factors(sample_.decoys + event)[sample_.outputs[event]], kLongestOdds);
     ++event;
   }
-  update_doubts();
 }
 
 }  // namespace ltddm::gains

@@ -32,14 +32,16 @@ struct Candidate {
 // Logistic regression on a sample, one table at a time.
 class Regression {
  public:
-  Regression(const Circuit& circuit, Sample& sample);
+  Regression(const Circuit& circuit, Sample& sample)
+      : circuit_(circuit), sample_(sample), width_(circuit.width()) {}
 
   // For each row of a table, the slope and curvature of the log-likelihood.
   struct Totals {
     Floats slope, curve;
   };
 
-  // Several at once are quicker, since a long sample does not fit the cache.
+  // Several candidates at once are quicker, up to this many.
+  static constexpr std::size_t kMostTogether = 8;
   std::vector<Totals> total(std::span<const Candidate> candidates) const;
 
   // Sets a candidate's variances and evidences, given the toll that each lane must pay. Returns the
@@ -57,13 +59,10 @@ class Regression {
                Candidate& candidate) const;
   Floats common_step(const Prior& prior, Totals& totals, const Floats& gains,
                      const Floats& variances) const;
-  void update_doubts();
 
   const Circuit& circuit_;
   Sample& sample_;
   const std::size_t width_;
-  Floats decoy_doubts_;
-  std::vector<float> event_doubts_;  // q, and then q (1 - q), for each event
 };
 
 }  // namespace ltddm::gains

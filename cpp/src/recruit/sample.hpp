@@ -3,7 +3,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "recruit/schedule.hpp"
+#include "ltddm/control.hpp"
+#include "recruit/data.hpp"
 
 namespace ltddm::gains {
 
@@ -18,8 +19,8 @@ template <class V>
 // from a decoy. So a timer is judged by how well it tells them apart, which is logistic regression,
 // and far quicker than running it through the data.
 struct Sample {
-  Sample(const Circuit& circuit, std::span<const Timer> dials, const Data& data, double per_event,
-         std::uint64_t seed, const Control& control);
+  Sample(const Circuit& circuit, const Data& data, double per_event, std::uint64_t seed,
+         const Control& control);
 
   std::size_t size() const { return places.size(); }
 
@@ -27,7 +28,8 @@ struct Sample {
     const Track* track;
     double step;
   };
-  std::vector<Place> places;  // of each moment: first the decoys, and then the events
+  // Of each moment: first the decoys and then the events, each in order of track and step.
+  std::vector<Place> places;
   std::size_t decoys = 0;
   std::vector<int> outputs;  // of each event
 
@@ -35,10 +37,6 @@ struct Sample {
   // for every output, and an event has those of its own output.
   Floats decoy_odds;
   std::vector<float> event_odds;
-
-  // For each dial, its reading at each moment. The last is repeated to fill a register.
-  std::vector<Floats> readings;
-  std::vector<float> grains;  // for each dial, about what a step adds to its reading
 };
 
 }  // namespace ltddm::gains

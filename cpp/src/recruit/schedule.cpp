@@ -9,10 +9,9 @@
 namespace ltddm::gains {
 namespace {
 
-constexpr std::size_t kEventsInLot = 2048;
 constexpr std::size_t kEventsInStretch = 32;
 
-// Writes the entries of some tracks, a stretch to a block.
+// Writes the entries of some tracks, a stretch at a time.
 class Scribe {
  public:
   Scribe(const Circuit& circuit, const Calendar& calendar)
@@ -22,43 +21,38 @@ class Scribe {
   void write(const Track& track, const Control& control) {
     const auto moved = [this](std::size_t from, std::size_t to) { move(from, to); };
     double now = static_cast<double>(track.begin);
-    auto event = track.events.begin();
-    Memory memory = start(circuit_, circuit_.timers, track, calendar_, event);
+    Memory memory = starting_memory(circuit_, circuit_.timers, track, calendar_);
     phases_.restart(memory, now + 1, moved);
-    while (now < static_cast<double>(track.end)) {
-      const Step stop = event == track.events.end() ? track.end : event->step;
+    each_step(track, [&](double step, std::span<const Event> present) {
       double change;
-      while ((change = phases_.next_change<W>()) <= static_cast<double>(stop)) {
+      while ((change = phases_.next_change<W>()) <= step) {
         wait(change - 1 - std::exchange(now, change - 1));
         phases_.change<W>(memory, change, moved);
       }
-      wait(static_cast<double>(stop) - std::exchange(now, static_cast<double>(stop)));
-
-      const auto first = event;
-      for (; event != track.events.end() && event->step == stop; ++event, ++events_) {
-        memory.note(now, event->mark);
-        if (event->mark < static_cast<int>(circuit_.outputs)) move(Schedule::kSwitch, event->mark);
+      wait(step - std::exchange(now, step));
+      for (const Event event : present) {
+        memory.note(now, event.mark);
+        if (circuit_.is_output(event.mark)) move(Schedule::kSwitch, event.mark);
       }
-      if (events_ >= kEventsInStretch) {
+      if ((events_ += present.size()) >= kEventsInStretch) {
         close();
         for (const std::uint32_t row : phases_.rows()) move(0, row);
         control.report(0);
       }
-      for (auto each = first; each != event; ++each)
-        phases_.after(each->mark, memory, now + 1, moved);
+      for (const Event event : present) phases_.after(event.mark, memory, now + 1, moved);
       if (change == now + 1) phases_.change<W>(memory, change, moved);
-    }
+    });
   }
 
   // Ends a stretch by taking every table out of its row.
   [[gnu::noinline]] void close() {
     for (const std::uint32_t row : phases_.rows()) move(row, 0);
-    blocks.emplace_back(entries_);
+    stretches.emplace_back(entries_);
     entries_.clear();
     events_ = 0;
   }
 
-  std::vector<std::vector<Schedule::Entry>> blocks;
+  std::vector<std::vector<Schedule::Entry>> stretches;
 
  private:
   void move(std::size_t from, std::size_t to) {
@@ -79,47 +73,19 @@ class Scribe {
 
 }  // namespace
 
-[[gnu::noinline]] Memory start(const Circuit& circuit, std::span<const Timer> timers,
-                               const Track& track, const Calendar& calendar,
-                               std::vector<Event>::const_iterator& event) {
-  Memory memory(circuit, timers, static_cast<double>(track.begin));
-  memory.place(calendar, static_cast<double>(track.first));
-  for (; event != track.events.end() && event->step <= track.begin; ++event)
-    memory.note(static_cast<double>(event->step), event->mark);
-  return memory;
-}
-
-std::size_t Data::events() const {
-  std::size_t count = 0;
-  for (const Track& track : tracks) count += track.events.size();
-  return count;
-}
-
-std::vector<std::span<const Track>> Data::lots() const {
-  std::vector<std::span<const Track>> all;
-  for (std::size_t first = 0, last = 0; first < tracks.size(); first = last) {
-    for (std::size_t count = 0; last < tracks.size() && count < kEventsInLot; ++last) {
-      count += tracks[last].events.size();
-    }
-    all.push_back(tracks.subspan(first, last - first));
-  }
-  return all;
-}
-
 Schedule::Schedule(const Circuit& circuit, const Data& data, const Control& control)
     : outputs_(circuit.outputs), width_(circuit.width()) {
   const auto lots = data.lots();
-  std::vector<decltype(blocks_)> parts(lots.size());
+  std::vector<decltype(stretches_)> parts(lots.size());
   parallel_for(lots.size(), control, [&](std::size_t lot, const Control& own) {
     Scribe scribe(circuit, data.calendar);
     simd::dispatch([&]<int W>() {
       for (const Track& track : lots[lot]) scribe.write<W>(track, own);
     });
     scribe.close();
-    parts[lot] = std::move(scribe.blocks);
+    parts[lot] = std::move(scribe.stretches);
   });
-  for (auto& part : parts) std::ranges::move(part, std::back_inserter(blocks_));
-  stretches_.assign(blocks_.begin(), blocks_.end());
+  for (auto& part : parts) std::ranges::move(part, std::back_inserter(stretches_));
   Random random(0, 0);
   for (std::size_t i = stretches_.size(); i > 1; --i) {
     std::swap(stretches_[i - 1], stretches_[random.below(i)]);

@@ -4,26 +4,10 @@
 #include <span>
 #include <vector>
 
-#include "gains/track.hpp"
 #include "ltddm/control.hpp"
+#include "recruit/data.hpp"
 
 namespace ltddm::gains {
-
-// The training data, and where it is on the calendar.
-struct Data {
-  std::span<const Track> tracks;
-  const Calendar& calendar;
-
-  std::size_t events() const;
-
-  // Neighbouring tracks in lots of a few thousand events, for threads to share out.
-  std::vector<std::span<const Track>> lots() const;
-};
-
-// A memory for these timers that has taken in the given events at the start of a track. It moves
-// `event` past those.
-Memory start(const Circuit& circuit, std::span<const Timer> timers, const Track& track,
-             const Calendar& calendar, std::vector<Event>::const_iterator& event);
 
 // Every change of row that a circuit's timers make over the training data. Phases do not depend on
 // gains, so this is worked out once, and each pass of the optimiser only plays it back.
@@ -54,8 +38,7 @@ class Schedule {
              float* slope) const;
 
   std::size_t outputs_, width_;
-  std::vector<std::vector<Entry>> blocks_;
-  std::vector<std::span<const Entry>> stretches_;
+  std::vector<std::vector<Entry>> stretches_;
 };
 
 }  // namespace ltddm::gains

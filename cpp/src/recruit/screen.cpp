@@ -16,6 +16,10 @@ constexpr double kDecoysForEvent = 3, kMostEventsScreened = 200;
 constexpr int kBinsInOctave = 16, kOctaves = 16, kBins = kBinsInOctave * kOctaves, kWidestRun = 128;
 // A cue must beat what the best of so many runs of so many sources gives by chance, by these nats.
 constexpr double kMargin = 7;
+// Trials are laid this many of the longest apart, so that no wait that is screened spans two.
+constexpr double kTrialsApart = 4;
+// Few waits are longer than so many of their source's mean intervals.
+constexpr double kIntervalsScreened = 16;
 constexpr float kNoDoubt = 1e-4f, kLeastRunCurve = 0.1f;
 
 struct Probe {
@@ -59,10 +63,10 @@ float best_run(std::span<const Probe> probes, std::span<const double> switches, 
 }  // namespace
 
 Screen::Screen(std::span<const Sequence> trials, const Calendar& calendar, std::size_t first_source)
-    : trials_(trials), calendar_(calendar) {
-  const auto longest = static_cast<double>(std::ranges::max(trials, {}, &Sequence::length).length);
-  for (std::size_t trial = 0; trial < trials.size(); ++trial)
-    starts_.push_back(4 * longest * static_cast<double>(trial));
+    : trials_(trials),
+      calendar_(calendar),
+      longest_(
+          static_cast<double>(std::ranges::max_element(trials, {}, &Sequence::length)->length)) {
   const std::size_t streams = trials[0].streams.size();
   for (std::size_t source = first_source; source < streams + trials[0].stimuli.size(); ++source) {
     Switches kinds[2] = {{static_cast<int>(source), {}}, {static_cast<int>(source), {}}};
@@ -70,8 +74,9 @@ Screen::Screen(std::span<const Sequence> trials, const Calendar& calendar, std::
     for (std::size_t trial = 0; trial < trials.size(); ++trial) {
       const Stream& changes = source_of(trials[trial], source);
       for (std::size_t i = 0; i < changes.size(); ++i) {
-        kinds[i % 2].steps.push_back(starts_[trial] +
+        kinds[i % 2].steps.push_back(start_of(trial) +
                                      static_cast<double>(changes[i] - (source >= streams)));
+        // The end of an event of a step or two says no more than its start.
         lasts |= i % 2 == 1 && changes[i] > changes[i - 1] + 2;
       }
     }
@@ -81,36 +86,40 @@ Screen::Screen(std::span<const Sequence> trials, const Calendar& calendar, std::
   }
 }
 
+double Screen::start_of(std::size_t trial) const {
+  return kTrialsApart * longest_ * static_cast<double>(trial);
+}
+
 std::vector<int> Screen::cues_of(const Circuit& circuit, std::uint64_t seed) const {
   std::vector<Track> tracks;
   for (const Sequence& trial : trials_) tracks.push_back(make_track(circuit, trial));
-  const Sample sample(circuit, {}, {tracks, calendar_}, kDecoysForEvent, seed, {});
+  const Sample sample(circuit, {tracks, calendar_}, kDecoysForEvent, seed, {});
   const auto stride = static_cast<std::size_t>(1 + static_cast<double>(sample.outputs.size()) /
                                                        circuit.outputs / kMostEventsScreened);
   const auto enough =
       static_cast<float>(maths::log(static_cast<double>(candidates_.size() + 1) * kBins) + kMargin);
 
   std::vector<std::pair<float, int>> found;
-  for (int output = 0; output < static_cast<int>(circuit.outputs); ++output) {
+  for (int output = 0; circuit.is_output(output); ++output) {
     std::vector<Probe> probes;
     for (std::size_t i = 0; i < sample.size(); ++i) {
       const bool decoy = i < sample.decoys;
-      if (Random::mix(i) % stride != 0 || (!decoy && sample.outputs[i - sample.decoys] != output))
+      if (Random::mix(i) % stride != 0 || (!decoy && sample.outputs[i - sample.decoys] != output)) {
         continue;
+      }
       const float q = doubt(decoy ? sample.decoy_odds[i * circuit.width() + output]
                                   : sample.event_odds[i - sample.decoys]);
       const auto [track, step] = sample.places[i];
-      if (q > kNoDoubt)
-        probes.push_back({starts_[track - tracks.data()] + step, decoy ? -q : q, q * (2 - q) / 3});
+      if (q > kNoDoubt) {
+        probes.push_back({start_of(track - tracks.data()) + step, decoy ? -q : q, q * (2 - q) / 3});
+      }
     }
     std::ranges::stable_sort(probes, {}, &Probe::step);
     for (const Switches& candidate : candidates_) {
       if (candidate.source == circuit.marks[0].source) continue;
-      // Few waits are longer than several of the source's mean intervals.
-      const double range =
-          starts_.size() > 1 ? starts_[1] / 4 : static_cast<double>(trials_[0].length);
-      const double longest = std::min(range, 16 * range * static_cast<double>(starts_.size()) /
-                                                 static_cast<double>(candidate.steps.size()));
+      const double interval = longest_ * static_cast<double>(trials_.size()) /
+                              static_cast<double>(candidate.steps.size());
+      const double longest = std::min(longest_, kIntervalsScreened * interval);
       const float gain = simd::dispatch(
           [&]<int W>() { return best_run<W>(probes, candidate.steps, bin_of(longest)); });
       if (gain > enough) found.emplace_back(-gain, candidate.source);

@@ -27,9 +27,11 @@ class Screen {
     std::vector<double> steps;  // of one kind, with the trials laid end to end and far apart
   };
 
+  double start_of(std::size_t trial) const;
+
   std::span<const Sequence> trials_;
   const Calendar& calendar_;
-  std::vector<double> starts_;  // of each trial
+  double longest_;  // the steps of the longest trial
   std::vector<Switches> candidates_;
 };
 

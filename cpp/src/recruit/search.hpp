@@ -1,13 +1,13 @@
 #pragma once
 
-#include "recruit/schedule.hpp"
+#include "ltddm/control.hpp"
+#include "recruit/data.hpp"
 
 namespace ltddm::gains {
 
 // Adds to a circuit, best first, the tables that the data gives evidence for. They read these
-// dials, alone or in pairs. A dial that comes with no edges gets them from the data. Returns
-// whether it added any.
-bool recruit(Circuit& circuit, std::span<const Timer> dials, const Data& data, std::uint64_t seed,
+// dials, alone or in pairs. A dial that comes with no edges gets them from the data.
+void recruit(Circuit& circuit, std::span<const Timer> dials, const Data& data, std::uint64_t seed,
              const Control& control);
 
 }  // namespace ltddm::gains

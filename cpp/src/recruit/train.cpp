@@ -8,16 +8,17 @@
 #include "recruit/optimiser.hpp"
 #include "recruit/plain.hpp"
 #include "recruit/search.hpp"
+#include "recruit/ties.hpp"
 
 namespace ltddm::gains {
 namespace {
 
 // A round recruits timers, and then fits all gains. On long data it looks at only so many events:
-// a few to find the strong timers, and more to find the weak ones. Short data gets a third round.
-constexpr double kEventsInRound[] = {14'000, 56'000};
-constexpr double kShortData = 5000;
+// a few to find the strong timers, and more to find the weak ones and the pairs.
+constexpr double kEventsInFirstRound = 14'000, kEventsInSecondRound = 56'000;
 constexpr double kNearlyAll = 0.75;  // a round that would look at this share looks at all
-constexpr Effort kBetweenRounds{30, 2000, 2}, kAtLast{60, 3000, 4};
+constexpr Effort kBetweenRounds{.updates = 30, .events = 500, .passes = 2};
+constexpr Effort kAtLast{.updates = 60, .events = 1000, .passes = 3};
 
 // Long tracks are cut into pieces of this many events, for a round to choose from.
 constexpr std::size_t kEventsInPiece = 512;
@@ -79,29 +80,27 @@ Circuit train(const Network& network, std::span<const int> streams, std::span<co
   const std::vector<Timer> dials = dials_for(circuit, all, network.cues);
 
   const auto events = static_cast<double>(all.events());
-  const int rounds = events < kShortData ? 3 : 2;
-  const auto data_of = [&](int round) {
-    if (round >= std::ssize(kEventsInRound) || kEventsInRound[round] > kNearlyAll * events)
-      return all;
-    if (pieces.empty())
+  const auto about = [&](double wanted) {
+    if (wanted > kNearlyAll * events) return all;
+    if (pieces.empty()) {
       pieces = shuffled(pieces_of(circuit, tracks), circuit.marks.size(), {network.seed, 0});
+    }
     std::size_t count = 0;
-    for (double wanted = kEventsInRound[round]; wanted > 0; ++count)
-      wanted -= static_cast<double>(pieces[count].events.size());
+    while (wanted > 0) wanted -= static_cast<double>(pieces[count++].events.size());
     return Data{std::span(pieces).first(count), all.calendar};
   };
-  const double share = 0.5 / rounds;  // of the progress, for each half of a round
-  for (int round = 0;; ++round) {
-    const double from = 2 * round * share;
-    const bool grew = recruit(circuit, dials, data_of(round), Random::mix(network.seed + round),
-                              stage(control, from, from + share));
-    const bool last =
-        round + 1 == rounds || (!grew && data_of(round).tracks.data() == tracks.data());
-    optimise(circuit, last ? all : data_of(round), last ? kAtLast : kBetweenRounds,
-             stage(control, from + share, from + 2 * share));
-    if (last) break;
+  const Data first = about(kEventsInFirstRound), second = about(kEventsInSecondRound);
+  const auto quarter = [&](int which) { return stage(control, which / 4., (which + 1) / 4.); };
+
+  recruit(circuit, dials, first, Random::mix(network.seed), quarter(0));
+  if (circuit.learned_tables() > 0 || first.tracks.data() != tracks.data()) {
+    // Gains that do not suit the second round's data would make every candidate look useful.
+    optimise(circuit, second, kBetweenRounds, quarter(1));
+    recruit(circuit, dials, second, Random::mix(network.seed + 1), quarter(2));
   }
+  optimise(circuit, all, kAtLast, quarter(3));
   time_plainly(circuit, tracks);
+  circuit.ties = find_ties(circuit, first);
   return circuit;
 }
 

@@ -16,12 +16,13 @@ Mark = tuple[int, bool]  # a stream or stimulus, and whether it turns OFF
 
 HOUR, DAY = 3600, 86400
 COLUMNS = ["stream", "kind", "unit", "timer", "given", "phase", "low", "high", "gain", "events"]
-IN_STEPS = ("since", "since any", "age", "interval", "earlier interval", "span")
+IN_STEPS = ("since", "since any", "since earlier", "age", "interval", "earlier interval", "span")
 COUNTS = ("count", "count of", "day of month")
 # What each kind of timer reads, where {} is a switch. A kind that is not here goes by its own name.
 READINGS = {
     "since": "the time since {}",
     "since any": "the time since any switch",
+    "since earlier": "the time since the switch that came {}",
     "burst": "the time since any switch, over the recent gaps",
     "habit": "the time since any switch, over the usual gap after it",
     "pace": "the time since {}, over its recent pace",
@@ -55,7 +56,7 @@ def switch(inputs: Inputs, mark: Mark) -> str:
 def reading(inputs: Inputs, timer: _core.TimerView) -> str:
     """Such as "the time since pump starts"."""
     of = switch(inputs, timer.marks[0]) if len(timer.marks) == 1 else ""
-    if timer.reads == "latest":
+    if timer.reads in ("latest", "since earlier"):
         of = f"{timer.of} before the last" if timer.of else "last"
     return READINGS.get(timer.reads, f"the {timer.reads}{' when {}' if of else ''}").format(of)
 

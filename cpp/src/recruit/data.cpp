@@ -1,0 +1,34 @@
+#include "recruit/data.hpp"
+
+namespace ltddm::gains {
+
+std::size_t Data::events() const {
+  std::size_t count = 0;
+  for (const Track& track : tracks) count += track.events.size();
+  return count;
+}
+
+std::vector<std::span<const Track>> Data::lots() const {
+  constexpr std::size_t kEventsInLot = 2048;
+  std::vector<std::span<const Track>> all;
+  for (std::size_t first = 0, last = 0; first < tracks.size(); first = last) {
+    for (std::size_t count = 0; last < tracks.size() && count < kEventsInLot; ++last) {
+      count += tracks[last].events.size();
+    }
+    all.push_back(tracks.subspan(first, last - first));
+  }
+  return all;
+}
+
+[[gnu::noinline]] Memory starting_memory(const Circuit& circuit, std::span<const Timer> timers,
+                                         const Track& track, const Calendar& calendar) {
+  Memory memory(circuit, timers, static_cast<double>(track.begin));
+  memory.place(calendar, static_cast<double>(track.first));
+  for (const auto [step, mark] : track.events) {
+    if (step > track.begin) break;
+    memory.note(static_cast<double>(step), mark);
+  }
+  return memory;
+}
+
+}  // namespace ltddm::gains
