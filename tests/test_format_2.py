@@ -16,8 +16,8 @@ PLANT = Events.from_times({"pump": PUMP, "fan": PUMP + pd.Timedelta("25min")}, "
 @pytest.mark.parametrize(
     ("kind", "later", "log_likelihood"),
     [
-        ("timers", PLANT.between(PUMP[200], None), -457.632247527),
-        ("lasting", LOG[CUT:], -194.572119353),
+        ("timers", PLANT.between(PUMP[200], None), -458.403556621),
+        ("lasting", LOG[CUT:], -194.571848833),
         ("hidden", Y[CUT:], -331.218273546),
     ],
 )

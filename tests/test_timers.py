@@ -274,13 +274,44 @@ def test_a_light_is_forecast_from_the_bell_that_is_expected():
     assert bell == pytest.approx(60, abs=1) and light - bell == pytest.approx(5, abs=1)
 
 
+@pytest.mark.parametrize("hours", [[4], [4, 7], [5, 6, 9, 13, 20, 22]])
 @pytest.mark.parametrize("jitter", [0, 20, 300])
-def test_a_daily_job_keeps_its_hour_across_a_change_of_clocks(jitter):
-    late = pd.to_timedelta(np.random.default_rng(0).integers(0, jitter + 1, 55), "s")
-    runs = (pd.date_range("2025-01-20 04:00", periods=55) + late).tz_localize("Europe/Paris")
-    events = Events.from_times({"job": runs}, "1s")
-    played = LTDDM().fit(events).generate(30 * 86400 + 7200, prime=events).to_frame()["start"]
-    assert len(played) == 30 and (played.dt.hour == 4).all() and played.dt.minute.max() <= 5
+def test_daily_jobs_keep_their_hours_across_a_change_of_clocks(hours, jitter):
+    rng, days = np.random.default_rng(0), pd.date_range("2025-02-10", "2025-03-15")
+    seconds = {str(hour): 3600 * hour + rng.integers(0, jitter + 1, len(days)) for hour in hours}
+    runs = {
+        name: (days + pd.to_timedelta(own, "s")).tz_localize("Europe/Paris")
+        for name, own in seconds.items()
+    }
+    events = Events.from_times(runs, "1s")
+    played = LTDDM().fit(events).generate(30 * 86400 + 600, prime=events).to_frame()
+    assert played.groupby("stream").size().tolist() == [30] * len(hours)
+    assert (played["start"].dt.hour == played["stream"].astype(int)).all()
+    assert played["start"].dt.minute.max() <= 5
+
+
+def test_a_job_that_follows_a_daily_one_follows_it_at_any_hour():
+    late = pd.to_timedelta(np.random.default_rng(0).integers(0, 600, 60), "s")
+    runs, delay = pd.date_range("2025-01-01 04:00", periods=60) + late, pd.Timedelta("15min")
+    model = LTDDM().fit(Events.from_times({"backup": runs, "report": runs + delay}, "1s"))
+    by_hand = runs[-1] + pd.Timedelta("9h")
+    table = model.forecast(Events.from_times({"backup": [by_hand], "report": []}, "1s"))
+    assert table.set_index("stream").loc["report", "predicted"] == by_hand + delay
+
+
+def test_streams_that_switch_together_stay_together_in_a_simulation():
+    rng = np.random.default_rng(0)
+    times = rng.integers(80, 120, 100).cumsum()
+    model = LTDDM().fit(log(left=times, right=times, other=rng.integers(50, 150, 100).cumsum()))
+    starts = model.simulate(20_000, seed=0)[0].to_frame().groupby("stream")["start"]
+    assert starts.get_group("left").isin(starts.get_group("right")).mean() > 0.9
+
+
+def test_a_stream_stays_silent_while_its_cue_does():
+    pump = np.random.default_rng(0).integers(60, 240, 200).cumsum()
+    events = log(pump=pump, fan=pump + 25)
+    table = LTDDM().fit(events).forecast(events, at=pump[-1] + 2000, within=20)
+    assert table.set_index("stream").loc["fan", "chance"] < 0.02
 
 
 def test_noise_keeps_the_means_of_a_rhythm():
@@ -319,6 +350,14 @@ def test_traffic_signals_are_predicted(data):
     ratios = np.concatenate([against_timer(*cut(events, 7200)) for events in junctions])
     assert len(ratios) == 18 and np.median(ratios) <= 0.6
     assert ratios.max() < 3  # a switch that beats its usual cue is not put off for an hour
+
+
+@pytest.mark.parametrize("number", [227, 452, 454])
+def test_a_simulated_junction_keeps_going(data, number):
+    events = ltddm.read(data / f"greens/junction{number}.csv", step=1)[:7200]
+    futures = LTDDM().fit(events).simulate(7200, 8, seed=0, prime=events)
+    greens = np.mean([len(future.to_frame()) for future in futures])
+    assert greens == pytest.approx(len(events.to_frame()), rel=0.2)
 
 
 def test_independent_hearts_do_not_mislead(data):

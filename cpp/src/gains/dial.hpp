@@ -1,6 +1,7 @@
 #pragma once
 
 #include <compare>
+#include <iterator>
 #include <limits>
 
 namespace ltddm::gains {
@@ -48,6 +49,56 @@ enum class Reads {
 
 inline constexpr Reads kLastReads = Reads::kEchoHits;
 
+// What is known of each kind of dial. The questions that a Dial answers say what the traits mean.
+namespace dial_kinds {
+
+inline constexpr unsigned kClock = 1, kNominal = 2, kEchoes = 4, kAfterAny = 8, kForetells = 16,
+                          kOfMark = 32, kOneStream = 64, kNoEvents = 128;
+
+struct Kind {
+  const char* name;
+  unsigned traits;
+};
+
+// In the order of `Reads`.
+inline constexpr Kind kAll[] = {
+    {"nothing", kNoEvents},
+    {"since", kClock | kOneStream},
+    {"since any", kClock | kAfterAny},
+    {"burst", kClock | kAfterAny},
+    {"pace", kClock | kOneStream | kForetells},
+    {"span pace", kClock | kOneStream | kForetells},
+    {"habit", kClock | kAfterAny},
+    {"echo", kClock | kOfMark | kForetells | kEchoes},
+    {"second echo", kClock | kOfMark | kForetells | kEchoes},
+    {"since earlier", kClock},
+    {"cycle", kClock | kOneStream},
+    {"beat", kClock},
+    {"age", kClock | kNoEvents},
+    {"time of day", kClock | kNoEvents},
+    {"time of hour", kClock | kNoEvents},
+    {"weekday", kNoEvents},
+    {"day of month", kNoEvents},
+    {"days left", kNoEvents},
+    {"latest", kNominal},
+    {"gap", 0},
+    {"earlier gap", 0},
+    {"habit gap", 0},
+    {"count", 0},
+    {"count of", kOneStream},
+    {"share", kOfMark},
+    {"slow share", kOfMark},
+    {"interval", kOneStream},
+    {"earlier interval", kOneStream},
+    {"span", kOneStream},
+    {"state", kOneStream | kNominal},
+    {"echo match", kEchoes},
+    {"echo hits", kOfMark | kEchoes},
+};
+static_assert(std::size(kAll) == static_cast<std::size_t>(kLastReads) + 1);
+
+}  // namespace dial_kinds
+
 struct Dial {
   Reads reads = Reads::kNothing;
   int of = 0;        // a mark, a speed of averaging, or how many marks back
@@ -55,40 +106,28 @@ struct Dial {
 
   auto operator<=>(const Dial&) const = default;
 
-  bool is_clock() const { return reads >= Reads::kSince && reads <= Reads::kTimeOfHour; }
+  const char* name() const { return dial_kinds::kAll[static_cast<int>(reads)].name; }
+  bool is_clock() const { return has(dial_kinds::kClock); }
+  bool reads_echo() const { return has(dial_kinds::kEchoes); }
+  bool restarts_at_any() const { return has(dial_kinds::kAfterAny); }
 
   // Whether readings name things, so that neighbouring ones need not be alike.
-  bool is_nominal() const { return reads == Reads::kLatest || reads == Reads::kState; }
-
-  bool reads_echo() const {
-    return reads == Reads::kEcho || reads == Reads::kSecondEcho || reads >= Reads::kEchoMatch;
-  }
-
-  bool restarts_at_any() const {
-    return reads == Reads::kSinceAny || reads == Reads::kBurst || reads == Reads::kHabit;
-  }
+  bool is_nominal() const { return has(dial_kinds::kNominal); }
 
   // Whether it is a clock that is meant to say when the mark `of` comes.
-  bool foretells_mark() const {
-    return reads == Reads::kPace || reads == Reads::kSpanPace || reads == Reads::kEcho ||
-           reads == Reads::kSecondEcho;
-  }
+  bool foretells_mark() const { return has(dial_kinds::kForetells); }
 
-  bool names_mark() const {
-    return follows_one_stream() || reads == Reads::kShare || reads == Reads::kSlowShare ||
-           (reads_echo() && reads != Reads::kEchoMatch);
-  }
-
-  // Whether no event can change the reading.
-  bool ignores_events() const {
-    return reads == Reads::kNothing || (reads >= Reads::kAge && reads <= Reads::kDaysLeft);
-  }
+  // Whether `of` is a mark.
+  bool names_mark() const { return has(dial_kinds::kOfMark | dial_kinds::kOneStream); }
 
   // Whether only the switches of the stream of mark `of` can change the reading.
-  bool follows_one_stream() const {
-    return reads == Reads::kSince || reads == Reads::kPace || reads == Reads::kSpanPace ||
-           reads == Reads::kCycle || reads == Reads::kCountOf ||
-           (reads >= Reads::kInterval && reads <= Reads::kState);
+  bool follows_one_stream() const { return has(dial_kinds::kOneStream); }
+
+  // Whether no event can change the reading.
+  bool ignores_events() const { return has(dial_kinds::kNoEvents); }
+
+  bool has(unsigned traits) const {
+    return dial_kinds::kAll[static_cast<int>(reads)].traits & traits;
   }
 };
 

@@ -7,22 +7,9 @@
 namespace ltddm::gains {
 namespace {
 
-// In the order of `Reads`.
-constexpr const char* kNames[] = {
-    "nothing",      "since",         "since any",    "burst",
-    "pace",         "span pace",     "habit",        "echo",
-    "second echo",  "since earlier", "cycle",        "beat",
-    "age",          "time of day",   "time of hour", "weekday",
-    "day of month", "days left",     "latest",       "gap",
-    "earlier gap",  "habit gap",     "count",        "count of",
-    "share",        "slow share",    "interval",     "earlier interval",
-    "span",         "state",         "echo match",   "echo hits"};
-static_assert(std::size(kNames) == static_cast<std::size_t>(kLastReads) + 1);
-
 TimerView view(const Circuit& circuit, const Timer& timer) {
   const auto [reads, of, period] = timer.dial;
-  TimerView found{
-      kNames[static_cast<int>(reads)], of, period, {}, {timer.edges.begin(), timer.edges.end()}};
+  TimerView found{timer.dial.name(), of, period, {}, {timer.edges.begin(), timer.edges.end()}};
   const auto add = [&](const Mark& mark) { found.marks.emplace_back(mark.source, mark.ends); };
   if (reads == Reads::kLatest || timer.dial.restarts_at_any()) {
     std::ranges::for_each(circuit.marks, add);

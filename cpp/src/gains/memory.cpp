@@ -47,8 +47,8 @@ Memory::Memory(const Circuit& circuit, std::span<const Timer> timers, double beg
     if (reads == Reads::kPace) add_pace(traces_[of].pace, traces_[of].interval);
     if (reads == Reads::kSpanPace) add_pace(traces_[of].span_pace, traces_[of].span);
     if (reads == Reads::kShare || reads == Reads::kSlowShare) shares_.resize(2 * traces_.size());
-    averages_ |= reads == Reads::kBurst || reads == Reads::kHabit ||
-                 (reads >= Reads::kGap && reads <= Reads::kHabitGap);
+    averages_ |= reads == Reads::kBurst || reads == Reads::kHabit || reads == Reads::kGap ||
+                 reads == Reads::kEarlierGap || reads == Reads::kHabitGap;
     echoes_ |= timer.dial.reads_echo();
   }
   if (echoes_) echo_ = Echo(traces_.size(), circuit.gap);
