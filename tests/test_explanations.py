@@ -185,3 +185,10 @@ def test_a_stream_that_leads_the_others_is_told_by_its_own_interval():
     spans = {name: zip(times, times + 15, strict=True) for name, times in starts.items()}
     lines = said(Events.from_spans(spans, 1))
     assert any(line.startswith("pump starts") for line in lines), lines
+
+
+def test_a_job_at_the_end_of_each_month_is_told_once():
+    late = pd.to_timedelta(np.random.default_rng(0).integers(7200, 7260, 24), "s")
+    runs = pd.date_range("2022-01-31", periods=24, freq="ME") + late
+    said = LTDDM().fit(Events.from_times({"payroll": runs}, "1s")).describe()
+    assert said == "payroll starts at 02:00 to 02:01 on the last day of the month"

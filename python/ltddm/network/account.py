@@ -22,6 +22,7 @@ from ltddm.network.timers import DAY, HOUR, Mark
 
 MOSTLY = 0.8  # a claim that is true less often than this says how often
 VAGUE = 0.6  # a range that covers more than this share of all the time says nothing
+VAGUE_IN_HOUR = 0.25  # likewise, since working hours are broad but minutes past the hour are not
 WIDE = 20  # nor does a range of intervals whose ends differ by more than this factor
 TRIVIAL = 0.1  # in nats for each event
 HINT, FAINT = 0.5, 0.125  # the weights of a claim with no times, and of one that only names timers
@@ -29,7 +30,7 @@ MINOR = 0.25  # the least weight beside a stream's strongest
 FEWEST = 4  # events: any pattern in fewer may be chance
 MOST_CLAIMS, MOST_RUNS_OF_DAYS = 3, 4
 AFTER_ANY = ("since any", "burst", "habit")
-CALENDAR = ("time of day", "time of hour", "weekday", "day of month")
+CALENDAR = ("time of day", "time of hour", "weekday", "day of month", "days left")
 RHYTHMS = ("pace", "echo", "second echo", "time of hour")
 
 
@@ -72,7 +73,7 @@ class _Switch:
             if (strength := timers.strength(effect)) < TRIVIAL or len(self.rows) < FEWEST:
                 continue
             for words, trust, cue in list(self.claims(effect)) or [self.odds(effect)]:
-                # The times since a stream's own start and stop tell the same story.
+                # A timetable, and the times since a stream's own start and stop, tell one story.
                 topic = self.mark if cue and cue[0] == self.source else cue or words
                 if topic not in said or strength * trust > said[topic].weight:
                     said[topic] = Claim(words, strength * trust)
@@ -94,7 +95,7 @@ class _Switch:
                 if len(delays) >= min(COMMON * len(self.rows), reliable):
                     yield from self.follows(cue, delays)
         elif reads in CALENDAR and (when := self.schedule()):
-            yield Claim(f"{self.name} {when}", 1)
+            yield Claim(f"{self.name} {when}", 1, self.mark if when.startswith("at") else None)
         elif reads == "age":
             ranges, _ = usual(self.past.age[self.rows])
             yield Claim(f"{self.name} {self.spoken(ranges)} after the sequence begins", 1)
@@ -154,6 +155,8 @@ class _Switch:
         at = _times(seconds, step, DAY) or _times(seconds, step, HOUR)
         days = [f"day {day + 1}" for day in range(31)]
         on = _days(dates.day_of_week, list(day_abbr)) or _days(dates.day - 1, days)
+        if dates.is_month_end.all() and len(dates) >= FEWEST:
+            on = "on the last day of the month"
         return f"{at} {on}".strip()
 
     def since(self, cue: Mark) -> Numbers:
@@ -173,7 +176,8 @@ def _times(seconds: Numbers, step: float, period: int) -> str:
     """The times of day or past the hour that these are, unless chance would have put them so."""
     ranges, count = usual(seconds % period, step, period)
     covered = sum(high - low + step for low, high in ranges) / period
-    if covered > VAGUE or (count - 2 * len(ranges)) * -math.log(covered) < CONVINCING:
+    vague = VAGUE if period == DAY else VAGUE_IN_HOUR
+    if covered > vague or (count - 2 * len(ranges)) * -math.log(covered) < CONVINCING:
         return ""
     minutes = [(low // 60 * 60, math.ceil(high / 60) * 60) for low, high in ranges]
     if period == DAY:

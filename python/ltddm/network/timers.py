@@ -34,6 +34,7 @@ READINGS = {
     "age": "the time since the sequence began",
     "time of hour": "the time past the hour",
     "day of month": "the day of the month",
+    "days left": "the days left in the month",
     "latest": "which switch came {}",
     "gap": "the recent gaps between switches",
     "habit gap": "the recent gaps after the latest switch",
