@@ -55,7 +55,8 @@ using Arrays =
 inline Arrays to_arrays(Fields fields) {
   Arrays arrays;
   for (auto& [name, column] : fields) {
-    std::visit([&](auto& values) { arrays.emplace(name, release(std::move(values))); }, column);
+    std::visit([&, &key = name](auto& values) { arrays.emplace(key, release(std::move(values))); },
+               column);
   }
   return arrays;
 }
@@ -63,7 +64,8 @@ inline Arrays to_arrays(Fields fields) {
 inline Fields to_fields(const Arrays& arrays) {
   Fields fields;
   for (const auto& [name, array] : arrays) {
-    std::visit([&](const auto& values) { fields.emplace(name, to_vector(values)); }, array);
+    std::visit([&, &key = name](const auto& values) { fields.emplace(key, to_vector(values)); },
+               array);
   }
   return fields;
 }

@@ -30,7 +30,7 @@ void for_each_unit(AnyRates& network, Visit visit) {
 
 // The table has a column for each channel of the circuit with the most hidden units.
 std::size_t rate_columns(const Network& network) {
-  return std::ranges::max(network.circuits | std::views::transform(&Circuit::channels));
+  return std::ranges::max_element(network.circuits, {}, &Circuit::channels)->channels();
 }
 
 // Calls visit(rate, cell) with each rate's place in a table that has a row for each unit and state.

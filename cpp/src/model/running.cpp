@@ -146,7 +146,7 @@ Model::Rows<Answer> Model::forecast(const Trials& trials, const Questions& quest
     Questions own = questions;
     own.at = asked;
     std::ranges::sort(own.at);
-    own.at.erase(std::ranges::unique(own.at).begin(), own.at.end());
+    own.at.erase(std::unique(own.at.begin(), own.at.end()), own.at.end());
     require(own.at.front() >= course.first(), "`at` is before the start of the data");
 
     // Past the data nothing happens. What was ON stays so, unless it is known to have ended.
@@ -163,7 +163,9 @@ Model::Rows<Answer> Model::forecast(const Trials& trials, const Questions& quest
     std::vector<Answer> rows;
     for (std::int64_t place = 0; const Step at : asked) {
       const auto moment = std::ranges::lower_bound(own.at, at - course.first()) - own.at.begin();
-      for (Outlook row : std::ranges::equal_range(found, moment, {}, &Outlook::moment)) {
+      const auto begin = std::ranges::lower_bound(found, moment, {}, &Outlook::moment);
+      const auto past = std::ranges::upper_bound(found, moment, {}, &Outlook::moment);
+      for (Outlook row : std::span(begin, past)) {
         row.moment = place, row.predicted += first, row.earliest += first, row.latest += first;
         rows.push_back({row, at});
       }
