@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ltddm.data.clock import Clock
 from ltddm.data.events import Events
 from ltddm.data.spans import Spans
 from ltddm.errors import BadType, BadValue, listed
@@ -51,7 +50,7 @@ def lessons(model: Any, coverage: float) -> tuple[Style, dict[str, Lesson]]:
             f"the model needs stimuli ({listed(inputs.stimuli)}), which a forecaster does not get: "
             "fit it with them as streams"
         )
-    clock = inputs.clock if inputs.clock.timed else Clock.starting(0, 1)
+    clock = inputs.timed_clock
     means = {
         name: core.mean_span(k, False) + core.mean_span(k, True)
         for k, name in enumerate(inputs.streams)
