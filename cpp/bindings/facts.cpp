@@ -131,6 +131,7 @@ void bind_effects(py::module_& module) {
   py::class_<TimerView>(module, "TimerView")
       .def_readonly("reads", &TimerView::reads)
       .def_readonly("of", &TimerView::of)
+      .def_readonly("period", &TimerView::period)
       .def_readonly("marks", &TimerView::marks)
       .def_readonly("edges", &TimerView::edges);
   py::class_<Effect>(module, "Effect")
@@ -206,6 +207,10 @@ void bind_facts(py::module_& module, py::class_<Model>& model) {
             return self.tally().mean_span(stream, on);
           },
           "stream"_a, "on"_a)
+      .def(
+          "is_instant",
+          [](const Model& self, std::size_t stream) { return self.tally().is_instant(stream); },
+          "stream"_a)
       .def("rates", [](const Model& self) { return release(rate_table(self)); })
       .def(
           "with_rates",

@@ -63,3 +63,10 @@ def share(value: object, name: str, *, zero: bool = False) -> float:
     if not (0 < float(value) <= 1 or (zero and value == 0)):
         raise BadValue(f"{message}, not {value}")
     return float(value)
+
+
+def as_coverage(value: object) -> float:
+    """The share of events that a band is to hold."""
+    if (coverage := share(value, "coverage")) == 1:
+        raise BadValue("coverage must be below 1, such as 0.9")
+    return coverage

@@ -13,6 +13,10 @@ using Step = std::int64_t;
 // Steps are counted in doubles, which are exact well past this.
 inline constexpr Step kMaxSteps = 2'000'000'000'000'000;
 
+// A stream whose events last at most so many steps on average is one of instants. A clock may have
+// merged a few neighbours among those.
+inline constexpr double kLongestMeanInstant = 1.1;
+
 // The rising steps at which a stream changes, starting from OFF: {0, 3} is ON for steps 0 to 2.
 using Stream = std::vector<Step>;
 

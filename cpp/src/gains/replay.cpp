@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/joiner.hpp"
 #include "gains/predictor.hpp"
 
 namespace ltddm::gains {
@@ -65,16 +66,10 @@ Stream play_predictions(std::span<const Span> spans, const Stream& data, bool in
     }
   }
   std::ranges::sort(runs);
-  Stream changes;
-  for (const auto& [from, to] : runs) {
-    const auto on = static_cast<Step>(std::clamp(from, 0.0, last)),
-               off = static_cast<Step>(std::clamp(to, 0.0, last));
-    if (on == off) continue;
-    if (changes.empty() || on > changes.back()) changes.insert(changes.end(), {on, off});
-    changes.back() = std::max(changes.back(), off);
-  }
-  if (!changes.empty() && changes.back() == length) changes.pop_back();
-  return changes;
+  const auto step = [&](double at) { return static_cast<Step>(std::clamp(at, 0.0, last)); };
+  Joiner joiner(0, length);
+  for (const auto& [from, to] : runs) joiner.add(step(from), step(to));
+  return joiner.finish();
 }
 
 }  // namespace

@@ -18,8 +18,6 @@ constexpr double kMostRates = 1e8;
 // aims no hidden span at less than a tenth of one. Fixed in steps, either would make hidden units
 // switch constantly on a fine clock.
 constexpr double kFirstEvidence = 0.1, kShortestSpansInMean = 10;
-// A clock may merge a few neighbouring instants, which then last two steps.
-constexpr double kLongestMeanInstant = 1.1;
 // The share of a fit's progress that is left for running through the data, to stand at its end.
 constexpr double kPlacingShare = 0.05;
 

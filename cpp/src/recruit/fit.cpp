@@ -14,8 +14,6 @@ namespace {
 // Up to this many sources, each stream listens to all that `cues` allows. Among more, it listens to
 // those that pass a screening, whose cost grows as the square of the streams but is very small.
 constexpr std::size_t kMostHeard = 40, kMostScreened = 10'000;
-// A clock may merge a few neighbouring instants, which then last two or three steps.
-constexpr double kLongestMeanInstant = 1.1;
 
 std::vector<Lasting> lasting_of(std::span<const Sequence> trials, std::size_t sources) {
   std::vector<Lasting> all;

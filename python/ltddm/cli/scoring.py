@@ -21,7 +21,6 @@ Prediction = Events | pd.DataFrame
 
 ERRORS = ["error", "plain_error"]
 HELD_BACK = 0.2  # the share of the events, or of the trials, on which `fit` tests
-INSTANT = 1.1  # steps: the mean length of instants, a few of which a clock may have joined
 UNUSUAL_NATS = 5  # over its stream's median, for a switch inside its band to be a surprise
 SKIPPED = 0.9  # a switch that is later by this share of its wait means that one is missing
 
@@ -37,7 +36,7 @@ def held_back(model: NetworkModel, data: Data) -> pd.DataFrame:
     tested = model.clone().fit(earlier.events, stimuli=earlier.stimuli)
     table = tested.evaluate(later.events, stimuli=later.stimuli)
     core = model.fitted_.core
-    lasting = [name for k, name in enumerate(model.names_) if core.mean_span(k, True) > INSTANT]
+    lasting = [name for k, name in enumerate(model.names_) if not core.is_instant(k)]
     table = table[(table.kind == "on") | table.stream.isin(lasting)]
     if "trial" not in table:
         return table

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from ltddm.cli.output import note
-from ltddm.data.times import describe, in_zone
+from ltddm.data.times import as_times, describe
 from ltddm.errors import BadValue
 from ltddm.forecast import backtest
 from ltddm.forecast.clocks import Lengths, is_date, local_zone, typical, wall_time
@@ -94,10 +94,10 @@ def _moment(now: float | str, like: Any) -> Any:
         if not is_date(like):
             raise BadValue("the file's times are not Unix times, so --now needs a number")
         return wall_time(like)
-    moment = in_zone(now, getattr(like, "tzinfo", None), "--now's times")
-    if describe(pd.Index([moment])) != (sort := describe(pd.Index([like]))):
+    moment = as_times([now], "--now's times", getattr(like, "tzinfo", None))
+    if describe(moment) != (sort := describe(pd.Index([like]))):
         raise BadValue(f"the file's times are {sort}, so --now must be one too, not {now}")
-    return moment
+    return moment[0]
 
 
 def for_people(table: pd.DataFrame) -> pd.DataFrame:

@@ -153,11 +153,6 @@ def _respelled(length: Any) -> Any:
     return re.sub(r"(?<![a-z])[dw](?![a-z])", lambda unit: unit[0].upper(), length.lower())
 
 
-def in_zone(time: Any, zone: Any, what: str = "time") -> Any:
-    """One time, as `as_times` gives it."""
-    return as_times([time], what, zone)[0]
-
-
 def spoken(length: Any) -> str:
     """A length of time for people, such as '12.5 min'."""
     if not isinstance(length, timedelta):

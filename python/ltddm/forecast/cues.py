@@ -21,7 +21,6 @@ ROUNDS = 12  # of the rarest stream, in each future
 MOST_EVENTS = 300_000  # in all of them
 APART = 1e3  # of their lengths: futures are laid so far apart that none cues the next
 FARTHEST = 100  # median intervals: a longer wait is from one future to the next
-LONGEST_INSTANT = 2  # steps: a stream whose events are longer on average has runs
 LEAST_DELAYS, MOST_DELAYS = 16, 128  # examples of each cue
 LEAST_DELAY = 0.5  # steps
 SOON = 0.25  # of a stream's mean interval: a cue is followed within this
@@ -94,7 +93,7 @@ def _play(model: NetworkModel, means: list[float], prime: Events | None) -> dict
     switches = {}
     for k, name in enumerate(model.fitted_.inputs.streams):
         switches[name, False] = on[stream == k]
-        if model.fitted_.core.mean_span(k, True) > LONGEST_INSTANT:
+        if not model.fitted_.core.is_instant(k):
             switches[name, True] = off[stream == k]
     return switches
 

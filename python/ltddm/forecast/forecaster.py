@@ -13,7 +13,7 @@ from ltddm import runtime
 from ltddm._core import forecast as core
 from ltddm.data.times import Step, Time, as_length
 from ltddm.data.zones import offsets
-from ltddm.errors import BadType, BadValue, share, warn
+from ltddm.errors import BadType, BadValue, as_coverage, warn
 from ltddm.forecast.results import OUTCOMES, STATUSES, TOLD, Change, Forecast, Name
 from ltddm.forecast.rows import WARNINGS, Rows, State, as_kind, as_name, label_column, name_column
 from ltddm.forecast.styles import DATED, NUMBER, Style, parse
@@ -74,8 +74,7 @@ class Forecaster(Model):
         )
 
     def _check(self, **params: Any) -> None:
-        if (coverage := share(params["coverage"], "coverage")) == 1:
-            raise BadValue("coverage must be below 1, such as 0.9")
+        coverage = as_coverage(params["coverage"])
         runtime.threads(params["n_jobs"])
         min_gap = as_length(params["min_gap"], "min_gap") if params["min_gap"] else 0
         grace = 0 if params["grace"] is None else as_length(params["grace"], "grace")

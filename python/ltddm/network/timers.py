@@ -29,6 +29,8 @@ READINGS = {
     "span pace": "the span until {}, over its recent spans",
     "echo": "the time past the moment when {}, if the past repeats",
     "second echo": "the time past the moment when {}, if the earlier past repeats",
+    "cycle": "the place in a cycle of {length}, in step with when {}",
+    "beat": "the place in a cycle of {length}, in step with all switches",
     "echo match": "how closely the past is repeating",
     "echo hits": "how often {} when the past says so",
     "age": "the time since the sequence began",
@@ -59,7 +61,8 @@ def reading(inputs: Inputs, timer: _core.TimerView) -> str:
     of = switch(inputs, timer.marks[0]) if len(timer.marks) == 1 else ""
     if timer.reads in ("latest", "since earlier"):
         of = f"{timer.of} before the last" if timer.of else "last"
-    return READINGS.get(timer.reads, f"the {timer.reads}{' when {}' if of else ''}").format(of)
+    words = READINGS.get(timer.reads, f"the {timer.reads}")
+    return words.format(of, length=timer.period and inputs.clock.spoken(timer.period))
 
 
 def wall_time(seconds: float) -> str:

@@ -14,7 +14,7 @@ from ltddm.data.events import Events
 from ltddm.data.given import as_pandas
 from ltddm.data.times import Step, Times, as_times
 from ltddm.data.trials import Data, Trials, is_trials
-from ltddm.errors import BadType, BadValue, share, whole
+from ltddm.errors import BadType, BadValue, as_coverage, share, whole
 from ltddm.metrics import ratio
 from ltddm.model import Model
 from ltddm.network import rates, settings
@@ -114,8 +114,7 @@ class Verbs(Model):
              at stream kind  predicted
         0  34.0   tick   on       40.0
         """
-        if share(coverage, "coverage") == 1:
-            raise BadValue("coverage must be below 1, such as 0.9")
+        coverage = as_coverage(coverage)
         with self._running(events, stimuli, prime) as call:
             clock = call.clock
             moments = None if at is None else _moments(as_pandas(at), clock.tz)
