@@ -118,8 +118,8 @@ def test_a_stimulus_is_told_with_its_true_delay(delay):
 
 def test_a_timer_of_a_new_kind_goes_by_its_own_name(plant):
     inputs = plant[0].fitted_.inputs
-    timer = SimpleNamespace(reads="tide", of=0, marks=[(0, True)], edges=[0.25, np.inf])
-    assert timers.reading(inputs, timer) == "the tide when pump stops"
+    timer = SimpleNamespace(period=0, reads="tide", of=0, marks=[(0, True)], edges=[0.25, np.inf])
+    assert timers.reading(inputs, timer) == "the tide"
     assert timers.phases(inputs, timer) == ["less", "0.25", "not yet"]
 
 
