@@ -290,6 +290,49 @@ def test_daily_jobs_keep_their_hours_across_a_change_of_clocks(hours, jitter):
     assert played["start"].dt.minute.max() <= 5
 
 
+def crontab(rng):
+    """Ten weeks of jobs, from a Monday, across the spring's change of clocks."""
+    minutes = pd.date_range("2025-02-03", periods=70 * 1440, freq="min", tz="Europe/Paris")
+    hour, minute, weekday = minutes.hour, minutes.minute, minutes.day_of_week
+    moved = np.where(minutes < "2025-02-28", 4, 6)
+    lines = {
+        "every five": minute % 5 == 0,
+        "hourly": minute == 7,
+        "office": (minute % 15 == 0) & (hour >= 8) & (hour < 18) & (weekday < 5),
+        "twice daily": (minute == 0) & np.isin(hour, [6, 20]),
+        "weekdays": (minute == 30) & (hour == 9) & (weekday < 5),
+        "weekly": (minute == 0) & (hour == 5) & (weekday == 6),
+        "moved": (minute == 10) & (hour == moved),
+    }
+    late = {
+        name: pd.to_timedelta(rng.integers(0, 20, own.sum()), "s") for name, own in lines.items()
+    }
+    return Events.from_times({name: minutes[own] + late[name] for name, own in lines.items()}, "1s")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rare_jobs_are_timed_among_frequent_ones(seed):
+    past, later = cut(crontab(np.random.default_rng(seed)), 42 * 86400)
+    assert (onset_errors(LTDDM(), past, later) < pd.Timedelta("2min")).all()
+
+
+def test_a_delay_is_found_though_several_cues_are_under_way():
+    rng = np.random.default_rng(0)
+    sent = (200 + rng.exponential(800, 1000)).cumsum().round()
+    events = log(sent=sent, arrived=sent + rng.normal(3000, 20, len(sent)).round())
+    past, later = cut(events, 700_000)
+    model = LTDDM()
+    assert onset_errors(model, past, later)["arrived"] < 100  # a plain timer is off by 550
+    said = model.describe().splitlines()[0].split()
+    assert said[:3] == ["arrived", "starts", "about"] and abs(float(said[3]) - 3000) < 20
+
+
+def test_a_rare_switch_has_a_small_chance_and_not_none(model):
+    quiet = LATER[: onsets(LATER)[3] + 20]  # the bell has rung, and the pump is not due
+    row = model.forecast(quiet, within=3).query("stream == 'bell' and kind == 'on'").iloc[0]
+    assert 0 < row["chance"] < 0.005 and 0 < row["next"] < 0.1
+
+
 def test_a_job_that_follows_a_daily_one_follows_it_at_any_hour():
     late = pd.to_timedelta(np.random.default_rng(0).integers(0, 600, 60), "s")
     runs, delay = pd.date_range("2025-01-01 04:00", periods=60) + late, pd.Timedelta("15min")

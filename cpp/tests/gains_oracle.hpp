@@ -111,7 +111,7 @@ inline Sequence household(Step length, std::size_t flickers, std::uint64_t seed)
 // gains. Edges are readings from the data, so that each timer changes phase and some land on ties.
 inline Circuit every_dial(const Sequence& data, std::span<const Lasting> lasting, int copies,
                           Random& random) {
-  constexpr float kPeriod = 11.3f, kGainRange = 0.5f;
+  constexpr float kPeriod = 11.3f, kSlack = 2.5f, kGainRange = 0.5f;
   std::vector<int> sources;
   while (sources.size() < lasting.size()) sources.push_back(static_cast<int>(sources.size()));
   Circuit circuit = blank_circuit(std::span(sources).first(data.streams.size()),
@@ -124,8 +124,8 @@ inline Circuit every_dial(const Sequence& data, std::span<const Lasting> lasting
   for (int kind = 1; kind <= static_cast<int>(kLastReads); ++kind) {
     const auto reads = static_cast<Reads>(kind);
     for (int found = 0; found < copies;) {
-      const Dial dial{reads, static_cast<int>(random.below(circuit.marks.size())),
-                      reads == Reads::kCycle || reads == Reads::kBeat ? kPeriod : 0};
+      const auto mark = [&] { return static_cast<int>(random.below(circuit.marks.size())); };
+      const Dial dial{reads, mark(), kPeriod, mark(), kSlack};
       if (Memory::can_read(dial, circuit.marks)) bare.timers.push_back({dial, {}}), ++found;
     }
   }

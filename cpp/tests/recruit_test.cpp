@@ -2,6 +2,7 @@
 #include "check.hpp"
 #include "gains_oracle.hpp"
 #include "recruit/cycles.hpp"
+#include "recruit/delays.hpp"
 #include "recruit/edges.hpp"
 #include "recruit/prior.hpp"
 #include "recruit/schedule.hpp"
@@ -241,12 +242,42 @@ void a_steady_cycle_is_found_and_chance_gives_none() {
     Circuit circuit = blank_circuit({&stream, 1}, {}, lasting);
     const Track track = make_track(circuit, data);
     set_base(circuit, {&track, 1}, lasting);
-    return find_cycles(circuit, {&track, 1});
+    return find_cycles(circuit, Data{{&track, 1}, {}}.steps_by_mark(1));
   };
   CHECK(cycles_of(0).empty());
   const auto dials = cycles_of(1);
   CHECK(dials.size() == 1 && dials[0].reads == Reads::kCycle);
   CHECK(std::abs(dials[0].period - 37.3) < 0.05);
+}
+
+// Stream 1 follows most of stream 0's events, about five of them later. Stream 2 follows nothing.
+void a_long_delay_is_found_and_chance_gives_none() {
+  constexpr Step kLength = 100'000;
+  Random random(0, 0);
+  Sequence data{
+      kLength,
+      {random_instants(kLength, 0.005, random), {}, random_instants(kLength, 0.005, random)},
+      {}};
+  for (std::size_t i = 0; i < data.streams[0].size(); i += 2) {
+    if (random.chance(0.7)) {
+      add_event(data.streams[1], data.streams[0][i] + 1000 + random.below(9), 1, kLength);
+    }
+  }
+  const std::vector lasting(3, Lasting::kOneStep);
+  Circuit circuit = blank_circuit(std::vector{0, 1, 2}, {}, lasting);
+  const Track track = make_track(circuit, data);
+  set_base(circuit, {&track, 1}, lasting);
+  const auto dials = find_delays(circuit, Data{{&track, 1}, {}}.steps_by_mark(3));
+  CHECK(dials.size() == 1 && dials[0].of == 1 && dials[0].cue == 0);
+  CHECK(std::abs(dials[0].period - 1004) < 4 && dials[0].slack > 4 && dials[0].slack < 20);
+
+  // Each cue is answered once, and given up after the slack.
+  Queue queue({Reads::kDelay, 1, 100, 0, 5});
+  for (const double step : {0, 30, 60}) queue.note(step, 0);
+  CHECK(queue.read(61).origin == 100);
+  queue.note(98, 1);
+  CHECK(queue.read(99).origin == 130 && queue.read(135).origin == 130);
+  CHECK(queue.read(136).origin == 160 && queue.read(166).origin == -kNever);
 }
 
 // Stream 0 follows stream 7. Streams 1 and 2 only keep like rhythms.
@@ -287,5 +318,6 @@ int main() {
   the_edges_of_a_clock_are_sharp_at_any_timescale();
   like_phases_are_joined();
   a_steady_cycle_is_found_and_chance_gives_none();
+  a_long_delay_is_found_and_chance_gives_none();
   a_screen_finds_a_cue_among_many_sources();
 }

@@ -37,7 +37,7 @@ Sequence sample() {
   return data;
 }
 
-constexpr Step kDay = 144;  // in steps of ten minutes
+constexpr Step kStepsInDay = 144;  // in steps of ten minutes
 constexpr double kStepSeconds = 600, kNewYear = 1'704'067'200;
 const Calendar kCalendar{{true, {kNewYear + 14 * 86400}, {0, 3600}}, kNewYear, kStepSeconds};
 
@@ -45,14 +45,14 @@ const Calendar kCalendar{{true, {kNewYear + 14 * 86400}, {0, 3600}}, kNewYear, k
 // hours, a pump with two intervals in turn, and food that comes as a tone stops.
 Sequence weeks(Step count, std::uint64_t seed) {
   Random random(seed, 0);
-  Sequence data{count * 7 * kDay, std::vector<Stream>(4), std::vector<Stream>(1)};
+  Sequence data{count * 7 * kStepsInDay, std::vector<Stream>(4), std::vector<Stream>(1)};
   const auto add = [&](Stream& stream, Step on, Step steps) {
     if (on + steps < data.length) stream.insert(stream.end(), {on, on + steps});
   };
   const auto jitter = [&](std::size_t most) { return static_cast<Step>(random.below(most)); };
-  for (Step day = 0; day < data.length; day += kDay) {
+  for (Step day = 0; day < data.length; day += kStepsInDay) {
     add(data.streams[0], day + 12 + jitter(2), 1);
-    for (Step step = 54; day / kDay % 7 < 5 && step < 102; step += 2) {
+    for (Step step = 54; day / kStepsInDay % 7 < 5 && step < 102; step += 2) {
       if (random.chance(0.25)) add(data.streams[1], day + step, 1);
     }
   }
@@ -174,8 +174,9 @@ int main() {
   });
   report("hidden timers on trials", [&](const Control& control) {
     std::vector<Sequence> days;
-    for (Step day = 0; day < 14 * kDay; day += kDay)
-      days.push_back(part_of(month, day, day + kDay));
+    for (Step day = 0; day < 14 * kStepsInDay; day += kStepsInDay) {
+      days.push_back(part_of(month, day, day + kStepsInDay));
+    }
     gains::Network network(Cues::all, month.streams.size(), 1);
     gains::fit(network, days, control);
     check_kinds_of_timer(network, 2);

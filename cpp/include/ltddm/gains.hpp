@@ -106,7 +106,7 @@ std::vector<Outlook> forecast_switches(const Network& network, const Sequence& s
 struct TimerView {
   std::string reads;
   int of;         // which moving average it reads, or how many marks back
-  double period;  // of a cycle, in steps
+  double period;  // of a cycle or a delay, in steps
   // A source, and whether it turns OFF: the switch that it reads, or the one for each phase.
   std::vector<std::pair<int, bool>> marks;
   std::vector<double> edges;

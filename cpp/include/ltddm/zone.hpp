@@ -5,6 +5,8 @@
 
 namespace ltddm {
 
+inline constexpr double kHour = 3600, kDay = 24 * kHour;  // in seconds
+
 // How times read on a calendar. Dated times are seconds since 1970, in UTC.
 struct Zone {
   bool dated = false;

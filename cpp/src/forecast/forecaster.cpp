@@ -45,7 +45,7 @@ void Forecaster::configure(const Settings& settings) {
 
 std::size_t Forecaster::add_zone(Zone zone) {
   const auto plausible = [&](double offset) {
-    return std::abs(offset) <= timers::kDay * zone.second;
+    return std::abs(offset) <= kDay * zone.second;
   };
   require(zone.second >= 1 && zone.second <= kFinestUnit, "a second must be from 1 to 1e9 units");
   require(zone.offsets.size() == zone.changes.size() + 1 ||

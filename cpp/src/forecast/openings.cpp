@@ -6,7 +6,7 @@
 namespace ltddm::forecast {
 namespace {
 
-constexpr double kSeldom = 1.5 * timers::kDay;
+constexpr double kSeldom = 1.5 * kDay;
 constexpr double kSamePeriod = 0.05;  // two periods this close are a sign of a schedule
 constexpr double kOtherSize = 8;      // silences that differ by this factor are of two kinds
 constexpr double kLongerRun = 4;      // than any so far: such a spell is no longer one run

@@ -15,7 +15,7 @@ constexpr int kOften = 8, kNowAndThen = 32;
 constexpr int kLately = 32;  // slow intervals, after which the hours of the week are forgotten
 
 constexpr int kLongTimetable = 32;  // slots
-constexpr double kWholeWeek = 6.5 * timers::kDay;
+constexpr double kWholeWeek = 6.5 * kDay;
 
 // A stray is this share of the shortest interval, or kFirstStray while that may be a weekend.
 constexpr double kStray = 0.05, kFirstStray = 3e-4;
@@ -23,7 +23,7 @@ constexpr int kFirstIntervals = 3;
 
 // A young series has yet to meet its longest interval: a weekend is three of a daily job's.
 constexpr double kUnseen = 4;
-constexpr double kLeastLife = timers::kHour;  // uneven lines within less may be of one run
+constexpr double kLeastLife = kHour;  // uneven lines within less may be of one run
 // A series has a beat if kMostlyOnBeat of its intervals are within a factor of kOnBeat of the
 // usual.
 constexpr double kOnBeat = 1.5, kMostlyOnBeat = 0.7;

@@ -12,7 +12,7 @@ constexpr double kLeap = 4, kPatientIntervals = 16;
 constexpr int kDoubtful = 3;     // events, after which a leap sets the log's latest time
 constexpr int kReversible = 16;  // events, after which it can no longer be undone
 // A wild leap is longer than all three of these, the last for datetimes alone.
-constexpr double kWildWaits = 256, kWildLives = 8, kWildSeconds = 7 * timers::kDay;
+constexpr double kWildWaits = 256, kWildLives = 8, kWildSeconds = 7 * kDay;
 constexpr double kDeclaredLate = 0.1;  // of a declared period
 
 bool is_alarm(Status status) {

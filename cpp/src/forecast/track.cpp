@@ -6,7 +6,7 @@
 namespace ltddm::forecast {
 namespace {
 
-using timers::kDay, timers::kHour, timers::kNever;
+using timers::kNever;
 
 constexpr double kInstantRun = 1e-6;  // of the last interval: a run too short for the log's clock
 constexpr double kTelling = 1.5;      // changes of offset: a shorter interval shows no clock

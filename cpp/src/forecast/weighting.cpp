@@ -20,7 +20,7 @@ constexpr double kHolds = 1.1;         // a schedule holds silences up to this m
 // is at most an hour, and at least two minutes or a quarter of the interval. Numbers that show no
 // spread at all have been rounded to a tick of unknown size, so they get the quarter too.
 constexpr double kLeastLate = 0.02, kRoundedLate = 0.25;
-constexpr double kMostLeeway = timers::kHour, kLeastLeeway = 120;
+constexpr double kMostLeeway = kHour, kLeastLeeway = 120;
 constexpr double kUsualCoverage = 0.9;
 
 // A night excuses no silence that has run this share of its way to the deadline before it begins.

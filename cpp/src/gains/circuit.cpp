@@ -120,6 +120,8 @@ void Circuit::fields(Io& io, std::size_t sources) {
     if constexpr (Io::kReads) timer.dial.reads = static_cast<Reads>(reads);
     io("timer.of", timer.dial.of, 0, kMostItems);
     io("timer.period", timer.dial.period, 0, kLargest);
+    io("timer.cue", timer.dial.cue, 0, last_mark);
+    io("timer.slack", timer.dial.slack, 0, kLargest);
     io.require(Memory::can_read(timer.dial, marks));
     io.size("timer.phases", timer.edges, kMostItems);
     io("timer.edges", timer.edges, -kLargest, kLargest);

@@ -22,6 +22,8 @@ enum class Reads {
   kEcho,      // the steps past the moment at which a mark is due if the past repeats itself
   kSecondEcho,    // the same, if it repeats what happened twice as long ago
   kSinceEarlier,  // the steps since the mark that came so many before the latest, with ties as one
+  kDelay,         // the steps past the moment at which a mark is due, a fixed delay after a cue
+  kSameTime,      // the steps past the time of day at which a mark last came
   kCycle,         // the steps into a cycle of fixed length, which is kept in phase with a mark
   kBeat,          // the same, in phase with all marks
   kAge,           // the steps since the sequence began
@@ -72,6 +74,8 @@ inline constexpr Kind kAll[] = {
     {"echo", kClock | kOfMark | kForetells | kEchoes},
     {"second echo", kClock | kOfMark | kForetells | kEchoes},
     {"since earlier", kClock},
+    {"delay", kClock | kForetells},
+    {"same time", kClock | kOneStream | kForetells},
     {"cycle", kClock | kOneStream},
     {"beat", kClock},
     {"age", kClock | kNoEvents},
@@ -102,7 +106,9 @@ static_assert(std::size(kAll) == static_cast<std::size_t>(kLastReads) + 1);
 struct Dial {
   Reads reads = Reads::kNothing;
   int of = 0;        // a mark, a speed of averaging, or how many marks back
-  float period = 0;  // of a cycle, in steps
+  float period = 0;  // of a cycle or a delay, in steps
+  int cue = 0;       // the mark from which a delay counts
+  float slack = 0;   // the steps by which it may be off
 
   auto operator<=>(const Dial&) const = default;
 

@@ -25,11 +25,9 @@ class Engine {
     return evidence[output] + drift[output] * (step - now);
   }
 
-  // The odds that an output switches at a step of this segment, if it has not before.
-  double odds(std::size_t output, double step) const {
-    const auto [left, lost] =
-        maths::decay(threshold::more_nats(evidence_at(output, step - 1), drift[output]));
-    return lost / left;
+  // The chance that an output switches at a step of this segment, if it has not before.
+  double chance(std::size_t output, double step) const {
+    return threshold::chance(drift[output], evidence_at(output, step - 1));
   }
 
   // Goes on until the segment in which some output's evidence reaches its need, and returns that

@@ -72,11 +72,19 @@ void Ensemble::give_stimuli() {
   }
 }
 
-bool Ensemble::play(double last) {
+void Ensemble::draw_thresholds() {
   for (std::size_t player = 0; player < players.size(); ++player) {
-    draw_thresholds(player);
-    players[player].look(last);
+    Engine& engine = players[player].engine;
+    for (int output = 0; engine.circuit().is_output(output); ++output) {
+      const bool open = engine.memory->awaits(output);
+      engine.need[output] = open ? threshold(player, output, engine.evidence[output]) : kNever;
+    }
+    heard(player);
   }
+}
+
+bool Ensemble::play(double last) {
+  for (Player& player : players) player.look(last);
   for (bool going = true; going;) {
     Player* first = nullptr;
     double step = kNever, second = kNever;  // when the first player is due, and when the next is
@@ -95,15 +103,6 @@ bool Ensemble::play(double last) {
     for (std::size_t player = 0; player < players.size(); ++player) hear(player, step, last);
   }
   return false;
-}
-
-void Ensemble::draw_thresholds(std::size_t player) {
-  Engine& engine = players[player].engine;
-  for (int output = 0; engine.circuit().is_output(output); ++output) {
-    const bool open = engine.memory->awaits(output);
-    engine.need[output] = open ? threshold(player, output, engine.evidence[output]) : kNever;
-  }
-  heard(player);
 }
 
 // Takes a player on from segment to segment, while nothing can reach it from outside. No other
@@ -128,9 +127,8 @@ void Ensemble::keep_ties(std::size_t player, double step) {
     const auto [crossed, other] =
         first_crossed ? std::pair(first, second) : std::pair(second, first);
     if (!engine.memory->awaits(other)) continue;
-    if (!happens(strength * std::min(engine.odds(other, step) / engine.odds(crossed, step), 1.0))) {
-      continue;
-    }
+    const double own = engine.chance(crossed, step), its = engine.chance(other, step);
+    if (!happens(its >= own ? strength : strength * its * (1 - own) / (own * (1 - its)))) continue;
     if (first_crossed) {
       engine.crossed.push_back(second);
     } else {

@@ -53,7 +53,10 @@ class Ensemble {
   // Lets the players hear the sequence's stimuli from there on. Otherwise those stay as they are.
   void give_stimuli();
 
-  // Plays up to and including the step `last`. Returns false if it was stopped before.
+  // Gives every open span a threshold.
+  void draw_thresholds();
+
+  // Plays on, up to and including the step `last`. Returns false if it was stopped before.
   bool play(double last);
 
   // A threshold for an output's span, above the evidence that the span has already.
@@ -69,7 +72,6 @@ class Ensemble {
   std::deque<Player> players;
 
  private:
-  void draw_thresholds(std::size_t player);
   bool run_on(Player& player, double until, double last);
   void keep_ties(std::size_t player, double step);
   bool announce(std::size_t player, double step);

@@ -8,12 +8,13 @@ namespace ltddm::gains {
 namespace {
 
 TimerView view(const Circuit& circuit, const Timer& timer) {
-  const auto [reads, of, period] = timer.dial;
+  const auto [reads, of, period, cue, slack] = timer.dial;
   TimerView found{timer.dial.name(), of, period, {}, {timer.edges.begin(), timer.edges.end()}};
   const auto add = [&](const Mark& mark) { found.marks.emplace_back(mark.source, mark.ends); };
   if (reads == Reads::kLatest || timer.dial.restarts_at_any()) {
     std::ranges::for_each(circuit.marks, add);
   }
+  if (reads == Reads::kDelay) add(circuit.marks[cue]);
   if (timer.dial.names_mark()) add(circuit.marks[of]);
   if (!found.edges.empty() && found.edges.back() == std::numeric_limits<float>::max()) {
     found.edges.back() = kNever;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <vector>
 
@@ -42,6 +43,13 @@ template <class V>
 
 template <class V>
 using FloatBits = simd::Lanes<sizeof(V) / sizeof(float), std::int32_t>;
+
+// The number of a positive value's bin, among bins that divide each doubling into so many equal
+// parts. That must be a power of two, since the number is just the leading bits of the float.
+template <unsigned kInDoubling>
+int log_bin(float value) {
+  return std::bit_cast<std::int32_t>(value) >> (23 - std::countr_zero(kInDoubling));
+}
 
 // Adding it to a float leaves a whole number in the low bits.
 inline constexpr float kWholeRounder = 0x1.8p23f;

@@ -13,8 +13,13 @@ constexpr double kHabitSpeed = 0.1;
 constexpr double kCycleSpeed = 0.3, kBeatSpeed = 0.05;
 constexpr double kCoastedCycles = 64;  // after so many with no event, its phase is unknown
 constexpr float kLeastShare = 1e-20f;  // keeps a fading share from becoming denormal
-constexpr double kHour = 3600, kDay = 24 * kHour;
-constexpr double kMostDays = 1e6;  // from 1970: the calendar stands still beyond
+constexpr double kMostDays = 1e6;      // from 1970: the calendar stands still beyond
+
+// Several timers may read one dial.
+template <class Part>
+void add_once(std::vector<Part>& parts, Dial dial) {
+  if (std::ranges::count(parts, dial, &Part::dial) == 0) parts.push_back(Part{dial});
+}
 
 // Puts an item first, and forgets the last.
 void push(auto& items, auto item) {
@@ -40,10 +45,10 @@ Memory::Memory(const Circuit& circuit, std::span<const Timer> timers, double beg
     paces_.push_back({static_cast<float>(typical)});
   };
   for (const Timer& timer : timers) {
-    const auto [reads, of, period] = timer.dial;
-    if (period > 0 && std::ranges::count(cycles_, timer.dial, &Cycle::dial) == 0) {
-      cycles_.push_back({timer.dial});
-    }
+    const Reads reads = timer.dial.reads;
+    const int of = timer.dial.of;
+    if (reads == Reads::kCycle || reads == Reads::kBeat) add_once(cycles_, timer.dial);
+    if (reads == Reads::kDelay) add_once(queues_, timer.dial);
     if (reads == Reads::kPace) add_pace(traces_[of].pace, traces_[of].interval);
     if (reads == Reads::kSpanPace) add_pace(traces_[of].span_pace, traces_[of].span);
     if (reads == Reads::kShare || reads == Reads::kSlowShare) shares_.resize(2 * traces_.size());
@@ -137,6 +142,7 @@ void Memory::note(double step, int mark) {
   for (Cycle& cycle : cycles_) {
     if (cycle.dial.reads == Reads::kBeat || cycle.dial.of == mark) cycle.hear(step);
   }
+  for (Queue& queue : queues_) queue.note(step, mark);
   if (echoes_) echo_.note(step, mark);
 }
 
@@ -169,6 +175,10 @@ void Memory::note(double step, int mark) {
     case Reads::kCycle:
     case Reads::kBeat:
       return std::ranges::find(cycles_, dial, &Cycle::dial)->read(step);
+    case Reads::kDelay:
+      return std::ranges::find(queues_, dial, &Queue::dial)->read(step);
+    case Reads::kSameTime:
+      return read_same_time(of, step);
     case Reads::kAge:
       return {0, 1};
     case Reads::kTimeOfDay:
@@ -236,6 +246,16 @@ Reading Memory::read_calendar(Reads reads, double step) const {
   return {static_cast<double>(day), 0, until};
 }
 
+// It turns over half a day from that time.
+Reading Memory::read_same_time(int mark, double step) const {
+  const double then = last(mark), day = kDay / calendar_->step;
+  if (then == -kNever) return {-kNever, 1};
+  const Reading today = read_calendar(Reads::kTimeOfDay, step);
+  const double same = today.origin + (then - read_calendar(Reads::kTimeOfDay, then).origin);
+  const double nearest = same + day * std::floor((step - same) / day + 0.5);
+  return {nearest, 1, std::min(std::max(std::ceil(nearest + day / 2), step + 1), today.until)};
+}
+
 template <class Io>
 void Memory::fields(Io& io) {
   constexpr double kMost = 2. * kMaxSteps;
@@ -263,6 +283,7 @@ void Memory::fields(Io& io) {
     io("memory.cycle.origin", cycle.origin, -kNever, 2 * kMost);
     io("memory.cycle.count", cycle.count, 0, kNever);
   }
+  for (Queue& queue : queues_) queue.fields(io);
   if (echoes_) echo_.fields(io);
 }
 

@@ -6,6 +6,7 @@
 
 #include "gains/circuit.hpp"
 #include "gains/echo.hpp"
+#include "gains/queue.hpp"
 #include "ltddm/zone.hpp"
 #include "timers/committee.hpp"
 
@@ -82,6 +83,7 @@ class Memory {
   };
 
   Reading read_calendar(Reads reads, double step) const;
+  Reading read_same_time(int mark, double step) const;
 
   std::vector<Trace> traces_;
   double begin_, count_ = 0;
@@ -92,6 +94,7 @@ class Memory {
   std::vector<float> shares_;  // a quick and a slow one for each mark
   std::vector<Pace> paces_;
   std::vector<Cycle> cycles_;
+  std::vector<Queue> queues_;
   Echo echo_;
   bool echoes_ = false, averages_ = false;
   const Calendar* calendar_ = nullptr;

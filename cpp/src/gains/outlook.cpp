@@ -1,8 +1,7 @@
 #include "gains/outlook.hpp"
 
-#include <numeric>
-
 #include "base/parallel.hpp"
+#include "gains/draws.hpp"
 #include "gains/ensemble.hpp"
 #include "law/futures.hpp"
 #include "network/circuits.hpp"
@@ -13,44 +12,6 @@ namespace {
 // A future is played for at most so many switches of each circuit. A switch that has not come by
 // then is taken to come at random, at its mean rate in training.
 constexpr std::size_t kMostSwitches = 512;
-
-// The thresholds of one output's spans in every future. Those of its nth span are spread evenly
-// over their law and then shuffled, so that few futures do the work of many.
-class Thresholds {
- public:
-  Thresholds(std::size_t futures, const Mark& mark)
-      : futures_(futures), random_(mark.source, mark.ends) {}
-
-  // As the nats of waiting that it takes.
-  double nats(std::size_t span, std::size_t future) {
-    while (nats_.size() <= span * futures_) {
-      const std::size_t first = nats_.size();
-      for (std::size_t i = 0; i < futures_; ++i) {
-        const double within = first == 0 ? 0.5 : random_.uniform();
-        nats_.push_back(
-            -maths::log(1 - (static_cast<double>(i) + within) / static_cast<double>(futures_)));
-        std::swap(nats_.back(), nats_[first + random_.below(i + 1)]);
-      }
-    }
-    return nats_[span * futures_ + future];
-  }
-
-  // The futures in order of their first thresholds.
-  const std::vector<std::size_t>& soonest_first() {
-    if (order_.empty()) {
-      order_.resize(futures_);
-      std::iota(order_.begin(), order_.end(), 0);
-      std::ranges::sort(order_, {}, [&](std::size_t future) { return nats(0, future); });
-    }
-    return order_;
-  }
-
- private:
-  std::size_t futures_;
-  Random random_;
-  std::vector<double> nats_;
-  std::vector<std::size_t> order_;
-};
 
 // Answers questions about one group of circuits, as they follow the data.
 class Seer final : Ensemble {
@@ -80,6 +41,7 @@ class Seer final : Ensemble {
   // Notes the futures from a step, and adds the outlooks that are known exactly.
   void look(Step step, Futures& futures, std::vector<Outlook>& exact) {
     now_ = static_cast<double>(step);
+    window_ = now_ + std::min<double>(std::floor(questions_.within), kMaxSteps);
     played_ = &futures;
     follow(step);
     take_up(now_);
@@ -102,10 +64,12 @@ class Seer final : Ensemble {
     Switch kind;
     bool alone;  // whether it depends on no other stream
     double mean_wait;
-    Thresholds thresholds;
+    Draws thresholds;
     bool exact = false;     // whether its outlook from this moment needs no futures
     bool seen = false;      // whether it has switched in this future
     std::size_t spans = 0;  // that it has begun in this future
+    double waited = 0;      // the nats that its span had at the moment
+    double share = 0;       // of the future's first switches
   };
 
   void each_output(auto visit) {
@@ -146,19 +110,63 @@ class Seer final : Ensemble {
   // Plays until each output that is not known exactly has switched.
   void play_future(std::size_t wanted) {
     take_up(now_);
-    each_output([](const Player&, int, Output& output) { output.seen = false, output.spans = 0; });
+    each_output([](const Player& player, int index, Output& output) {
+      output.seen = false;
+      output.spans = 0;
+      output.waited =
+          player.memory.awaits(index) ? threshold::nats(player.engine.evidence[index]) : 0;
+    });
     wanted_ = wanted;
     switches_ = 0;
     random_ = Random(future_, 0);
-    const double reach =
-        std::max(questions_.horizon, std::min<double>(questions_.within, kMaxSteps));
-    if (play(now_ + reach) || wanted_ == 0) return;
-    // The future was cut short, so the switches that are still to come do so at random.
+    draw_thresholds();
+    if (play(window_)) {
+      each_output([&](const Player& player, int index, Output& output) {
+        if (!output.seen) expose(player, index, output, window_);
+      });
+      if (play(std::max(now_ + questions_.horizon, window_))) return;
+    }
+    // If the future was cut short, the switches that are still to come do so at random.
     each_output([&](const Player& player, int, Output& output) {
-      if (output.seen) return;
+      if (output.seen || wanted_ == 0) return;
       const double wait =
           std::ceil(output.mean_wait * output.thresholds.nats(output.spans, future_));
       played_->note(future_, output.kind, player.engine.now - now_ + wait);
+    });
+  }
+
+  void expose(const Player& player, int index, const Output& output, double step) {
+    const Engine& engine = player.engine;
+    const double reached = std::min(engine.evidence_at(index, step), engine.need[index]);
+    const double nats = player.memory.awaits(index) ? threshold::nats(reached) - output.waited : 0;
+    played_->expose(future_, output.kind, std::max(nats, 0.0));
+  }
+
+  // Shares out a future's first switches, which came at this step, by the chances that the outputs
+  // had. An output that switches along with k others gets 1 / (1 + k). The mean of that is the
+  // integral, for u from 0 to 1, of the product of 1 - u * chance over the others.
+  void contend(double step) {
+    constexpr double kPoints[] = {0.1127016654, 0.5, 0.8872983346};  // of Gauss's rule
+    constexpr double kWeights[] = {5. / 18, 8. / 18, 5. / 18};
+    double products[] = {1, 1, 1}, total = 0, crossed = 0;
+    each_output([&](const Player& player, int index, Output& output) {
+      output.share = player.memory.awaits(index) ? player.engine.chance(index, step) : 0;
+      for (std::size_t i = 0; i < std::size(kPoints); ++i) {
+        products[i] *= 1 - output.share * kPoints[i];
+      }
+    });
+    each_output([&](const Player&, int, Output& output) {
+      double mean = 0;
+      for (std::size_t i = 0; i < std::size(kPoints); ++i) {
+        mean += kWeights[i] * products[i] / (1 - output.share * kPoints[i]);
+      }
+      total += output.share *= mean;
+    });
+    for (const Player& player : players) {
+      if (player.crossing == step) crossed += static_cast<double>(player.engine.crossed.size());
+    }
+    each_output([&](const Player&, int, const Output& output) {
+      played_->contend(future_, output.kind, step - now_, crossed * output.share / total);
     });
   }
 
@@ -170,11 +178,13 @@ class Seer final : Ensemble {
 
   bool switched(std::size_t player, int index, double step) override {
     Output& output = outputs_[player][index];
+    if (switches_++ == 0) contend(step);
     if (!std::exchange(output.seen, true)) {
       played_->note(future_, output.kind, step - now_);
+      if (step <= window_) expose(players[player], index, output, step);
       wanted_ -= !output.exact;
     }
-    return wanted_ > 0 && ++switches_ < most_switches_;
+    return wanted_ > 0 && switches_ < most_switches_;
   }
 
   bool happens(double chance) override { return random_.chance(chance); }
@@ -188,7 +198,7 @@ class Seer final : Ensemble {
   std::vector<std::vector<Output>> outputs_;
   // The future that is being played.
   Futures* played_ = nullptr;
-  double now_ = 0;
+  double now_ = 0, window_ = 0;  // its moment, and the last step that `chance` covers
   Random random_{0, 0};
   std::size_t future_ = 0, wanted_ = 0, switches_ = 0;
 };
@@ -240,7 +250,7 @@ std::vector<Outlook> forecast_switches(const Network& network, const Sequence& s
                                        const Control& control) {
   check(network, sequence, state);
   check_steps(questions.at, sequence.length);
-  return look_ahead(network, sequence, state, questions, kFutures, control);
+  return look_ahead(network, sequence, state, questions, futures_of(network), control);
 }
 
 }  // namespace ltddm::gains

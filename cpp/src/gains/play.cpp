@@ -49,7 +49,10 @@ class Performance final : Ensemble {
     }
   }
 
-  void perform() { play(last_); }
+  void perform() {
+    draw_thresholds();
+    play(last_);
+  }
 
  private:
   double threshold(std::size_t player, int output, double passed) override {

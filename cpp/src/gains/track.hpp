@@ -23,6 +23,10 @@ struct Track {
   std::vector<Event> events;
 };
 
+// The steps of one mark in each track, and those of each mark and then of all marks together.
+using StepsByTrack = std::vector<std::vector<Step>>;
+using StepsByMark = std::vector<StepsByTrack>;
+
 inline const Stream& source_of(const Sequence& sequence, std::size_t source) {
   const std::size_t streams = sequence.streams.size();
   return source < streams ? sequence.streams[source] : sequence.stimuli[source - streams];

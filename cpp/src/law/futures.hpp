@@ -17,27 +17,44 @@ struct Switch {
 
 // When each kind of switch first came in each of many futures, all played from one moment.
 // Threads may note different cells at once.
+//
+// A count of futures says little of what is rare. So a player may also tell what chances a switch
+// had in a future, whether or not it took them.
 class Futures {
  public:
   static constexpr double kUnseen = std::numeric_limits<double>::infinity();
 
-  Futures(std::size_t streams, std::size_t count)
-      : count_(count), waits_(2 * streams * count, kUnseen) {}
+  Futures(std::size_t streams, std::size_t count) : count_(count), cells_(2 * streams * count) {}
 
   // The switch came `wait` steps after the moment, which is at least 1. The soonest is kept.
   void note(std::size_t future, Switch kind, double wait) {
-    double& first = waits_[row(kind) + future];
-    first = std::min(first, wait);
+    Cell& own = cells_[row(kind) + future];
+    own.wait = std::min(own.wait, wait);
+    contend(future, kind, wait, 1);
   }
 
-  // An outlook for each of `kinds`. Only those compete to be next, and they share a tie equally.
+  // Some switches came after this wait, and this kind had the chance to be `weight` of them.
+  void contend(std::size_t future, Switch kind, double wait, double weight) {
+    Cell& own = cells_[row(kind) + future];
+    if (wait >= own.turn) return;
+    own.turn = wait;
+    own.weight = weight;
+  }
+
+  // The switch waited through these nats within the window of `chance`, until it came or that
+  // ended.
+  void expose(std::size_t future, Switch kind, double nats) {
+    cells_[row(kind) + future].exposure = nats;
+  }
+
+  // An outlook for each of `kinds`. Only those compete to be next, and they share a tie.
   std::vector<Outlook> outlooks(std::span<const Switch> kinds, const Questions& questions,
                                 std::size_t moment) const {
-    std::vector<double> soonest(count_, questions.horizon), ties(count_), sorted;
+    std::vector<double> soonest(count_, questions.horizon), weights(count_), sorted(count_);
     for (const Switch kind : kinds) {
-      for (std::size_t future = 0; const double wait : waits(kind)) {
-        if (wait < soonest[future]) soonest[future] = wait, ties[future] = 0;
-        ties[future] += wait == soonest[future];
+      for (std::size_t future = 0; const Cell& cell : cells(kind)) {
+        if (cell.turn < soonest[future]) soonest[future] = cell.turn, weights[future] = 0;
+        if (cell.turn == soonest[future]) weights[future] += cell.weight;
         ++future;
       }
     }
@@ -48,29 +65,50 @@ class Futures {
     };
     std::vector<Outlook> found;
     for (const Switch kind : kinds) {
-      double within = 0, next = 0;
-      for (std::size_t future = 0; const double wait : waits(kind)) {
-        within += wait < kUnseen && wait <= questions.within;
-        if (wait < kUnseen && wait == soonest[future]) next += 1 / ties[future];
-        ++future;
+      double next = 0;
+      for (std::size_t future = 0; const Cell& cell : cells(kind)) {
+        if (cell.weight > 0 && cell.turn == soonest[future]) next += cell.weight / weights[future];
+        sorted[future++] = cell.wait;
       }
-      sorted.assign(waits(kind).begin(), waits(kind).end());
       std::ranges::sort(sorted);
       const double outside = (1 - questions.coverage) / 2;
       found.push_back({static_cast<std::int64_t>(moment), kind.stream, kind.on, quantile(0.5),
-                       quantile(outside), quantile(1 - outside), within / count, next / count});
+                       quantile(outside), quantile(1 - outside), chance(kind, questions.within),
+                       next / count});
     }
     return found;
   }
 
  private:
+  struct Cell {
+    double wait = kUnseen;
+    double turn = kUnseen,
+           weight = 0;     // its first wait at which it might have come, and how likely
+    double exposure = -1;  // untold
+  };
+
+  // The share of futures in which a switch came has the same mean as their exposure. The second is
+  // the steadier for a rare switch, and the first for a likely one.
+  double chance(Switch kind, double within) const {
+    double came = 0, exposure = 0;
+    for (const Cell& cell : cells(kind)) {
+      const bool in_time = cell.wait < kUnseen && cell.wait <= within;
+      came += in_time;
+      exposure += cell.exposure < 0 ? in_time : cell.exposure;
+    }
+    came /= static_cast<double>(count_);
+    exposure /= static_cast<double>(count_);
+    const double likely = std::min(std::max(came, exposure), 1.0);
+    return likely * came + (1 - likely) * exposure;
+  }
+
   std::size_t row(Switch kind) const {
     return (2 * static_cast<std::size_t>(kind.stream) + kind.on) * count_;
   }
-  std::span<const double> waits(Switch kind) const { return {&waits_[row(kind)], count_}; }
+  std::span<const Cell> cells(Switch kind) const { return {&cells_[row(kind)], count_}; }
 
   std::size_t count_;
-  std::vector<double> waits_;
+  std::vector<Cell> cells_;
 };
 
 }  // namespace ltddm

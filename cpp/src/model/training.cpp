@@ -51,7 +51,6 @@ bool is_cycle(Cues cues, std::span<const Sequence> sequences, const Calendar& ca
     return part_of(data, 1, data.length - lag).streams ==
            part_of(data, 1 + lag, data.length).streams;
   };
-  constexpr double kHour = 3600, kDay = 24 * kHour;
   if (!calendar.zone.changes.empty() && calendar.step <= kHour && !repeats_every(kHour) &&
       (repeats_every(kDay) || repeats_every(7 * kDay))) {
     return false;

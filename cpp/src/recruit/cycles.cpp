@@ -21,7 +21,7 @@ constexpr double kLaterShift = 0.1;
 constexpr float kMostTurns = 0x1p20f;  // beyond which a float has no fraction to speak of
 
 // Lags between events that are up to `reach` places apart, spread over the tracks.
-Floats lags_of(std::span<const std::vector<Step>> tracks, std::size_t reach) {
+Floats lags_of(const StepsByTrack& tracks, std::size_t reach) {
   std::size_t events = 0;
   for (const auto& steps : tracks) events += steps.size();
   const std::size_t stride = 1 + events * reach / kMostLags;
@@ -56,7 +56,7 @@ struct Cycle {
   float fit = 0, period = 0;
 };
 
-Cycle best_cycle(std::span<const std::vector<Step>> tracks, double typical) {
+Cycle best_cycle(const StepsByTrack& tracks, double typical) {
   Cycle best{0, static_cast<float>(typical)};
   double range = kFirstRange;
   for (const std::size_t reach : kReaches) {
@@ -78,20 +78,8 @@ Cycle best_cycle(std::span<const std::vector<Step>> tracks, double typical) {
 
 }  // namespace
 
-std::vector<Dial> find_cycles(const Circuit& circuit, std::span<const Track> tracks) {
-  constexpr std::size_t kEnoughEvents = 20'000;
+std::vector<Dial> find_cycles(const Circuit& circuit, const StepsByMark& steps) {
   const std::size_t marks = circuit.marks.size();
-  // The steps of each mark, and then of all together, by track.
-  std::vector<std::vector<std::vector<Step>>> steps(marks + 1);
-  for (std::size_t events = 0; const Track& track : tracks) {
-    if (events > kEnoughEvents) break;
-    events += track.events.size();
-    for (auto& own : steps) own.emplace_back();
-    for (const auto [step, mark] : track.events) {
-      steps[mark].back().push_back(step);
-      steps[marks].back().push_back(step);
-    }
-  }
   std::vector<std::pair<float, Dial>> found;
   for (int mark = 0; mark < static_cast<int>(marks); ++mark) {
     const auto [fit, period] = best_cycle(steps[mark], circuit.marks[mark].interval);

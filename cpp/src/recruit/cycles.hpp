@@ -9,6 +9,6 @@ namespace ltddm::gains {
 
 // The dials of the steady cycles that a circuit's marks keep to, if any: one for all marks
 // together, such as the beat of music, and one for each of the steadiest marks.
-std::vector<Dial> find_cycles(const Circuit& circuit, std::span<const Track> tracks);
+std::vector<Dial> find_cycles(const Circuit& circuit, const StepsByMark& steps);
 
 }  // namespace ltddm::gains

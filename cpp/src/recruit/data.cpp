@@ -20,6 +20,21 @@ std::vector<std::span<const Track>> Data::lots() const {
   return all;
 }
 
+StepsByMark Data::steps_by_mark(std::size_t marks) const {
+  constexpr std::size_t kEnoughEvents = 20'000;
+  StepsByMark steps(marks + 1);
+  for (std::size_t count = 0; const Track& track : tracks) {
+    if (count > kEnoughEvents) break;
+    count += track.events.size();
+    for (StepsByTrack& own : steps) own.emplace_back();
+    for (const auto [step, mark] : track.events) {
+      steps[mark].back().push_back(step);
+      steps[marks].back().push_back(step);
+    }
+  }
+  return steps;
+}
+
 [[gnu::noinline]] Memory starting_memory(const Circuit& circuit, std::span<const Timer> timers,
                                          const Track& track, const Calendar& calendar) {
   Memory memory(circuit, timers, static_cast<double>(track.begin));

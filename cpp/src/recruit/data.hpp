@@ -16,6 +16,9 @@ struct Data {
 
   // Neighbouring tracks in lots of a few thousand events, for threads to share out.
   std::vector<std::span<const Track>> lots() const;
+
+  // Of as many of the first tracks as it takes to show a cycle or a delay.
+  StepsByMark steps_by_mark(std::size_t marks) const;
 };
 
 // A memory for these timers that has taken in the events of a track's first step, which is given.

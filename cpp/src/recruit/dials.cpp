@@ -1,6 +1,7 @@
 #include "recruit/dials.hpp"
 
 #include "recruit/cycles.hpp"
+#include "recruit/delays.hpp"
 
 namespace ltddm::gains {
 namespace {
@@ -16,7 +17,6 @@ std::vector<float> whole_numbers(int first, int last) {
 
 // A part of the calendar is read if the data goes round it twice, in steps that are fine enough.
 void add_calendar(std::vector<Timer>& dials, const Data& data) {
-  constexpr double kHour = 3600, kDay = 24 * kHour;
   const Calendar& calendar = data.calendar;
   double seconds = 0;
   for (const Track& track : data.tracks) {
@@ -62,6 +62,11 @@ std::vector<Timer> dials_for(const Circuit& circuit, const Data& data, Cues cues
     if (!lasts) dials.push_back(just_come(circuit, mark));
     add(kPace, mark), add(kEarlierInterval, mark);
     if (lasts) add(kSpanPace, mark);
+    // A daily or weekly job may have been moved to another hour.
+    const double seconds = circuit.marks[mark].interval * data.calendar.step;
+    if (data.calendar.zone.dated && seconds > kDay - kHour && data.calendar.step <= kHour) {
+      add(kSameTime, mark);
+    }
     add(kEcho, mark), add(kSecondEcho, mark), add(kEchoHits, mark);
   }
   for (int speed = 0; speed < std::ssize(Memory::kGapSpeeds); ++speed) {
@@ -73,14 +78,17 @@ std::vector<Timer> dials_for(const Circuit& circuit, const Data& data, Cues cues
   if (several) add(kSinceAny), add(kHabit), add(kHabitGap), add(kEarlierGap);
   add(kEchoMatch);
   for (int back = 1; back < Memory::kStepsKept; back *= 2) add(kSinceEarlier, back);
-  for (const Dial cycle : find_cycles(circuit, data.tracks)) dials.push_back({cycle, {}});
+  const StepsByMark steps = data.steps_by_mark(circuit.marks.size());
+  for (const Dial cycle : find_cycles(circuit, steps)) dials.push_back({cycle, {}});
+  for (const Dial delay : find_delays(circuit, steps)) dials.push_back({delay, {}});
   if (trials) add(kCount), add(kAge);
   add_calendar(dials, data);
 
   // With no cues, a stream knows of its own past only how long it has waited.
   std::erase_if(dials, [&](const Timer& timer) {
     const Dial dial = timer.dial;
-    const bool of_stimulus = dial.follows_one_stream() && dial.of >= outputs;
+    const bool of_stimulus =
+        dial.reads == kDelay || (dial.follows_one_stream() && dial.of >= outputs);
     return cues == Cues::none && !dial.ignores_events() && dial.reads != kSince && !of_stimulus;
   });
   return dials;

@@ -40,19 +40,22 @@ double scarcity(double events) { return kPlenty / (kPlenty + events); }
 
 bool is_pace(Dial dial) { return dial.reads == Reads::kPace || dial.reads == Reads::kSpanPace; }
 
+bool keeps_to_wall(Dial dial) { return dial.ignores_events() || dial.reads == Reads::kSameTime; }
+
 bool is_calendar(Dial dial) {
   return dial.reads == Reads::kTimeOfDay || dial.reads == Reads::kWeekday ||
-         dial.reads == Reads::kDayOfMonth;
+         dial.reads == Reads::kDayOfMonth || dial.reads == Reads::kDaysLeft;
 }
 
 }  // namespace
 
-Preferences::Preferences(const Circuit& circuit, const Sample& sample, std::vector<bool> timetabled)
+Preferences::Preferences(const Circuit& circuit, const Sample& sample,
+                         std::vector<Reads> timetables)
     : circuit_(circuit),
       events_(circuit.outputs),
       all_events_(static_cast<double>(sample.outputs.size())),
       first_round_(circuit.learned_tables() == 0),
-      timetabled_(std::move(timetabled)),
+      timetables_(std::move(timetables)),
       alone_(circuit.outputs),
       best_(circuit.outputs) {
   for (const int output : sample.outputs) ++events_[output];
@@ -80,12 +83,17 @@ bool Preferences::is_foreign(Dial dial, std::size_t output) const {
 // pace that is worth most to its output, bars the clocks that can disagree with it in that way.
 bool Preferences::is_barred(const Timer& timer, std::size_t output) const {
   const Dial dial = timer.dial;
+  if (dial == Dial{}) return false;
+  if (dial.reads == Reads::kDelay && static_cast<std::size_t>(dial.of) != output) return true;
   // Only once a timetable has been fitted can it be seen whether it leaves anything to explain.
-  if (awaits_timetable(output)) return dial.is_clock() || !dial.ignores_events();
-  if (!dial.is_clock() || dial.ignores_events() || timer.phases() <= 2) return false;
+  // Until then, only the month may say when it is in force.
+  if (awaits_timetable(output)) {
+    return dial.reads != Reads::kDayOfMonth && dial.reads != Reads::kDaysLeft;
+  }
+  if (!dial.is_clock() || keeps_to_wall(dial) || timer.phases() <= 2) return false;
   const bool lone = circuit_.marks.size() == 1;
   const auto is_own = [&](Dial one) { return one.names_mark() ? !is_foreign(one, output) : lone; };
-  if (timetabled_[output]) return is_own(dial);
+  if (has_timetable(output)) return is_own(dial);
   const auto is_relative = [&](Dial one) {
     return is_own(one) && (is_pace(one) || one.reads == Reads::kBurst);
   };
@@ -97,7 +105,7 @@ double Preferences::toll(Dial along, Dial across, std::size_t output) const {
   const double foreign = is_foreign(along, output) + is_foreign(across, output);
   const double rivals = maths::log(static_cast<double>(circuit_.marks.size()));
   const double toll = (kOutputToll + foreign * kForeignToll * rivals) * (1 + scarcity(events)) / 2;
-  if (timetabled_[output] && !(along.ignores_events() && across.ignores_events())) {
+  if (has_timetable(output) && !(keeps_to_wall(along) && keeps_to_wall(across))) {
     return toll + kBesideTimetable * events;
   }
   const bool trusted = along.reads == Reads::kSince && across == Dial{} && events > 1 &&
@@ -114,7 +122,8 @@ Floats Preferences::tolls(const Candidate& candidate) const {
   }
   const bool lasting =
       std::ranges::any_of(std::span(circuit_.marks).first(circuit_.outputs), &Mark::ends);
-  const bool timetabled = std::ranges::count(timetabled_, true) > 0;
+  const bool timetabled =
+      std::ranges::count(timetables_, Reads::kNothing) < std::ssize(timetables_);
   if (circuit_.outputs >= kFewestSharing && (!lasting || all_events_ > kPlenty) && !timetabled) {
     tolls[circuit_.common()] = kCommonToll;
   }
@@ -143,7 +152,7 @@ float Preferences::left(const Candidate& candidate, std::size_t output) const {
   const Dial dial = candidate.along->timer.dial;
   const bool cue = dial.reads == Reads::kSince && is_foreign(dial, output);
   const bool sturdy = cue || dial.ignores_events() || is_pace(dial) || circuit_.outputs == 1;
-  const bool shared = (circuit_.marks[output].partner >= 0 || !sturdy) && !timetabled_[output];
+  const bool shared = (circuit_.marks[output].partner >= 0 || !sturdy) && !has_timetable(output);
   return shared ? static_cast<float>(kLeftToOthers * scarcity(events_[output])) : 0;
 }
 

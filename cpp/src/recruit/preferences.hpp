@@ -13,8 +13,8 @@ class Preferences {
  public:
   static constexpr float kBarred = std::numeric_limits<float>::max();  // as a toll
 
-  // `timetabled` says of each output whether it runs to a timetable.
-  Preferences(const Circuit& circuit, const Sample& sample, std::vector<bool> timetabled);
+  // `timetables` are those that `find_timetables` gave.
+  Preferences(const Circuit& circuit, const Sample& sample, std::vector<Reads> timetables);
 
   // A row: what each output, and the gains in common, must pay.
   Floats tolls(const Candidate& candidate) const;
@@ -26,14 +26,17 @@ class Preferences {
   float left(const Candidate& candidate, std::size_t output) const;
 
   // Whether an output runs to a timetable that no timer has yet been fitted to.
-  bool awaits_timetable(std::size_t output) const { return timetabled_[output] && first_round_; }
+  bool awaits_timetable(std::size_t output) const { return has_timetable(output) && first_round_; }
 
   // Must be called when the circuit has gained a table.
   void update();
 
+  Reads timetable(std::size_t output) const { return timetables_[output]; }
   double events(std::size_t output) const { return events_[output]; }
 
  private:
+  bool has_timetable(std::size_t output) const { return timetable(output) != Reads::kNothing; }
+
   // Whether a dial reads another source than an output's own.
   bool is_foreign(Dial dial, std::size_t output) const;
   bool is_barred(const Timer& timer, std::size_t output) const;
@@ -43,7 +46,7 @@ class Preferences {
   std::vector<double> events_;  // of each output in the sample
   double all_events_;
   bool first_round_;
-  std::vector<bool> timetabled_;
+  std::vector<Reads> timetables_;
   std::vector<bool> alone_;  // whether no other source drives an output
   std::vector<Dial> best_;   // what the table that is worth most to an output is along
 };

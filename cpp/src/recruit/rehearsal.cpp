@@ -40,6 +40,7 @@ class Rehearsal final : Ensemble {
     for (; plays_ < kMostPlays && switches_left_ > 0; ++plays_) {
       take_up(0);
       give_stimuli();
+      draw_thresholds();
       const bool whole = play(last_);
       for (std::size_t player = 0; player < players.size(); ++player) {
         for (int output = 0; output < std::ssize(outputs_[player]); ++output) {

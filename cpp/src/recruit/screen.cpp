@@ -1,7 +1,6 @@
 #include "recruit/screen.hpp"
 
 #include <algorithm>
-#include <bit>
 
 #include "base/random.hpp"
 #include "recruit/sample.hpp"
@@ -27,10 +26,7 @@ struct Probe {
   float slope, curve;  // of its log-likelihood, with the curvature right to the third order
 };
 
-int bin_of(double wait) {
-  constexpr int kShift = 23 - std::countr_zero(unsigned{kBinsInOctave});
-  return std::bit_cast<std::int32_t>(static_cast<float>(wait)) >> kShift;
-}
+int bin_of(double wait) { return log_bin<kBinsInOctave>(static_cast<float>(wait)); }
 
 // The most that one gain, on one run of bins, could add to the log-likelihood.
 template <int W>

@@ -22,8 +22,9 @@ constexpr std::size_t kJudgedAgain = 16;  // of the leading candidates, at a tim
 // Starting threads costs more than judging this many moments takes.
 constexpr std::size_t kWorkForThreads = 200'000;
 constexpr std::size_t kMostRecruits = 40, kMostRowsInTable = 2048, kMostRows = 60'000;
-// A round ends when no merit is above this share of what it has gained.
-constexpr double kNegligible = 0.004;
+// A round ends when no merit is above this share of what it has gained, and no candidate is worth
+// this many nats for each event of some output.
+constexpr double kNegligible = 0.004, kRareWorth = 0.5;
 // Joining two phases may lose this many nats, and this many more for each event.
 constexpr double kJoiningNats = 0.1, kJoiningNatsForEvent = 2e-5;
 // In the cutting of phases, an output weighs the root of its events and of these few more.
@@ -81,8 +82,7 @@ class Search {
     std::size_t recruits = 0;
     double gained = 0;  // by all but the first, which often dwarfs them
     while (recruits < kMostRecruits && circuit_.rows() < kMostRows) {
-      std::erase_if(waiting,
-                    [&](const Candidate& one) { return one.merit <= kNegligible * gained; });
+      std::erase_if(waiting, [&](const Candidate& one) { return is_negligible(one, gained); });
       if (waiting.empty()) break;
       std::ranges::stable_sort(waiting, std::greater{}, &Candidate::merit);
       if (waiting[0].judged_at == circuit_.tables.size()) {
@@ -202,18 +202,42 @@ class Search {
     return found;
   }
 
-  // A timer on the time of day for one output, since shared phases would not be sharp enough.
+  // What is little beside a round's gains may still be much to a rare output.
+  bool is_negligible(const Candidate& candidate, double gained) const {
+    if (candidate.merit <= 0) return true;
+    return candidate.merit <= kNegligible * gained &&
+           std::ranges::max(worths(candidate)) < kRareWorth;
+  }
+
+  // Timers on the wall clock for one output, since shared phases would not be sharp enough.
   void take_timetable(std::size_t output) {
-    const Coded day = cut({Reads::kTimeOfDay}, only(output));
-    Candidate candidate{&day, &nothing_};
+    if (preferences_.timetable(output) == Reads::kTimeOfHour) {
+      take_for(output, {Reads::kTimeOfHour});
+    }
+    take_for(output, {Reads::kTimeOfDay});
+    // Too few decoys fall in the windows to show on which days they are used, or that an instant
+    // comes only once in each.
+    if (const std::size_t week = index_of(dials_, {Reads::kWeekday}); week < dials_.size()) {
+      add_on_trust(output, dials_[week]);
+    }
+    if (circuit_.marks[output].partner < 0) add_on_trust(output, just_come(circuit_, output));
+  }
+
+  // Recruits a dial for one output, if the circuit may read it and there is any evidence for it.
+  void take_for(std::size_t output, Dial dial) {
+    if (index_of(dials_, dial) == dials_.size()) return;
+    const Coded along = cut(dial, only(output));
+    Candidate candidate{&along, &nothing_};
     Floats tolls(circuit_.width(), Preferences::kBarred);
     tolls[output] = 0;
-    if (regression_.weigh(candidate, regression_.total({&candidate, 1})[0], tolls) == 0) return;
-    take(candidate, true);
-    if (circuit_.marks[output].partner >= 0) return;
-    // An instant comes once in its window. Too few decoys fall there to show that, so the table is
-    // added on trust, and the optimiser drops it if it is of no use.
-    circuit_.add(just_come(circuit_, output));
+    if (regression_.weigh(candidate, regression_.total({&candidate, 1})[0], tolls) > 0) {
+      take(candidate, true);
+    }
+  }
+
+  // A table with no gains yet, which the optimiser drops if it is of no use.
+  void add_on_trust(std::size_t output, const Timer& timer) {
+    circuit_.add(timer);
     const std::size_t cell = (circuit_.tables.size() - 1) * circuit_.width() + output;
     circuit_.variances[cell] = Prior::kVariances.back();
     circuit_.worths[cell] = std::numeric_limits<float>::min();

@@ -1,7 +1,6 @@
 #include "recruit/ties.hpp"
 
 #include "gains/engine.hpp"
-#include "recruit/sample.hpp"
 
 namespace ltddm::gains {
 namespace {
@@ -42,12 +41,11 @@ void count_together(const Circuit& circuit, const Track& track, const Calendar& 
   Engine engine(circuit, memory, static_cast<double>(track.begin));
   each_step(track, [&](double step, std::span<const Event> events) {
     while (engine.end < step) engine.next_segment();
-    const auto chance = [&](int output) { return doubt(engine.odds(output, step)); };
     for (const auto [_, second] : events) {
       if (!circuit.is_output(second)) break;
-      const double own = chance(second);
+      const double own = engine.chance(second, step);
       for (int first = 0; first < second; ++first) {
-        const double other = chance(first);
+        const double other = engine.chance(first, step);
         Together& pair = together[second][first];
         ++pair.switches;
         pair.shared += std::ranges::count(events, first, &Event::mark) > 0;

@@ -17,8 +17,8 @@ namespace {
 // a few to find the strong timers, and more to find the weak ones and the pairs.
 constexpr double kEventsInFirstRound = 14'000, kEventsInSecondRound = 56'000;
 constexpr double kNearlyAll = 0.75;  // a round that would look at this share looks at all
-constexpr Effort kBetweenRounds{.updates = 30, .events = 500, .passes = 2};
-constexpr Effort kAtLast{.updates = 60, .events = 1000, .passes = 3};
+constexpr Effort kBetweenRounds{.updates = 30, .events = 2000, .passes = 2};
+constexpr Effort kAtLast{.updates = 60, .events = 3000, .passes = 3};
 
 // Long tracks are cut into pieces of this many events, for a round to choose from.
 constexpr std::size_t kEventsInPiece = 512;

@@ -2,10 +2,11 @@
 
 #include <limits>
 
+#include "ltddm/zone.hpp"
+
 namespace ltddm::timers {
 
 inline constexpr double kNever = std::numeric_limits<double>::infinity();
-inline constexpr double kHour = 3600, kDay = 24 * kHour;
 
 // What one timer expects of the next event. Every number is a wait, counted from the last event.
 struct Guess {

@@ -89,6 +89,9 @@ class _Switch:
         reads, marks = effect.along.reads, effect.along.marks
         if reads == "since":
             yield from self.follows(marks[0], self.since(marks[0]))
+        elif reads == "delay":
+            delay = self.spoken([(effect.along.period,) * 2])
+            yield Claim(f"{self.name} about {delay} after {self.named(marks[0])}", 1, marks[0])
         elif reads in AFTER_ANY:
             for cue, delays in self.past.by_latest(self.rows, marks).items():
                 reliable = max(MOSTLY * len(self.past.of(cue)), CONVINCING)

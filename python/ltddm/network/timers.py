@@ -29,6 +29,8 @@ READINGS = {
     "span pace": "the span until {}, over its recent spans",
     "echo": "the time past the moment when {}, if the past repeats",
     "second echo": "the time past the moment when {}, if the earlier past repeats",
+    "delay": "the time past {length} after {}",
+    "same time": "the time past the hour of day at which {} last",
     "cycle": "the place in a cycle of {length}, in step with when {}",
     "beat": "the place in a cycle of {length}, in step with all switches",
     "echo match": "how closely the past is repeating",
