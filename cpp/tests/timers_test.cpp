@@ -8,6 +8,7 @@
 #include "timers/pace.hpp"
 #include "timers/week.hpp"
 
+using ltddm::kDay, ltddm::kHour;
 using namespace ltddm::timers;
 
 namespace {

@@ -51,6 +51,12 @@ int log_bin(float value) {
   return std::bit_cast<std::int32_t>(value) >> (23 - std::countr_zero(kInDoubling));
 }
 
+// The least value in such a bin.
+template <unsigned kInDoubling>
+float log_bin_start(int bin) {
+  return std::bit_cast<float>(bin << (23 - std::countr_zero(kInDoubling)));
+}
+
 // Adding it to a float leaves a whole number in the low bits.
 inline constexpr float kWholeRounder = 0x1.8p23f;
 

@@ -12,7 +12,7 @@ constexpr std::size_t kFewestAnswers = 20, kMostAnswers = 256;  // events of the
 // one is timed well enough by the time since the cue.
 constexpr double kShortestDelay = 0.25;
 constexpr int kDoublings = 7, kBinsInDoubling = 32, kDelayBins = kDoublings * kBinsInDoubling;
-// A peak is a run of up to so many bins. It is compared with as many on either side.
+// A peak is a run of up to so many bins. It is compared with twice as many on either side.
 constexpr int kWidestPeak = 8;
 // It must stand this many standard deviations above those, and hold this share of the events.
 constexpr double kPeakDeviations = 6, kLeastAnswered = 0.3;
@@ -34,6 +34,13 @@ class Delays {
 
   int bin_of(float delay) const {
     return log_bin<kBinsInDoubling>(delay) - log_bin<kBinsInDoubling>(shortest_);
+  }
+
+  // The steps that the bins from `first` up to `last` cover.
+  double width(int first, int last) const {
+    const int zero = log_bin<kBinsInDoubling>(shortest_);
+    return log_bin_start<kBinsInDoubling>(zero + last) -
+           log_bin_start<kBinsInDoubling>(zero + first);
   }
 
   std::vector<float> all;
@@ -65,7 +72,10 @@ Peak highest_peak(const Delays& delays) {
   for (int run = 1; run <= kWidestPeak; run *= 2) {
     for (int first = 2 * run, last = first + run; last + 2 * run <= kDelayBins; ++first, ++last) {
       const double held = below[last] - below[first];
-      const double usual = (below[last + 2 * run] - below[first - 2 * run] - held) / 4;
+      if (held < needed) continue;
+      const double beside = below[last + 2 * run] - below[first - 2 * run] - held,
+                   width = delays.width(first, last);
+      const double usual = beside * width / (delays.width(first - 2 * run, last + 2 * run) - width);
       if (held - usual < needed) continue;
       const double deviations = (held - usual) / std::sqrt(usual + 1);
       if (deviations > best.deviations) best = {deviations, held - usual, first, last};
