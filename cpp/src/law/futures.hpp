@@ -59,8 +59,12 @@ class Futures {
       }
     }
     const auto count = static_cast<double>(count_);
-    const auto quantile = [&](double share) {
-      const double wait = sorted[std::min(static_cast<std::size_t>(share * count), count_ - 1)];
+    // The futures cut the law into one more equally likely part than there are of them.
+    const double parts = (1 - questions.coverage) / 2 * (count + 1);
+    const auto outside =
+        static_cast<std::size_t>(std::max(parts - 1, 0.0));  // futures on each side of the band
+    const auto ranked = [&](std::size_t rank) {
+      const double wait = sorted[rank];
       return wait <= questions.horizon ? static_cast<double>(questions.at[moment]) + wait : kUnseen;
     };
     std::vector<Outlook> found;
@@ -71,10 +75,9 @@ class Futures {
         sorted[future++] = cell.wait;
       }
       std::ranges::sort(sorted);
-      const double outside = (1 - questions.coverage) / 2;
-      found.push_back({static_cast<std::int64_t>(moment), kind.stream, kind.on, quantile(0.5),
-                       quantile(outside), quantile(1 - outside), chance(kind, questions.within),
-                       next / count});
+      found.push_back({static_cast<std::int64_t>(moment), kind.stream, kind.on, ranked(count_ / 2),
+                       ranked(outside), ranked(count_ - 1 - outside),
+                       chance(kind, questions.within), next / count});
     }
     return found;
   }
