@@ -18,7 +18,7 @@ import ltddm
 from ltddm import LTDDM, TDDM, Events
 from ltddm.baselines import Reactive
 from report import PROGRESS, show, table
-from tasks import LEARNED, data
+from tasks import LEARNED, data, read
 
 Row = tuple[str, str, str]
 
@@ -132,7 +132,7 @@ def single_streams(seed: int) -> Iterator[Row]:
     """Each stream's error counts as a share of its mean interval."""
     for path in sorted(data("forecast").glob("*.csv")):
         errors = np.zeros(2)
-        for _, rows in pd.read_csv(path, dtype={"stream": str}).groupby("stream"):
+        for _, rows in read(path).groupby("stream"):
             times = np.unique(rows["time"])
             learned = int(LEARNED * len(times))
             events = Events.from_times({"a": times})

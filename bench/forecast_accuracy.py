@@ -4,42 +4,46 @@ Every interval is forecast before it is learned. A stream's first ten are not sc
 mean absolute error as a percentage of the stream's mean scored interval, averaged over streams.
 """
 
-import os
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 import ltddm
+from report import geometric, show, table
+from tasks import data, read
 
+Floats = NDArray[np.float64]
 UNSCORED = 10
 LAGS = 8
 SKIPPED = 1.75  # median intervals: a longer one has room for an event that did not come
 
 
-def lagged(gaps):
+def lagged(gaps: Floats) -> Floats:
     """For each interval after the first, the eight before it, padded with the first."""
     return sliding_window_view(np.concatenate([np.full(LAGS - 1, gaps[0]), gaps[:-1]]), LAGS)
 
 
-def last(gaps):
+def last(gaps: Floats) -> Floats:
     return gaps[:-1]
 
 
-def moving_average(gaps):
+def moving_average(gaps: Floats) -> Floats:
     return pd.Series(gaps).ewm(alpha=0.1, adjust=False).mean().to_numpy()[:-1]
 
 
-def median_of_15(gaps):
+def median_of_15(gaps: Floats) -> Floats:
     return pd.Series(gaps).rolling(15, min_periods=1).median().to_numpy()[:-1]
 
 
-def tddm(gaps):
+def tddm(gaps: Floats) -> Floats:
     return 1 / moving_average(1 / gaps)
 
 
-def river_model():
+def river_model() -> Any:
     """River's k-NN with its exact search, which on 100 points is quicker than its default."""
     from river import neighbors
 
@@ -47,16 +51,20 @@ def river_model():
     return neighbors.KNNRegressor(n_neighbors=5, engine=engine, aggregation_method="median")
 
 
-def river_knn(gaps):
+def river_samples(gaps: Floats) -> list[tuple[dict[int, float], float]]:
+    pairs = zip(lagged(gaps).tolist(), gaps[1:].tolist(), strict=True)
+    return [(dict(enumerate(lags)), gap) for lags, gap in pairs]
+
+
+def river_knn(gaps: Floats) -> Floats:
     model, forecasts = river_model(), []
-    for lags, gap in zip(lagged(gaps).tolist(), gaps[1:].tolist(), strict=True):
-        features = dict(enumerate(lags))
-        forecasts.append(model.predict_one(features) or lags[-1])
+    for features, gap in river_samples(gaps):
+        forecasts.append(model.predict_one(features) or features[LAGS - 1])
         model.learn_one(features, gap)
     return np.array(forecasts)
 
 
-def autoregression(gaps):
+def autoregression(gaps: Floats) -> Floats:
     """Recursive least squares on 8 log intervals, less their moving mean. Outliers weigh less."""
     logs = np.log(gaps)
     means = pd.Series(logs).ewm(alpha=0.03).mean().to_numpy()[:-1]
@@ -82,16 +90,12 @@ PEERS = {
 }
 
 
-def error(gaps, forecasts):
+def error(gaps: Floats, forecasts: Floats) -> float:
     """`forecasts` are of every interval but the first."""
     return 100 * np.abs(forecasts - gaps[1:])[UNSCORED - 1 :].mean() / gaps[UNSCORED:].mean()
 
 
-def read(path):
-    return pd.read_csv(path, dtype={"stream": str})
-
-
-def backtest(events):
+def backtest(events: pd.DataFrame) -> tuple[float, float, float, float]:
     """The forecaster's error, and the shares of scored events in its band and past its deadline.
 
     The last share is of those past their deadline with no event's worth of time skipped.
@@ -109,7 +113,7 @@ def backtest(events):
     return np.mean(errors), covered, alarms.mean(), (alarms & ~scored["skipped"]).mean()
 
 
-def deleted_caught(events, every=50):
+def deleted_caught(events: pd.DataFrame, every: int = 50) -> float:
     """Delete one event in so many, and give the share of those that raise an alarm."""
     number = events.groupby("stream").cumcount()
     kept = events[number % every != every - 1]
@@ -118,28 +122,23 @@ def deleted_caught(events, every=50):
     return (after["time"] > after["deadline"]).mean()
 
 
-def compare(events):
+def compare(path: Path) -> tuple[dict[str, str], float]:
+    """A row of the table, and the forecaster's error over the best peer's."""
+    events = read(path)
     streams = [np.diff(own["time"]) for _, own in events.groupby("stream")]
-    row = {name: np.mean([error(g, peer(g)) for g in streams]) for name, peer in PEERS.items()}
-    best = min(row.values())
-    ours, covered, alarms, unskipped = backtest(events)
-    return row | {
-        "Forecaster": ours,
-        "to best peer": ours / best,
-        "in band %": 100 * covered,
-        "alarms %": 100 * alarms,
-        "with no skip %": 100 * unskipped,
-    }
+    peers = {name: np.mean([error(g, peer(g)) for g in streams]) for name, peer in PEERS.items()}
+    best, (ours, covered, alarms, unskipped) = min(peers.values()), backtest(events)
+    cells = {name: f"**{own:.2f}**" if own == best else f"{own:.2f}" for name, own in peers.items()}
+    cells |= {"Forecaster": f"{ours:.2f}", "to best peer": f"{ours / best:.2f}"}
+    cells |= {"in 90% band": f"{covered:.1%}", "alarms": f"{alarms:.2%}"}
+    return {"file": path.stem, **cells, "with no skip": f"{unskipped:.2%}"}, ours / best
 
 
-def main():
-    folder = Path(os.environ["LTDDM_DATA"]) / "forecast"
-    table = pd.DataFrame({path.stem: compare(read(path)) for path in sorted(folder.glob("*.csv"))})
-    print(table.T.to_string(float_format="{:.3f}".format))
-    ratios = table.loc["to best peer"]
-    print(f"\nGeometric mean against the best peer: {np.exp(np.log(ratios).mean()):.3f}")
-    print(f"Files on which a peer wins: {', '.join(ratios.index[ratios > 1]) or 'none'}")
-    print(f"Deleted sinus beats caught: {deleted_caught(read(folder / 'sinus.csv')):.1%}")
+def main() -> None:
+    rows, ratios = zip(*map(compare, sorted(data("forecast").glob("*.csv"))), strict=True)
+    show(table(list(rows)))
+    show(f"Geometric mean against the best peer: {geometric(ratios):.3f}")
+    show(f"Deleted sinus beats caught: {deleted_caught(read(data('forecast/sinus.csv'))):.1%}")
 
 
 if __name__ == "__main__":

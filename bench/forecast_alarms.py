@@ -9,12 +9,21 @@ The forecaster's constants were chosen on seeds 0 and 3, and the manual reports 
 """
 
 import sys
+from collections.abc import Callable, Iterable
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.random import Generator
+from numpy.typing import NDArray
 
 from ltddm._core import forecast as core
+from report import geometric
+
+Times = NDArray[np.float64]  # in seconds
+Families = dict[str, list[Times]]
+Tables = tuple[pd.DataFrame, pd.DataFrame]  # the shares of false alarms, and the delays
 
 MINUTE, HOUR, DAY, WEEK = 60, 3600, 86400, 7 * 86400
 MONDAY = 1_736_121_600  # 2025-01-06
@@ -22,38 +31,38 @@ STREAMS = 20  # of each family
 TIMERS = ("pace", "cycle", "months", "openings", "habit", "week")  # in the core's order
 
 
-def every(period, count):
+def every(period: float, count: int) -> Times:
     return period * np.arange(count, dtype=float)
 
 
-def weekly(days, hours, weeks):
+def weekly(days: Iterable[int], hours: Iterable[float], weeks: int) -> Times:
     week = np.array([day * DAY + hour * HOUR for day in days for hour in hours])
     return (week + WEEK * np.arange(weeks)[:, None]).ravel()
 
 
-def traffic(rng, rate, weeks=6):
+def traffic(rng: Generator, rate: Callable[[Any, Any], Any], weeks: int = 6) -> Times:
     """Random events, of which `rate(day, hour)` come in an hour."""
     hours = np.arange(weeks * 168)
     counts = rng.poisson(rate(hours // 24 % 7, hours % 24))
     return (hours.repeat(counts) + rng.random(counts.sum())) * HOUR
 
 
-def late(rng, times, most):
+def late(rng: Generator, times: Times, most: float) -> Times:
     return times + rng.uniform(0, most, len(times))
 
 
-def retried(rng, times, apart):
+def retried(rng: Generator, times: Times, apart: float) -> Times:
     """A tenth of the runs are tried again, up to six times."""
     again = [t + apart * np.arange(1, rng.integers(2, 8)) for t in times if rng.random() < 0.1]
     return np.concatenate([times, *again])
 
 
-def logged(rng, times):
+def logged(rng: Generator, times: Times) -> Times:
     """Each run writes from three to eight lines."""
     return np.concatenate([t + np.cumsum(rng.exponential(30, rng.integers(3, 9))) for t in times])
 
 
-def dates(rule):
+def dates(rule: Callable[[pd.DatetimeIndex], Any]) -> Times:
     days = pd.date_range("2025-01-06", periods=1100)
     return (days[rule(days)] - days[0]).total_seconds().to_numpy() + 4 * HOUR
 
@@ -80,7 +89,7 @@ FAMILIES = {
 }
 
 
-def ours(times, muted=0):
+def ours(times: Times, muted: int = 0) -> Times:
     """The deadline that stood before each event."""
     form = tuple, None, None  # which only single times need
     forecaster = core.Forecaster(form, None)
@@ -90,7 +99,7 @@ def ours(times, muted=0):
     return forecaster.learn_many(streams, times, kinds, 1, 1, None)[0][:, 3]
 
 
-def phi_accrual(times):
+def phi_accrual(times: Times) -> tuple[Times, Times]:
     """The deadline at threshold 0, and what each standard deviation adds: the last 1,000 intervals
     are taken to be normal.
     """
@@ -98,7 +107,7 @@ def phi_accrual(times):
     return (times + gaps.mean()).shift().to_numpy(), gaps.std().shift().to_numpy()
 
 
-def fixed_period(times):
+def fixed_period(times: Times) -> tuple[Times, Times]:
     """The period is the median interval of the whole stream, and the grace a share of it."""
     period = np.median(np.diff(times))
     return np.append(np.nan, times[:-1] + period), np.full(len(times), period)
@@ -111,20 +120,25 @@ PEERS = {
 }
 
 
-def scored(streams, column):
+def scored(streams: list[Times], column: Callable[[Times], Times]) -> Times:
     return np.concatenate([column(times)[len(times) // 2 :] for times in streams])
 
 
-def judge(slack):
+def judge(slack: Times) -> tuple[float, float]:
     """From each event's time to its deadline: the share of false alarms, and the delay."""
     return np.mean(slack < 0), np.maximum(slack, 0).mean()
 
 
-def slack_of_ours(streams, muted=0):
+def slack_of_ours(streams: list[Times], muted: int = 0) -> Times:
     return scored(streams, lambda times: ours(times, muted) - times)
 
 
-def compare(families):
+def tables(rows: dict[str, dict[str, tuple[float, float]]]) -> Tables:
+    pairs = pd.DataFrame(rows).T
+    return pairs.map(lambda pair: pair[0]), pairs.map(lambda pair: pair[1])
+
+
+def compare(families: Families) -> Tables:
     """For each family, and each way to set a deadline: the false alarms, and the delay."""
     rows = {name: {"ltddm": judge(slack_of_ours(streams))} for name, streams in families.items()}
     allowed = np.mean([row["ltddm"][0] for row in rows.values()])
@@ -147,20 +161,20 @@ def compare(families):
             tuned = np.quantile(-slack / unit, 1 - rows[name]["ltddm"][0], method="higher") + 1e-9
             for suffix, setting in (("", usual), (", matched", matched), (", tuned", tuned)):
                 rows[name][label + suffix] = judge(slack + setting * unit)
-    return tuple(pd.DataFrame(rows).T.map(lambda pair, i=i: pair[i]) for i in (0, 1))
+    return tables(rows)
 
 
-def ablate(families):
+def ablate(families: Families) -> Tables:
     """The same two tables, with each timer left out in turn."""
     masks = {"all timers": 0} | {f"no {name}": 1 << k for k, name in enumerate(TIMERS) if k}
     rows = {
         name: {label: judge(slack_of_ours(streams, mask)) for label, mask in masks.items()}
         for name, streams in families.items()
     }
-    return tuple(pd.DataFrame(rows).T.map(lambda pair, i=i: pair[i]) for i in (0, 1))
+    return tables(rows)
 
 
-def make(seed, streams=STREAMS):
+def make(seed: int, streams: int = STREAMS) -> Families:
     rng = np.random.default_rng(seed)
     return {
         name: [MONDAY + np.sort(family(rng)) for _ in range(streams)]
@@ -168,12 +182,12 @@ def make(seed, streams=STREAMS):
     }
 
 
-def summary(alarms, delays):
+def summary(alarms: pd.DataFrame, delays: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
     """The mean share of false alarms, and the geometric mean of the delays."""
-    return alarms.mean(), np.exp(np.log(delays).mean())
+    return alarms.mean(), delays.apply(geometric)
 
 
-def show(alarms, delays):
+def show(alarms: pd.DataFrame, delays: pd.DataFrame) -> None:
     alarms.loc["all"], delays.loc["all"] = summary(alarms, delays)
     for title, table in (("False alarms, %", 100 * alarms), ("Delay, minutes", delays / MINUTE)):
         print(f"\n{title}\n{table.to_string(float_format='{:,.2f}'.format)}")

@@ -1,13 +1,11 @@
 """The network's speed beside its peers, and how it scales. bench/speed.py runs these."""
 
-import ctypes
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
@@ -22,12 +20,11 @@ import ltddm
 from ltddm import LTDDM, TDDM, Events, datasets
 from report import Figure, Race
 from tasks import SEQUENCES, spans
-from timing import apart, best, gain, megabytes
+from timing import apart, best, cost, gain
 
 WINDOW = 32  # the steps that the feed-forward baseline sees, and so the ridge regression too
 PENALTY = 1e-3
-# Version 0.1.0 knew the song in 11 ms and the ridge in 0.22 ms; the goal is three times as fast.
-SONG_GOAL = 0.06
+SONG_GOAL = 0.06  # of the ridge's speed, which is three times what release 0.1 has
 LINEAR = 15  # ten times the work may cost this many times as much, since it outgrows the caches
 
 
@@ -158,30 +155,25 @@ def threads() -> Iterator[Figure]:
         yield Figure(f"two threads for {name}, times one's speed", gain(*fits, rounds=3), *goals)
 
 
-def cost(work: Callable[[], object], rounds: int = 3) -> pd.Series:
-    """CPU seconds, and megabytes of memory. Call it in a process of its own."""
+def warm_cost(work: Callable[[], object], rounds: int = 3) -> pd.Series:
     LTDDM().fit(noisy(2, 20)).predict(noisy(2, 20))  # so that imports do not count
-    ctypes.CDLL(None).malloc_trim(0)  # or memory that making the data freed would hide some use
-    before = megabytes("VmRSS")
-    Path("/proc/self/clear_refs").write_text("5")  # restarts the count of the peak
-    seconds, peak = best(work, rounds=rounds, clock=time.process_time)[0], megabytes("VmHWM")
-    return pd.Series({"time": seconds, "memory": peak - before, "peak memory": peak})
+    return cost(work, rounds)
 
 
 def fit_cost(make: Callable[[int], Any], size: int, rounds: int) -> pd.Series:
     events = make(size)
-    return cost(lambda: LTDDM().fit(events), rounds)
+    return warm_cost(lambda: LTDDM().fit(events), rounds)
 
 
 def size_cost(streams: int, each: int) -> pd.Series:
     events = noisy(streams, each)
-    return cost(lambda: TDDM(cues="own").fit(events).predict(events))
+    return warm_cost(lambda: TDDM(cues="own").fit(events).predict(events))
 
 
 def clock_cost(model: Any, solver: str, fineness: int) -> pd.Series:
     beats = datasets.heartbeat(seconds=600).to_frame().groupby("stream")[["start", "end"]]
     events = Events.from_spans(dict(iter(beats)), step=1 / fineness)
-    return cost(lambda: model(solver=solver).fit(events).predict(events))
+    return warm_cost(lambda: model(solver=solver).fit(events).predict(events))
 
 
 def streams() -> Iterator[Figure]:

@@ -8,13 +8,12 @@ It needs the public data, which it finds by LTDDM_DATA.
 from collections.abc import Iterator
 
 import numpy as np
-from rich.console import Console
 from rich.progress import track
-from rich.table import Table
 
 import ltddm
 from ltddm import LTDDM, TDDM, datasets
 from ltddm.experiment.runs import PRINTED
+from report import show, table
 
 SEEDS = range(5)
 MOST_EPOCHS = 200
@@ -70,10 +69,7 @@ def main() -> None:
         (("task", "rule", "precision", "recall", "STE", "one-term STE"), scores()),
         (("rule", "learning rate", "epochs for Figure 2", "seeds that learn Figure 5"), figures()),
     ):
-        table = Table(*columns, box=None)
-        for row in rows:
-            table.add_row(*row)
-        Console().print(table, "")
+        show(table([dict(zip(columns, row, strict=True)) for row in rows]))
 
 
 if __name__ == "__main__":

@@ -6,9 +6,6 @@ Both use every core, so run this on an idle machine.
 """
 
 import argparse
-import resource
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -23,6 +20,8 @@ import pyarrow.csv
 
 from ltddm import read, read_trials
 from ltddm.io import LineReader
+from report import duration, number, show, table
+from timing import apart, cost
 
 DAY_FIRST = "%d/%m/%Y %H:%M:%S"
 TRIALS, TRIAL_ROWS = 20_000, 5
@@ -61,24 +60,34 @@ def write(shape: str, rows: int, path: Path) -> None:
     pyarrow.csv.write_csv(pa.table(columns), path, pyarrow.csv.WriteOptions(quoting_style="none"))
 
 
-def measure(reader: str, shape: str, path: Path) -> None:
-    """Print the seconds that passed, the CPU seconds, and the megabytes that the peak grew by."""
+def measure(reader: str, shape: str, path: Path) -> pd.Series:
     ours = read_trials if "trials" in shape else read
     readers: dict[str, Callable[[Path], object]] = {
         "ltddm": lambda file: ours(file, threshold=30 if "watts" in shape else None),
         "pandas": lambda file: pd.read_csv(file, **SHAPES[shape]),
     }
-
-    def peak() -> float:
-        most = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        return most / (1e6 if sys.platform == "darwin" else 1e3)
-
     with path.open() as file:  # a few rows first, so that neither is charged for its imports
         (head := path.with_name("head.csv")).write_text("".join(file.readlines(10**4)))
     readers[reader](head)
-    before = np.array([time.perf_counter(), time.process_time(), peak()])
-    readers[reader](path)
-    print(*[time.perf_counter(), time.process_time(), peak()] - before)
+    return cost(lambda: readers[reader](path), 1)
+
+
+def compare(shape: str, rows: int, repeats: int) -> dict[str, str]:
+    with tempfile.TemporaryDirectory() as folder:
+        write(shape, rows, path := Path(folder, "log.csv"))
+        ours, theirs = (
+            pd.DataFrame(apart(measure, reader, shape, path) for _ in range(repeats)).min()
+            for reader in ("ltddm", "pandas")
+        )
+    return {
+        "CSV": shape,
+        "rows": f"{rows:,}",
+        "CPU time": duration(ours["time"]),
+        "memory": f"{ours['memory']:.0f} MB",
+        "CPU time / pandas": f"{ours['time'] / theirs['time']:.2g}",
+        "elapsed time / pandas": f"{ours['elapsed'] / theirs['elapsed']:.2g}",
+        "memory / pandas": f"{ours['memory'] / theirs['memory']:.2g}",
+    }
 
 
 def backlog(line: str, count: int = 300_000, chunk: int = 1 << 20) -> float:
@@ -98,42 +107,13 @@ def backlog(line: str, count: int = 300_000, chunk: int = 1 << 20) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=5 * 10**6)
-    parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--part", nargs=4, help=argparse.SUPPRESS)
-    arguments = parser.parse_args()
-    if arguments.part:
-        task, shape, rows, path = arguments.part
-        write(shape, int(rows), Path(path)) if task == "write" else measure(task, shape, Path(path))
-        return
-
-    def part(*given: object) -> list[float]:
-        command = [sys.executable, __file__, "--part", *map(str, given)]
-        return [float(word) for word in subprocess.check_output(command).split()]
-
-    results = []
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder) / "log.csv"
-        for shape in SHAPES:
-            size = TRIALS * TRIAL_ROWS if "trials" in shape else arguments.rows
-            part("write", shape, size, file)
-            ours, theirs = (
-                np.min([part(reader, shape, size, file) for _ in range(arguments.repeats)], axis=0)
-                for reader in ("ltddm", "pandas")
-            )
-            results.append([shape, size, *ours, *(ours / theirs)])
-    columns = [
-        "table",
-        "rows",
-        "seconds",
-        "CPU",
-        "MB",
-        "time / pandas",
-        "CPU / pandas",
-        "MB / pandas",
-    ]
-    print(pd.DataFrame(results, columns=columns).round(2).to_string(index=False), end="\n\n")
-    for name, line in LINES.items():
-        print(f"{name}: {backlog(line):,.0f} lines a second")
+    parser.add_argument("--repeats", type=int, default=5)
+    options = parser.parse_args()
+    sizes = {shape: TRIALS * TRIAL_ROWS if "trials" in shape else options.rows for shape in SHAPES}
+    show(table([compare(shape, rows, options.repeats) for shape, rows in sizes.items()]))
+    show(
+        table([{"lines": name, "a second": number(backlog(line))} for name, line in LINES.items()])
+    )
 
 
 if __name__ == "__main__":

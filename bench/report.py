@@ -3,7 +3,9 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from rich.console import Console
 from rich.markdown import Markdown
 
@@ -64,6 +66,11 @@ class Race(NamedTuple):
             "ltddm": duration(self.our_seconds),
             "ratio": times(self.ratio),
         } | goals
+
+
+def geometric(values: ArrayLike) -> float:
+    """The geometric mean, which is NaN if any value is."""
+    return float(np.exp(np.log(np.asarray(values)).mean()))
 
 
 def number(value: float) -> str:

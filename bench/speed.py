@@ -19,7 +19,7 @@ import network_speed
 import unseen
 import watch_speed
 from ltddm.plots.look import INK, ORANGE, new_figure, save, styled
-from report import PROGRESS, Figure, Race, show, table, times
+from report import PROGRESS, Figure, Race, geometric, show, table, times
 from tasks import EXTRA
 from timing import apart
 
@@ -46,7 +46,7 @@ def sequences() -> Iterator[Result]:
 
 def from_now() -> Iterator[Result]:
     results = unseen.Bench().from_now()
-    seconds = (unseen.geometric(results[side]) for side in ("peer seconds", "seconds"))
+    seconds = (geometric(results[side]) for side in ("peer seconds", "seconds"))
     accurate = all(goal.reached for goal in unseen.from_now_goals(results))
     work = "`fit` and all questions from now, geometric mean of eight tasks"
     yield Race(work, "LightGBM", *seconds, 3, 10, accurate)
@@ -55,29 +55,12 @@ def from_now() -> Iterator[Result]:
     yield Section("From now, on recordings that no constant was chosen on", extra)
 
 
-def river() -> Iterator[Race]:
-    micro = forecast_speed.against_river()
-    for name, work, *goals in (
-        ("with datetimes", "`learn_one` and `predict_one`, with datetimes", 5, 10),
-        ("with Timestamps", "`learn_one` and `predict_one`, with pandas Timestamps", 5, 10),
-        ("learn_one and predict_one", "`learn_one` and `predict_one`, with numbers"),
-        ("learn_many", "`learn_many`, one batch against the peer's loop", 30, 60),
-    ):
-        seconds = (micro[f"{side}, us an event"] / 1e6 for side in ("River k-NN", name))
-        yield Race(f"{work}, for each event", "River k-NN", *seconds, *goals)
-
-
-def forecaster() -> Iterator[Figure]:
-    for part in (forecast_speed.threads, forecast_speed.growth, forecast_speed.nsrdb):
-        yield from (Figure(f"the forecaster: {what}", value) for what, value in part().items())
-
-
 PARTS: dict[str, Callable[[], Iterable[Result]]] = {
     "sequences": sequences,
     "from-now": from_now,
     "song": network_speed.song,
     "epochs": network_speed.epochs,
-    "river": river,
+    "river": forecast_speed.river,
     "ste": network_speed.ste,
     "streams": network_speed.streams,
     "simd": network_speed.simd,
@@ -85,7 +68,7 @@ PARTS: dict[str, Callable[[], Iterable[Result]]] = {
     "growth": network_speed.growth,
     "fine-clock": network_speed.fine_clock,
     "verbs": network_speed.verbs,
-    "forecaster": forecaster,
+    "forecaster": forecast_speed.scaling,
     "watch": watch_speed.watch,
     "start-up": network_speed.start_up,
 }

@@ -28,6 +28,11 @@ def data(path: str) -> Path:
     return Path(os.environ["LTDDM_DATA"]) / path
 
 
+def read(path: Path) -> pd.DataFrame:
+    """A recording of the folder `forecast`, with the columns `stream` and `time`."""
+    return pd.read_csv(path, dtype={"stream": str})
+
+
 def from_rows(rows: pd.DataFrame, step: Any, names: list[str] | None = None) -> Events:
     """Events from columns `stream` and `time`. Neighbours that the step merges count as one."""
     streams, times = rows["stream"].to_numpy(), rows["time"].to_numpy()
@@ -242,7 +247,7 @@ def drums(sequence: int) -> FromNow:
 
 
 def recording(file: str, prefix: str, step: float, *lengths: int) -> FromNow:
-    rows = pd.read_csv(data(f"forecast/{file}.csv"), dtype={"stream": str})
+    rows = read(data(f"forecast/{file}.csv"))
     return by_events(from_rows(rows[rows["stream"].str.startswith(prefix)], step), *lengths)
 
 

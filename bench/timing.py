@@ -1,5 +1,6 @@
 """How the benchmarks take a time, and read memory."""
 
+import ctypes
 import multiprocessing
 import os
 import time
@@ -10,6 +11,7 @@ from typing import Any
 from unittest.mock import patch
 
 import numpy as np
+import pandas as pd
 
 
 def best(
@@ -33,6 +35,18 @@ def megabytes(field: str) -> float:
     """Linux's own count of this process's memory: VmRSS now, or VmHWM at its peak."""
     lines = Path("/proc/self/status").read_text().splitlines()
     return next(int(line.split()[1]) for line in lines if line.startswith(field)) * 1024 / 1e6
+
+
+def cost(work: Callable[[], object], rounds: int = 3) -> pd.Series:
+    """The least CPU and elapsed seconds, and megabytes of memory. Call it by way of `apart`."""
+    ctypes.CDLL(None).malloc_trim(0)  # or memory that making the data freed would hide some use
+    before, elapsed = megabytes("VmRSS"), []
+    Path("/proc/self/clear_refs").write_text("5")  # restarts the count of the peak
+    cpu = best(lambda: elapsed.extend(best(work, rounds=1)), rounds=rounds, clock=time.process_time)
+    peak = megabytes("VmHWM")
+    return pd.Series(
+        {"time": cpu[0], "elapsed": min(elapsed), "memory": peak - before, "peak memory": peak}
+    )
 
 
 def apart(function: Callable[..., Any], *arguments: object, **environment: str) -> Any:

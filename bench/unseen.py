@@ -12,11 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ltddm import LTDDM
-from report import PROGRESS, Figure, duration, number, show, table, times
+from report import PROGRESS, Figure, duration, geometric, number, show, table, times
 from tasks import EXTRA, FROM_NOW, SEQUENCES, FromNow, Sequences
 from timing import best
 
@@ -133,10 +132,6 @@ def sequences_table(results: pd.DataFrame) -> str:
         }
 
     return table([cells(name, Row(row)) for name, row in results.iterrows()])
-
-
-def geometric(values: pd.Series) -> float:
-    return float(np.exp(np.log(values).mean(skipna=False)))
 
 
 def from_now_goals(results: pd.DataFrame) -> list[Figure]:

@@ -2,24 +2,18 @@
 
 import importlib
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from ltddm import Events
+from tasks import FromNow
 
 
-@pytest.fixture
-def bench(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "bench")
-    return importlib.import_module
-
-
-def test_a_table_is_scored_while_a_stream_is_off_and_up_to_the_horizon(bench):
+def test_a_table_is_scored_while_a_stream_is_off_and_up_to_the_horizon():
     events = Events.from_spans({"a": [(6, 7.5), (20, 21)]}, step=0.5, start=0, end=21.5)
-    task = bench("tasks").FromNow(events, split=10, horizon=20, window=2, every=4)
+    task = FromNow(events, split=10, horizon=20, window=2, every=4)
     assert task.moments.tolist() == [10, 14, 18, 22]
     np.testing.assert_equal(task.truth(task.moments).ravel(), [2, np.nan, 22, 18])
     table = pd.DataFrame(
@@ -37,9 +31,9 @@ def test_a_table_is_scored_while_a_stream_is_off_and_up_to_the_horizon(bench):
     assert task.score(task.answers(table)) == pytest.approx(expected)
 
 
-def test_the_recurrent_peer_s_chances_of_every_next_chord_sum_to_one(bench):
+def test_the_recurrent_peer_s_chances_of_every_next_chord_sum_to_one():
     pytest.importorskip("tensorflow")
-    recurrent, random = bench("recurrent"), np.random.default_rng(0)
+    recurrent, random = importlib.import_module("recurrent"), np.random.default_rng(0)
     steps = random.integers(2, 6, (3, 30)).cumsum(axis=1)
     encoder = recurrent.Encoder([Events.from_times(dict(zip("abc", steps, strict=True)), 1)])
     model = recurrent.PointProcess(encoder, recurrent.BROAD)

@@ -1,12 +1,12 @@
 """Alarms that are due are raised, and no others."""
 
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
+import forecast_alarms as bench
 import ltddm
 from ltddm import Forecaster
 from ltddm.forecast.backtest import backtest, errors
@@ -362,9 +362,7 @@ def test_a_declared_stream_is_missed_before_it_has_run():
     assert forecaster.predict_one("job").time == dated(50 * HOUR)
 
 
-def test_the_alarms_beat_both_peers(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "bench")
-    bench = __import__("forecast_alarms")
+def test_the_alarms_beat_both_peers():
     false_alarms, delays = bench.summary(*bench.compare(bench.make(seed=2, streams=2)))
     assert false_alarms["ltddm"] < min(false_alarms["phi"], false_alarms["fixed"])
     assert delays["ltddm"] < delays[["phi", "phi, matched", "fixed, matched"]].min()

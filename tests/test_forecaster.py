@@ -16,6 +16,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import forecast_accuracy as bench
 from ltddm import Forecast, Forecaster, load, storage
 from ltddm.model import to_archive
 
@@ -449,14 +450,8 @@ BEST_PEER = {
 }
 
 
-@pytest.fixture
-def bench(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "bench")
-    return __import__("forecast_accuracy")
-
-
 @pytest.mark.parametrize("name", BEST_PEER)
-def test_recordings(data, bench, name):
+def test_recordings(data, name):
     events = bench.read(data / "forecast" / f"{name}.csv")
     error, covered, alarms, unskipped = bench.backtest(events)
     assert error < BEST_PEER[name]

@@ -18,8 +18,9 @@ class Gather {
  public:
   explicit Gather(Model::Rows<Row> trials) : trials_(std::move(trials)) {
     std::vector<std::int64_t> trial;
-    for (std::int64_t t = 0; const auto& rows : trials_)
+    for (std::int64_t t = 0; const auto& rows : trials_) {
       trial.insert(trial.end(), rows.size(), t++);
+    }
     count_ = std::ssize(trial);
     columns["trial"] = release(std::move(trial));
   }

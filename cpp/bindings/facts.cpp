@@ -101,8 +101,9 @@ std::size_t n_parameters(const Model& model) {
   const auto* timed = std::get_if<gains::Network>(&model.network());
   const std::size_t columns = timed ? 1 : rate_columns(rate_network(model));
   for (std::size_t stream = 0; 2 * stream < model.tally().spans.size(); ++stream) {
-    if (model.tally().is_instant(stream))
+    if (model.tally().is_instant(stream)) {
       std::fill_n(&rates[(2 * stream + 1) * columns], columns, 0);
+    }
   }
   const auto above = [](const std::vector<double>& values, double least) {
     return std::ranges::count_if(values, [&](double value) { return value > least; });

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/median.hpp"
+#include "base/order.hpp"
 #include "ltddm/error.hpp"
 
 namespace ltddm {

@@ -95,6 +95,7 @@ int main() {
   CHECK((lengths({"01:30", "100:00:01.5", "2 days, 0:00:01"}) ==
          std::vector{5400.0, 360'001.5, 172'801.0}));
   CHECK((lengths({"01:30", "26:23.5"}) == std::vector{90.0, 1583.5}));
-  for (const double refused : lengths({"5", "-1:00", "2025-03-14 10:00", "10:00Z"}))
+  for (const double refused : lengths({"5", "-1:00", "2025-03-14 10:00", "10:00Z"})) {
     CHECK(std::isnan(refused));
+  }
 }

@@ -38,8 +38,9 @@ Playback step_by_step(const Circuit& circuit, const Sequence& data, bool own_cue
     }
     for (SlowUnit& unit : hidden) unit.take(seen, step);
     for (const SlowUnit& unit : hidden) seen.push_back(unit.on());
-    for (std::size_t input = 1; input < circuit.inputs(); ++input)
+    for (std::size_t input = 1; input < circuit.inputs(); ++input) {
       seen.push_back(1 - present[input]);
+    }
     for (SlowUnit& unit : outputs) unit.take(seen, step);
   }
   Playback played;

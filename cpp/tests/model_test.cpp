@@ -23,8 +23,9 @@ const Settings kTddm = [] {
 // A stream that is ON from step 7 to step 10 of every 10, over these steps.
 Trial rhythm(Step first, Step end) {
   Stretch whole{0, end + 10, {{}}};
-  for (Step step = 7; step < end; step += 10)
+  for (Step step = 7; step < end; step += 10) {
     whole.streams[0].insert(whole.streams[0].end(), {step, step + 3});
+  }
   Trial trial;
   trial.data = window(whole, first, end), trial.timed = true;
   return trial;

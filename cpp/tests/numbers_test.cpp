@@ -20,8 +20,9 @@ void spellings_agree() {
                           "-$1,234.5", "\u00a3 -1234.5", "-\uff11234\uff0e5", "-.12345e4"}) {
     CHECK(number(cell, '.').value == -1234.5 && number(cell, kEitherMark).value == -1234.5);
   }
-  for (const auto cell : {"1234,5", "+1.234,5", "1 234,5 \u20ac"})
+  for (const auto cell : {"1234,5", "+1.234,5", "1 234,5 \u20ac"}) {
     CHECK(number(cell, ',').value == 1234.5 && number(cell, kEitherMark).value == 1234.5);
+  }
   CHECK(number("1,234", '.').value == 1234 && number("1,234", ',').value == 1.234);
   CHECK(number("007.", '.').value == 7 && number("1.234", kEitherMark).value == 1.234);
 }
@@ -30,10 +31,13 @@ void nothing_is_guessed() {
   CHECK(number("1,234", kEitherMark).problem == Problem::kAmbiguous);
   CHECK(number("0,234", '.').problem == Problem::kOtherMark);
   CHECK(number("1.5", ',').problem == Problem::kOtherMark);
-  for (const auto cell : {"inf", "-Infinity", "1e400", "1e99999999999"})
+  for (const auto cell : {"inf", "-Infinity", "1e400", "1e99999999999"}) {
     CHECK(number(cell, '.').problem == Problem::kOutside);
-  for (const auto cell : {"", ".", "-", "$", "nan", "1e", "e5", "1 2", "1234 567", "1.2.3", "5 s"})
+  }
+  for (const auto cell :
+       {"", ".", "-", "$", "nan", "1e", "e5", "1 2", "1234 567", "1.2.3", "5 s"}) {
     CHECK(number(cell, kEitherMark).problem == Problem::kUnreadable);
+  }
 }
 
 void values_are_the_nearest_doubles() {

@@ -120,8 +120,9 @@ void only_a_stimulus_that_stops_at_switches_is_held() {
     Sequence data = flickering(2000, 2, seed);
     const Stream& food = data.streams[1];
     Stream tone;  // it stops at every fourth switch of the food
-    for (std::size_t k = 4; k < food.size(); k += 4)
+    for (std::size_t k = 4; k < food.size(); k += 4) {
       tone.insert(tone.end(), {food[k - 1], food[k]});
+    }
     data.stimuli = {tone, {}, flickering(2000, 1, kRuns + seed).streams[0]};
     const std::vector<char> held =
         stimuli_to_hold(Network(Cues::all, 2, 3).circuits[0], {&data, 1});

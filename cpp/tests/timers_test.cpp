@@ -118,8 +118,9 @@ void months_follow_the_calendar_and_not_a_fixed_period() {
 void a_week_speaks_only_near_its_quiet_hours() {
   Week week(9 * kHour);
   for (int day = 0; day < 10; ++day) {
-    for (int minute = 1; minute < 8 * 60; minute += 5)
+    for (int minute = 1; minute < 8 * 60; minute += 5) {
       week.learn(day * kDay + 9 * kHour + 60 * minute);
+    }
   }
   CHECK(!week.guess(9 * kDay + 12 * kHour, 300, 900, 0.9));
   const auto night = week.guess(9 * kDay + 16.9 * kHour, 300, 900, 0.9);

@@ -75,8 +75,9 @@ class FieldReader {
  public:
   static constexpr bool kReads = true;
   explicit FieldReader(const Fields& fields) : fields_(fields) {
-    for (const auto& [name, column] : fields)
+    for (const auto& [name, column] : fields) {
       numbers_ += static_cast<double>(std::visit(std::ranges::size, column));
+    }
   }
 
   template <class T>

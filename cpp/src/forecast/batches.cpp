@@ -15,11 +15,11 @@ constexpr std::size_t kTasksPerThread = 16, kMostPerTask = 16 * kPerTask;
 constexpr std::size_t kSparse = 8;  // streams to a row, beyond which a batch is sorted
 
 // A batch's rows, stream by stream and in input order within each.
-struct Groups {
+struct ByStream {
   std::vector<std::size_t> rows;
   std::vector<std::size_t> starts;  // of each stream's rows, and then their end
 
-  explicit Groups(std::span<const std::int64_t> streams) : rows(streams.size()) {
+  explicit ByStream(std::span<const std::int64_t> streams) : rows(streams.size()) {
     const auto most = static_cast<std::size_t>(*std::max_element(streams.begin(), streams.end()));
     if (most > kSparse * streams.size()) {  // a few rows must not cost as much as all the streams
       std::iota(rows.begin(), rows.end(), 0);
@@ -89,7 +89,7 @@ std::vector<Outcome> Forecaster::learn(const Batch& batch, std::span<Forecast> b
   std::vector<Outcome> outcomes(count);
   if (count == 0) return outcomes;
 
-  Groups groups(batch.streams);
+  ByStream groups(batch.streams);
   const auto number = [&](std::size_t group) { return batch.streams[groups[group][0]]; };
   make_room(number(groups.size() - 1));
   // Interleaved streams write to the same cache lines, so neighbours should share a task.
@@ -150,7 +150,7 @@ std::vector<Outcome> Forecaster::follow(const Batch& batch, std::vector<Change>&
   std::vector<Outcome> outcomes(batch.times.size());
   if (outcomes.empty()) return outcomes;
   // Stream by stream, so that each is fetched from memory once, unless it cues or is cued.
-  Groups groups(batch.streams);
+  ByStream groups(batch.streams);
   make_room(batch.streams[groups.rows.back()]);
   std::vector<std::size_t>& rows = groups.rows;
   if (!links_.empty()) {

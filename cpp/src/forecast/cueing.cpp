@@ -46,8 +46,9 @@ void Cueing::look_ahead(const Settings& settings) {
   }
   if (waiting()) return;
   next_ = first_;
-  if (settings.grace > 0 && next_.deadline < timers::kNever)
+  if (settings.grace > 0 && next_.deadline < timers::kNever) {
     next_.deadline = next_.time + settings.grace;
+  }
   next_.latest = std::min(next_.latest, next_.deadline);
 }
 

@@ -44,9 +44,7 @@ void Forecaster::configure(const Settings& settings) {
 }
 
 std::size_t Forecaster::add_zone(Zone zone) {
-  const auto plausible = [&](double offset) {
-    return std::abs(offset) <= kDay * zone.second;
-  };
+  const auto plausible = [&](double offset) { return std::abs(offset) <= kDay * zone.second; };
   require(zone.second >= 1 && zone.second <= kFinestUnit, "a second must be from 1 to 1e9 units");
   require(zone.offsets.size() == zone.changes.size() + 1 ||
               zone.offsets.size() + zone.changes.size() == 0,
@@ -141,8 +139,9 @@ void Forecaster::teach(std::size_t stream, const Forecast& first, std::span<cons
   const bool itself = cues.size() == 1 && cues[0].source == stream;
   made(streams_[stream]).teach(first, cues, itself, zone, context());
   unlink(stream);
-  for (std::size_t which = 0; !itself && which < cues.size(); ++which)
+  for (std::size_t which = 0; !itself && which < cues.size(); ++which) {
     link(cues[which].source, {stream, which, cues[which].ends});
+  }
   note(stream);
 }
 
@@ -231,8 +230,9 @@ void Forecaster::restore(const Fields& fields, std::size_t count) {
   }
   reader.finish();
   for (const auto& own : links) {
-    for (const Link& link : own)
+    for (const Link& link : own) {
       reader.require(link.target < count && link.which < streams[link.target]->cues());
+    }
   }
   replace(std::move(streams));
   for (std::size_t source = 0; source < count; ++source) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include "base/order.hpp"
 
 namespace ltddm::forecast {
 namespace {
@@ -18,12 +19,6 @@ constexpr int kSureOfPeriod = 4;  // openings
 
 float bounded(double length) {
   return static_cast<float>(std::clamp<double>(length, timers::kShortest, timers::kLongest));
-}
-
-template <int N>
-void put_first(float (&values)[N], float value) {
-  std::shift_right(values, values + N, 1);
-  values[0] = value;
 }
 
 }  // namespace
@@ -100,8 +95,9 @@ void Openings::summarise() {
   period_ = sorted[(count - 1) / 2];
   longest_ = std::ranges::max(gaps_);
   longest_silence_ = std::ranges::max(silences_);
-  for (int age = 0; age < count; ++age)
+  for (int age = 0; age < count; ++age) {
     longest_silence_ = std::max(longest_silence_, gaps_[age] - spells_[age]);
+  }
   std::sort(sorted, std::copy_n(spells_, count, sorted));
   usual_spell_ = sorted[(count - 1) / 2];
   longest_spell_ = sorted[count - 1];

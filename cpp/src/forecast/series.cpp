@@ -171,8 +171,9 @@ Verdict Series::look_ahead(const Moment& last, const Settings& settings) {
   };
   Guess pace = pace_.guess(history_, coverage);
   const auto seconds = [&](double units) { return units * unit_ / last.second; };
-  if (second && pace.deadline > kRandom * terms.usual)
+  if (second && pace.deadline > kRandom * terms.usual) {
     pace.deadline *= caution(seconds(terms.usual));
+  }
   constexpr auto kAbstains = std::nullopt;
   Guesses guesses = {pace,
                      cycle_.guess(coverage),

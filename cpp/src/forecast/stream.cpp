@@ -30,8 +30,9 @@ Stream::Stream(Track track, std::int64_t out_of_order, bool reported_overdue)
 double Stream::patience(const Track& track) const {
   const Track::Position& at = track.position();
   const auto next = track.forecast();
-  if (next && next->deadline < timers::kNever)
+  if (next && next->deadline < timers::kNever) {
     return std::max(next->deadline - at.last, at.previous);
+  }
   return at.previous > 0 ? kPatientIntervals * (at.last - at.first) : timers::kNever;
 }
 
@@ -110,8 +111,9 @@ Outcome Stream::follow(std::size_t number, double time, Kind kind, std::size_t z
   if (unreported_ && !undoes) review(number, last, changes);
   const Track& track = undoes ? *before_ : track_;
   const auto stood = forecast(track);
-  if (status(track, time) == Status::kOverdue)
+  if (status(track, time) == Status::kOverdue) {
     tell(number, Status::kOverdue, stood->deadline, stood, changes);
+  }
   const Outcome outcome = learn(time, kind, zone, context);
   if (!doubts(time)) tell(number, status(track_, time), time, stood, changes);
   return outcome;
@@ -122,8 +124,9 @@ double Stream::review(std::size_t number, double now, std::vector<Change>& chang
   if (unreported_ && !doubted) {
     unreported_ = false;
     const auto stood = forecast(*before_);
-    if (status(*before_, leap_) == Status::kOverdue)
+    if (status(*before_, leap_) == Status::kOverdue) {
       tell(number, Status::kOverdue, stood->deadline, stood, changes);
+    }
     tell(number, status(track_, leap_), leap_, stood, changes);
   }
   const Track& track = doubted && unreported_ ? *before_ : track_;
@@ -162,15 +165,17 @@ void Stream::answer(double time, bool begins, const Context& context) {
   if (begins) cueing_->answer(time, context.settings);
   if (cues() > 0) return;
   if (track_.warm()) return cueing_.reset();
-  if (cueing_->itself() && track_.position().kind != Kind::kOn)
+  if (cueing_->itself() && track_.position().kind != Kind::kOn) {
     cueing_->cue(0, time, context.settings);
+  }
 }
 
 // A cue that is no later than the stream's last event, or comes during its run, has been answered.
 void Stream::cue(std::size_t which, double time, const Context& context) {
   const Track::Position& at = (set_aside_ ? *before_ : track_).position();
-  if (at.kind != Kind::kOn && (!started() || time > at.began))
+  if (at.kind != Kind::kOn && (!started() || time > at.began)) {
     cueing_->cue(which, time, context.settings);
+  }
 }
 
 void Stream::pause() {
@@ -188,8 +193,9 @@ void Stream::look_ahead(const Context& context) {
 std::optional<Forecast> Stream::forecast(const Track& track) const {
   const Track::Position& at = track.position();
   if (at.paused) return {};
-  if (cued(track) && (cueing_->speaks() || !declared(track)))
+  if (cued(track) && (cueing_->speaks() || !declared(track))) {
     return cueing_->forecast(track.forecast());
+  }
   if (!declared(track)) return track.forecast();
   const double from = at.events ? at.began : since_, time = from + every_;
   const double late = grace_ > 0 ? grace_ : kDeclaredLate * every_;

@@ -22,8 +22,9 @@ class Surge {
       const float mean = recent();
       on_ = mean < kRelief * limit_ && gap < kPause * usual;
       // A rate that has lasted as long as the one before it is the stream's new rate.
-      if (age_ > 2 * began_ || (!on_ && ++surges_ >= kHabit))
+      if (age_ > 2 * began_ || (!on_ && ++surges_ >= kHabit)) {
         on_ = false, held_ = 0, note(mean / kWary);
+      }
       return;
     }
     held_ = std::max(held_ - 1, 0);
@@ -72,8 +73,9 @@ class Surge {
       float clipped[kSpan];
       const float longest = timers::fold<W, kSpan>(gaps, timers::greater);
       int ties = 0;
-      for (int i = 0; i < kSpan; ++i)
+      for (int i = 0; i < kSpan; ++i) {
         clipped[i] = gaps[i] < longest ? gaps[i] : 0, ties += gaps[i] == longest;
+      }
       const float rest =
           timers::fold<W, kSpan>(clipped, timers::plus) + longest * static_cast<float>(ties - 1);
       return {rest / static_cast<float>(count - 1),

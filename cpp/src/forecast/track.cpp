@@ -94,8 +94,9 @@ bool Track::repeats_last(double time, Kind kind, const Context& context) {
     now_.duplicates -= now_.duplicates > 0;
     look_ahead(context);
   }
-  if (now_.stray_at >= 0 && series->count() - now_.stray_at <= timers::History::kLength)
+  if (now_.stray_at >= 0 && series->count() - now_.stray_at <= timers::History::kLength) {
     return false;
+  }
   now_.stray_at = series->count();
   return true;
 }
@@ -160,14 +161,16 @@ void Track::look_ahead(const Context& context) {
   };
   next_ = times(verdict.next);
   soonest_ = now_.began + verdict.next.soonest;
-  if (!zone.changes.empty())
+  if (!zone.changes.empty()) {
     soonest_ += std::min(zone.offset(now_.began) - zone.offset(next_.time), 0.);
+  }
   then_from_ = verdict.then ? std::max(next_.latest, now_.began + verdict.then->from) : kNever;
   if (!verdict.then) return;
   then_ = times(*verdict.then);
   then_.deadline = next_.deadline;
-  for (double* time : {&then_.time, &then_.earliest, &then_.latest})
+  for (double* time : {&then_.time, &then_.earliest, &then_.latest}) {
     *time = std::min(*time, next_.deadline);
+  }
 }
 
 // Moves a forecast if the zone's offset changes first. The deadline is the later of both clocks'.

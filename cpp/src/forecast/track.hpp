@@ -66,8 +66,9 @@ class Track {
   double surge() const;
 
   void fields(auto& io) {
-    for (double* time : {&now_.first, &now_.began})
+    for (double* time : {&now_.first, &now_.began}) {
       io("track.time", *time, -kLargestTime, kLargestTime);
+    }
     io("track.last", now_.last, now_.began, kLargestTime);
     io("track.previous", now_.previous, 0, 2 * kLargestTime);
     io("track.shift", now_.shift, -kLargestTime, kLargestTime);

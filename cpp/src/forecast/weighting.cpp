@@ -29,8 +29,9 @@ constexpr double kMostly = 0.7;
 double leeway(const Guess& guess, const Terms& terms) {
   const double share = kLeastLate * guess.scale;
   const double rounded = kRoundedLate * std::min(guess.scale, terms.usual);
-  if (terms.second == 0)
+  if (terms.second == 0) {
     return guess.spread < kFinest * guess.scale ? std::max(share, rounded) : share;
+  }
   return std::max(std::min(share, kMostLeeway * terms.second),
                   std::min(rounded, kLeastLeeway * terms.second));
 }
@@ -110,8 +111,9 @@ void Weighting::learn(double gap) {
                          ((timer == kOpenings ? miss : std::min(miss, gap)) + fineness);
     double evidence = maths::log(ratio) + kBenefit * std::max(1 - miss / punctual, 0.);
     // A week's worth of small defeats must not outweigh knowing when the weekend comes.
-    if (evidence < 0 && miss < 2 * punctual && timer == kCycle)
+    if (evidence < 0 && miss < 2 * punctual && timer == kCycle) {
       evidence *= std::min(gap / periods_[timer], 1.);
+    }
     standings_[timer] =
         std::clamp(standings_[timer] + static_cast<float>(evidence), -kMostStanding, kMostStanding);
   }

@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "base/maths.hpp"
+#include "base/order.hpp"
 
 namespace ltddm::gains {
 namespace {
@@ -19,12 +20,6 @@ constexpr double kMostDays = 1e6;      // from 1970: the calendar stands still b
 template <class Part>
 void add_once(std::vector<Part>& parts, Dial dial) {
   if (std::ranges::count(parts, dial, &Part::dial) == 0) parts.push_back(Part{dial});
-}
-
-// Puts an item first, and forgets the last.
-void push(auto& items, auto item) {
-  std::shift_right(items.begin(), items.end(), 1);
-  items[0] = item;
 }
 
 }  // namespace
@@ -131,8 +126,8 @@ void Memory::note(double step, int mark) {
       before.habit += kHabitSpeed * (log_gap - before.log_gap - before.habit);
     }
   }
-  if (step > steps_[0]) push(steps_, step);
-  push(latest_, mark);
+  if (step > steps_[0]) put_first(steps_, step);
+  put_first(latest_, mark);
   for (std::size_t speed = 0; speed < 2 && !shares_.empty(); ++speed) {
     const float pace = kShareSpeeds[speed];
     const std::span shares(&shares_[speed * traces_.size()], traces_.size());

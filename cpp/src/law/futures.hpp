@@ -61,8 +61,7 @@ class Futures {
     const auto count = static_cast<double>(count_);
     // The futures cut the law into one more equally likely part than there are of them.
     const double parts = (1 - questions.coverage) / 2 * (count + 1);
-    const auto outside =
-        static_cast<std::size_t>(std::max(parts - 1, 0.0));  // futures on each side of the band
+    const auto outside = static_cast<std::size_t>(std::max(parts - 1, 0.0));  // on each side
     const auto ranked = [&](std::size_t rank) {
       const double wait = sorted[rank];
       return wait <= questions.horizon ? static_cast<double>(questions.at[moment]) + wait : kUnseen;
@@ -85,9 +84,9 @@ class Futures {
  private:
   struct Cell {
     double wait = kUnseen;
-    double turn = kUnseen,
-           weight = 0;     // its first wait at which it might have come, and how likely
-    double exposure = -1;  // untold
+    double turn = kUnseen;  // the first wait at which it might have come
+    double weight = 0;      // and how likely that was
+    double exposure = -1;   // untold
   };
 
   // The share of futures in which a switch came has the same mean as their exposure. The second is

@@ -1,4 +1,4 @@
-#include "base/median.hpp"
+#include "base/order.hpp"
 #include "ltddm/likelihood.hpp"
 #include "network/circuits.hpp"
 #include "network/law_fit.hpp"

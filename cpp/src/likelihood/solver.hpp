@@ -19,8 +19,8 @@ inline constexpr double kTieBreak = 0.01;
 // A promise is only a guide, so a column is tried if it promises this share of the penalty.
 inline constexpr double kLeastPromise = 0.25;
 
-// The fall in loss that the best of so many choices must bring. That of n useless ones is about log
-// n.
+// The fall in loss that the best of so many choices must bring. The best of n useless ones brings
+// about log n.
 inline double penalty_for(std::size_t choices) {
   return 2 + maths::log(static_cast<double>(choices));
 }

@@ -42,8 +42,9 @@ bool leaves_choice(const Settings& settings) {
 // is not, where the clocks change: it is taken to keep to the wall clock, which rates cannot read.
 bool is_cycle(Cues cues, std::span<const Sequence> sequences, const Calendar& calendar) {
   const Sequence& data = sequences.front();
-  if (sequences.size() > 1 || (cues == Cues::all && data.streams.size() > kMostJointStreams))
+  if (sequences.size() > 1 || (cues == Cues::all && data.streams.size() > kMostJointStreams)) {
     return false;
+  }
   const auto repeats_every = [&](double seconds) {
     const double steps = std::round(seconds / calendar.step);
     if (steps < 1 || 2 * steps >= static_cast<double>(data.length)) return false;

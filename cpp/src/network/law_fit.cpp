@@ -4,7 +4,7 @@
 #include <bit>
 #include <mutex>
 
-#include "base/median.hpp"
+#include "base/order.hpp"
 #include "circuits.hpp"
 #include "runner.hpp"
 #include "span_law.hpp"

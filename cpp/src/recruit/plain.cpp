@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/maths.hpp"
+#include "base/order.hpp"
 #include "recruit/lengths.hpp"
 
 namespace ltddm::gains {
@@ -15,9 +16,7 @@ constexpr double kUnseenEvents = 0.01;  // the base rate of an output that never
 constexpr std::size_t kFewWaits = 24;
 
 double median(std::vector<double>& values, double otherwise) {
-  if (values.empty()) return otherwise;
-  std::ranges::nth_element(values, values.begin() + std::ssize(values) / 2);
-  return std::max(values[values.size() / 2], 1.0);
+  return values.empty() ? otherwise : std::max(upper_median(values), 1.0);
 }
 
 // The mean, without the rare long silences. Whole numbers have the same sum in any order.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "base/order.hpp"
 #include "base/parallel.hpp"
 #include "base/random.hpp"
 #include "gains/engine.hpp"
@@ -120,16 +121,14 @@ class Drawer {
 
 // A gap that few are shorter than.
 double short_gap(const Data& data) {
-  constexpr std::ptrdiff_t kOneIn = 20;
+  constexpr std::size_t kOneIn = 20;
   std::vector<Step> gaps{1};
   for (const Track& track : data.tracks) {
     for (std::size_t i = 1; i < track.events.size(); ++i) {
       gaps.push_back(track.events[i].step - track.events[i - 1].step);
     }
   }
-  const auto place = gaps.begin() + std::ssize(gaps) / kOneIn;
-  std::ranges::nth_element(gaps, place);
-  return static_cast<double>(std::max<Step>(*place, 1));
+  return static_cast<double>(std::max<Step>(ranked(gaps, gaps.size() / kOneIn), 1));
 }
 
 void append(auto& all, const auto& more) { all.insert(all.end(), more.begin(), more.end()); }

@@ -1,6 +1,7 @@
 #include "recruit/timetables.hpp"
 
 #include <algorithm>
+#include "base/order.hpp"
 
 namespace ltddm::gains {
 namespace {
@@ -18,10 +19,7 @@ constexpr double kPromptCue = 45 * 60;
 constexpr double kUsual = 0.75;  // the share of the starts that a rule must hold for
 
 double quantile_of(std::vector<float> values, double share) {
-  const auto place =
-      values.begin() + static_cast<std::ptrdiff_t>(share * static_cast<double>(values.size()));
-  std::ranges::nth_element(values, place);
-  return *place;
+  return ranked(values, static_cast<std::size_t>(share * static_cast<double>(values.size())));
 }
 
 // The range that these readings would fill if all were as dense as they usually are. Unlike a

@@ -172,8 +172,9 @@ Table split(std::string_view text, char separator, std::size_t most,
       column.bytes.reserve(
           std::min(expected * (cells[table.columns.size() - 1].text.size() + 2), text.size()));
     }
-    for (std::size_t k = 0; k < cells.size(); ++k)
+    for (std::size_t k = 0; k < cells.size(); ++k) {
       append(cells[k], table.columns[std::min(k, most - 1)].bytes);
+    }
     for (auto& column : table.columns) column.ends.push_back(std::ssize(column.bytes));
     table.lines.push_back(line);
     table.widths.push_back(static_cast<std::int32_t>(cells.size()));

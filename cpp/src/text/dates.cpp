@@ -212,8 +212,9 @@ double length(const Clock& clock, bool stopwatch) {
   rest.mark(',');
   rest.spaces();
   const bool counted = !days.empty() && (is(unit, "day") || is(unit, "days"));
-  if (!clock.date.empty() && !(counted && days.size() <= kMostDigits && rest.text.empty()))
+  if (!clock.date.empty() && !(counted && days.size() <= kMostDigits && rest.text.empty())) {
     return NAN;
+  }
   const auto whole = clock.minutes * (stopwatch && !clock.has_seconds ? 1 : 60);
   return static_cast<double>(value(days) * kDay) +
          static_cast<double>(whole * kSecond + clock.nanos) / kSecond;

@@ -36,8 +36,9 @@ class Digits {
 
   // The double that is nearest to them times a power of ten.
   double times_ten_to(int exponent) {
-    if (size_ < kPowers.size() && exponent <= 0 && -exponent < std::ssize(kPowers))
+    if (size_ < kPowers.size() && exponent <= 0 && -exponent < std::ssize(kPowers)) {
       return static_cast<double>(whole_) / kPowers[-exponent];
+    }
     text_[size_] = 'e';  // with no decimal mark, the locale cannot matter
     char* end = std::to_chars(&text_[size_ + 1], &text_.back(), exponent).ptr;
 #ifdef __cpp_lib_to_chars  // several times as fast, but libc++ 19 lacks it
@@ -87,11 +88,13 @@ double value_under(std::string_view cell, char mark) {
   }
   Digits digits;
   const auto first = rest.digits();
-  if (digits.add(first) && first.size() <= kThousands && first[0] != '0')
+  if (digits.add(first) && first.size() <= kThousands && first[0] != '0') {
     take_thousands(rest, mark == '.' ? ',' : '.', digits);
+  }
   const auto places = static_cast<int>(rest.mark(mark) ? digits.add(rest.digits()) : 0);
-  if (digits.empty())
+  if (digits.empty()) {
     return spelling::is(rest.text, "inf") || spelling::is(rest.text, "infinity") ? INFINITY : NAN;
+  }
   const auto exponent = take_exponent(rest);
   take_currency(rest);
   if (!exponent || !rest.text.empty()) return NAN;

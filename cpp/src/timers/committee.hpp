@@ -9,8 +9,7 @@
 
 namespace ltddm::timers {
 
-// The pace of a series: the middle of eight timers' proposals, each weighted by its recent
-// accuracy.
+// The pace of a series: the middle of eight timers' proposals, weighted by recent accuracy.
 //
 //   simd::dispatch([&]<int W>() {
 //     history.push<W>(gap);

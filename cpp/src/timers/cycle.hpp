@@ -103,8 +103,9 @@ class Cycle {
   static bool blurred(std::span<const float> gaps, int length) {
     const int pairs = std::min<int>(length, std::ssize(gaps) - length);
     int unlike = 0;
-    for (int i = 0; i < pairs; ++i)
+    for (int i = 0; i < pairs; ++i) {
       unlike += std::abs(gaps[i] - gaps[i + length]) > Repeats<N>::kAlike * gaps[i];
+    }
     return unlike > std::max(pairs / 2, kFewLines);
   }
 

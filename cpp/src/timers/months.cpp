@@ -4,6 +4,7 @@
 #include <bit>
 #include <chrono>
 #include <cmath>
+#include "base/order.hpp"
 
 namespace ltddm::timers {
 namespace {
@@ -105,8 +106,7 @@ void Months::learn(double time) {
   }
   const double time_of_day = std::clamp(time - day * kDay, -kDay, 2 * kDay);
   law_.learn(1 + (time_of_day - hour()) / kDay);
-  std::shift_right(hours_, std::end(hours_), 1);
-  hours_[0] = static_cast<float>(time_of_day);
+  put_first(hours_, static_cast<float>(time_of_day));
 
   const int apart = day - day_;
   lately_ = (apart <= kFourWeeks ? lately_ << apart : 0) | 1;
@@ -121,8 +121,7 @@ void Months::mark(int day, bool broke) {
   const int index = month_of(day);
   const bool turned = count_ == 0 || months_[0].index != index;
   if (turned) {
-    std::shift_right(months_, std::end(months_), 1);
-    months_[0] = {index};
+    put_first(months_, Month{index});
     count_ = std::min(count_ + 1, kKept);
   }
   months_[0].ran |= 1u << (day - Page(index).first);
@@ -139,8 +138,7 @@ void Months::choose() {
     steps[age - 1] = months_[age - 1].index - months_[age].index;
   }
   if (breaks == 0) return;
-  std::nth_element(steps, steps + (count_ - 2) / 2, steps + count_ - 1);
-  step_ = std::max(steps[(count_ - 2) / 2], 1);
+  step_ = std::max(ranked(std::span(steps, count_ - 1), (count_ - 2) / 2), 1);
 
   int fewest = breaks;
   for (int rule = 0; rule < std::ssize(kRules) && fewest > 0; ++rule) {

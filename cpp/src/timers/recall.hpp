@@ -28,10 +28,12 @@ class Recalls {
     Winners winners[kCount];
     known == kShifts ? compete<W, true>(history, winners) : compete<W, false>(history, winners);
     for (int k = 0; k < kCount; ++k) winners[k].template merge<W>();
-    for (int k = 0; k < kCount; ++k)
+    for (int k = 0; k < kCount; ++k) {
       winners[k].template weigh<W>(static_cast<Short>(std::min(kNeighbours[k], known + 1)));
-    for (int k = 0; k < kCount; ++k)
+    }
+    for (int k = 0; k < kCount; ++k) {
       proposals[k] = history.gaps[0] * History::ratio(winners[k].template median<W>());
+    }
   }
 
   void fields(auto& io, const History& history) {
@@ -94,8 +96,9 @@ class Recalls {
       for (int i = 0; i < kRoom; i += N) {
         const auto own = simd::load<N>(distances + i);
         auto weight = simd::Lanes<N, Short>{} + most;
-        for (int j = 1; j < kRoom; ++j)
+        for (int j = 1; j < kRoom; ++j) {
           weight = simd::load<N>(distances + i + j) < own ? weight - 1 : weight;
+        }
         store_twice(weights + i, (own < kNever) & (weight > 0) & weight);
       }
     }
@@ -109,8 +112,9 @@ class Recalls {
       for (int i = 0; i < kRoom; i += N) {
         const auto own = simd::load<N>(changes + i);
         simd::Lanes<N, Short> below = {};
-        for (int j = 1; j < kRoom; ++j)
+        for (int j = 1; j < kRoom; ++j) {
           below += (simd::load<N>(changes + i + j) < own) & simd::load<N>(weights + i + j);
+        }
         simd::store(lower + i, below <= half ? own : INT16_MIN);
       }
       return fold<W, kRoom>(lower, greater);
@@ -170,8 +174,9 @@ class Recalls {
                        (difference << (kFraction - kMemory[k]));
             simd::store(kept, distance);
           }
-          if (!kFull)
+          if (!kFull) {
             distance = line_of<N>(kCounting<Short>.data(), line, first) < known ? distance : kNever;
+          }
           followed[k] = distance < best[k] ? follower : followed[k];
           best[k] = lesser(distance, best[k]);
         }

@@ -78,8 +78,9 @@ class Repeats {
         mismatch = __builtin_shufflevector(Shorts(greater(early, -early) + least),
                                            Shorts(greater(late, -late) + least), 2 * I + 1 ...);
       }(std::make_integer_sequence<int, kStep>{});
-      if (known < N)
+      if (known < N) {
         mismatch = load<W>(kCounting<Short>.data() + first) < known ? mismatch : unlike;
+      }
 
       const Shorts code = (mismatch >> (kDropped - kHalf)) - kBias;
       const auto before = __builtin_convertvector(simd::load<kStep>(worst_ + first), Shorts);

@@ -44,8 +44,9 @@ void Week::learn(double time) {
     if (code == 0 && events == 0) continue;
     const std::uint8_t old =
         std::exchange(code, to_code(std::lerp(to_rate(code), events, 1 / weeks)));
-    if (code != old)
+    if (code != old) {
       busiest_ = old == busiest_ ? std::ranges::max(codes_) : std::max(busiest_, code);
+    }
   }
   hour_ = std::max(hour_, now);
   ++events_;
@@ -58,8 +59,9 @@ double Week::rate(std::int64_t hour) const {
     return to_rate(codes_[modulo(hour, kHours)]);
   }
   std::uint8_t most = 0;
-  for (int i = modulo(hour, kDayHours); i < kHours; i += kDayHours)
+  for (int i = modulo(hour, kDayHours); i < kHours; i += kDayHours) {
     most = std::max(most, codes_[i]);
+  }
   return to_rate(most);
 }
 
