@@ -83,6 +83,20 @@ def test_forecasts_agree_with_simulations(model, since_pump):
             assert np.mean(first < time) - 0.1 < share < np.mean(first <= time) + 0.1
 
 
+@pytest.mark.parametrize("coverage", [0.5, 0.9, 0.99])
+def test_a_band_holds_its_share_of_what_the_model_itself_plays(model, coverage):
+    """The bell is many switches away, where only a few of the futures are followed."""
+    inside = []
+    for seed, start in enumerate(onsets(LATER)[:40]):
+        seen = LATER[: start + 8 + seed]
+        band = model.forecast(seen, coverage=coverage).set_index(["stream", "kind"]).loc["bell"]
+        for future in model.simulate(400, 100, seed, seen):
+            rings = future.spans.on[future.spans.stream == model.names_.index("bell")]
+            first = future.start + rings.min(initial=400)
+            inside.append(band["earliest"].item() <= first <= band["latest"].item())
+    assert 0.25 < (1 - np.mean(inside)) / (1 - coverage) < 1.25
+
+
 def test_nothing_after_the_moment_changes_a_forecast(model):
     other = plant(seed=1)
     for steps in np.random.default_rng(0).integers(1, 900, 6):

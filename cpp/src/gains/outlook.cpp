@@ -1,8 +1,8 @@
 #include "gains/outlook.hpp"
 
 #include "base/parallel.hpp"
-#include "gains/draws.hpp"
 #include "gains/ensemble.hpp"
+#include "law/draws.hpp"
 #include "law/futures.hpp"
 #include "network/circuits.hpp"
 
@@ -17,10 +17,8 @@ constexpr std::size_t kMostSwitches = 512;
 class Seer final : Ensemble {
  public:
   Seer(const Network& network, std::span<const std::size_t> group, const Sequence& sequence,
-       const State& state, const Questions& questions, std::size_t futures, const Control& control)
-      : Ensemble(network, group, sequence, state, control),
-        questions_(questions),
-        futures_(futures) {
+       const State& state, const Questions& questions, Outlay outlay, const Control& control)
+      : Ensemble(network, group, sequence, state, control), questions_(questions), outlay_(outlay) {
     for (const Player& player : players) {
       const Circuit& circuit = player.follower.circuit;
       auto& own = outputs_.emplace_back();
@@ -29,7 +27,7 @@ class Seer final : Ensemble {
         own.push_back({{mark.source, mark.ends},
                        circuit.is_alone(output, network.streams),
                        circuit.mean_wait(output),
-                       {futures, mark}});
+                       {outlay.all, Random(mark.source, mark.ends)}});
       }
       tied_ |= !circuit.ties.empty();
       // The network knows nothing of what follows its longest trial.
@@ -48,6 +46,7 @@ class Seer final : Ensemble {
     std::size_t wanted = 0;
     each_output([&](const Player& player, int index, Output& output) {
       output.exact = output.alone && player.memory.awaits(index);
+      output.followed = 0;
       wanted += !output.exact;
       if (output.exact) exact.push_back(wait_alone(player.engine, index, output.kind));
     });
@@ -56,7 +55,7 @@ class Seer final : Ensemble {
         note_alone(player.engine, index, output);
       });
     }
-    for (future_ = 0; future_ < futures_; ++future_) play_future(wanted);
+    for (future_ = 0; future_ < outlay_.all; ++future_) play_future(wanted);
   }
 
  private:
@@ -65,11 +64,12 @@ class Seer final : Ensemble {
     bool alone;  // whether it depends on no other stream
     double mean_wait;
     Draws thresholds;
-    bool exact = false;     // whether its outlook from this moment needs no futures
-    bool seen = false;      // whether it has switched in this future
-    std::size_t spans = 0;  // that it has begun in this future
-    double waited = 0;      // the nats that its span had at the moment
-    double share = 0;       // of the future's first switches
+    std::size_t followed = 0;  // the futures from this moment that have gone on waiting for it
+    bool exact = false;        // whether its outlook from this moment needs no futures
+    bool seen = false;         // whether it has switched in this future, or has been let go
+    std::size_t spans = 0;     // that it has begun in this future
+    double waited = 0;         // the nats that its span had at the moment
+    double share = 0;          // of the future's first switches
   };
 
   void each_output(auto visit) {
@@ -97,17 +97,17 @@ class Seer final : Ensemble {
 
   // Only the chances of being next need these futures.
   void note_alone(const Engine& engine, int index, Output& output) {
-    const double waited = threshold::nats(engine.evidence[index]);
     Engine walker = engine;
     for (const std::size_t future : output.thresholds.soonest_first()) {
-      const double level = threshold::evidence(waited + output.thresholds.nats(0, future));
+      const double level =
+          threshold::quantile(output.thresholds.share(0, future), engine.evidence[index]);
       const double step = walker.reach(index, level, now_ + questions_.horizon);
       if (step == kNever) return;
       played_->note(future, output.kind, step - now_);
     }
   }
 
-  // Plays until each output that is not known exactly has switched.
+  // Plays until each output that is not known exactly has switched, or has been let go.
   void play_future(std::size_t wanted) {
     take_up(now_);
     each_output([](const Player& player, int index, Output& output) {
@@ -118,22 +118,40 @@ class Seer final : Ensemble {
     });
     wanted_ = wanted;
     switches_ = 0;
+    allowance_ = most_switches_;
     random_ = Random(future_, 0);
     draw_thresholds();
     if (play(window_)) {
       each_output([&](const Player& player, int index, Output& output) {
         if (!output.seen) expose(player, index, output, window_);
       });
-      if (play(std::max(now_ + questions_.horizon, window_))) return;
+      const double last = std::max(now_ + questions_.horizon, window_);
+      allowance_ = 1;
+      if (switches_ == 0 && play(last)) return;
+      allowance_ = most_switches_;
+      if (switches_ > 0 && choose_whom_to_follow() && play(last)) return;
     }
     // If the future was cut short, the switches that are still to come do so at random.
     each_output([&](const Player& player, int, Output& output) {
       if (output.seen || wanted_ == 0) return;
-      const double wait =
-          std::ceil(output.mean_wait * output.thresholds.nats(output.spans, future_));
+      const double share = output.thresholds.share(output.spans, future_);
+      const double wait = std::ceil(-output.mean_wait * maths::log(1 - share));
       played_->note(future_, output.kind, player.engine.now - now_ + wait);
     });
   }
+
+  // Lets go of the outputs for which enough futures have gone on waiting. Returns whether to go on.
+  bool choose_whom_to_follow() {
+    each_output([&](const Player&, int, Output& output) {
+      if (output.seen || output.exact) return;
+      output.seen = output.followed++ >= outlay_.followed;
+      wanted_ -= output.seen;
+      played_->mark_late(future_, output.kind, !output.seen);
+    });
+    return goes_on();
+  }
+
+  bool goes_on() const { return wanted_ > 0 && switches_ < allowance_; }
 
   void expose(const Player& player, int index, const Output& output, double step) {
     const Engine& engine = player.engine;
@@ -172,8 +190,7 @@ class Seer final : Ensemble {
 
   double threshold(std::size_t player, int index, double passed) override {
     Output& output = outputs_[player][index];
-    return threshold::evidence(threshold::nats(passed) +
-                               output.thresholds.nats(output.spans++, future_));
+    return threshold::quantile(output.thresholds.share(output.spans++, future_), passed);
   }
 
   bool switched(std::size_t player, int index, double step) override {
@@ -184,7 +201,7 @@ class Seer final : Ensemble {
       if (step <= window_) expose(players[player], index, output, step);
       wanted_ -= !output.exact;
     }
-    return wanted_ > 0 && switches_ < most_switches_;
+    return goes_on();
   }
 
   bool happens(double chance) override { return random_.chance(chance); }
@@ -192,7 +209,7 @@ class Seer final : Ensemble {
   bool waited() override { return false; }
 
   const Questions& questions_;
-  const std::size_t futures_;
+  const Outlay outlay_;
   std::size_t most_switches_ = 0;
   bool tied_ = false;
   std::vector<std::vector<Output>> outputs_;
@@ -200,13 +217,20 @@ class Seer final : Ensemble {
   Futures* played_ = nullptr;
   double now_ = 0, window_ = 0;  // its moment, and the last step that `chance` covers
   Random random_{0, 0};
-  std::size_t future_ = 0, wanted_ = 0, switches_ = 0;
+  std::size_t future_ = 0, wanted_ = 0;
+  std::size_t switches_ = 0, allowance_ = 0;  // those that it has made, and at how many it stops
 };
 
 }  // namespace
 
+Outlay outlay_for(double coverage) {
+  constexpr std::size_t kLeastFollowed = 19, kOneIn = 4;
+  const std::size_t followed = futures_for(coverage, kLeastFollowed);
+  return {kOneIn * (followed + 1) - 1, followed};
+}
+
 std::vector<Outlook> look_ahead(const Network& network, const Sequence& sequence,
-                                const State& state, const Questions& questions, std::size_t futures,
+                                const State& state, const Questions& questions, Outlay outlay,
                                 const Control& control) {
   std::vector<Switch> kinds;
   for (std::int64_t stream = 0; stream < static_cast<std::int64_t>(network.streams); ++stream) {
@@ -222,10 +246,10 @@ std::vector<Outlook> look_ahead(const Network& network, const Sequence& sequence
     const Control quiet{1, [&](double) { own.report(0); }};
     std::deque<Seer> seers;
     for (const auto& group : groups) {
-      seers.emplace_back(network, group, sequence, state, questions, futures, quiet);
+      seers.emplace_back(network, group, sequence, state, questions, outlay, quiet);
     }
     for (std::size_t moment = share; moment < moments; moment += shares) {
-      Futures played(network.streams, futures);
+      Futures played(network.streams, outlay.all);
       std::vector<Outlook> exact;
       for (Seer& seer : seers) {
         own.report(static_cast<double>(moment) / static_cast<double>(moments));
@@ -250,7 +274,7 @@ std::vector<Outlook> forecast_switches(const Network& network, const Sequence& s
                                        const Control& control) {
   check(network, sequence, state);
   check_steps(questions.at, sequence.length);
-  return look_ahead(network, sequence, state, questions, futures_of(network), control);
+  return look_ahead(network, sequence, state, questions, outlay_for(questions.coverage), control);
 }
 
 }  // namespace ltddm::gains

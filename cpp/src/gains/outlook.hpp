@@ -4,19 +4,23 @@
 
 namespace ltddm::gains {
 
-// How many futures a forecast plays. They are odd, so that one of them is the median. The cost of
-// one grows quickly with the streams, while half as many forecast about as well.
-inline std::size_t futures_of(const Network& network) {
-  constexpr std::size_t kFewStreams = 3, kFutures = 127;
-  return network.streams <= kFewStreams ? kFutures : kFutures / 2;
-}
+// How many futures a forecast plays. All go through the window of `chance` and their first switch,
+// which is cheap. Most of the cost is in waiting for the slow streams after that, and fewer futures
+// do about as well there.
+struct Outlay {
+  std::size_t all;
+  std::size_t followed;  // of those that are then still waiting for a switch, for each kind
+};
+
+// For a band that holds this share. It is 79 and 19 for 90%.
+Outlay outlay_for(double coverage);
 
 // For the open spans of `predict` in a list of trials, which may be thousands.
-inline constexpr std::size_t kFewFutures = 7;
+inline constexpr Outlay kSmallOutlay{7, 7};
 
-// `forecast_switches`, with so many futures. A moment of -1 is the step at which the state stands.
+// `forecast_switches`, at this outlay. A moment of -1 is the step at which the state stands.
 std::vector<Outlook> look_ahead(const Network& network, const Sequence& sequence,
-                                const State& state, const Questions& questions, std::size_t futures,
+                                const State& state, const Questions& questions, Outlay outlay,
                                 const Control& control);
 
 }  // namespace ltddm::gains

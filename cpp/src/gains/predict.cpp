@@ -94,8 +94,9 @@ std::vector<Span> predict(const Network& network, const Sequence& sequence, Stat
   const Sequence nothing{0, std::vector<Stream>(network.streams),
                          std::vector<Stream>(sequence.stimuli.size()), true,
                          sequence.first + sequence.length};
-  const std::size_t futures = network.from_trials ? kFewFutures : futures_of(network);
-  for (const Outlook& row : look_ahead(network, nothing, state, {{-1}}, futures, control)) {
+  const Questions now{{-1}};
+  const Outlay outlay = network.from_trials ? kSmallOutlay : outlay_for(now.coverage);
+  for (const Outlook& row : look_ahead(network, nothing, state, now, outlay, control)) {
     Span& open = streams[row.stream].back();
     if (open.on == row.on) open.predicted = static_cast<double>(sequence.length) + row.predicted;
   }

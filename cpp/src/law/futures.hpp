@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <span>
 #include <vector>
@@ -9,11 +10,21 @@
 
 namespace ltddm {
 
+inline constexpr double kRoundingOfShares = 1e-9;
+
 // A kind of switch: one stream leaving one state.
 struct Switch {
   std::int64_t stream;
   bool on;
 };
+
+// Futures cut a law into one more equally likely part than there are of them. So 19 are enough for
+// a band that holds 90%. This gives an odd number that is enough, and at least `least`.
+inline std::size_t futures_for(double coverage, std::size_t least) {
+  constexpr double kMostPairs = 1000;
+  const double pairs = std::min(std::ceil(1 / (1 - coverage) - kRoundingOfShares), kMostPairs);
+  return std::max(2 * static_cast<std::size_t>(pairs) - 1, least);
+}
 
 // When each kind of switch first came in each of many futures, all played from one moment.
 // Threads may note different cells at once.
@@ -47,10 +58,16 @@ class Futures {
     cells_[row(kind) + future].exposure = nats;
   }
 
+  // The switch had not come by some point of the future. If the future was not `followed` beyond
+  // that, those that were stand for it.
+  void mark_late(std::size_t future, Switch kind, bool followed) {
+    cells_[row(kind) + future].fate = followed ? Fate::kFollowed : Fate::kLetGo;
+  }
+
   // An outlook for each of `kinds`. Only those compete to be next, and they share a tie.
   std::vector<Outlook> outlooks(std::span<const Switch> kinds, const Questions& questions,
                                 std::size_t moment) const {
-    std::vector<double> soonest(count_, questions.horizon), weights(count_), sorted(count_);
+    std::vector<double> soonest(count_, questions.horizon), weights(count_);
     for (const Switch kind : kinds) {
       for (std::size_t future = 0; const Cell& cell : cells(kind)) {
         if (cell.turn < soonest[future]) soonest[future] = cell.turn, weights[future] = 0;
@@ -58,36 +75,68 @@ class Futures {
         ++future;
       }
     }
-    const auto count = static_cast<double>(count_);
-    // The futures cut the law into one more equally likely part than there are of them.
-    const double parts = (1 - questions.coverage) / 2 * (count + 1);
-    const auto outside = static_cast<std::size_t>(std::max(parts - 1, 0.0));  // on each side
-    const auto ranked = [&](std::size_t rank) {
-      const double wait = sorted[rank];
+    const auto step = [&](double wait) {
       return wait <= questions.horizon ? static_cast<double>(questions.at[moment]) + wait : kUnseen;
     };
     std::vector<Outlook> found;
+    std::vector<Point> points;
     for (const Switch kind : kinds) {
       double next = 0;
       for (std::size_t future = 0; const Cell& cell : cells(kind)) {
         if (cell.weight > 0 && cell.turn == soonest[future]) next += cell.weight / weights[future];
-        sorted[future++] = cell.wait;
+        ++future;
       }
-      std::ranges::sort(sorted);
-      found.push_back({static_cast<std::int64_t>(moment), kind.stream, kind.on, ranked(count_ / 2),
-                       ranked(outside), ranked(count_ - 1 - outside),
-                       chance(kind, questions.within), next / count});
+      rank(kind, points);
+      // A band is rounded outwards, so that it holds its share.
+      const double outside = (1 - questions.coverage) / 2;
+      const auto reaching = [&](double share) {
+        return std::ranges::lower_bound(points.begin(), points.end() - 1, share, {}, &Point::share);
+      };
+      auto earliest = reaching(outside + kRoundingOfShares);
+      if (earliest != points.begin()) --earliest;
+      found.push_back({static_cast<std::int64_t>(moment), kind.stream, kind.on,
+                       step(reaching(0.5 - kRoundingOfShares)->wait), step(earliest->wait),
+                       step(reaching(1 - outside - kRoundingOfShares)->wait),
+                       chance(kind, questions.within), next / static_cast<double>(count_)});
     }
     return found;
   }
 
  private:
+  enum class Fate : std::uint8_t { kEarly, kFollowed, kLetGo };
+
   struct Cell {
     double wait = kUnseen;
     double turn = kUnseen;  // the first wait at which it might have come
     double weight = 0;      // and how likely that was
     double exposure = -1;   // untold
+    Fate fate = Fate::kEarly;
   };
+
+  struct Point {
+    double wait, share;  // of the law, which is below that wait
+  };
+
+  // Sets out the law of a switch's wait, with a point for each future that has one.
+  void rank(Switch kind, std::vector<Point>& points) const {
+    const auto futures = [&](Fate fate) {
+      return static_cast<double>(std::ranges::count(cells(kind), fate, &Cell::fate));
+    };
+    // The late futures have one more part of the law than there are of them, as all have.
+    const double late = 1 + futures(Fate::kLetGo) / (futures(Fate::kFollowed) + 1);
+    points.clear();
+    for (const Cell& cell : cells(kind)) {
+      if (cell.fate == Fate::kLetGo) continue;
+      points.push_back({cell.wait, cell.fate == Fate::kFollowed ? late : 1});
+    }
+    std::ranges::sort(points, [](Point a, Point b) {
+      return a.wait != b.wait ? a.wait < b.wait : a.share < b.share;
+    });
+    double parts = 0;
+    for (Point& point : points) {
+      point.share = (parts += point.share) / static_cast<double>(count_ + 1);
+    }
+  }
 
   // The share of futures in which a switch came has the same mean as their exposure. The second is
   // the steadier for a rare switch, and the first for a likely one.

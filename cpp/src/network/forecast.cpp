@@ -1,6 +1,7 @@
 #include "base/parallel.hpp"
 #include "base/random.hpp"
 #include "circuits.hpp"
+#include "law/draws.hpp"
 #include "law/futures.hpp"
 #include "ltddm/error.hpp"
 #include "player.hpp"
@@ -8,25 +9,22 @@
 namespace ltddm {
 namespace {
 
-constexpr std::size_t kFutures = 255;  // odd, so that one of them has the median threshold
+constexpr std::size_t kLeastFutures = 255;
 // The switches that a future may play, and how many more for each unit of its circuit.
 constexpr std::size_t kMostPlayed = 4096, kMostPlayedForEachUnit = 16;
 
 // What all the futures of one circuit share.
 struct Plan {
-  Plan(const Network& network, std::size_t index)
+  Plan(const Network& network, std::size_t index, std::size_t futures)
       : circuit(network.circuits[index]),
         first_stream(index),
         laws(network, index),
         is_cue(circuit.outputs.size()) {
     for (std::size_t output = 0; output < circuit.outputs.size(); ++output) {
       is_cue[output] = circuit.cues > 0 && others_listen_to(output);
-      Random random(0, first_stream + output);
-      std::vector<double>& own = draws.emplace_back(kFutures);
-      for (std::size_t k = 0; k < kFutures; ++k) {
-        own[k] = (static_cast<double>(k) + 0.5) / kFutures;
-        std::swap(own[k], own[random.below(k + 1)]);
-      }
+      Draws spread(futures, Random(0, first_stream + output));
+      std::vector<double>& own = draws.emplace_back();
+      while (own.size() < futures) own.push_back(spread.share(0, own.size()));
     }
   }
 
@@ -44,8 +42,8 @@ struct Plan {
   const std::size_t first_stream;
   const CircuitLaws laws;
   std::vector<char> is_cue;  // whether an output can move any other unit
-  // For each output, the draw that ends its open span in each future. They are evenly spaced and
-  // shuffled, so a stream that depends on no other gets its quantiles with no sampling error.
+  // For each output, the draw that ends its open span in each future. A stream that depends on no
+  // other gets its quantiles from these with no sampling error.
   std::vector<std::vector<double>> draws;
 };
 
@@ -122,10 +120,11 @@ std::vector<Outlook> forecast_switches(const Network& network, const Sequence& s
   require(questions.coverage > 0 && questions.coverage < 1, "coverage must be between 0 and 1");
   const double reach = std::min<double>(std::max(questions.horizon, questions.within), kMaxSteps);
 
+  const std::size_t count = futures_for(questions.coverage, kLeastFutures);
   std::vector<Plan> plans;
   std::vector<Switch> kinds;
   for (std::size_t i = 0; i < network.circuits.size(); ++i) {
-    const Plan& plan = plans.emplace_back(network, i);
+    const Plan& plan = plans.emplace_back(network, i, count);
     for (std::size_t output = 0; output < plan.circuit.outputs.size(); ++output) {
       const auto stream = static_cast<std::int64_t>(i + output);
       kinds.push_back({stream, false});
@@ -145,11 +144,11 @@ std::vector<Outlook> forecast_switches(const Network& network, const Sequence& s
 
     Sequence ahead = part_of(sequence, at, at + 1);
     ahead.length = static_cast<Step>(reach);
-    Futures futures(sequence.streams.size(), kFutures);
+    Futures futures(sequence.streams.size(), count);
     if (ahead.length > 0) {
       for_each_circuit(network, {&ahead, 1}, stage(control, done, done + 1 / moments),
                        [&](std::size_t i, std::span<const Sequence> own, const Control& inner) {
-                         parallel_for(kFutures, inner, [&](std::size_t k, const Control& its) {
+                         parallel_for(count, inner, [&](std::size_t k, const Control& its) {
                            const Passage passage{plans[i].circuit, own[0], now[i], false, its};
                            Future(plans[i], k, passage, futures).run();
                          });
