@@ -58,9 +58,22 @@ def test_an_instant_has_no_length_to_count_even_on_the_last_step():
     assert {TDDM(cues="none").fit(y).n_parameters_ for y in (beats, [*beats, 0])} == {3}
 
 
-def test_the_gains_of_hidden_timers_count_as_parameters():
-    presses = noisy_intervals(0.1, 0)
-    assert LTDDM().fit(presses).n_parameters_ > 3
+def test_the_parameters_of_hidden_timers_are_about_what_they_overfit():
+    """That is what Akaike's count is for. Every gain would count for twice as much and more."""
+    rng, counts, overfits = np.random.default_rng(0), [], []
+
+    def subject():
+        light = (50 + rng.gamma(4, 100, 300)).round().cumsum()
+        press, lick = light + rng.normal(40, 6, 300), light + rng.gamma(2, 10, 300)
+        return Events.from_times({"light": light, "press": press.round(), "lick": lick.round()}, 1)
+
+    for _ in range(10):
+        pair = [subject()], [subject()]
+        for own, other in (pair, pair[::-1]):
+            model = LTDDM().fit(own[0])
+            counts.append(model.n_parameters_)
+            overfits.append(model.log_likelihood(own) - model.log_likelihood(other))
+    assert np.mean(counts) == pytest.approx(np.mean(overfits), rel=0.35)
 
 
 @pytest.mark.parametrize("model", [TDDM(), LTDDM(), LTDDM(1, solver="paper")], ids=repr)

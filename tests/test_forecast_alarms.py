@@ -267,6 +267,47 @@ def test_there_is_no_alarm_without_evidence_that_a_stream_recurs(times):
     assert shown["deadline"] is pd.NaT
 
 
+def runs_of(starts, lengths):
+    return np.column_stack([starts, starts + lengths]).ravel(), ["on", "off"] * len(starts)
+
+
+LENGTHS = {
+    "varied": lambda rng: rng.uniform(60, 2400, 100),
+    "steady but for one": lambda rng: np.where(np.arange(100) == 60, 60, rng.normal(1200, 20, 100)),
+    "exact but for one": lambda rng: np.where(np.arange(100) == 60, 60, 1200),
+}
+
+
+@pytest.mark.parametrize("lengths", LENGTHS)
+@pytest.mark.parametrize("sleeps", [False, True])
+def test_the_next_start_is_timed_however_long_the_runs_take(lengths, sleeps):
+    lengths = LENGTHS[lengths](np.random.default_rng(0))
+    starts = np.r_[0, np.cumsum(lengths + 900)] if sleeps else HOUR * np.arange(101)
+    assert alarms(*(log := runs_of(starts[:-1], lengths))) == []
+    forecast = taught(*log).predict_one("job")
+    assert abs(forecast.time - dated(starts[-1])) < pd.Timedelta("10s")
+    assert forecast.deadline - forecast.time < pd.Timedelta("5min")
+
+
+@pytest.mark.parametrize("following", [41 * HOUR + 600, 42 * HOUR])
+def test_a_run_that_outlasts_its_slot_is_the_only_alarm(following):
+    lengths = np.r_[np.random.default_rng(0).uniform(60, 600, 40), HOUR + 595, 100]
+    found = alarms(*runs_of(np.r_[HOUR * np.arange(41), following], lengths))
+    assert len(found) == 1 and 40 * HOUR < found[0][1] < 41 * HOUR + 595
+
+
+@pytest.mark.parametrize("cut", [60, 61])
+def test_a_scheduled_job_goes_on_from_a_saved_state(cut):
+    times, states = runs_of(HOUR * np.arange(50), np.random.default_rng(0).uniform(60, 2400, 50))
+    times, states = np.delete(times, 61), np.delete(states, 61)  # a lost end
+    first = taught(times[:cut], states[:cut])
+    tables = [
+        one.learn_many("job", dated(times[cut:]), states[cut:])
+        for one in (pickle.loads(pickle.dumps(first)), first)
+    ]
+    pd.testing.assert_frame_equal(*tables, check_exact=True)
+
+
 def test_a_start_after_a_lost_end_is_a_new_run():
     times = np.delete((HOUR * np.arange(30)[:, None] + [0, 60]).ravel(), 41)
     states = np.delete(["on", "off"] * 30, 41)

@@ -35,3 +35,8 @@ def test_a_forecaster_keeps_its_schedule_and_its_pause():
         ["backup", "overdue", 30],
         ["report", "paused", 30],
     ]
+
+
+def test_a_forecaster_keeps_the_schedule_of_runs_that_differ_in_length():
+    forecaster = load(FOLDER / "runs-2.ltddm")
+    assert forecaster.predict_one("sync").time == 30 * 3600

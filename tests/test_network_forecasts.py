@@ -235,3 +235,10 @@ MISTAKES = {
 def test_a_mistake_names_its_cause(cause):
     with pytest.raises(InputError, match=cause):
         MISTAKES[cause](TDDM().fit(PAST))
+
+
+def test_a_warning_points_at_the_line_of_the_call():
+    model, close = TDDM().fit(PAST), {"pump": [5000, 5000.2, 5050], "bell": [5005]}
+    with pytest.warns(UserWarning, match="merges") as caught:
+        model.predict(Events.from_times(close, step=0.1))
+    assert [warning.filename for warning in caught] == [__file__]

@@ -94,8 +94,8 @@ std::vector<double> weber_fractions(const Model& model) {
   return fractions;
 }
 
-// The rates and gains in use, and two numbers for each law: its Weber fraction and its share of
-// strays. Events of one step have no length to learn.
+// The rates in use, and either the free gains or two numbers for each law: its Weber fraction and
+// its share of strays. Events of one step have no length to learn.
 std::size_t n_parameters(const Model& model) {
   std::vector<double> rates = rate_table(model);
   const auto* timed = std::get_if<gains::Network>(&model.network());
@@ -108,12 +108,8 @@ std::size_t n_parameters(const Model& model) {
   const auto above = [](const std::vector<double>& values, double least) {
     return std::ranges::count_if(values, [&](double value) { return value > least; });
   };
-  std::size_t count = above(rates, kIdleRate);
-  if (!timed) return count + 2 * above(weber_fractions(model), 0);
-  for (const gains::Effect& effect : effects(*timed)) {
-    count += effect.gains.size() - std::ranges::count(effect.gains, 1);
-  }
-  return count;
+  return above(rates, kIdleRate) +
+         (timed ? std::llround(free_gains(*timed)) : 2 * above(weber_fractions(model), 0));
 }
 
 // The number of hidden units in each circuit.

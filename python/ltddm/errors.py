@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any
 
+_OURS = ("ltddm.", "contextlib", "functools")  # the modules through which our calls pass
+
 
 class InputError(Exception):
     """A mistake in data, a file or a setting. Its message names the cause."""
@@ -23,7 +25,7 @@ class BadType(InputError, TypeError):
 def warn(message: str) -> None:
     """Warn at the user's own line, however deep in ltddm the cause was found."""
     frame, level = inspect.currentframe(), 1
-    while frame and frame.f_globals.get("__name__", "").startswith("ltddm."):
+    while frame and frame.f_globals.get("__name__", "").startswith(_OURS):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, stacklevel=level)
 

@@ -127,6 +127,10 @@ struct Effect {
 std::vector<Effect> effects(const Network& network);
 std::size_t hidden_units(const Network& network);
 
+// How many free parameters the gains are worth. Each counts for the share of it that the data has
+// settled, and not the prior.
+double free_gains(const Network& network);
+
 // For each stream, while OFF and then while ON. A stream of instants has 1 for the second.
 std::vector<double> base_rates(const Network& network);
 void set_base_rates(Network& network, std::span<const double> rates);

@@ -62,8 +62,8 @@ class Stream {
   double last() const;
 
   void fields(auto& io, std::size_t zones) {
-    track_.fields(io);
-    before_.fields("stream.before", io);
+    track_.fields(io, zones);
+    before_.fields("stream.before", io, zones);
     cueing_.fields("stream.cueing", io);
     io("stream.leap", leap_, -kLargestTime, kLargestTime);
     io("stream.out_of_order", out_of_order_, 0, timers::kMostEvents);
@@ -76,8 +76,6 @@ class Stream {
     auto told = static_cast<int>(told_);
     io("stream.told", told, 0, static_cast<int>(Status::kFailed));
     told_ = static_cast<Status>(told);
-    io.require(std::cmp_less(track_.position().zone, zones));
-    io.require(!before_ || std::cmp_less(before_->position().zone, zones));
   }
 
  private:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 namespace ltddm::forecast {
 namespace {
@@ -13,6 +14,9 @@ constexpr double kTelling = 1.5;      // changes of offset: a shorter interval s
 constexpr double kOnTheClock = 0.25;  // of a change of offset: an interval this near is recognised
 // A log with more than one repeat in so many events reports states, and not their changes.
 constexpr int kEventsPerRepeat = 4;
+constexpr double kLeadMemory = 16;         // starts
+constexpr double kSureLead = maths::kLn2;  // the one that misses by half as much sets the deadline
+constexpr double kFineness = 1e-3;  // of the time between starts: smaller misses are all alike
 
 }  // namespace
 
@@ -49,18 +53,18 @@ Moment Track::moment(double time, const Zone& zone) const {
 bool Track::learn(double time, Kind kind, std::size_t zone_index, const Context& context) {
   const Zone& zone = context.zones[zone_index];
   const bool failed = kind == Kind::kFailed;
-  const bool runs = now_.kind == Kind::kOn || now_.kind == Kind::kOff;
-  if (failed) kind = runs ? Kind::kOff : now_.kind;
+  if (failed) kind = runs() ? Kind::kOff : now_.kind;
   now_.zone = static_cast<std::int32_t>(zone_index);
 
   const bool first = now_.events++ == 0;
   const bool repeat = !first && repeats_last(time, kind, context);
+  if (kind == Kind::kOn && !repeat) learn_start(time, zone_index, context);
   if (first) {
     now_.first = time;
     now_.shift = zone.offset(time);
   } else if (repeat) {
     ++now_.duplicates;
-  } else if (now_.paused || (runs && kind == now_.kind)) {
+  } else if (now_.paused || (runs() && kind == now_.kind)) {
     // The interval is not learned, but a timetable keeps its place.
     if (now_.wall) now_.shift += zone.offset(time) - zone.offset(now_.began);
     if (auto& series = now_.paused ? current() : series_[0]) series->pass(time - now_.began);
@@ -74,8 +78,25 @@ bool Track::learn(double time, Kind kind, std::size_t zone_index, const Context&
   if (failed || kind == Kind::kInstant || (kind == Kind::kOff && !repeat)) now_.failed = failed;
   now_.kind = kind;
   now_.last = time;
-  look_ahead(context);
+  forecast_next(context);
   return !repeat;
+}
+
+void Track::pause() {
+  now_.paused = true;
+  if (starts_) starts_->pause();
+}
+
+void Track::learn_start(double time, std::size_t zone, const Context& context) {
+  if (!starts_) starts_.emplace();
+  if (now_.kind == Kind::kOff && !now_.paused && current() && starts_->current()) {
+    const double least = kFineness * (time - starts_->now_.began);
+    const auto miss = [&](double expected) { return std::abs(time - expected) + least; };
+    const double ratio = least > 0 ? maths::log(miss(by_wait_) / miss(starts_->next_.time)) : 0;
+    const double memory = std::min(static_cast<double>(starts_->current()->count()), kLeadMemory);
+    lead_ += (std::clamp(ratio, -kMostLead, kMostLead) - lead_) / memory;
+  }
+  starts_->learn(time, Kind::kInstant, zone, context);
 }
 
 bool Track::repeats_last(double time, Kind kind, const Context& context) {
@@ -92,7 +113,7 @@ bool Track::repeats_last(double time, Kind kind, const Context& context) {
     learn_interval(now_.last, context.zones[now_.zone]);
     now_.began = now_.last;
     now_.duplicates -= now_.duplicates > 0;
-    look_ahead(context);
+    forecast_next(context);
   }
   if (now_.stray_at >= 0 && series->count() - now_.stray_at <= timers::History::kLength) {
     return false;
@@ -142,6 +163,11 @@ void Track::learn_across(double time, double gap, double change, const Zone& zon
 }
 
 void Track::look_ahead(const Context& context) {
+  if (starts_) starts_->look_ahead(context);
+  forecast_next(context);
+}
+
+void Track::forecast_next(const Context& context) {
   if (!current()) return;
   const Zone& zone = context.zones[now_.zone];
   Settings settings = context.settings;
@@ -165,12 +191,35 @@ void Track::look_ahead(const Context& context) {
     soonest_ += std::min(zone.offset(now_.began) - zone.offset(next_.time), 0.);
   }
   then_from_ = verdict.then ? std::max(next_.latest, now_.began + verdict.then->from) : kNever;
-  if (!verdict.then) return;
-  then_ = times(*verdict.then);
-  then_.deadline = next_.deadline;
-  for (double* time : {&then_.time, &then_.earliest, &then_.latest}) {
-    *time = std::min(*time, next_.deadline);
+  if (verdict.then) {
+    then_ = times(*verdict.then);
+    for (double* time : {&then_.time, &then_.earliest, &then_.latest}) {
+      *time = std::min(*time, next_.deadline);
+    }
   }
+  if (now_.kind != Kind::kOff || !starts_) return;
+  by_wait_ = next_.time;
+  if (starts_->warm() && lead_ > -kSureLead) heed_starts();
+}
+
+// Until one of the two is sure, a start is a surprise only if it is one to both.
+void Track::heed_starts() {
+  const Track& starts = *starts_;
+  if (starts.next_.time <= now_.began) {
+    // The run has outlasted its slot, and the next may start at once or wait for another.
+    const double wait = starts.next_.deadline - starts.now_.began;
+    next_.deadline = std::max(next_.deadline, now_.began + wait);
+    soonest_ = now_.began;
+    return;
+  }
+  const bool sure = lead_ >= kSureLead;
+  const double deadline = std::max(starts.next_.deadline, sure ? now_.began : next_.deadline);
+  soonest_ = std::min(starts.soonest_, sure ? kNever : soonest_);
+  if (lead_ > 0) {
+    std::tie(next_, then_, then_from_) = std::tie(starts.next_, starts.then_, starts.then_from_);
+    next_.earliest = std::max(next_.earliest, now_.began);
+  }
+  next_.deadline = deadline;
 }
 
 // Moves a forecast if the zone's offset changes first. The deadline is the later of both clocks'.

@@ -16,6 +16,10 @@ struct Context {
 
 // Turns events that come in order into the intervals that a stream's series learn, and the series'
 // verdict into times. It decides which events are repeats, and which clock the stream keeps.
+//
+// A stream of runs may start a steady wait after each end, as a loop that sleeps does, or on a
+// schedule, however long the last run took. So its starts alone have a track too, and the one that
+// has been the closer forecasts the next start.
 class Track {
  public:
   // All that it holds besides its series.
@@ -45,8 +49,10 @@ class Track {
 
   // `time` is not before the last. False if the event is a duplicate.
   bool learn(double time, Kind kind, std::size_t zone, const Context& context);
+
+  // After `fields` has read it, or the settings have changed.
   void look_ahead(const Context& context);
-  void pause() { now_.paused = true; }
+  void pause();
 
   bool warm() const { return current() && current()->warm(); }
 
@@ -65,7 +71,7 @@ class Track {
   // Until when it is too frequent.
   double surge() const;
 
-  void fields(auto& io) {
+  void fields(auto& io, std::size_t zones, bool may_run = true) {
     for (double* time : {&now_.first, &now_.began}) {
       io("track.time", *time, -kLargestTime, kLargestTime);
     }
@@ -75,7 +81,7 @@ class Track {
     io("track.events", now_.events, 0, timers::kMostEvents);
     io("track.duplicates", now_.duplicates, 0, timers::kMostEvents);
     io("track.stray_at", now_.stray_at, -1, timers::kMostEvents);
-    io("track.zone", now_.zone, 0, INT32_MAX);
+    io("track.zone", now_.zone, 0, static_cast<double>(zones - 1));
     auto kind = static_cast<int>(now_.kind);
     io("track.kind", kind, 0, static_cast<int>(Kind::kFailed));
     now_.kind = static_cast<Kind>(kind);
@@ -85,9 +91,17 @@ class Track {
     io("track.wall", now_.wall, 0, 1);
     series_[0].fields("track.waits", io);
     series_[1].fields("track.runs", io);
+    io.require(may_run || !runs());
+    if (!runs()) return;
+    io("track.lead", lead_, -kMostLead, kMostLead);
+    starts_.fields("track.starts", io, zones, false);
   }
 
  private:
+  static constexpr double kMostLead = 3;
+
+  bool runs() const { return now_.kind == Kind::kOn || now_.kind == Kind::kOff; }
+
   // The series of the interval that is under way: waits first, then durations.
   timers::Lazy<Series>& current() { return series_[now_.kind == Kind::kOn]; }
   const timers::Lazy<Series>& current() const { return series_[now_.kind == Kind::kOn]; }
@@ -97,16 +111,22 @@ class Track {
   bool lost_a_line(double time) const;
   void learn_interval(double time, const Zone& zone);
   void learn_across(double time, double gap, double change, const Zone& zone);
+  void learn_start(double time, std::size_t zone, const Context& context);
+  void forecast_next(const Context& context);
+  void heed_starts();
   void allow_for_change(Forecast& forecast, const Zone& zone) const;
 
   Position now_;
   timers::Lazy<Series> series_[2];
+  timers::Lazy<Track> starts_;
+  double lead_ = 0;  // a moving average of the log of the waits' miss over that of `starts_`
 
   // These follow from the rest.
   Forecast next_{};
   Forecast then_{};  // what is expected after `then_from_`, if `next_` has not come by then
   double then_from_ = 0;
   double soonest_ = 0;  // before this an event is early
+  double by_wait_ = 0;  // the time of the next start, by the waits alone
 };
 
 // The same forecast, given that the event has not come by `now`.

@@ -148,6 +148,7 @@ void Circuit::fields(Io& io, std::size_t sources) {
   each_row("table.counts", counts, row, 0);
   each_row("table.worths", worths, tables.size(), 0);
   each_row("circuit.floors", floors, 1, std::numeric_limits<float>::min());
+  each_row("circuit.freedoms", freedoms, 1, 0);
   const auto last_output = static_cast<double>(outputs) - 1;
   io.size("circuit.ties", ties, last_output);
   for (Tie& tie : ties) {

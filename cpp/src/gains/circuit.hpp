@@ -89,8 +89,9 @@ struct Circuit {
   Floats counts;  // of the training events that fell in the row
   // A row for each table: the variance of its prior. Gains whose variance is 0 are not learned.
   Floats variances;
-  Floats worths;  // likewise: the evidence for which it was recruited, for each event
-  Floats floors;  // one row
+  Floats worths;    // likewise: the evidence for which it was recruited, for each event
+  Floats floors;    // one row
+  Floats freedoms;  // one row: how many of each output's gains the data has settled, in effect
 
   std::vector<Tie> ties;  // in order of their second outputs
   std::vector<Patience> patiences;

@@ -1,5 +1,7 @@
 // What a network has learned, in a form that can be shown and edited.
 
+#include <numeric>
+
 #include "base/maths.hpp"
 #include "gains/memory.hpp"
 #include "ltddm/gains.hpp"
@@ -70,6 +72,14 @@ std::vector<Effect> effects(const Network& network) {
 std::size_t hidden_units(const Network& network) {
   std::size_t count = 0;
   for (const auto& circuit : network.circuits) count += circuit->learned_tables();
+  return count;
+}
+
+double free_gains(const Network& network) {
+  double count = 0;
+  for (const auto& circuit : network.circuits) {
+    count = std::accumulate(circuit->freedoms.data(), &circuit->freedoms[circuit->outputs], count);
+  }
   return count;
 }
 

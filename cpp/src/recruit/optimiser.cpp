@@ -57,6 +57,7 @@ class Optimiser {
       const bool revising = update >= 2 * kRevisionEvery && update % kRevisionEvery == 0 &&
                             update + kRevisionEvery < updates_;
       share_steps();
+      if (revising) circuit_.freedoms.assign(width_, 0);
 
       // The prior is on what an output's gains have beside those in common.
       circuit_.gains[base_common_] = 0;
@@ -131,7 +132,8 @@ class Optimiser {
       for (std::size_t i = first; i < last; i += width_) add_to(gains + i, -level);
       add_to(gains + circuit_.tables[0].first_row * width_ + lane, level);
       scratch_.resize(last - first);
-      prior.revise<W>(gains + first, &curve_[first], variance, scratch_.data());
+      add_to(&circuit_.freedoms[lane],
+             prior.revise<W>(gains + first, &curve_[first], variance, scratch_.data()));
     }
     // A rare row gets all its gradient in one batch, and must not take it at a batch's weight.
     for (std::size_t i = first; i < last && batches_ > 1; i += width_) {
@@ -160,6 +162,7 @@ class Optimiser {
       }
     }
     circuit_.gains[base_common_] = kShut;
+    add_common(circuit_.freedoms, circuit_, 1 / static_cast<float>(circuit_.outputs));
   }
 
   Circuit& circuit_;

@@ -87,6 +87,7 @@ void add_plain_timer(Circuit& circuit, std::size_t output, std::span<const doubl
     circuit.worths[index * width + output] = 0;
   }
   circuit.gains[circuit.tables[0].first_row * width + output] = log_gain(usual);
+  circuit.freedoms[output] = 1;  // the spread, beside the base rate
   const Table table = circuit.add(timer);
   for (std::size_t phase = 0; phase < drifts.size(); ++phase) {
     circuit.gains[(table.first_row + phase) * width + output] = log_gain(drifts[phase] / usual);

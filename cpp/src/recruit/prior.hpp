@@ -16,10 +16,10 @@ inline void pool(std::span<float> rows, const Circuit& circuit) {
   }
 }
 
-// Adds the common lane of each row to the outputs' lanes, or with a `sign` of -1 takes it away.
-inline void add_common(std::span<float> rows, const Circuit& circuit, float sign) {
+// Adds so many times the common lane of each row to the outputs' lanes.
+inline void add_common(std::span<float> rows, const Circuit& circuit, float times) {
   for (std::size_t row = 0; row < rows.size(); row += circuit.width()) {
-    const float common = sign * rows[row + circuit.common()];
+    const float common = times * rows[row + circuit.common()];
     for (float& gain : rows.subspan(row, circuit.outputs)) gain += common;
   }
 }
@@ -100,9 +100,10 @@ class Prior {
 
   // Moves the variance towards the one that makes the data likeliest, by MacKay's fixed point: the
   // size of the gains over the number of them that the data has settled. It becomes 0 if next to
-  // none has been. `scratch` is as large as the table.
+  // none has been. It returns that number. `scratch` is as large as the table.
   template <int W>
-  void revise(const float* gains, const float* curve, float* variance, float* scratch) const {
+  [[gnu::always_inline]] Lanes<W> revise(const float* gains, const float* curve, float* variance,
+                                         float* scratch) const {
     constexpr float kLeastSettled = 0.1f, kMostVariance = 100;
     const Lanes<W> precision = 1 / (load<W>(variance) + kLeastVariance), link = link_ * precision;
     Lanes<W> size{}, settled{}, carry{}, doubt{};  // `doubt` is the posterior variance of a gain
@@ -120,6 +121,7 @@ class Prior {
     }
     settled = load<W>(variance) > 0 ? settled : 0;
     simd::store(variance, settled > kLeastSettled ? clamped(size / settled, 0, kMostVariance) : 0);
+    return settled;
   }
 
   // The constant whose removal from every gain pleases the prior most.

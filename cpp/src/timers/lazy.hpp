@@ -28,11 +28,11 @@ class Lazy {
   T& emplace(auto&&... arguments) { return *(held_ = std::make_unique<T>(arguments...)); }
 
   template <class Io>
-  void fields(const char* name, Io& io) {
+  void fields(const char* name, Io& io, auto... more) {
     bool exists = held_ != nullptr;
     io(name, exists, 0, 1);
     if constexpr (Io::kReads) held_ = exists ? std::make_unique<T>() : nullptr;
-    if (held_) held_->fields(io);
+    if (held_) held_->fields(io, more...);
   }
 
  private:

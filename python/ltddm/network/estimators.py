@@ -155,7 +155,7 @@ class NetworkModel(Verbs):
 
     @property
     def n_parameters_(self) -> int:
-        """How many numbers were fitted: rates and gains in use, and each threshold's law."""
+        """How many numbers were fitted. A gain that is shrunk towards 1 counts only in part."""
         return self.fitted_.core.n_parameters()
 
     @property
