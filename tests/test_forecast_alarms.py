@@ -283,7 +283,8 @@ LENGTHS = {
 def test_the_next_start_is_timed_however_long_the_runs_take(lengths, sleeps):
     lengths = LENGTHS[lengths](np.random.default_rng(0))
     starts = np.r_[0, np.cumsum(lengths + 900)] if sleeps else HOUR * np.arange(101)
-    assert alarms(*(log := runs_of(starts[:-1], lengths))) == []
+    log = runs_of(starts[:-1], lengths)
+    assert alarms(*log) == []
     forecast = taught(*log).predict_one("job")
     assert abs(forecast.time - dated(starts[-1])) < pd.Timedelta("10s")
     assert forecast.deadline - forecast.time < pd.Timedelta("5min")
@@ -294,6 +295,19 @@ def test_a_run_that_outlasts_its_slot_is_the_only_alarm(following):
     lengths = np.r_[np.random.default_rng(0).uniform(60, 600, 40), HOUR + 595, 100]
     found = alarms(*runs_of(np.r_[HOUR * np.arange(41), following], lengths))
     assert len(found) == 1 and 40 * HOUR < found[0][1] < 41 * HOUR + 595
+
+
+@SEEDS
+def test_retries_of_failed_runs_do_not_upset_a_schedule(seed):
+    rng, rows = np.random.default_rng(seed), []
+    for start in (DAY * np.arange(30)[:, None] + np.arange(8 * HOUR, 18 * HOUR, 1800)).ravel():
+        if rng.random() < 0.05:
+            rows += [(start, "on"), (start := start + 100, "failed")]
+        rows += [(start := start + rng.uniform(1, 9), "on"), (start + rng.uniform(99, 400), "off")]
+    times, states = zip(*rows, strict=True)
+    assert {status for status, time in alarms(times, states) if time > 7 * DAY} == {"failed"}
+    last = taught(times, states).predict_one("job")
+    assert last.deadline - dated(30 * DAY + 8 * HOUR) < pd.Timedelta("10min")
 
 
 @pytest.mark.parametrize("cut", [60, 61])

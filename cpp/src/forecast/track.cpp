@@ -89,6 +89,8 @@ void Track::pause() {
 
 void Track::learn_start(double time, std::size_t zone, const Context& context) {
   if (!starts_) starts_.emplace();
+  // A retry is no part of the schedule.
+  if (now_.failed && starts_->current() && time < starts_->halfway()) return;
   if (now_.kind == Kind::kOff && !now_.paused && current() && starts_->current()) {
     const double least = kFineness * (time - starts_->now_.began);
     const auto miss = [&](double expected) { return std::abs(time - expected) + least; };

@@ -102,6 +102,8 @@ class Track {
 
   bool runs() const { return now_.kind == Kind::kOn || now_.kind == Kind::kOff; }
 
+  double halfway() const { return (now_.began + next_.time) / 2; }  // to its next event
+
   // The series of the interval that is under way: waits first, then durations.
   timers::Lazy<Series>& current() { return series_[now_.kind == Kind::kOn]; }
   const timers::Lazy<Series>& current() const { return series_[now_.kind == Kind::kOn]; }
