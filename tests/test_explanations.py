@@ -116,9 +116,20 @@ def test_a_stimulus_is_told_with_its_true_delay(delay):
     assert said(food, stimuli=tones)[0] == f"food starts {delay} steps after tone starts"
 
 
+def test_the_phases_of_a_delay_are_in_the_unit_of_the_data():
+    rng = np.random.default_rng(0)
+    sent = (2 + rng.exponential(8, 600)).cumsum().round(2)
+    times = {"sent": sent, "arrived": (sent + rng.normal(30, 0.2, 600)).round(2)}
+    gains = LTDDM().fit(Events.from_times(times, 0.01)).gains_
+    rows = gains[gains["timer"].str.startswith("the time past") & (gains["events"] > 20)]
+    assert -0.5 < rows["high"].min() < 0 < rows["low"].max() < 0.6
+    assert rows["phase"].astype(float).between(-1, 1).all()
+
+
 def test_a_timer_of_a_new_kind_goes_by_its_own_name(plant):
     inputs = plant[0].fitted_.inputs
     timer = SimpleNamespace(period=0, reads="tide", of=0, marks=[(0, True)], edges=[0.25, np.inf])
+    timer.terms = []
     assert timers.reading(inputs, timer) == "the tide"
     assert timers.phases(inputs, timer) == ["less", "0.25", "not yet"]
 

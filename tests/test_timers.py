@@ -341,6 +341,67 @@ def test_a_delay_is_found_though_several_cues_are_under_way():
     assert said[:3] == ["arrived", "starts", "about"] and abs(float(said[3]) - 3000) < 20
 
 
+def machine(rng, count):
+    """Runs of 30 to 300 steps, with rests between them."""
+    return (
+        np.c_[rng.integers(100, 600, count), rng.integers(30, 300, count)].cumsum().reshape(-1, 2)
+    )
+
+
+def instants(times):
+    return np.column_stack([times, times + 1])
+
+
+@pytest.mark.parametrize(
+    ("rates", "said"),
+    [
+        ((0, 1, 0), "the time that a is ON comes to about 1"),
+        ((0, 1, 3), "times the time that"),
+        ((1, 2, 0), "the time that has passed"),
+    ],
+)
+def test_what_comes_after_so_much_use_is_timed(rates, said):
+    """This is the paper's own unit, whose evidence grows while its cues are ON."""
+    rng = np.random.default_rng(0)
+    a, b = machine(rng, 1500), machine(rng, 1500)
+    steps = np.arange(min(a.max(), b.max()))
+    on = [np.searchsorted(runs.ravel(), steps, "right") % 2 for runs in (a, b)]
+    used = np.cumsum(np.dot(rates, [np.ones(len(steps)), *on]))
+    levels = np.cumsum(rng.normal(1500, 3, int(used[-1] / 1510)))
+    spans = {"a": a, "b": b, "service": instants(np.searchsorted(used, levels))}
+    parts, model = cut(Events.from_spans(spans, step=1), len(steps) // 2), LTDDM()
+    assert (
+        onset_errors(model, *parts)["service"]
+        < 0.15 * onset_errors(TDDM(cues="none"), *parts)["service"]
+    )
+    assert said in model.describe().splitlines()[0]
+
+
+def test_every_seventh_run_is_counted_among_other_streams():
+    rng = np.random.default_rng(0)
+    a, b = machine(rng, 1400), machine(rng, 1400)
+    check = a[6::7, 1] + rng.integers(14, 17, 200)
+    parts = cut(Events.from_spans({"a": a, "b": b, "check": instants(check)}, 1), a[700, 0])
+    model = LTDDM()
+    assert onset_errors(model, *parts)["check"] < 2
+    assert "check starts once the count of a comes to about 7 since it" in model.describe()
+
+
+def test_a_server_is_expected_to_answer_only_while_requests_wait():
+    rng = np.random.default_rng(0)
+    asked, done = (2 + rng.geometric(1 / 50, 1000)).cumsum(), [0]
+    for time in asked:
+        done.append(max(time, done[-1]) + 1 + rng.geometric(1 / 30))
+    done, other = np.array(done[1:]), (2 + rng.geometric(1 / 20, 2400)).cumsum()
+    events = log(asked=asked, done=done, other=other)
+    model, at = LTDDM().fit(events[:25_000]), np.arange(26_000, 45_000, 50)
+    chances = model.forecast(events, at, 5, 5).query("stream == 'done'")["chance"]
+    waiting = np.searchsorted(asked, at, "right") > np.searchsorted(done, at, "right")
+    assert chances[waiting].mean() == pytest.approx(1 - np.exp(-5 / 31), rel=0.2)
+    assert chances[~waiting].mean() < 0.025
+    assert "done starts once for each time that asked starts" in model.describe()
+
+
 def test_a_rare_switch_has_a_small_chance_and_not_none(model):
     quiet = LATER[: onsets(LATER)[3] + 20]  # the bell has rung, and the pump is not due
     row = model.forecast(quiet, within=3).query("stream == 'bell' and kind == 'on'").iloc[0]

@@ -130,6 +130,7 @@ void bind_effects(py::module_& module) {
       .def_readonly("of", &TimerView::of)
       .def_readonly("period", &TimerView::period)
       .def_readonly("marks", &TimerView::marks)
+      .def_readonly("terms", &TimerView::terms)
       .def_readonly("edges", &TimerView::edges);
   py::class_<Effect>(module, "Effect")
       .def_readonly("unit", &Effect::unit)

@@ -125,7 +125,11 @@ inline Circuit every_dial(const Sequence& data, std::span<const Lasting> lasting
     const auto reads = static_cast<Reads>(kind);
     for (int found = 0; found < copies;) {
       const auto mark = [&] { return static_cast<int>(random.below(circuit.marks.size())); };
-      const Dial dial{reads, mark(), kPeriod, mark(), kSlack};
+      Dial dial{reads, mark(), kPeriod, mark(), kSlack};
+      const auto term = [&](bool counted) {
+        return Term{static_cast<std::int16_t>(mark()), counted, 1.5f};
+      };
+      if (reads == Reads::kTotal) dial.terms = {term(true), term(false), {-1, false, found / 4.f}};
       if (Memory::can_read(dial, circuit.marks)) bare.timers.push_back({dial, {}}), ++found;
     }
   }

@@ -1,4 +1,4 @@
-#include "likelihood/newton.hpp"
+#include "base/newton.hpp"
 
 #include <cmath>
 
@@ -6,7 +6,6 @@
 #include "check.hpp"
 
 using namespace ltddm;
-using namespace ltddm::likelihood;
 
 namespace {
 

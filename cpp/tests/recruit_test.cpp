@@ -7,6 +7,7 @@
 #include "recruit/prior.hpp"
 #include "recruit/schedule.hpp"
 #include "recruit/screen.hpp"
+#include "recruit/totals.hpp"
 #include "recruit/train.hpp"
 
 namespace ltddm::gains {
@@ -280,6 +281,40 @@ void a_long_delay_is_found_and_chance_gives_none() {
   CHECK(queue.read(136).origin == 160 && queue.read(166).origin == -kNever);
 }
 
+// Stream 2 comes whenever stream 0 has been ON for 60 more steps. Stream 1 has no part in it.
+void a_total_is_found_and_read() {
+  constexpr Step kLength = 30'000, kUse = 60;
+  Random random(0, 0);
+  Sequence data{kLength, {flicker(kLength, 0.05, random), flicker(kLength, 0.05, random), {}}, {}};
+  std::vector<Step> used{0};  // by each step, since stream 2 last came
+  for (Step step = 1; step < kLength; ++step) {
+    used.push_back(used.back() % kUse + on_at(data.streams[0], step - 1));
+    if (used.back() == kUse) add_event(data.streams[2], step, 1, kLength);
+  }
+  const std::vector lasting{Lasting::kAnyTime, Lasting::kAnyTime, Lasting::kOneStep};
+  Circuit circuit = blank_circuit(std::vector{0, 1, 2}, {}, lasting);
+  const Track track = make_track(circuit, data);
+  set_base(circuit, {&track, 1}, lasting);
+  const auto dials = find_totals(circuit, Data{{&track, 1}, {}});
+  CHECK(dials.size() == 1 && dials[0].of == 4 && near(dials[0].period, kUse, 1e-4));
+  CHECK(dials[0].terms[0] == (Term{0, false, 1}) && dials[0].terms[1].weight == 0);
+  circuit.timers = {{dials[0], {}}};
+  walk(circuit, {}, data, [&](const Memory& memory, Step step) {
+    CHECK(reading_at(memory, dials[0], step) == used[step]);
+  });
+}
+
+void a_backlog_counts_up_and_down_and_lapses() {
+  Backlog backlog({Reads::kBacklog, 1, 3, 0, 10});
+  backlog.note(1, 1);
+  for (const double step : {2, 3, 4, 5}) backlog.note(step, 0);
+  CHECK(backlog.read(6).origin == 3);
+  backlog.note(7, 1), backlog.note(8, 2);
+  CHECK(backlog.read(16).origin == 2 && backlog.read(17).origin == 0);
+  backlog.note(20, 0);
+  CHECK(backlog.read(21).origin == 1);
+}
+
 // Stream 0 follows stream 7. Streams 1 and 2 only keep like rhythms.
 void a_screen_finds_a_cue_among_many_sources() {
   constexpr Step kLength = 4000;
@@ -319,5 +354,7 @@ int main() {
   like_phases_are_joined();
   a_steady_cycle_is_found_and_chance_gives_none();
   a_long_delay_is_found_and_chance_gives_none();
+  a_total_is_found_and_read();
+  a_backlog_counts_up_and_down_and_lapses();
   a_screen_finds_a_cue_among_many_sources();
 }

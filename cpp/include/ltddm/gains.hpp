@@ -106,9 +106,12 @@ std::vector<Outlook> forecast_switches(const Network& network, const Sequence& s
 struct TimerView {
   std::string reads;
   int of;         // which moving average it reads, or how many marks back
-  double period;  // of a cycle or a delay, in steps
+  double period;  // of a cycle or a delay, in steps, or what a total usually comes to
   // A source, and whether it turns OFF: the switch that it reads, or the one for each phase.
   std::vector<std::pair<int, bool>> marks;
+  // Of a total: whether each of `marks` is counted or timed, and its weight. One more is time
+  // itself.
+  std::vector<std::pair<bool, double>> terms;
   std::vector<double> edges;
 };
 

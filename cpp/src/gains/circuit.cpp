@@ -122,6 +122,14 @@ void Circuit::fields(Io& io, std::size_t sources) {
     io("timer.period", timer.dial.period, 0, kLargest);
     io("timer.cue", timer.dial.cue, 0, last_mark);
     io("timer.slack", timer.dial.slack, 0, kLargest);
+    for (Term& term :
+         std::span(timer.dial.terms).first(timer.dial.reads == Reads::kTotal ? kMostTerms : 0)) {
+      int mark = term.mark;
+      io("term.mark", mark, -1, std::min<double>(last_mark, INT16_MAX));
+      if constexpr (Io::kReads) term.mark = static_cast<std::int16_t>(mark);
+      io("term.counted", term.counted, 0, mark >= 0);
+      io("term.weight", term.weight, 0, kLargest);
+    }
     io.require(Memory::can_read(timer.dial, marks));
     io.size("timer.phases", timer.edges, kMostItems);
     io("timer.edges", timer.edges, -kLargest, kLargest);

@@ -98,6 +98,9 @@ struct Circuit {
 
   bool is_output(int mark) const { return static_cast<std::size_t>(mark) < outputs; }
 
+  // The mark whose wait begins with this one.
+  int following(int mark) const { return marks[mark].partner < 0 ? mark : marks[mark].partner; }
+
   // While a circuit is trained, the lane after the outputs has the part of their gains that they
   // have in common. So a rare output can learn from the others.
   std::size_t common() const { return outputs; }

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <compare>
+#include <cstdint>
 #include <iterator>
 #include <limits>
 
@@ -22,12 +24,14 @@ enum class Reads {
   kEcho,      // the steps past the moment at which a mark is due if the past repeats itself
   kSecondEcho,    // the same, if it repeats what happened twice as long ago
   kSinceEarlier,  // the steps since the mark that came so many before the latest, with ties as one
+  kSinceCrowd,    // the steps since the latest mark, less more the more marks came just before it
   kDelay,         // the steps past the moment at which a mark is due, a fixed delay after a cue
-  kSameTime,      // the steps past the time of day at which a mark last came
-  kCycle,         // the steps into a cycle of fixed length, which is kept in phase with a mark
-  kBeat,          // the same, in phase with all marks
-  kAge,           // the steps since the sequence began
-  kTimeOfDay,     // in seconds, on the wall clock
+  kTotal,      // what has added up since the wait for a mark began, which stands still in between
+  kSameTime,   // the steps past the time of day at which a mark last came
+  kCycle,      // the steps into a cycle of fixed length, which is kept in phase with a mark
+  kBeat,       // the same, in phase with all marks
+  kAge,        // the steps since the sequence began
+  kTimeOfDay,  // in seconds, on the wall clock
   kTimeOfHour,
   // Levels, which change only at events or at midnight.
   kWeekday,
@@ -45,6 +49,7 @@ enum class Reads {
   kEarlierInterval,
   kSpan,       // the length of the last span that a mark ended
   kState,      // whether the stream that a mark starts is ON
+  kBacklog,    // the cues that a mark has yet to answer, one each, up to a limit
   kEchoMatch,  // how closely the past has been repeating itself
   kEchoHits,   // how often a mark has come when its echo was due
 };
@@ -74,7 +79,9 @@ inline constexpr Kind kAll[] = {
     {"echo", kClock | kOfMark | kForetells | kEchoes},
     {"second echo", kClock | kOfMark | kForetells | kEchoes},
     {"since earlier", kClock},
+    {"since crowd", kClock},
     {"delay", kClock | kForetells},
+    {"total", kClock | kForetells},
     {"same time", kClock | kOneStream | kForetells},
     {"cycle", kClock | kOneStream},
     {"beat", kClock},
@@ -96,6 +103,7 @@ inline constexpr Kind kAll[] = {
     {"earlier interval", kOneStream},
     {"span", kOneStream},
     {"state", kOneStream | kNominal},
+    {"backlog", 0},
     {"echo match", kEchoes},
     {"echo hits", kOfMark | kEchoes},
 };
@@ -103,12 +111,26 @@ static_assert(std::size(kAll) == static_cast<std::size_t>(kLastReads) + 1);
 
 }  // namespace dial_kinds
 
+// One part of a total: the number of times that a mark has come, or the steps in the state that it
+// begins. With no mark, it is the steps that have passed.
+struct Term {
+  std::int16_t mark = -1;
+  bool counted = false;
+  float weight = 0;
+
+  auto operator<=>(const Term&) const = default;
+};
+
+inline constexpr std::size_t kMostTerms = 4;
+
 struct Dial {
   Reads reads = Reads::kNothing;
-  int of = 0;        // a mark, a speed of averaging, or how many marks back
-  float period = 0;  // of a cycle or a delay, in steps
-  int cue = 0;       // the mark from which a delay counts
-  float slack = 0;   // the steps by which it may be off
+  int of = 0;  // a mark, a speed of averaging, or how many marks back
+  // The steps of a cycle, a delay or a fading; or what a total comes to, or a backlog can hold.
+  float period = 0;
+  int cue = 0;                           // the mark that a delay or a backlog counts from
+  float slack = 0;                       // the steps after which such a cue is given up
+  std::array<Term, kMostTerms> terms{};  // of a total, of which the unused have no weight
 
   auto operator<=>(const Dial&) const = default;
 

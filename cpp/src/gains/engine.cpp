@@ -119,7 +119,7 @@ int Engine::note(double step, int mark) {
     refresh<W>();
   });
   if (!circuit_->is_output(mark)) return -1;
-  const int partner = circuit_->marks[mark].partner, next = partner < 0 ? mark : partner;
+  const int next = circuit_->following(mark);
   evidence[mark] = evidence[next] = 0;
   need[mark] = kNever;
   return next;

@@ -10,13 +10,19 @@ namespace ltddm::gains {
 namespace {
 
 TimerView view(const Circuit& circuit, const Timer& timer) {
-  const auto [reads, of, period, cue, slack] = timer.dial;
-  TimerView found{timer.dial.name(), of, period, {}, {timer.edges.begin(), timer.edges.end()}};
+  const auto [reads, of, period, cue, slack, terms] = timer.dial;
+  TimerView found{timer.dial.name(), of, period, {}, {}, {timer.edges.begin(), timer.edges.end()}};
   const auto add = [&](const Mark& mark) { found.marks.emplace_back(mark.source, mark.ends); };
   if (reads == Reads::kLatest || timer.dial.restarts_at_any()) {
     std::ranges::for_each(circuit.marks, add);
   }
-  if (reads == Reads::kDelay) add(circuit.marks[cue]);
+  if (reads == Reads::kDelay || reads == Reads::kBacklog) add(circuit.marks[cue]);
+  if (reads == Reads::kBacklog) add(circuit.marks[of]);
+  for (const auto [mark, counted, weight] : terms) {
+    if (weight == 0) continue;
+    found.terms.emplace_back(counted, weight);
+    if (mark >= 0) add(circuit.marks[mark]);
+  }
   if (timer.dial.names_mark()) add(circuit.marks[of]);
   if (!found.edges.empty() && found.edges.back() == std::numeric_limits<float>::max()) {
     found.edges.back() = kNever;

@@ -44,6 +44,9 @@ Memory::Memory(const Circuit& circuit, std::span<const Timer> timers, double beg
     const int of = timer.dial.of;
     if (reads == Reads::kCycle || reads == Reads::kBeat) add_once(cycles_, timer.dial);
     if (reads == Reads::kDelay) add_once(queues_, timer.dial);
+    if (reads == Reads::kTotal) add_once(totals_, timer.dial);
+    if (reads == Reads::kBacklog) add_once(backlogs_, timer.dial);
+    if (reads == Reads::kSinceCrowd) add_once(crowds_, timer.dial);
     if (reads == Reads::kPace) add_pace(traces_[of].pace, traces_[of].interval);
     if (reads == Reads::kSpanPace) add_pace(traces_[of].span_pace, traces_[of].span);
     if (reads == Reads::kShare || reads == Reads::kSlowShare) shares_.resize(2 * traces_.size());
@@ -62,6 +65,8 @@ bool Memory::can_read(Dial dial, std::span<const Mark> marks) {
     case Reads::kCycle:
     case Reads::kBeat:
       return dial.of < std::ssize(marks) && dial.period >= 2;
+    case Reads::kSinceCrowd:
+      return dial.period > 0;
     case Reads::kSinceEarlier:
       return dial.of < kStepsKept;
     case Reads::kLatest:
@@ -102,6 +107,12 @@ Reading Memory::Cycle::read(double step) const {
   return {beat, 1, std::max(std::ceil(beat + period / 2), step + 1)};
 }
 
+void Memory::Crowd::hear(double step) {
+  constexpr double kFaded = -40;  // a log that is lost in rounding beside that of 1
+  const double left = maths::exp(std::max((origin - step) / dial.period, kFaded));
+  origin = step + dial.period * maths::log(1 + left);
+}
+
 void Memory::note(double step, int mark) {
   Trace& own = traces_[mark];
   if (own.last > -kNever) {
@@ -112,6 +123,7 @@ void Memory::note(double step, int mark) {
     own.span = step - traces_[own.partner].last;
     if (own.span_pace >= 0) paces_[own.span_pace].learn(own.span);
   }
+  if (own.partner >= 0) traces_[own.partner].held += step - waits_since(mark);
   own.last = step;
   ++own.count, ++count_;
 
@@ -138,10 +150,38 @@ void Memory::note(double step, int mark) {
     if (cycle.dial.reads == Reads::kBeat || cycle.dial.of == mark) cycle.hear(step);
   }
   for (Queue& queue : queues_) queue.note(step, mark);
+  for (Total& total : totals_) {
+    if (total.dial.of == (own.partner < 0 ? mark : own.partner)) total.before = sum_of(total.dial);
+  }
+  for (Backlog& backlog : backlogs_) backlog.note(step, mark);
+  for (Crowd& crowd : crowds_) crowd.hear(step);
   if (echoes_) echo_.note(step, mark);
 }
 
-[[gnu::noinline]] Reading Memory::read(Dial dial, double step) const {
+double Memory::total(Term term, double step) const {
+  if (term.mark < 0) return step - begin_;
+  const Trace& own = traces_[term.mark];
+  if (term.counted) return own.count;
+  return own.held + (awaits(term.mark) ? 0 : step - std::max(own.last, begin_));
+}
+
+// As of the latest mark, so that a reading does not depend on when it is taken.
+double Memory::sum_of(const Dial& dial) const {
+  double sum = 0;
+  for (const Term term : dial.terms) sum += term.weight * total(term, steps_[0]);
+  return sum;
+}
+
+Reading Memory::read_total(const Dial& dial) const {
+  const double sum = sum_of(dial) - std::ranges::find(totals_, dial, &Total::dial)->before;
+  double rate = 0;
+  for (const auto [mark, counted, weight] : dial.terms) {
+    if (mark < 0 || !(counted || awaits(mark))) rate += weight;
+  }
+  return rate > 0 ? Reading{steps_[0] - sum / rate, 1 / rate} : Reading{sum};
+}
+
+[[gnu::noinline]] Reading Memory::read(const Dial& dial, double step) const {
   const int of = dial.of;
   switch (dial.reads) {
     case Reads::kNothing:
@@ -172,6 +212,8 @@ void Memory::note(double step, int mark) {
       return std::ranges::find(cycles_, dial, &Cycle::dial)->read(step);
     case Reads::kDelay:
       return std::ranges::find(queues_, dial, &Queue::dial)->read(step);
+    case Reads::kTotal:
+      return read_total(dial);
     case Reads::kSameTime:
       return read_same_time(of, step);
     case Reads::kAge:
@@ -204,6 +246,10 @@ void Memory::note(double step, int mark) {
       return {traces_[of].span};
     case Reads::kState:
       return {awaits(of) ? 0. : 1.};
+    case Reads::kBacklog:
+      return std::ranges::find(backlogs_, dial, &Backlog::dial)->read(step);
+    case Reads::kSinceCrowd:
+      return {std::ranges::find(crowds_, dial, &Crowd::dial)->origin, 1};
     case Reads::kEchoMatch:
       return {echo_.match()};
     case Reads::kEchoHits:
@@ -258,6 +304,7 @@ void Memory::fields(Io& io) {
     io("memory.last", trace.last, -kNever, kMost);
     io("memory.habit", trace.habit, -100, 100);
     io("memory.count", trace.count, 0, kMost);
+    io("memory.held", trace.held, -1, kMost);
     for (double* length : {&trace.interval, &trace.earlier_interval, &trace.span}) {
       io("memory.lengths", *length, 0, kMost);
     }
@@ -279,6 +326,9 @@ void Memory::fields(Io& io) {
     io("memory.cycle.count", cycle.count, 0, kNever);
   }
   for (Queue& queue : queues_) queue.fields(io);
+  for (Crowd& crowd : crowds_) io("memory.crowd", crowd.origin, -kNever, kNever);
+  for (Total& total : totals_) io("memory.total", total.before, -kNever, kNever);
+  for (Backlog& backlog : backlogs_) backlog.fields(io);
   if (echoes_) echo_.fields(io);
 }
 

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "gains/backlog.hpp"
 #include "gains/circuit.hpp"
 #include "gains/echo.hpp"
 #include "gains/queue.hpp"
@@ -29,7 +30,10 @@ class Memory {
   void note(double step, int mark);
 
   // The reading at a step after the last that was noted.
-  Reading read(Dial dial, double step) const;
+  Reading read(const Dial& dial, double step) const;
+
+  // What a term has come to by a step, from the beginning and without its weight.
+  double total(Term term, double step) const;
 
   // Says where step 0 is on a calendar, which must outlive the reading of any dial.
   void place(const Calendar& calendar, double first) { calendar_ = &calendar, first_ = first; }
@@ -61,6 +65,7 @@ class Memory {
     double log_gap;    // the typical one that follows it
     double habit = 0;  // a moving average of how far the log of that gap is from the typical one
     double last = -kNever, count = 0;
+    double held = 0;  // the steps in the state that it begins, without the stay that is under way
     int pace = -1, span_pace = -1;  // places in `paces_`, if any timer reads them
   };
 
@@ -82,6 +87,23 @@ class Memory {
     Reading read(double step) const;
   };
 
+  // A total, and what its terms had come to when the present wait began.
+  struct Total {
+    Dial dial;
+    double before = 0;
+  };
+
+  // Each mark adds 1 to a count that fades by a factor of e in the dial's `period`. The clock reads
+  // 0 when that count is 1, so a crowd of marks sets it further back than one does.
+  struct Crowd {
+    Dial dial;
+    double origin = -kNever;
+
+    void hear(double step);
+  };
+
+  double sum_of(const Dial& dial) const;
+  Reading read_total(const Dial& dial) const;
   Reading read_calendar(Reads reads, double step) const;
   Reading read_same_time(int mark, double step) const;
 
@@ -95,6 +117,9 @@ class Memory {
   std::vector<Pace> paces_;
   std::vector<Cycle> cycles_;
   std::vector<Queue> queues_;
+  std::vector<Total> totals_;
+  std::vector<Backlog> backlogs_;
+  std::vector<Crowd> crowds_;
   Echo echo_;
   bool echoes_ = false, averages_ = false;
   const Calendar* calendar_ = nullptr;

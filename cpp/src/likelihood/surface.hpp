@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/maths.hpp"
-#include "newton.hpp"
+#include "base/newton.hpp"
 #include "problem.hpp"
 
 namespace ltddm::likelihood {

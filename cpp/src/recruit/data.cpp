@@ -20,12 +20,18 @@ std::vector<std::span<const Track>> Data::lots() const {
   return all;
 }
 
-StepsByMark Data::steps_by_mark(std::size_t marks) const {
+std::span<const Track> Data::enough() const {
   constexpr std::size_t kEnoughEvents = 20'000;
+  std::size_t taken = 0;
+  for (std::size_t count = 0; taken < tracks.size() && count <= kEnoughEvents; ++taken) {
+    count += tracks[taken].events.size();
+  }
+  return tracks.first(taken);
+}
+
+StepsByMark Data::steps_by_mark(std::size_t marks) const {
   StepsByMark steps(marks + 1);
-  for (std::size_t count = 0; const Track& track : tracks) {
-    if (count > kEnoughEvents) break;
-    count += track.events.size();
+  for (const Track& track : enough()) {
     for (StepsByTrack& own : steps) own.emplace_back();
     for (const auto [step, mark] : track.events) {
       steps[mark].back().push_back(step);

@@ -17,7 +17,10 @@ struct Data {
   // Neighbouring tracks in lots of a few thousand events, for threads to share out.
   std::vector<std::span<const Track>> lots() const;
 
-  // Of as many of the first tracks as it takes to show a cycle or a delay.
+  // As many of the first tracks as it takes to show a cycle, a delay or a total.
+  std::span<const Track> enough() const;
+
+  // Of those tracks.
   StepsByMark steps_by_mark(std::size_t marks) const;
 };
 

@@ -1,12 +1,16 @@
 #include "recruit/dials.hpp"
 
+#include "recruit/backlogs.hpp"
 #include "recruit/cycles.hpp"
 #include "recruit/delays.hpp"
+#include "recruit/totals.hpp"
 
 namespace ltddm::gains {
 namespace {
 
 using enum Reads;
+
+constexpr double kCrowdFading = 0.5;  // of the typical gap
 
 // Edges that give each whole number from `first` to `last` a phase.
 std::vector<float> whole_numbers(int first, int last) {
@@ -81,14 +85,17 @@ std::vector<Timer> dials_for(const Circuit& circuit, const Data& data, Cues cues
   const StepsByMark steps = data.steps_by_mark(circuit.marks.size());
   for (const Dial cycle : find_cycles(circuit, steps)) dials.push_back({cycle, {}});
   for (const Dial delay : find_delays(circuit, steps)) dials.push_back({delay, {}});
+  for (const Dial& total : find_totals(circuit, data)) dials.push_back({total, {}});
+  std::ranges::move(find_backlogs(circuit, data, steps), std::back_inserter(dials));
+  dials.push_back({{kSinceCrowd, 0, static_cast<float>(kCrowdFading * circuit.gap)}, {}});
   if (trials) add(kCount), add(kAge);
   add_calendar(dials, data);
 
   // With no cues, a stream knows of its own past only how long it has waited.
   std::erase_if(dials, [&](const Timer& timer) {
     const Dial dial = timer.dial;
-    const bool of_stimulus =
-        dial.reads == kDelay || (dial.follows_one_stream() && dial.of >= outputs);
+    const bool cued = dial.reads == kDelay || dial.reads == kTotal || dial.reads == kBacklog;
+    const bool of_stimulus = cued || (dial.follows_one_stream() && dial.of >= outputs);
     return cues == Cues::none && !dial.ignores_events() && dial.reads != kSince && !of_stimulus;
   });
   return dials;

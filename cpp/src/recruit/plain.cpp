@@ -134,6 +134,7 @@ void set_base(Circuit& circuit, std::span<const Track> tracks, std::span<const L
   const std::size_t width = circuit.width(), base = circuit.add({}).first_row * width;
   std::fill_n(&circuit.gains[base], width, kShut);  // which stays in the padding
   circuit.floors.assign(width, kLeastFloor);
+  circuit.freedoms.assign(width, 0);
   for (int output = 0; circuit.is_output(output); ++output) {
     const double open = 1 + lengths.open[output];
     circuit.gains[base + output] = log_gain((lengths.counts[output] + kUnseenEvents) / open);

@@ -84,7 +84,8 @@ bool Preferences::is_foreign(Dial dial, std::size_t output) const {
 bool Preferences::is_barred(const Timer& timer, std::size_t output) const {
   const Dial dial = timer.dial;
   if (dial == Dial{}) return false;
-  if (dial.reads == Reads::kDelay && static_cast<std::size_t>(dial.of) != output) return true;
+  const bool made_for_one = dial.reads == Reads::kDelay || dial.reads == Reads::kTotal;
+  if (made_for_one && static_cast<std::size_t>(dial.of) != output) return true;
   // Only once a timetable has been fitted can it be seen whether it leaves anything to explain.
   // Until then, only the month may say when it is in force.
   if (awaits_timetable(output)) {

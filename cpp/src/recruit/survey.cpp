@@ -36,7 +36,8 @@ class Panel {
     });
   }
 
-  std::vector<double> scales, reads;  // for each dial: the sum of its scales, and their number
+  std::vector<double> scales,
+      reads;  // for each dial: the sum of a clock's scales, and their number
 
  private:
   void renew(const Memory& memory, double step) {
@@ -48,7 +49,7 @@ class Panel {
         speeds_[i] = scale > 0 ? 1 / scale : 0;
         untils_[i] = until;
         scales[i] += scale;
-        ++reads[i];
+        reads[i] += scale > 0;
       }
       soonest = std::min(soonest, untils_[i]);
     }
@@ -140,7 +141,9 @@ Survey::Survey(const Circuit& circuit, std::span<const Timer> dials, const Data&
       scales += panel.scales[dial];
       reads += panel.reads[dial];
     }
-    grains_.push_back(scales > 0 ? static_cast<float>(reads / scales) : 0);
+    // A total of counts never runs, but its phases must be cut as a clock's are.
+    const bool counts = dials[dial].dial.reads == Reads::kTotal;
+    grains_.push_back(scales > 0 ? static_cast<float>(reads / scales) : counts);
   }
 }
 

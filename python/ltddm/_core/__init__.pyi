@@ -130,6 +130,9 @@ class TimerView:
     @property
     def reads(self) -> str:
         ...
+    @property
+    def terms(self) -> list[tuple[bool, float]]:
+        ...
 class Effect:
     @property
     def across(self) -> TimerView:

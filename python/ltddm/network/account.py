@@ -92,6 +92,19 @@ class _Switch:
         elif reads == "delay":
             delay = self.spoken([(effect.along.period,) * 2])
             yield Claim(f"{self.name} about {delay} after {self.named(marks[0])}", 1, marks[0])
+        elif reads == "total":
+            total = round(effect.along.period)
+            amount = self.spoken([(total, total)]) if timers.in_steps(effect.along) else total
+            what = timers.reading(self.fitted.inputs, effect.along)
+            since = self.named(
+                (self.source, not self.ends and (self.source, True) in self.past.rows)
+            )
+            yield Claim(f"{self.name} once {what} comes to about {amount} since {since}", 1)
+        elif reads == "backlog" and marks[1] == self.mark:
+            how = (
+                "only after {} again" if effect.along.period == 1 else "once for each time that {}"
+            )
+            yield Claim(f"{self.name} {how.format(self.named(marks[0]))}", HINT)
         elif reads in AFTER_ANY:
             for cue, delays in self.past.by_latest(self.rows, marks).items():
                 reliable = max(MOSTLY * len(self.past.of(cue)), CONVINCING)

@@ -2,6 +2,7 @@
 
 import math
 from calendar import day_abbr
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -16,13 +17,16 @@ Mark = tuple[int, bool]  # a stream or stimulus, and whether it turns OFF
 
 HOUR, DAY = 3600, 86400
 COLUMNS = ["stream", "kind", "unit", "timer", "given", "phase", "low", "high", "gain", "events"]
-IN_STEPS = ("since", "since any", "since earlier", "age", "interval", "earlier interval", "span")
-COUNTS = ("count", "count of", "day of month")
+# The kinds that read a length of time, and those of them that can read less than none.
+FROM_ZERO = ("since", "since any", "since earlier", "age", "interval", "earlier interval", "span")
+SIGNED = ("since crowd", "echo", "second echo", "delay", "same time", "cycle", "beat")
+COUNTS = ("count", "count of", "total", "backlog", "day of month")
 # What each kind of timer reads, where {} is a switch. A kind that is not here goes by its own name.
 READINGS = {
     "since": "the time since {}",
     "since any": "the time since any switch",
     "since earlier": "the time since the switch that came {}",
+    "since crowd": "the time since any switch, set back by each recent one",
     "burst": "the time since any switch, over the recent gaps",
     "habit": "the time since any switch, over the usual gap after it",
     "pace": "the time since {}, over its recent pace",
@@ -30,6 +34,8 @@ READINGS = {
     "echo": "the time past the moment when {}, if the past repeats",
     "second echo": "the time past the moment when {}, if the earlier past repeats",
     "delay": "the time past {length} after {}",
+    "total": "{}",
+    "backlog": "how many more times {} than {}",
     "same time": "the time past the hour of day at which {} last",
     "cycle": "the place in a cycle of {length}, in step with when {}",
     "beat": "the place in a cycle of {length}, in step with all switches",
@@ -60,11 +66,27 @@ def switch(inputs: Inputs, mark: Mark) -> str:
 
 def reading(inputs: Inputs, timer: _core.TimerView) -> str:
     """Such as "the time since pump starts"."""
-    of = switch(inputs, timer.marks[0]) if len(timer.marks) == 1 else ""
+    of = [switch(inputs, mark) for mark in timer.marks]
     if timer.reads in ("latest", "since earlier"):
-        of = f"{timer.of} before the last" if timer.of else "last"
+        of = [f"{timer.of} before the last" if timer.of else "last"]
+    elif timer.reads == "total":
+        of = [" plus ".join(map(partial(_term, inputs), timer.terms, [*timer.marks, None]))]
     words = READINGS.get(timer.reads, f"the {timer.reads}")
-    return words.format(of, length=timer.period and inputs.clock.spoken(timer.period))
+    return words.format(*of, length=timer.period and inputs.clock.spoken(timer.period))
+
+
+def _term(inputs: Inputs, term: tuple[bool, float], mark: Mark | None) -> str:
+    counted, weight = term
+    words = "the time that has passed"
+    if mark:
+        name, state = (*inputs.streams, *inputs.stimuli)[mark[0]], "OFF" if mark[1] else "ON"
+        words = f"the count of {name}" if counted else f"the time that {name} is {state}"
+    return words if weight == 1 else f"{weight:.2g} times {words}"
+
+
+def in_steps(timer: _core.TimerView) -> bool:
+    """Whether its readings are steps. A total has the unit of its first term."""
+    return not timer.terms[0][0] if timer.terms else timer.reads in FROM_ZERO + SIGNED
 
 
 def wall_time(seconds: float) -> str:
@@ -84,8 +106,8 @@ def phases(inputs: Inputs, timer: _core.TimerView) -> list[str]:
     def words(edge: float) -> str:
         if edge == math.inf:
             return "not yet"
-        if reads in IN_STEPS:
-            return inputs.clock.spoken(math.ceil(edge))
+        if in_steps(timer):
+            return "-" * (edge <= -1) + inputs.clock.spoken(abs(math.ceil(edge)))
         if reads in ("time of day", "time of hour"):
             return wall_time(math.ceil(edge))
         if reads == "weekday":
@@ -94,7 +116,15 @@ def phases(inputs: Inputs, timer: _core.TimerView) -> list[str]:
             return "ON" if edge else "OFF"
         return f"{math.ceil(edge):,}" if reads in COUNTS else f"{edge:.3g}"
 
-    from_zero = reads in (*IN_STEPS, "time of day", "time of hour", "weekday", "state")
+    from_zero = reads in (
+        *FROM_ZERO,
+        "total",
+        "backlog",
+        "time of day",
+        "time of hour",
+        "weekday",
+        "state",
+    )
     return [words(0) if from_zero else "less", *map(words, edges)]
 
 
@@ -122,7 +152,7 @@ def table(fitted: Fitted) -> pd.DataFrame:
     for effect in effects(fitted):
         along, across = effect.along, effect.across
         names = inputs.streams[effect.stream], "off" if effect.on else "on", units[effect.unit]
-        edges = np.r_[-np.inf, along.edges, np.inf] * (step if along.reads in IN_STEPS else 1)
+        edges = np.r_[-np.inf, along.edges, np.inf] * (step if in_steps(along) else 1)
         if along.reads in ("latest", "state"):
             edges[:] = np.nan
         own = list(zip(phases(inputs, along), edges, edges[1:], strict=False))

@@ -1,9 +1,9 @@
-#include "newton.hpp"
+#include "base/newton.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-namespace ltddm::likelihood {
+namespace ltddm {
 
 void Cholesky::factor(const Symmetric& matrix, std::span<const std::size_t> rising) {
   constexpr double kDependent = 1e-15;  // what rounding may leave of a diagonal that should be zero
@@ -59,4 +59,4 @@ std::span<const double> BoundedNewton::step(const Symmetric& hessian,
   }
 }
 
-}  // namespace ltddm::likelihood
+}  // namespace ltddm

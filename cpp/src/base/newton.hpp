@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-namespace ltddm::likelihood {
+namespace ltddm {
 
 // The lower triangle of a small symmetric matrix.
 class Symmetric {
@@ -59,4 +59,4 @@ class BoundedNewton {
   std::vector<double> step_, move_;
 };
 
-}  // namespace ltddm::likelihood
+}  // namespace ltddm
