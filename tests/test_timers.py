@@ -255,10 +255,13 @@ def test_a_lost_event_does_not_put_a_rhythm_out_of_step(lost):
 
 
 @pytest.mark.parametrize("stray", [-(10**9), 10**9])
-def test_one_row_decades_away_does_not_spoil_a_rhythm(stray):
-    times = short_short_long(np.random.default_rng(0))
+@pytest.mark.parametrize("seed", range(4))
+def test_one_row_decades_away_does_not_spoil_a_rhythm(stray, seed):
+    """The network may go by the pace, which takes some events to find the rhythm anew."""
+    times = short_short_long(np.random.default_rng(seed))
     model = LTDDM().fit(log(a=np.r_[times[:90], stray]))
-    assert model.evaluate(log(a=times[90:]))["ratio"].iloc[0] < 0.2
+    prime, later = cut(log(a=times[90:]), times[120] - times[90])
+    assert model.evaluate(later, prime=prime)["ratio"].iloc[0] < 0.15
 
 
 def test_a_hundred_independent_rhythms_do_not_mislead_each_other():
@@ -402,6 +405,41 @@ def test_a_server_is_expected_to_answer_only_while_requests_wait():
     assert "done starts once for each time that asked starts" in model.describe()
 
 
+def test_a_delay_that_drifts_is_followed_beyond_what_training_saw():
+    rng = np.random.default_rng(0)
+    asked = (400 + rng.geometric(1 / 300, 400)).cumsum()
+    done = asked + np.linspace(50, 300, 400).round() + rng.integers(-2, 3, 400)
+    model = LTDDM()
+    assert onset_errors(model, *cut(log(asked=asked, done=done), asked[200]))["done"] < 3
+    assert "done starts after asked starts, with a delay that drifts" in model.describe()
+
+
+@pytest.mark.parametrize(("kept", "strays", "nats"), [(0.7, 0, 3.5), (1, 150, 3.9)])
+def test_a_period_is_kept_through_lost_and_stray_events(kept, strays, nats):
+    """At best, these cost 3.0 and 3.3 nats. A timer on the last event gets 4.8 and 4.6."""
+    rng = np.random.default_rng(0)
+    beats = (300 * np.arange(600) + rng.normal(0, 2, 600))[rng.random(600) < kept]
+    times = np.unique(np.r_[beats, rng.uniform(0, 180_000, strays)].round())
+    past, later = cut(log(a=times[np.diff(times, prepend=-9) > 1]), 120_000)
+    assert LTDDM().fit(past).score(later) > -nats
+
+
+def drumming(rng, bars, skipped=0):
+    """Three drums, each with its own chance on each of a bar's 16 beats."""
+    chances = np.random.default_rng(9).choice([0.03, 0.7], (3, 16), p=[0.6, 0.4])
+    hits = [np.flatnonzero(rng.random((bars, 16)) < own) for own in chances]
+    times = [100 * (own[own >= skipped] + 1) for own in hits]
+    return log(**{f"drum {k}": own + rng.integers(-4, 5, len(own)) for k, own in enumerate(times)})
+
+
+def test_the_place_in_a_bar_is_found_wherever_a_recording_begins():
+    rng = np.random.default_rng(0)
+    model = LTDDM().fit(drumming(rng, 80))
+    assert model.gains_["timer"].str.startswith("the beat in a bar of 16 beats").any()
+    scores = [model.score([drumming(rng, 60, skipped)]) for skipped in (0, 3, 8, 13)]
+    assert np.ptp(scores) < 0.15 and min(scores) > -3.5  # the true law gives -3.2
+
+
 def test_a_rare_switch_has_a_small_chance_and_not_none(model):
     quiet = LATER[: onsets(LATER)[3] + 20]  # the bell has rung, and the pump is not due
     row = model.forecast(quiet, within=3).query("stream == 'bell' and kind == 'on'").iloc[0]
@@ -473,7 +511,7 @@ def test_traffic_signals_are_predicted(data):
 @pytest.mark.parametrize("number", [227, 452, 454])
 def test_a_simulated_junction_keeps_going(data, number):
     events = ltddm.read(data / f"greens/junction{number}.csv", step=1)[:7200]
-    futures = LTDDM().fit(events).simulate(7200, 8, seed=0, prime=events)
+    futures = LTDDM().fit(events).simulate(7200, 32, seed=0, prime=events)
     greens = np.mean([len(future.to_frame()) for future in futures])
     assert greens == pytest.approx(len(events.to_frame()), rel=0.2)
 

@@ -112,6 +112,7 @@ inline Sequence household(Step length, std::size_t flickers, std::uint64_t seed)
 inline Circuit every_dial(const Sequence& data, std::span<const Lasting> lasting, int copies,
                           Random& random) {
   constexpr float kPeriod = 11.3f, kSlack = 2.5f, kGainRange = 0.5f;
+  constexpr int kBeats = 6;
   std::vector<int> sources;
   while (sources.size() < lasting.size()) sources.push_back(static_cast<int>(sources.size()));
   Circuit circuit = blank_circuit(std::span(sources).first(data.streams.size()),
@@ -119,13 +120,17 @@ inline Circuit every_dial(const Sequence& data, std::span<const Lasting> lasting
   const Track track = make_track(circuit, data);
   set_base(circuit, {&track, 1}, lasting);
 
+  std::vector<float> pattern(kBeats * circuit.marks.size());
+  for (float& log : pattern) log = static_cast<float>(random.uniform());
+  circuit.pattern = std::make_shared<const std::vector<float>>(pattern);
+
   Circuit bare = circuit;
   bare.timers.clear();
   for (int kind = 1; kind <= static_cast<int>(kLastReads); ++kind) {
     const auto reads = static_cast<Reads>(kind);
     for (int found = 0; found < copies;) {
       const auto mark = [&] { return static_cast<int>(random.below(circuit.marks.size())); };
-      Dial dial{reads, mark(), kPeriod, mark(), kSlack};
+      Dial dial{reads, reads == Reads::kBar ? kBeats : mark(), kPeriod, mark(), kSlack};
       const auto term = [&](bool counted) {
         return Term{static_cast<std::int16_t>(mark()), counted, 1.5f};
       };

@@ -20,7 +20,7 @@ double drift_of(const Circuit& circuit, const Memory& memory, Step step,
   for (const Patience patience : circuit.patiences) {
     const bool overdue =
         memory.awaits(output) && step > memory.waits_since(output) + patience.steps;
-    if (patience.output == output && overdue) floor = 1 / patience.steps;
+    if (patience.output == output && overdue) floor = Patience::kSwitches / patience.steps;
   }
   if (sum < kShut / 2) return floor * 0x1p-16;
   return std::exp(std::clamp<double>(sum, kLeastLogDrift, kMostLogDrift)) + floor;

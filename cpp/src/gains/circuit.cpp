@@ -113,6 +113,10 @@ void Circuit::fields(Io& io, std::size_t sources) {
   io("circuit.outputs", outputs, 1, last_mark + 1);
   io("circuit.gap", gap, 1, kMaxSteps);
   io("circuit.longest_trial", longest_trial, 0, kMaxSteps);
+  std::vector<float> logs = pattern ? *pattern : std::vector<float>();
+  io.size("circuit.pattern.size", logs, kMostItems);
+  io("circuit.pattern", logs, -100, 100);
+  if constexpr (Io::kReads) pattern = std::make_shared<const std::vector<float>>(logs);
   io.size("circuit.timers", timers, kMostItems);
   for (Timer& timer : timers) {
     int reads = static_cast<int>(timer.dial.reads);
@@ -131,6 +135,7 @@ void Circuit::fields(Io& io, std::size_t sources) {
       io("term.weight", term.weight, 0, kLargest);
     }
     io.require(Memory::can_read(timer.dial, marks));
+    io.require(timer.dial.reads != Reads::kBar || logs.size() == timer.dial.of * marks.size());
     io.size("timer.phases", timer.edges, kMostItems);
     io("timer.edges", timer.edges, -kLargest, kLargest);
     io.require(std::ranges::is_sorted(timer.edges));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -51,8 +52,10 @@ struct Tie {
 };
 
 // An output that has waited for longer than it ever did in training may have missed its cue. From
-// then on its floor is one switch in that time, so that it does not wait for ever.
+// then on its floor is a few switches in that time, so that it does not wait for ever.
 struct Patience {
+  static constexpr double kSwitches = 3;
+
   int output;
   double steps;
 };
@@ -81,6 +84,8 @@ struct Circuit {
   std::size_t outputs = 0;
   double gap = 1;                 // typical steps between marks
   std::size_t longest_trial = 0;  // the most marks in any training sequence
+  // For a bar: the log of how often each mark came at each of its beats.
+  std::shared_ptr<const std::vector<float>> pattern;
   std::vector<Timer> timers{Timer{}};
   std::vector<Table> tables;  // the first has the base rates
 

@@ -26,17 +26,19 @@ enum class Reads {
   kSinceEarlier,  // the steps since the mark that came so many before the latest, with ties as one
   kSinceCrowd,    // the steps since the latest mark, less more the more marks came just before it
   kDelay,         // the steps past the moment at which a mark is due, a fixed delay after a cue
-  kTotal,      // what has added up since the wait for a mark began, which stands still in between
-  kSameTime,   // the steps past the time of day at which a mark last came
-  kCycle,      // the steps into a cycle of fixed length, which is kept in phase with a mark
-  kBeat,       // the same, in phase with all marks
-  kAge,        // the steps since the sequence began
+  kLag,       // the steps since a cue that a mark has not answered, over the delay that is proposed
+  kTotal,     // what has added up since the wait for a mark began, which stands still in between
+  kSameTime,  // the steps past the time of day at which a mark last came
+  kCycle,     // the steps into a cycle of fixed length, which is kept in phase with a mark
+  kBeat,      // the same, in phase with all marks
+  kAge,       // the steps since the sequence began
   kTimeOfDay,  // in seconds, on the wall clock
   kTimeOfHour,
-  // Levels, which change only at events or at midnight.
+  // Levels, which stand still between their changes.
   kWeekday,
   kDayOfMonth,
   kDaysLeft,    // in the month
+  kBar,         // the beat of the bar
   kLatest,      // which mark came last, or before that
   kGap,         // a moving average of the gaps between marks
   kEarlierGap,  // the gap before the last
@@ -60,7 +62,7 @@ inline constexpr Reads kLastReads = Reads::kEchoHits;
 namespace dial_kinds {
 
 inline constexpr unsigned kClock = 1, kNominal = 2, kEchoes = 4, kAfterAny = 8, kForetells = 16,
-                          kOfMark = 32, kOneStream = 64, kNoEvents = 128;
+                          kOfMark = 32, kOneStream = 64, kNoEvents = 128, kCued = 256;
 
 struct Kind {
   const char* name;
@@ -80,8 +82,9 @@ inline constexpr Kind kAll[] = {
     {"second echo", kClock | kOfMark | kForetells | kEchoes},
     {"since earlier", kClock},
     {"since crowd", kClock},
-    {"delay", kClock | kForetells},
-    {"total", kClock | kForetells},
+    {"delay", kClock | kForetells | kCued},
+    {"lag", kClock | kForetells | kCued},
+    {"total", kClock | kForetells | kCued},
     {"same time", kClock | kOneStream | kForetells},
     {"cycle", kClock | kOneStream},
     {"beat", kClock},
@@ -91,6 +94,7 @@ inline constexpr Kind kAll[] = {
     {"weekday", kNoEvents},
     {"day of month", kNoEvents},
     {"days left", kNoEvents},
+    {"bar", kNominal},
     {"latest", kNominal},
     {"gap", 0},
     {"earlier gap", 0},
@@ -103,7 +107,7 @@ inline constexpr Kind kAll[] = {
     {"earlier interval", kOneStream},
     {"span", kOneStream},
     {"state", kOneStream | kNominal},
-    {"backlog", 0},
+    {"backlog", kCued},
     {"echo match", kEchoes},
     {"echo hits", kOfMark | kEchoes},
 };
@@ -125,10 +129,10 @@ inline constexpr std::size_t kMostTerms = 4;
 
 struct Dial {
   Reads reads = Reads::kNothing;
-  int of = 0;  // a mark, a speed of averaging, or how many marks back
+  int of = 0;  // a mark, a speed of averaging, how many marks back, or the beats in a bar
   // The steps of a cycle, a delay or a fading; or what a total comes to, or a backlog can hold.
   float period = 0;
-  int cue = 0;                           // the mark that a delay or a backlog counts from
+  int cue = 0;                           // the mark that a delay, a lag or a backlog counts from
   float slack = 0;                       // the steps after which such a cue is given up
   std::array<Term, kMostTerms> terms{};  // of a total, of which the unused have no weight
 
@@ -150,6 +154,9 @@ struct Dial {
 
   // Whether only the switches of the stream of mark `of` can change the reading.
   bool follows_one_stream() const { return has(dial_kinds::kOneStream); }
+
+  // Whether it reads cues that were chosen for the mark `of`.
+  bool is_cued() const { return has(dial_kinds::kCued); }
 
   // Whether no event can change the reading.
   bool ignores_events() const { return has(dial_kinds::kNoEvents); }

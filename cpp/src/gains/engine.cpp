@@ -47,7 +47,8 @@ void Engine::raise_floors() {
   patient_until_ = kNever;
   for (const auto [output, steps] : circuit_->patiences) {
     const double until = memory->awaits(output) ? memory->waits_since(output) + steps : kNever;
-    floors_[output] = now < until ? circuit_->floors[output] : static_cast<float>(1 / steps);
+    floors_[output] =
+        now < until ? circuit_->floors[output] : static_cast<float>(Patience::kSwitches / steps);
     if (now < until) patient_until_ = std::min(patient_until_, until);
   }
 }

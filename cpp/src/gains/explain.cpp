@@ -16,7 +16,7 @@ TimerView view(const Circuit& circuit, const Timer& timer) {
   if (reads == Reads::kLatest || timer.dial.restarts_at_any()) {
     std::ranges::for_each(circuit.marks, add);
   }
-  if (reads == Reads::kDelay || reads == Reads::kBacklog) add(circuit.marks[cue]);
+  if (timer.dial.is_cued() && reads != Reads::kTotal) add(circuit.marks[cue]);
   if (reads == Reads::kBacklog) add(circuit.marks[of]);
   for (const auto [mark, counted, weight] : terms) {
     if (weight == 0) continue;

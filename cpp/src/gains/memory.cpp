@@ -10,9 +10,6 @@ namespace {
 
 constexpr float kShareSpeeds[] = {0.25f, 0.04f};
 constexpr double kHabitSpeed = 0.1;
-// The share of an event's error by which a cycle moves. A beat hears many more events.
-constexpr double kCycleSpeed = 0.3, kBeatSpeed = 0.05;
-constexpr double kCoastedCycles = 64;  // after so many with no event, its phase is unknown
 constexpr float kLeastShare = 1e-20f;  // keeps a fading share from becoming denormal
 constexpr double kMostDays = 1e6;      // from 1970: the calendar stands still beyond
 
@@ -43,7 +40,9 @@ Memory::Memory(const Circuit& circuit, std::span<const Timer> timers, double beg
     const Reads reads = timer.dial.reads;
     const int of = timer.dial.of;
     if (reads == Reads::kCycle || reads == Reads::kBeat) add_once(cycles_, timer.dial);
+    if (reads == Reads::kBar) add_once(bars_, timer.dial), pattern_ = circuit.pattern;
     if (reads == Reads::kDelay) add_once(queues_, timer.dial);
+    if (reads == Reads::kLag) add_once(lags_, timer.dial);
     if (reads == Reads::kTotal) add_once(totals_, timer.dial);
     if (reads == Reads::kBacklog) add_once(backlogs_, timer.dial);
     if (reads == Reads::kSinceCrowd) add_once(crowds_, timer.dial);
@@ -65,6 +64,8 @@ bool Memory::can_read(Dial dial, std::span<const Mark> marks) {
     case Reads::kCycle:
     case Reads::kBeat:
       return dial.of < std::ssize(marks) && dial.period >= 2;
+    case Reads::kBar:
+      return dial.of > 0 && dial.of <= Bar::kMostBeats && dial.period >= 2;
     case Reads::kSinceCrowd:
       return dial.period > 0;
     case Reads::kSinceEarlier:
@@ -87,24 +88,10 @@ void Memory::Pace::learn(double length) {
   });
 }
 
-// An event that is off by up to a quarter of a cycle pulls in proportion, and one that is further
-// off pulls less, so that events between the beats do not drag the phase.
-void Memory::Cycle::hear(double step) {
-  const double period = dial.period;
-  if (step - origin >= kCoastedCycles * period) origin = step, count = 0;
-  ++count;
-  origin += period * std::floor((step - origin) / period + 0.5);
-  const double off = step - origin, far = std::min(std::abs(off), period / 2 - std::abs(off));
-  origin += std::copysign(far, off) *
-            std::max(1 / count, dial.reads == Reads::kBeat ? kBeatSpeed : kCycleSpeed);
-}
-
-// It reads 0 on the beat, and turns over halfway between beats.
-Reading Memory::Cycle::read(double step) const {
-  const double period = dial.period,
-               beat = origin + period * std::floor((step - origin) / period + 0.5);
-  if (!(beat - origin < kCoastedCycles * period)) return {-kNever, 1};
-  return {beat, 1, std::max(std::ceil(beat + period / 2), step + 1)};
+void Memory::Pace::fields(auto& io) {
+  io("memory.proposal", proposal, timers::kShortest, timers::kLongest);
+  history.fields(io);
+  committee.fields(io, history);
 }
 
 void Memory::Crowd::hear(double step) {
@@ -115,6 +102,12 @@ void Memory::Crowd::hear(double step) {
 
 void Memory::note(double step, int mark) {
   Trace& own = traces_[mark];
+  for (auto& [dial, pace] : lags_) {
+    const double cued = last(dial.cue);
+    if (dial.of == mark && own.last <= cued && cued > -kNever && cued < step) {
+      pace.learn(step - cued);
+    }
+  }
   if (own.last > -kNever) {
     own.earlier_interval = std::exchange(own.interval, step - own.last);
     if (own.pace >= 0) paces_[own.pace].learn(own.interval);
@@ -149,6 +142,7 @@ void Memory::note(double step, int mark) {
   for (Cycle& cycle : cycles_) {
     if (cycle.dial.reads == Reads::kBeat || cycle.dial.of == mark) cycle.hear(step);
   }
+  for (Bar& bar : bars_) bar.hear(step, std::span(*pattern_).subspan(mark * bar.dial.of));
   for (Queue& queue : queues_) queue.note(step, mark);
   for (Total& total : totals_) {
     if (total.dial.of == (own.partner < 0 ? mark : own.partner)) total.before = sum_of(total.dial);
@@ -210,8 +204,15 @@ Reading Memory::read_total(const Dial& dial) const {
     case Reads::kCycle:
     case Reads::kBeat:
       return std::ranges::find(cycles_, dial, &Cycle::dial)->read(step);
+    case Reads::kBar:
+      return std::ranges::find(bars_, dial, &Bar::dial)->read(step);
     case Reads::kDelay:
       return std::ranges::find(queues_, dial, &Queue::dial)->read(step);
+    case Reads::kLag: {
+      const Pace& pace = std::ranges::find(lags_, dial, &Lag::dial)->pace;
+      const bool open = pace.history.count > 0 && last(of) <= last(dial.cue);
+      return {open ? last(dial.cue) : -kNever, pace.proposal};
+    }
     case Reads::kTotal:
       return read_total(dial);
     case Reads::kSameTime:
@@ -316,15 +317,10 @@ void Memory::fields(Io& io) {
   io("memory.log_gaps", log_gaps_, -1, 100);
   io("memory.earlier_gap", earlier_gap_, -1, 100);
   io("memory.shares", shares_, 0, 2);
-  for (Pace& pace : paces_) {
-    io("memory.proposal", pace.proposal, timers::kShortest, timers::kLongest);
-    pace.history.fields(io);
-    pace.committee.fields(io, pace.history);
-  }
-  for (Cycle& cycle : cycles_) {
-    io("memory.cycle.origin", cycle.origin, -kNever, 2 * kMost);
-    io("memory.cycle.count", cycle.count, 0, kNever);
-  }
+  for (Pace& pace : paces_) pace.fields(io);
+  for (Lag& lag : lags_) lag.pace.fields(io);
+  for (Cycle& cycle : cycles_) cycle.fields(io);
+  for (Bar& bar : bars_) bar.fields(io);
   for (Queue& queue : queues_) queue.fields(io);
   for (Crowd& crowd : crowds_) io("memory.crowd", crowd.origin, -kNever, kNever);
   for (Total& total : totals_) io("memory.total", total.before, -kNever, kNever);

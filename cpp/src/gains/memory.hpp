@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "gains/backlog.hpp"
+#include "gains/bar.hpp"
 #include "gains/circuit.hpp"
 #include "gains/echo.hpp"
 #include "gains/queue.hpp"
@@ -76,15 +77,12 @@ class Memory {
     timers::Committee committee{};
 
     void learn(double length);
+    void fields(auto& io);
   };
 
-  // A cycle whose phase is drawn towards the events that it hears, and coasts in between.
-  struct Cycle {
+  struct Lag {
     Dial dial;
-    double origin = -kNever, count = 0;
-
-    void hear(double step);
-    Reading read(double step) const;
+    Pace pace{1};
   };
 
   // A total, and what its terms had come to when the present wait began.
@@ -116,7 +114,10 @@ class Memory {
   std::vector<float> shares_;  // a quick and a slow one for each mark
   std::vector<Pace> paces_;
   std::vector<Cycle> cycles_;
+  std::vector<Bar> bars_;
+  std::shared_ptr<const std::vector<float>> pattern_;  // the circuit's
   std::vector<Queue> queues_;
+  std::vector<Lag> lags_;
   std::vector<Total> totals_;
   std::vector<Backlog> backlogs_;
   std::vector<Crowd> crowds_;

@@ -52,22 +52,35 @@ float fit_of(const Floats& lags, float period) {
          (count[0] + count[1] + count[2] + count[3] + kFewestLags);
 }
 
-struct Cycle {
+struct Round {
   float fit = 0, period = 0;
 };
 
-Cycle best_cycle(const StepsByTrack& tracks, double typical) {
-  Cycle best{0, static_cast<float>(typical)};
+// Events that keep to a period keep to a half or a third of it too, which says less.
+Round longest_like(Round found, const Floats& lags, double most) {
+  constexpr float kAboutAsWell = 0.6f;
+  Round longest = found;
+  for (float period = 2 * found.period; found.fit > 0 && period <= most; period += found.period) {
+    if (const float fit = fit_of(lags, period); fit > kAboutAsWell * found.fit) {
+      longest = {fit, period};
+    }
+  }
+  return longest;
+}
+
+Round best_cycle(const StepsByTrack& tracks, double typical) {
+  Round best{0, static_cast<float>(typical)};
   double range = kFirstRange;
   for (const std::size_t reach : kReaches) {
     const Floats lags = lags_of(tracks, reach);
     const double factor = maths::exp(2 * maths::log(range) / kTries);
-    Cycle found;
+    Round found;
     double period = best.period / range;
     for (int i = 0; i <= kTries; ++i, period *= factor) {
       const float fit = period < kShortestPeriod ? 0 : fit_of(lags, static_cast<float>(period));
       if (fit > found.fit) found = {fit, static_cast<float>(period)};
     }
+    if (reach == kReaches[0]) found = longest_like(found, lags, typical * kFirstRange);
     // The phase may slip now and then, which long lags feel and a locked clock does not.
     if (found.fit < kLeastFit) break;
     best = {best.fit > 0 ? best.fit : found.fit, found.period};

@@ -1,8 +1,10 @@
 #include "recruit/dials.hpp"
 
 #include "recruit/backlogs.hpp"
+#include "recruit/bars.hpp"
 #include "recruit/cycles.hpp"
 #include "recruit/delays.hpp"
+#include "recruit/lags.hpp"
 #include "recruit/totals.hpp"
 
 namespace ltddm::gains {
@@ -46,7 +48,7 @@ Timer just_come(const Circuit& circuit, std::size_t output) {
   return {{kSince, static_cast<int>(output)}, {static_cast<float>(edge)}};
 }
 
-std::vector<Timer> dials_for(const Circuit& circuit, const Data& data, Cues cues) {
+std::vector<Timer> dials_for(Circuit& circuit, const Data& data, Cues cues) {
   std::vector<Timer> dials;
   const auto add = [&](Reads reads, int of = 0, std::vector<float> edges = {}) {
     dials.push_back({{reads, of}, std::move(edges)});
@@ -84,7 +86,13 @@ std::vector<Timer> dials_for(const Circuit& circuit, const Data& data, Cues cues
   for (int back = 1; back < Memory::kStepsKept; back *= 2) add(kSinceEarlier, back);
   const StepsByMark steps = data.steps_by_mark(circuit.marks.size());
   for (const Dial cycle : find_cycles(circuit, steps)) dials.push_back({cycle, {}});
+  if (const Dial beat = dials.back().dial; beat.reads == kBeat) {
+    if (const auto bar = find_bar(circuit, data, beat)) {
+      dials.push_back({*bar, whole_numbers(0, bar->of)});
+    }
+  }
   for (const Dial delay : find_delays(circuit, steps)) dials.push_back({delay, {}});
+  for (const Dial& lag : find_lags(circuit, steps)) dials.push_back({lag, {}});
   for (const Dial& total : find_totals(circuit, data)) dials.push_back({total, {}});
   std::ranges::move(find_backlogs(circuit, data, steps), std::back_inserter(dials));
   dials.push_back({{kSinceCrowd, 0, static_cast<float>(kCrowdFading * circuit.gap)}, {}});
@@ -94,8 +102,7 @@ std::vector<Timer> dials_for(const Circuit& circuit, const Data& data, Cues cues
   // With no cues, a stream knows of its own past only how long it has waited.
   std::erase_if(dials, [&](const Timer& timer) {
     const Dial dial = timer.dial;
-    const bool cued = dial.reads == kDelay || dial.reads == kTotal || dial.reads == kBacklog;
-    const bool of_stimulus = cued || (dial.follows_one_stream() && dial.of >= outputs);
+    const bool of_stimulus = dial.is_cued() || (dial.follows_one_stream() && dial.of >= outputs);
     return cues == Cues::none && !dial.ignores_events() && dial.reads != kSince && !of_stimulus;
   });
   return dials;

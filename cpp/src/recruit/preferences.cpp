@@ -18,6 +18,10 @@ constexpr double kTrust = 8;
 // Jobs on a timetable follow one another at steady delays, which is no sign that one cues the next.
 // So beside a timetable, a timer that reads events pays this much more for each event.
 constexpr double kBesideTimetable = 0.25;
+// A stream that keeps to its own pace may later run at any pace. A fixed clock would fit the
+// training data a little better, and would then veto the pace. So it pays this much more for each
+// event.
+constexpr double kBesidePace = 0.1;
 
 // Favours, as factors on the evidence. A job keeps to the wall clock when the clocks change, and a
 // pace survives a drift.
@@ -38,7 +42,11 @@ constexpr double kPlenty = 1000;
 // How much there is to fear from having only so many events: from 1 down to 0.
 double scarcity(double events) { return kPlenty / (kPlenty + events); }
 
-bool is_pace(Dial dial) { return dial.reads == Reads::kPace || dial.reads == Reads::kSpanPace; }
+bool is_pace(Dial dial) {
+  return dial.reads == Reads::kPace || dial.reads == Reads::kSpanPace || dial.reads == Reads::kLag;
+}
+
+bool is_relative(Dial dial) { return is_pace(dial) || dial.reads == Reads::kBurst; }
 
 bool keeps_to_wall(Dial dial) { return dial.ignores_events() || dial.reads == Reads::kSameTime; }
 
@@ -56,20 +64,20 @@ Preferences::Preferences(const Circuit& circuit, const Sample& sample,
       all_events_(static_cast<double>(sample.outputs.size())),
       first_round_(circuit.learned_tables() == 0),
       timetables_(std::move(timetables)),
-      alone_(circuit.outputs),
-      best_(circuit.outputs) {
+      paced_(circuit.outputs) {
   for (const int output : sample.outputs) ++events_[output];
   update();
 }
 
 void Preferences::update() {
   for (std::size_t output = 0; output < circuit_.outputs; ++output) {
-    alone_[output] = circuit_.is_alone(output, std::numeric_limits<int>::max());
     std::size_t best = 0;
     for (std::size_t table = 0; table < circuit_.tables.size(); ++table) {
       if (circuit_.worth(table, output) > circuit_.worth(best, output)) best = table;
     }
-    best_[output] = circuit_.timers[circuit_.tables[best].along].dial;
+    const Timer& timer = circuit_.timers[circuit_.tables[best].along];
+    paced_[output] = is_relative(timer.dial) && is_own_clock(timer, output) &&
+                     circuit_.is_alone(output, std::numeric_limits<int>::max());
   }
 }
 
@@ -77,28 +85,30 @@ bool Preferences::is_foreign(Dial dial, std::size_t output) const {
   return dial.names_mark() && circuit_.marks[dial.of].source != circuit_.marks[output].source;
 }
 
+// Whether a timer is a clock that only an output's own stream restarts.
+bool Preferences::is_own_clock(const Timer& timer, std::size_t output) const {
+  const Dial dial = timer.dial;
+  if (!dial.is_clock() || keeps_to_wall(dial) || timer.phases() <= 2) return false;
+  return dial.names_mark() ? !is_foreign(dial, output) : circuit_.marks.size() == 1;
+}
+
+bool Preferences::rivals_pace(const Timer& timer, std::size_t output) const {
+  return paced_[output] && is_own_clock(timer, output) && !is_relative(timer.dial);
+}
+
 // A job keeps to the wall clock when the clocks change, and is on time tomorrow if it is late
-// today. A stream that keeps to its own pace may later run at any pace. Another clock would fit the
-// training data as well or a little better, and would then veto the right one. So a timetable, or a
-// pace that is worth most to its output, bars the clocks that can disagree with it in that way.
+// today. A clock of its own would fit the training data as well, and would then veto the timetable.
 bool Preferences::is_barred(const Timer& timer, std::size_t output) const {
   const Dial dial = timer.dial;
   if (dial == Dial{}) return false;
-  const bool made_for_one = dial.reads == Reads::kDelay || dial.reads == Reads::kTotal;
+  const bool made_for_one = dial.is_cued() && dial.is_clock();
   if (made_for_one && static_cast<std::size_t>(dial.of) != output) return true;
   // Only once a timetable has been fitted can it be seen whether it leaves anything to explain.
   // Until then, only the month may say when it is in force.
   if (awaits_timetable(output)) {
     return dial.reads != Reads::kDayOfMonth && dial.reads != Reads::kDaysLeft;
   }
-  if (!dial.is_clock() || keeps_to_wall(dial) || timer.phases() <= 2) return false;
-  const bool lone = circuit_.marks.size() == 1;
-  const auto is_own = [&](Dial one) { return one.names_mark() ? !is_foreign(one, output) : lone; };
-  if (has_timetable(output)) return is_own(dial);
-  const auto is_relative = [&](Dial one) {
-    return is_own(one) && (is_pace(one) || one.reads == Reads::kBurst);
-  };
-  return alone_[output] && is_relative(best_[output]) && is_own(dial) && !is_relative(dial);
+  return has_timetable(output) && is_own_clock(timer, output);
 }
 
 double Preferences::toll(Dial along, Dial across, std::size_t output) const {
@@ -119,7 +129,9 @@ Floats Preferences::tolls(const Candidate& candidate) const {
   Floats tolls(circuit_.width(), kBarred);
   for (std::size_t output = 0; output < circuit_.outputs; ++output) {
     if (is_barred(along, output) || is_barred(across, output)) continue;
-    tolls[output] = static_cast<float>(toll(along.dial, across.dial, output));
+    const bool rival = rivals_pace(along, output) || rivals_pace(across, output);
+    tolls[output] = static_cast<float>(toll(along.dial, across.dial, output) +
+                                       rival * kBesidePace * events_[output]);
   }
   const bool lasting =
       std::ranges::any_of(std::span(circuit_.marks).first(circuit_.outputs), &Mark::ends);

@@ -39,6 +39,8 @@ class Preferences {
 
   // Whether a dial reads another source than an output's own.
   bool is_foreign(Dial dial, std::size_t output) const;
+  bool is_own_clock(const Timer& timer, std::size_t output) const;
+  bool rivals_pace(const Timer& timer, std::size_t output) const;
   bool is_barred(const Timer& timer, std::size_t output) const;
   double toll(Dial along, Dial across, std::size_t output) const;
 
@@ -47,8 +49,8 @@ class Preferences {
   double all_events_;
   bool first_round_;
   std::vector<Reads> timetables_;
-  std::vector<bool> alone_;  // whether no other source drives an output
-  std::vector<Dial> best_;   // what the table that is worth most to an output is along
+  // Whether no other source drives an output, and its own pace is worth most to it.
+  std::vector<bool> paced_;
 };
 
 }  // namespace ltddm::gains

@@ -92,6 +92,9 @@ class _Switch:
         elif reads == "delay":
             delay = self.spoken([(effect.along.period,) * 2])
             yield Claim(f"{self.name} about {delay} after {self.named(marks[0])}", 1, marks[0])
+        elif reads == "lag":
+            words = f"{self.name} after {self.named(marks[0])}, with a delay that drifts"
+            yield Claim(words, 1, marks[0])
         elif reads == "total":
             total = round(effect.along.period)
             amount = self.spoken([(total, total)]) if timers.in_steps(effect.along) else total

@@ -20,7 +20,8 @@ COLUMNS = ["stream", "kind", "unit", "timer", "given", "phase", "low", "high", "
 # The kinds that read a length of time, and those of them that can read less than none.
 FROM_ZERO = ("since", "since any", "since earlier", "age", "interval", "earlier interval", "span")
 SIGNED = ("since crowd", "echo", "second echo", "delay", "same time", "cycle", "beat")
-COUNTS = ("count", "count of", "total", "backlog", "day of month")
+TALLIES = ("total", "backlog", "bar")  # which count from 0
+COUNTS = (*TALLIES, "count", "count of", "day of month")
 # What each kind of timer reads, where {} is a switch. A kind that is not here goes by its own name.
 READINGS = {
     "since": "the time since {}",
@@ -34,11 +35,13 @@ READINGS = {
     "echo": "the time past the moment when {}, if the past repeats",
     "second echo": "the time past the moment when {}, if the earlier past repeats",
     "delay": "the time past {length} after {}",
+    "lag": "the time since {}, over the recent delays after it",
     "total": "{}",
     "backlog": "how many more times {} than {}",
     "same time": "the time past the hour of day at which {} last",
     "cycle": "the place in a cycle of {length}, in step with when {}",
     "beat": "the place in a cycle of {length}, in step with all switches",
+    "bar": "the beat in a bar of {} beats of {length}",
     "echo match": "how closely the past is repeating",
     "echo hits": "how often {} when the past says so",
     "age": "the time since the sequence began",
@@ -69,6 +72,8 @@ def reading(inputs: Inputs, timer: _core.TimerView) -> str:
     of = [switch(inputs, mark) for mark in timer.marks]
     if timer.reads in ("latest", "since earlier"):
         of = [f"{timer.of} before the last" if timer.of else "last"]
+    elif timer.reads == "bar":
+        of = [str(timer.of)]
     elif timer.reads == "total":
         of = [" plus ".join(map(partial(_term, inputs), timer.terms, [*timer.marks, None]))]
     words = READINGS.get(timer.reads, f"the {timer.reads}")
@@ -118,8 +123,7 @@ def phases(inputs: Inputs, timer: _core.TimerView) -> list[str]:
 
     from_zero = reads in (
         *FROM_ZERO,
-        "total",
-        "backlog",
+        *TALLIES,
         "time of day",
         "time of hour",
         "weekday",
