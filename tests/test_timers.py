@@ -516,6 +516,13 @@ def test_a_simulated_junction_keeps_going(data, number):
     assert greens == pytest.approx(len(events.to_frame()), rel=0.2)
 
 
+def test_a_heart_is_followed_to_a_rate_that_training_never_had(data):
+    beats = pd.read_csv(data / "forecast/sinus.csv").query("stream == 16420")["time"][:1400]
+    events = Events.from_times({"heart": beats})
+    past, later = cut(events, len(events.between(None, beats.iloc[980])))
+    assert LTDDM().fit(past).score(later) > -5.5  # with a fixed wait beside its pace, it is -8.7
+
+
 def test_independent_hearts_do_not_mislead(data):
     assert against_timer(*cut(ltddm.datasets.heartbeat(seconds=240), 1536)).max() <= 1.05
 

@@ -18,8 +18,9 @@ constexpr double kTrust = 8;
 // Jobs on a timetable follow one another at steady delays, which is no sign that one cues the next.
 // So beside a timetable, a timer that reads events pays this much more for each event.
 constexpr double kBesideTimetable = 0.25;
-// A stream that keeps to its own pace may later run at any pace. A fixed clock would fit the
-// training data a little better, and would then veto the pace. So it pays this much more for each
+// A stream that keeps to its own pace may later run at any pace. A fixed wait would fit the
+// training data a little better, and would then veto the pace, so it is barred. A cycle or an echo
+// can keep the stream's place through lost and stray events, and pays this much more for each
 // event.
 constexpr double kBesidePace = 0.1;
 
@@ -108,7 +109,8 @@ bool Preferences::is_barred(const Timer& timer, std::size_t output) const {
   if (awaits_timetable(output)) {
     return dial.reads != Reads::kDayOfMonth && dial.reads != Reads::kDaysLeft;
   }
-  return has_timetable(output) && is_own_clock(timer, output);
+  if (has_timetable(output)) return is_own_clock(timer, output);
+  return rivals_pace(timer, output) && dial.reads != Reads::kCycle && !dial.reads_echo();
 }
 
 double Preferences::toll(Dial along, Dial across, std::size_t output) const {
