@@ -307,6 +307,23 @@ def test_daily_jobs_keep_their_hours_across_a_change_of_clocks(hours, jitter):
     assert played["start"].dt.minute.max() <= 5
 
 
+DAYS = pd.date_range("2023-01-03 04:00", periods=840, tz="Europe/Paris")
+
+
+@pytest.mark.parametrize(
+    "runs",
+    [DAYS[:120:2], DAYS[:180:3], DAYS[::10], DAYS[::14], DAYS[DAYS.day % 2 == 1]],
+    ids=["2", "3", "10", "14", "odd dates"],
+)
+@pytest.mark.parametrize("minutes", [0, 40])
+def test_a_job_on_every_so_many_days_lets_the_others_go_by(runs, minutes):
+    runs += pd.to_timedelta(np.random.default_rng(0).integers(0, 120, len(runs)), "s")
+    ends = runs + pd.Timedelta(minutes=minutes, seconds=1)
+    events = Events.from_spans({"job": zip(runs, ends, strict=True)}, "1s")
+    errors = onset_errors(LTDDM(), *cut(events, len(events) // 2))
+    assert errors.item() < pd.Timedelta("2min")
+
+
 def crontab(rng):
     """Ten weeks of jobs, from a Monday, across the spring's change of clocks."""
     minutes = pd.date_range("2025-02-03", periods=70 * 1440, freq="min", tz="Europe/Paris")

@@ -215,12 +215,15 @@ class Search {
       take_for(output, {Reads::kTimeOfHour});
     }
     take_for(output, {Reads::kTimeOfDay});
-    // Too few decoys fall in the windows to show on which days they are used, or that an instant
-    // comes only once in each.
+    // Too few decoys fall in the windows to show on which days they are used, or for how long
+    // the stream rests after one.
     if (const std::size_t week = index_of(dials_, {Reads::kWeekday}); week < dials_.size()) {
       add_on_trust(output, dials_[week]);
     }
-    if (circuit_.marks[output].partner < 0) add_on_trust(output, just_come(circuit_, output));
+    if (const auto rest =
+            find_rest(circuit_, dials_, sample_, survey_, output, preferences_.timetable(output))) {
+      add_on_trust(output, *rest);
+    }
   }
 
   // Recruits a dial for one output, if the circuit may read it and there is any evidence for it.

@@ -1,7 +1,9 @@
 #include "recruit/timetables.hpp"
 
 #include <algorithm>
+
 #include "base/order.hpp"
+#include "recruit/dials.hpp"
 
 namespace ltddm::gains {
 namespace {
@@ -37,8 +39,14 @@ double window_of(std::vector<float> readings) {
 
 // The starts of one output, and what the dials read at them.
 struct Starts {
+  Starts(const Survey& own, const Sample& sample, std::size_t output) : survey(own) {
+    for (std::size_t event = 0; event < sample.outputs.size(); ++event) {
+      if (std::cmp_equal(sample.outputs[event], output)) moments.push_back(sample.decoys + event);
+    }
+  }
+
   const Survey& survey;
-  std::vector<std::size_t> moments{};
+  std::vector<std::size_t> moments;
 
   std::vector<float> readings(std::size_t dial) const {
     std::vector<float> found;
@@ -85,16 +93,39 @@ std::vector<Reads> find_timetables(const Circuit& circuit, std::span<const Timer
   const std::size_t clock =
       std::min(index_of(dials, {Reads::kTimeOfHour}), index_of(dials, {Reads::kTimeOfDay}));
   if (clock == dials.size()) return found;
-  std::vector<Starts> all(circuit.outputs, {survey});
-  for (std::size_t moment = sample.decoys; const int output : sample.outputs) {
-    all[output].moments.push_back(moment++);
-  }
   for (std::size_t output = 0; output < circuit.outputs; ++output) {
     const Mark& mark = circuit.marks[output];
-    if (mark.ends || all[output].moments.size() < kFewestStarts) continue;
-    found[output] = timetable_of(circuit, dials, all[output], mark, survey.grain(clock));
+    const Starts starts(survey, sample, output);
+    if (mark.ends || starts.moments.size() < kFewestStarts) continue;
+    found[output] = timetable_of(circuit, dials, starts, mark, survey.grain(clock));
   }
   return found;
+}
+
+std::optional<Timer> find_rest(const Circuit& circuit, std::span<const Timer> dials,
+                               const Sample& sample, const Survey& survey, std::size_t output,
+                               Reads wall) {
+  constexpr double kSteadyShare = 0.85;  // of the rests, since a missed run lengthens one
+  Timer timer = just_come(circuit, output);
+  const double period =
+      (wall == Reads::kTimeOfHour ? kHour : kDay) / survey.grain(index_of(dials, {wall}));
+  std::vector<float> rests;  // in whole periods, which leaves out retries and runs made by hand
+  for (const float interval :
+       Starts(survey, sample, output).readings(index_of(dials, timer.dial))) {
+    const double whole = std::round(interval / period);
+    if (interval < kNever && whole > 0 && std::abs(interval / period - whole) < kOpenShare) {
+      rests.push_back(static_cast<float>(whole));
+    }
+  }
+  // Where the rests differ in length, the calendar sets them, and it has timers of its own.
+  if (rests.size() >= kFewestStarts) {
+    const double rest = std::ranges::min(rests);
+    if (rest > 1 && quantile_of(rests, kSteadyShare) == rest) {
+      return Timer{timer.dial, {static_cast<float>(std::floor((rest - 0.5) * period) + 0.5)}};
+    }
+  }
+  if (circuit.marks[output].partner >= 0) return {};
+  return timer;
 }
 
 }  // namespace ltddm::gains

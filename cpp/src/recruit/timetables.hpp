@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "recruit/survey.hpp"
 
 namespace ltddm::gains {
@@ -9,5 +11,11 @@ namespace ltddm::gains {
 // Decoys cannot show this, since they are too few to tell a sharp timer from a sharper one.
 std::vector<Reads> find_timetables(const Circuit& circuit, std::span<const Timer> dials,
                                    const Sample& sample, const Survey& survey);
+
+// A timer that tells only whether an output on a timetable is still resting from its last start.
+// An instant comes once in a window, and a job that runs on every tenth day lets nine go by.
+std::optional<Timer> find_rest(const Circuit& circuit, std::span<const Timer> dials,
+                               const Sample& sample, const Survey& survey, std::size_t output,
+                               Reads wall);
 
 }  // namespace ltddm::gains
