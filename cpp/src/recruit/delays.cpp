@@ -48,8 +48,8 @@ class Delays {
 
  private:
   void add(const std::vector<Step>& cues, Step event) {
-    for (auto cue = std::ranges::lower_bound(cues, event); cue-- != cues.begin();) {
-      const auto delay = static_cast<float>(event - *cue);
+    for (auto cue = std::ranges::lower_bound(cues, event); cue != cues.begin();) {
+      const auto delay = static_cast<float>(event - *--cue);
       if (bin_of(delay) >= kDelayBins) return;
       if (delay >= shortest_) all.push_back(delay);
     }

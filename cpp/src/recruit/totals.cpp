@@ -46,16 +46,17 @@ std::vector<std::vector<Amounts>> amounts_of(const Circuit& circuit, std::span<c
     std::vector before(circuit.outputs, std::vector<double>(terms.size()));
     each_step(track, [&](double step, std::span<const Event> present) {
       for (const Event event : present) {
-        for (std::size_t k = 0; k < terms.size() && wanted(event.mark); ++k) {
+        if (!wanted(event.mark)) continue;
+        for (std::size_t k = 0; k < terms.size(); ++k) {
           amounts[event.mark][k].push_back(memory.total(terms[k], step) - before[event.mark][k]);
         }
       }
       for (const Event event : present) {
         memory.note(step, event.mark);
         const int next = circuit.following(event.mark);
-        for (std::size_t k = 0; k < terms.size() && wanted(next); ++k) {
+        if (!wanted(next)) continue;
+        for (std::size_t k = 0; k < terms.size(); ++k)
           before[next][k] = memory.total(terms[k], step);
-        }
       }
     });
   }
