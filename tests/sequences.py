@@ -1,6 +1,8 @@
-"""Made-up data for the network's tests."""
+"""Made-up data and measures for the network's tests."""
 
 import numpy as np
+
+from ltddm import LTDDM, TDDM, Events
 
 
 def rhythm(spans, repeats=1):
@@ -38,3 +40,21 @@ def rates(model):
 def shortest(model):
     """The fewest steps at which the paper's rule aims a hidden span."""
     return model.fitted_.core.save()["model.shortest"][0]
+
+
+def log(**times):
+    return Events.from_times(times, step=1)
+
+
+def onset_errors(model, past, later):
+    rows = model.fit(past).predict(later).dropna(subset="actual").query("kind == 'on'")
+    return (rows["predicted"] - rows["actual"]).abs().groupby(rows["stream"]).mean()
+
+
+def against_timer(past, later, **settings):
+    plain = onset_errors(TDDM(cues="none"), past, later)
+    return onset_errors(LTDDM(**settings), past, later) / plain
+
+
+def cut(events, step):
+    return events[:step], events[step:]

@@ -116,6 +116,12 @@ def test_a_stimulus_is_told_with_its_true_delay(delay):
     assert said(food, stimuli=tones)[0] == f"food starts {delay} steps after tone starts"
 
 
+def test_a_stimulus_is_told_with_its_true_delay_though_several_are_under_way():
+    sent = np.zeros(30_000, bool)
+    sent[np.random.default_rng(0).integers(3, 100, 500).cumsum()] = True
+    assert said(np.roll(sent, 300), stimuli=sent)[0].startswith("0 starts about 300 steps after")
+
+
 def test_the_phases_of_a_delay_are_in_the_unit_of_the_data():
     rng = np.random.default_rng(0)
     sent = (2 + rng.exponential(8, 600)).cumsum().round(2)

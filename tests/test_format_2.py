@@ -17,7 +17,7 @@ PLANT = Events.from_times({"pump": PUMP, "fan": PUMP + pd.Timedelta("25min")}, "
     ("kind", "later", "log_likelihood"),
     [
         ("timers", PLANT.between(PUMP[200], None), -458.403556621),
-        ("lasting", LOG[CUT:], -193.813831535),
+        ("lasting", LOG[CUT:], -193.813872089),
         ("hidden", Y[CUT:], -331.218273546),
     ],
 )

@@ -15,11 +15,7 @@ from scipy.stats import kstest
 import ltddm
 from ltddm import LTDDM, TDDM, Events
 from ltddm.baselines import Reactive
-from sequences import onsets, random_cycle, rhythm
-
-
-def log(**times):
-    return Events.from_times(times, step=1)
+from sequences import against_timer, cut, log, onset_errors, onsets, random_cycle, rhythm
 
 
 def plant(count=150, seed=0):
@@ -33,20 +29,6 @@ def plant(count=150, seed=0):
 
 def short_short_long(rng, repeats=60):
     return np.cumsum(np.tile([20, 20, 50], repeats) + rng.integers(-1, 2, 3 * repeats))
-
-
-def onset_errors(model, past, later):
-    rows = model.fit(past).predict(later).dropna(subset="actual").query("kind == 'on'")
-    return (rows["predicted"] - rows["actual"]).abs().groupby(rows["stream"]).mean()
-
-
-def against_timer(past, later, **settings):
-    plain = onset_errors(TDDM(cues="none"), past, later)
-    return onset_errors(LTDDM(**settings), past, later) / plain
-
-
-def cut(events, step):
-    return events[:step], events[step:]
 
 
 EVENTS = plant()
@@ -289,172 +271,6 @@ def test_a_light_is_forecast_from_the_bell_that_is_expected():
     events = log(bell=bells, light=bells + 5)
     bell, light = LTDDM().fit(events).forecast(events, bells[-1] + 55)["predicted"] - bells[-1]
     assert bell == pytest.approx(60, abs=1) and light - bell == pytest.approx(5, abs=1)
-
-
-@pytest.mark.parametrize("hours", [[4], [4, 7], [5, 6, 9, 13, 20, 22]])
-@pytest.mark.parametrize("jitter", [0, 20, 300])
-def test_daily_jobs_keep_their_hours_across_a_change_of_clocks(hours, jitter):
-    rng, days = np.random.default_rng(0), pd.date_range("2025-02-10", "2025-03-15")
-    seconds = {str(hour): 3600 * hour + rng.integers(0, jitter + 1, len(days)) for hour in hours}
-    runs = {
-        name: (days + pd.to_timedelta(own, "s")).tz_localize("Europe/Paris")
-        for name, own in seconds.items()
-    }
-    events = Events.from_times(runs, "1s")
-    played = LTDDM().fit(events).generate(30 * 86400 + 600, prime=events).to_frame()
-    assert played.groupby("stream").size().tolist() == [30] * len(hours)
-    assert (played["start"].dt.hour == played["stream"].astype(int)).all()
-    assert played["start"].dt.minute.max() <= 5
-
-
-DAYS = pd.date_range("2023-01-03 04:00", periods=840, tz="Europe/Paris")
-
-
-@pytest.mark.parametrize(
-    "runs",
-    [DAYS[:120:2], DAYS[:180:3], DAYS[::10], DAYS[::14], DAYS[DAYS.day % 2 == 1]],
-    ids=["2", "3", "10", "14", "odd dates"],
-)
-@pytest.mark.parametrize("minutes", [0, 40])
-def test_a_job_on_every_so_many_days_lets_the_others_go_by(runs, minutes):
-    runs += pd.to_timedelta(np.random.default_rng(0).integers(0, 120, len(runs)), "s")
-    ends = runs + pd.Timedelta(minutes=minutes, seconds=1)
-    events = Events.from_spans({"job": zip(runs, ends, strict=True)}, "1s")
-    errors = onset_errors(LTDDM(), *cut(events, len(events) // 2))
-    assert errors.item() < pd.Timedelta("2min")
-
-
-def crontab(rng):
-    """Ten weeks of jobs, from a Monday, across the spring's change of clocks."""
-    minutes = pd.date_range("2025-02-03", periods=70 * 1440, freq="min", tz="Europe/Paris")
-    hour, minute, weekday = minutes.hour, minutes.minute, minutes.day_of_week
-    moved = np.where(minutes < "2025-02-28", 4, 6)
-    lines = {
-        "every five": minute % 5 == 0,
-        "hourly": minute == 7,
-        "office": (minute % 15 == 0) & (hour >= 8) & (hour < 18) & (weekday < 5),
-        "twice daily": (minute == 0) & np.isin(hour, [6, 20]),
-        "weekdays": (minute == 30) & (hour == 9) & (weekday < 5),
-        "weekly": (minute == 0) & (hour == 5) & (weekday == 6),
-        "moved": (minute == 10) & (hour == moved),
-    }
-    late = {
-        name: pd.to_timedelta(rng.integers(0, 20, own.sum()), "s") for name, own in lines.items()
-    }
-    return Events.from_times({name: minutes[own] + late[name] for name, own in lines.items()}, "1s")
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_rare_jobs_are_timed_among_frequent_ones(seed):
-    past, later = cut(crontab(np.random.default_rng(seed)), 42 * 86400)
-    assert (onset_errors(LTDDM(), past, later) < pd.Timedelta("2min")).all()
-
-
-def test_a_delay_is_found_though_several_cues_are_under_way():
-    rng = np.random.default_rng(0)
-    sent = (200 + rng.exponential(800, 1000)).cumsum().round()
-    events = log(sent=sent, arrived=sent + rng.normal(3000, 20, len(sent)).round())
-    past, later = cut(events, 700_000)
-    model = LTDDM()
-    assert onset_errors(model, past, later)["arrived"] < 100  # a plain timer is off by 550
-    said = model.describe().splitlines()[0].split()
-    assert said[:3] == ["arrived", "starts", "about"] and abs(float(said[3]) - 3000) < 20
-
-
-def machine(rng, count):
-    """Runs of 30 to 300 steps, with rests between them."""
-    return (
-        np.c_[rng.integers(100, 600, count), rng.integers(30, 300, count)].cumsum().reshape(-1, 2)
-    )
-
-
-def instants(times):
-    return np.column_stack([times, times + 1])
-
-
-@pytest.mark.parametrize(
-    ("rates", "said"),
-    [
-        ((0, 1, 0), "the time that a is ON comes to about 1"),
-        ((0, 1, 3), "times the time that"),
-        ((1, 2, 0), "the time that has passed"),
-    ],
-)
-def test_what_comes_after_so_much_use_is_timed(rates, said):
-    """This is the paper's own unit, whose evidence grows while its cues are ON."""
-    rng = np.random.default_rng(0)
-    a, b = machine(rng, 1500), machine(rng, 1500)
-    steps = np.arange(min(a.max(), b.max()))
-    on = [np.searchsorted(runs.ravel(), steps, "right") % 2 for runs in (a, b)]
-    used = np.cumsum(np.dot(rates, [np.ones(len(steps)), *on]))
-    levels = np.cumsum(rng.normal(1500, 3, int(used[-1] / 1510)))
-    spans = {"a": a, "b": b, "service": instants(np.searchsorted(used, levels))}
-    parts, model = cut(Events.from_spans(spans, step=1), len(steps) // 2), LTDDM()
-    assert (
-        onset_errors(model, *parts)["service"]
-        < 0.15 * onset_errors(TDDM(cues="none"), *parts)["service"]
-    )
-    assert said in model.describe().splitlines()[0]
-
-
-def test_every_seventh_run_is_counted_among_other_streams():
-    rng = np.random.default_rng(0)
-    a, b = machine(rng, 1400), machine(rng, 1400)
-    check = a[6::7, 1] + rng.integers(14, 17, 200)
-    parts = cut(Events.from_spans({"a": a, "b": b, "check": instants(check)}, 1), a[700, 0])
-    model = LTDDM()
-    assert onset_errors(model, *parts)["check"] < 2
-    assert "check starts once the count of a comes to about 7 since it" in model.describe()
-
-
-def test_a_server_is_expected_to_answer_only_while_requests_wait():
-    rng = np.random.default_rng(0)
-    asked, done = (2 + rng.geometric(1 / 50, 1000)).cumsum(), [0]
-    for time in asked:
-        done.append(max(time, done[-1]) + 1 + rng.geometric(1 / 30))
-    done, other = np.array(done[1:]), (2 + rng.geometric(1 / 20, 2400)).cumsum()
-    events = log(asked=asked, done=done, other=other)
-    model, at = LTDDM().fit(events[:25_000]), np.arange(26_000, 45_000, 50)
-    chances = model.forecast(events, at, 5, 5).query("stream == 'done'")["chance"]
-    waiting = np.searchsorted(asked, at, "right") > np.searchsorted(done, at, "right")
-    assert chances[waiting].mean() == pytest.approx(1 - np.exp(-5 / 31), rel=0.2)
-    assert chances[~waiting].mean() < 0.025
-    assert "done starts once for each time that asked starts" in model.describe()
-
-
-def test_a_delay_that_drifts_is_followed_beyond_what_training_saw():
-    rng = np.random.default_rng(0)
-    asked = (400 + rng.geometric(1 / 300, 400)).cumsum()
-    done = asked + np.linspace(50, 300, 400).round() + rng.integers(-2, 3, 400)
-    model = LTDDM()
-    assert onset_errors(model, *cut(log(asked=asked, done=done), asked[200]))["done"] < 3
-    assert "done starts after asked starts, with a delay that drifts" in model.describe()
-
-
-@pytest.mark.parametrize(("kept", "strays", "nats"), [(0.7, 0, 3.5), (1, 150, 3.9)])
-def test_a_period_is_kept_through_lost_and_stray_events(kept, strays, nats):
-    """At best, these cost 3.0 and 3.3 nats. A timer on the last event gets 4.8 and 4.6."""
-    rng = np.random.default_rng(0)
-    beats = (300 * np.arange(600) + rng.normal(0, 2, 600))[rng.random(600) < kept]
-    times = np.unique(np.r_[beats, rng.uniform(0, 180_000, strays)].round())
-    past, later = cut(log(a=times[np.diff(times, prepend=-9) > 1]), 120_000)
-    assert LTDDM().fit(past).score(later) > -nats
-
-
-def drumming(rng, bars, skipped=0):
-    """Three drums, each with its own chance on each of a bar's 16 beats."""
-    chances = np.random.default_rng(9).choice([0.03, 0.7], (3, 16), p=[0.6, 0.4])
-    hits = [np.flatnonzero(rng.random((bars, 16)) < own) for own in chances]
-    times = [100 * (own[own >= skipped] + 1) for own in hits]
-    return log(**{f"drum {k}": own + rng.integers(-4, 5, len(own)) for k, own in enumerate(times)})
-
-
-def test_the_place_in_a_bar_is_found_wherever_a_recording_begins():
-    rng = np.random.default_rng(0)
-    model = LTDDM().fit(drumming(rng, 80))
-    assert model.gains_["timer"].str.startswith("the beat in a bar of 16 beats").any()
-    scores = [model.score([drumming(rng, 60, skipped)]) for skipped in (0, 3, 8, 13)]
-    assert np.ptp(scores) < 0.15 and min(scores) > -3.5  # the true law gives -3.2
 
 
 def test_a_rare_switch_has_a_small_chance_and_not_none(model):

@@ -278,7 +278,7 @@ void a_long_delay_is_found_and_chance_gives_none() {
   CHECK(queue.read(61).origin == 100);
   queue.note(98, 1);
   CHECK(queue.read(99).origin == 130 && queue.read(135).origin == 130);
-  CHECK(queue.read(136).origin == 160 && queue.read(166).origin == -kNever);
+  CHECK(queue.read(136).origin == 160 && queue.read(166).origin == -100);
 }
 
 // Stream 2 comes whenever stream 0 has been ON for 60 more steps. Stream 1 has no part in it.
@@ -310,9 +310,11 @@ void a_backlog_counts_up_and_down_and_lapses() {
   for (const double step : {2, 3, 4, 5}) backlog.note(step, 0);
   CHECK(backlog.read(6).origin == 3);
   backlog.note(7, 1), backlog.note(8, 2);
-  CHECK(backlog.read(16).origin == 2 && backlog.read(17).origin == 0);
-  backlog.note(20, 0);
-  CHECK(backlog.read(21).origin == 1);
+  // It has not been empty since step 2, so it gives up a cue at 13 and another at 24.
+  CHECK(backlog.read(12).origin == 2 && backlog.read(13).origin == 1);
+  CHECK(backlog.read(23).origin == 1 && backlog.read(24).origin == 0);
+  backlog.note(30, 0);
+  CHECK(backlog.read(40).origin == 1 && backlog.read(41).origin == 0);
 }
 
 // Stream 0 follows stream 7. Streams 1 and 2 only keep like rhythms.

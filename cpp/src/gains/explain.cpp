@@ -1,6 +1,7 @@
 // What a network has learned, in a form that can be shown and edited.
 
 #include <numeric>
+#include <utility>
 
 #include "base/maths.hpp"
 #include "gains/memory.hpp"
@@ -9,9 +10,12 @@
 namespace ltddm::gains {
 namespace {
 
-TimerView view(const Circuit& circuit, const Timer& timer) {
+TimerView view(const Network& network, const Circuit& circuit, const Timer& timer) {
   const auto [reads, of, period, cue, slack, terms] = timer.dial;
   TimerView found{timer.dial.name(), of, period, {}, {}, {timer.edges.begin(), timer.edges.end()}};
+  // A stimulus acts on its own step, so it is noted on the one before.
+  if (reads == Reads::kDelay && std::cmp_greater_equal(circuit.marks[cue].source, network.streams))
+    --found.period;
   const auto add = [&](const Mark& mark) { found.marks.emplace_back(mark.source, mark.ends); };
   if (reads == Reads::kLatest || timer.dial.restarts_at_any()) {
     std::ranges::for_each(circuit.marks, add);
@@ -55,14 +59,15 @@ std::vector<Effect> effects(const Network& network) {
       for (std::size_t output = 0; output < circuit->outputs; ++output) {
         if (!circuit->drives(table, output)) continue;
         const Mark& mark = circuit->marks[output];
-        Effect& effect = found.emplace_back(Effect{unit,
-                                                   mark.source,
-                                                   mark.ends,
-                                                   circuit->worth(index, output),
-                                                   view(*circuit, circuit->timers[table.along]),
-                                                   view(*circuit, circuit->timers[table.across]),
-                                                   {},
-                                                   {}});
+        Effect& effect =
+            found.emplace_back(Effect{unit,
+                                      mark.source,
+                                      mark.ends,
+                                      circuit->worth(index, output),
+                                      view(network, *circuit, circuit->timers[table.along]),
+                                      view(network, *circuit, circuit->timers[table.across]),
+                                      {},
+                                      {}});
         for (std::size_t row = table.first_row; row < table.first_row + circuit->rows(table);
              ++row) {
           effect.gains.push_back(maths::exp(circuit->gains[row * circuit->width() + output]));

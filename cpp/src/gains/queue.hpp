@@ -25,10 +25,12 @@ class Queue {
     if (mark == dial.cue && due_.size() < kLongest) due_.push_back(step + dial.period);
   }
 
-  // A clock that reads 0 when the oldest open cue is due.
+  // A clock that reads 0 when the oldest open cue is due. With none, it stands where a new one
+  // would start it, so that an empty belt needs no phase of its own, which training may never have
+  // had.
   Reading read(double step) const {
     const auto due = first_open(step);
-    if (due == due_.end()) return {-kNever, 1};
+    if (due == due_.end()) return {-dial.period};
     return {*due, 1, std::floor(*due + dial.slack) + 1};
   }
 

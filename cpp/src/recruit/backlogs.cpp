@@ -8,7 +8,10 @@
 namespace ltddm::gains {
 namespace {
 
-constexpr float kLongestBacklog = 64, kSlackInIntervals = 6;
+constexpr float kLongestBacklog = 64;
+// A backlog with less slack is sooner right after a lost event, so more must be this much better.
+constexpr std::array kSlacksInIntervals = {3., 12., 48., 192.};
+constexpr double kClearlyBetter = 1.1;
 constexpr std::array kBacklogEdges = {0.5f, 1.5f, 2.5f, 4.5f, 8.5f, 16.5f};
 constexpr double kNatsForPhase = 2;  // more than chance would give
 constexpr double kLeastWorth = 0.1;  // in nats for each answer
@@ -51,13 +54,15 @@ class Ledger {
  private:
   void note(Step at, int mark) {
     const auto step = static_cast<double>(at);
-    const Reading held = backlog_.read(now_ + 1);
-    const auto phase = std::ranges::lower_bound(kBacklogEdges, held.origin) - kBacklogEdges.begin();
-    const double lapsed = std::max(step + 1 - held.until, 0.0);
-    steps_[phase] += step - now_ - lapsed;
-    steps_[0] += lapsed;
-    if (mark == backlog_.dial.of && step > now_) ++events_[lapsed > 0 ? 0 : phase];
-    backlog_.note(now_ = step, mark);
+    while (now_ < step) {
+      const Reading held = backlog_.read(now_ + 1);
+      const auto phase =
+          std::ranges::lower_bound(kBacklogEdges, held.origin) - kBacklogEdges.begin();
+      const double last = std::min(step, held.until - 1);
+      steps_[phase] += last - std::exchange(now_, last);
+      events_[phase] += last == step && mark == backlog_.dial.of;
+    }
+    backlog_.note(step, mark);
   }
 
   Backlog backlog_;
@@ -65,21 +70,23 @@ class Ledger {
   std::array<double, kBacklogEdges.size() + 1> events_{}, steps_{};
 };
 
-// The better of a short and a long backlog of one cue, and its worth. The short one only says
-// whether the cue has come since the last answer. That cannot stay wrong, so it needs no slack.
+// The best backlog of one cue, and its worth. The shortest only says whether the cue has come since
+// the last answer. That cannot stay wrong, so it needs no slack.
 std::pair<double, Dial> backlog_of(const Circuit& circuit, const Data& data,
                                    const StepsByMark& steps, int output, int cue) {
   const double interval = std::max(circuit.marks[output].interval, circuit.marks[cue].interval);
-  const auto slack = static_cast<float>(kSlackInIntervals * interval);
   std::pair<double, Dial> best;
-  for (const Dial dial : {Dial{Reads::kBacklog, output, 1, cue, static_cast<float>(kMaxSteps)},
-                          Dial{Reads::kBacklog, output, kLongestBacklog, cue, slack}}) {
+  const auto consider = [&](float longest, double slack) {
+    const Dial dial{Reads::kBacklog, output, longest, cue,
+                    static_cast<float>(std::min<double>(slack, kMaxSteps))};
     Ledger ledger(dial);
     for (std::size_t track = 0; track < steps[cue].size(); ++track) {
       ledger.add(steps[cue][track], steps[output][track], data.tracks[track]);
     }
-    if (ledger.worth() > best.first) best = {ledger.worth(), dial};
-  }
+    if (ledger.worth() > kClearlyBetter * best.first) best = {ledger.worth(), dial};
+  };
+  consider(1, kMaxSteps);
+  for (const double slack : kSlacksInIntervals) consider(kLongestBacklog, slack * interval);
   return best;
 }
 

@@ -27,6 +27,9 @@ constexpr double kBesidePace = 0.1;
 // Favours, as factors on the evidence. A job keeps to the wall clock when the clocks change, and a
 // pace survives a drift.
 constexpr double kCalendarFavour = 1.5, kPaceFavour = 1.2;
+// What follows a steady cue rests until the next one. The time since its own last event says as
+// much, but only for as long as the cue keeps its pace.
+constexpr double kOncePerCueFavour = 1.5;
 // Further shares of the evidence. The latest event may be a stray, but a cue or a cycle still tells
 // the time. That matters most to a stream that lasts, since one missed switch would strand it.
 constexpr double kCueFavour = 0.9, kAnchorFavour = 4;
@@ -160,6 +163,8 @@ double Preferences::merit(const Candidate& candidate, double evidence) const {
     const double favour = anchor ? kAnchorFavour * scarcity(all_events_) : kCueFavour;
     merit += favour * scarcity(events_[output]) * candidate.evidences[output];
   }
+  const bool once_per_cue = dial.reads == Reads::kBacklog && dial.period == 1;
+  if (!pair && once_per_cue && circuit_.marks[dial.of].partner < 0) merit *= kOncePerCueFavour;
   return merit * (is_calendar(dial) ? kCalendarFavour : is_pace(dial) ? kPaceFavour : 1);
 }
 

@@ -87,9 +87,9 @@ class _Switch:
     def claims(self, effect: _core.Effect) -> Iterator[Claim]:
         """What a timer says of when the switch comes, if it does more than shift the odds."""
         reads, marks = effect.along.reads, effect.along.marks
-        if reads == "since":
+        if reads in ("since", "delay"):
             yield from self.follows(marks[0], self.since(marks[0]))
-        elif reads == "delay":
+        if reads == "delay":
             delay = self.spoken([(effect.along.period,) * 2])
             yield Claim(f"{self.name} about {delay} after {self.named(marks[0])}", 1, marks[0])
         elif reads == "lag":
