@@ -254,9 +254,8 @@ def test_predict_and_surprises_name_the_trials_of_a_file(run):
     assert json.loads(run("predict model b.csv --format json").out)[0]["trial"] == "c30"
     worst = json.loads(run("surprises model b.csv --format json").out)[0]
     assert (worst["trial"], worst["stream"], worst["time"]) == ("c31", "fix", 61)
-    run(
-        "predict model b.csv -o p.csv"
-    )  # as one sequence, its trials would lie on top of each other
+    run("predict model b.csv -o p.csv")
+    # As one sequence, its trials would lie on top of each other.
     assert "several trials" in run("score b.csv p.csv --stream activity", status=2).err
 
 

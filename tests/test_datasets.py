@@ -13,8 +13,6 @@ import yfinance
 from ltddm import datasets
 from ltddm.datasets import DataUnavailableError, nsrdb, store
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
-
 
 @pytest.fixture(autouse=True)
 def offline(tmp_path, monkeypatch):

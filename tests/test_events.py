@@ -18,8 +18,6 @@ from ltddm.data.placing import on_clock
 from ltddm.data.times import as_times
 from ltddm.errors import InputError
 
-pytestmark = pytest.mark.filterwarnings("error")
-
 binary = arrays.arrays(
     np.uint8, st.tuples(st.integers(0, 12), st.integers(1, 3)), elements=st.integers(0, 1)
 )

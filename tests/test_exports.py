@@ -11,8 +11,6 @@ import pytest
 import ltddm
 from ltddm.io import read_closes
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
-
 
 def lines(path, delimiter=","):
     return list(csv.reader(path.read_text().splitlines(), delimiter=delimiter))

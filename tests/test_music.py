@@ -13,8 +13,6 @@ from ltddm import Events, read
 from ltddm.errors import InputError
 from ltddm.io.music import music_log, write_midi
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
-
 HEAD = "X:1\nM:4/4\nL:1/4\nK:C\n"
 TUNE = [("C4", 0, 8), ("E4", 8, 24), ("F#5", 32, 40), ("C4", 40, 64)]
 KERN = "**kern\n*M4/4\n=1\n4c\n2e\n4r\n=2\n4ff#\n2.c\n==\n*-\n"

@@ -18,9 +18,8 @@ def case(seed, solver):
     streams, stimuli = rng.choice([1, 2, 3, 9]), rng.choice([0, 0, 1, 3])
     y, other = (random_streams(rng, rng.integers(40, 200), streams) for _ in range(2))
     s, other_s = (random_streams(rng, len(a), stimuli) if stimuli else None for a in (y, other))
-    if (
-        stimuli and seed % 2
-    ):  # one that stops as a stream starts, so that the default solver holds it
+    if stimuli and seed % 2:
+        # This one stops as a stream starts, so that the default solver holds it.
         s[:, 0] = 1 - y[:, 0]
     settings = {"cues": ("all", "own", "none")[seed % 3], "solver": solver, "seed": seed}
     if solver == "paper":

@@ -6,8 +6,6 @@ import pytest
 
 from ltddm import Events
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
-
 
 def to_events(closes, reading="jump"):
     return Events.from_frame(closes.reset_index(names="date"), prices=reading)

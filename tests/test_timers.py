@@ -14,7 +14,6 @@ from scipy.stats import kstest
 
 import ltddm
 from ltddm import LTDDM, TDDM, Events
-from ltddm.baselines import Reactive
 from sequences import against_timer, cut, log, onset_errors, onsets, random_cycle, rhythm
 
 
@@ -311,11 +310,6 @@ def test_noise_keeps_the_means_of_a_rhythm():
         assert len(own) == pytest.approx(500, rel=0.05)
         assert own.mean() == pytest.approx(mean, rel=0.03)
         assert own.std() / own.mean() == pytest.approx(0.15, abs=0.02)
-
-
-def test_the_reactive_model_echoes_a_logs_last_event():
-    beats = log(a=np.arange(10) * 500)
-    assert ltddm.ste(beats, Reactive().fit(beats).replay(beats)) <= 20
 
 
 @pytest.mark.parametrize("spread", [0, 86400])

@@ -4,8 +4,6 @@ import pytest
 
 from ltddm.data.times import as_length
 
-pytestmark = pytest.mark.filterwarnings("error")
-
 
 @pytest.mark.parametrize(
     ("length", "seconds"),

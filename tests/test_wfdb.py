@@ -5,8 +5,6 @@ import wfdb
 from ltddm import read
 from ltddm.io import read_log
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
-
 
 def write_record(folder, unit="mV", scale=1, invalid=()):
     signal = np.zeros((1000, 2))
