@@ -314,38 +314,64 @@ void the_law_of_the_threshold_agrees_with_itself() {
 }
 
 // Two streams that each switch at a steady chance, whatever has happened.
-void a_tie_joins_switches_and_leaves_their_chances() {
-  constexpr Step kLength = 20'000;
-  constexpr double kChances[] = {0.3, 0.1};
-  Network network(Cues::all, 2, 0);
-  std::ranges::fill(network.lasting, Lasting::kMostlyOneStep);
-  const int streams[] = {0, 1};
-  Circuit circuit = blank_circuit(streams, {}, network.lasting);
-  const Sequence silence{kLength, {{}, {}}, {}};
-  const Track track = make_track(circuit, silence);
-  set_base(circuit, {&track, 1}, network.lasting);
-  for (const int output : streams) {
-    circuit.gains[circuit.width() + output] = quantized(std::log(-std::log1p(-kChances[output])));
+class SteadyPair {
+ public:
+  static constexpr double kChances[] = {0.5, 0.2};
+
+  SteadyPair() {
+    std::ranges::fill(network_.lasting, Lasting::kMostlyOneStep);
+    const int streams[] = {0, 1};
+    circuit = blank_circuit(streams, {}, network_.lasting);
+    const Track track = make_track(circuit, silence_);
+    set_base(circuit, {&track, 1}, network_.lasting);
+    for (const int output : streams) {
+      circuit.gains[circuit.width() + output] = quantized(std::log(-std::log1p(-kChances[output])));
+    }
   }
-  for (const double strength : {0.0, 0.5, 1.0}) {
-    circuit.ties = {{0, 1, strength}};
-    network.circuits = {std::make_shared<Circuit>(circuit)};
+
+  // Plays them, and checks that each keeps its chance. Then it finds the circuit's ties and rivals
+  // anew from what was played, and returns the share of the steps at which both switched.
+  double play() {
+    network_.circuits = {std::make_shared<Circuit>(circuit)};
     State state;
-    const Sequence played{kLength, simulate(network, silence, state, 0).outputs, {}};
+    const Sequence played{kLength, simulate(network_, silence_, state, 0).outputs, {}};
     double first = 0, second = 0, both = 0;
     for (Step step = 0; step < kLength; ++step) {
       const bool a = on_at(played.streams[0], step), b = on_at(played.streams[1], step);
       first += a, second += b, both += a && b;
     }
-    const double by_chance = kChances[0] * kChances[1];
     CHECK(near(first / kLength, kChances[0], 0.01) && near(second / kLength, kChances[1], 0.01));
-    CHECK(near(both / kLength, by_chance + strength * (kChances[1] - by_chance), 0.01));
-
     const Track seen = make_track(circuit, played);
-    const auto found = find_ties(circuit, {{&seen, 1}, *network.calendar});
+    find_ties_and_rivals(circuit, {{&seen, 1}, *network_.calendar});
+    return both / kLength;
+  }
+
+  Circuit circuit;
+
+ private:
+  static constexpr Step kLength = 20'000;
+  Network network_{Cues::all, 2, 0};
+  const Sequence silence_{kLength, {{}, {}}, {}};
+};
+
+void a_tie_joins_switches_and_leaves_their_chances() {
+  for (const double strength : {0.0, 0.5, 1.0}) {
+    SteadyPair pair;
+    pair.circuit.ties = {{0, 1, strength}};
+    const double by_chance = pair.kChances[0] * pair.kChances[1];
+    CHECK(near(pair.play(), by_chance + strength * (pair.kChances[1] - by_chance), 0.01));
+    const auto& found = pair.circuit.ties;
     CHECK(strength == 0 ? found.empty()
                         : found.size() == 1 && near(found[0].strength, strength, 0.05));
+    CHECK(pair.circuit.rivals.empty());
   }
+}
+
+void rivals_keep_apart_and_keep_their_chances() {
+  SteadyPair pair;
+  pair.circuit.rivals = {{0, 1}};
+  CHECK(pair.play() == 0);
+  CHECK(pair.circuit.ties.empty() && pair.circuit.rivals == std::vector<Rivals>{{0, 1}});
 }
 
 // Each dial is read only when its last reading has run out, as the engine reads it.
@@ -388,5 +414,6 @@ int main() {
   learning_in_chunks_equals_one_pass();
   damaged_fields_are_refused();
   a_tie_joins_switches_and_leaves_their_chances();
+  rivals_keep_apart_and_keep_their_chances();
   an_echo_finds_the_bar_and_follows_a_change();
 }

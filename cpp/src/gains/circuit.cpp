@@ -20,6 +20,13 @@ std::vector<std::vector<int>> affected_by_marks(std::span<const Mark> marks,
   return affected;
 }
 
+std::span<const int> Circuit::rivals_with(int output) const {
+  for (const Rivals& some : rivals) {
+    if (std::ranges::count(some, output) > 0) return some;
+  }
+  return {};
+}
+
 Table Circuit::add(const Timer& along, const Timer& across) {
   const auto place = [&](const Timer& timer) {
     const auto index = std::ranges::find(timers, timer) - timers.begin();
@@ -168,6 +175,11 @@ void Circuit::fields(Io& io, std::size_t sources) {
     io("tie.second", tie.second, 1, last_output);
     io("tie.first", tie.first, 0, tie.second - 1);
     io("tie.strength", tie.strength, 0, 1);
+  }
+  io.size("circuit.rivals", rivals, last_output);
+  for (Rivals& some : rivals) {
+    io.size("rivals.size", some, last_output + 1);
+    for (int& output : some) io("rivals.output", output, 0, last_output);
   }
   io.size("circuit.patiences", patiences, last_output + 1);
   for (Patience& patience : patiences) {

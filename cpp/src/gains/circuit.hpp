@@ -51,6 +51,10 @@ struct Tie {
   double strength;
 };
 
+// Outputs of which at most one switches in a step, such as the outcomes of a choice or the notes of
+// a tune. An output is in at most one such set.
+using Rivals = std::vector<int>;
+
 // An output that has waited for longer than it ever did in training may have missed its cue. From
 // then on its floor is a few switches in that time, so that it does not wait for ever.
 struct Patience {
@@ -99,9 +103,13 @@ struct Circuit {
   Floats freedoms;  // one row: how many of each output's gains the data has settled, in effect
 
   std::vector<Tie> ties;  // in order of their second outputs
+  std::vector<Rivals> rivals;
   std::vector<Patience> patiences;
 
   bool is_output(int mark) const { return static_cast<std::size_t>(mark) < outputs; }
+
+  // The rivals that an output is one of, which may be none.
+  std::span<const int> rivals_with(int output) const;
 
   // The mark whose wait begins with this one.
   int following(int mark) const { return marks[mark].partner < 0 ? mark : marks[mark].partner; }

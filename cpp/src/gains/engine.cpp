@@ -7,6 +7,9 @@ namespace {
 
 // A shut output keeps this share of its floor, so that not even its switch is impossible.
 constexpr float kLeak = 0x1p-16f;
+// Rivals that have less drift than this between them hardly ever cross in one step.
+constexpr float kSlowRace = 0.03f;
+constexpr float kSurestRace = 0.9999f;
 
 template <int W>
 [[gnu::always_inline]] inline simd::Lanes<W> widened(const float* from) {
@@ -40,7 +43,49 @@ void Engine::refresh() {
     const auto open = exp(clamped(sum, kLeastLogDrift, kMostLogDrift)) + floor;
     simd::store(&drift[i], sum < kShut / 2 ? floor * kLeak : open);
   }
+  for (std::size_t i = 0; racing_ && i < circuit_->rivals.size(); ++i) hasten(circuit_->rivals[i]);
   end = std::min(phases_.next_change<W>() - 1, patient_until_);
+}
+
+// A race has a winner with the chance 1 - exp(-its drift), which must be the sum of the rivals' own
+// chances. Each wins in proportion to its drift.
+void Engine::hasten(const Rivals& rivals) {
+  float all = 0;
+  for (const int output : rivals) all += drift[output];
+  if (all < kSlowRace) return;
+  double sum = 0;
+  for (const int output : rivals) {
+    sum += drift[output] = static_cast<float>(maths::decay<double>(drift[output]).lost);
+  }
+  const auto haste = static_cast<float>(-maths::log(1 - std::min<double>(sum, kSurestRace)) / sum);
+  for (const int output : rivals) drift[output] *= haste;
+}
+
+void Engine::begin_races() {
+  racing_ = !circuit_->rivals.empty();
+  if (racing_) simd::dispatch([&]<int W>() { refresh<W>(); });
+}
+
+double Engine::race_drift(int output) const {
+  double all = drift[output];
+  for (const int other : racing_ ? circuit_->rivals_with(output) : std::span<const int>()) {
+    if (other != output) all += drift[other];
+  }
+  return all;
+}
+
+void Engine::settle_races(double step) {
+  const auto wait = [&](int output) { return (need[output] - evidence[output]) / drift[output]; };
+  for (const Rivals& rivals : circuit_->rivals) {
+    if (std::ranges::find_first_of(crossed, rivals) == crossed.end()) continue;
+    const int winner = std::ranges::min(rivals, {}, wait);
+    const double rest = std::clamp(step - now - wait(winner), 0.0, 1.0);
+    for (const int output : rivals) {
+      if (output == winner) continue;
+      evidence[output] -= drift[output] * rest;
+      std::erase(crossed, output);
+    }
+  }
 }
 
 void Engine::raise_floors() {

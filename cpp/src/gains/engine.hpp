@@ -26,9 +26,21 @@ class Engine {
   }
 
   // The chance that an output switches at a step of this segment, if it has not before.
-  double chance(std::size_t output, double step) const {
-    return threshold::chance(drift[output], evidence_at(output, step - 1));
+  double chance(int output, double step) const {
+    const double all = race_drift(output);
+    return drift[output] / all * threshold::chance(all, evidence_at(output, step - 1));
   }
+
+  // From now on rivals race: of those that cross in one step, only the first switches. Their drift
+  // is hastened to make up for that, so that each keeps its own chance.
+  void begin_races();
+
+  // The drift of an output and of those that it races against.
+  double race_drift(int output) const;
+
+  // Leaves in `crossed` only the winner of each race at this step. The others' evidence stops at
+  // the moment of the win.
+  void settle_races(double step);
 
   // Goes on until the segment in which some output's evidence reaches its need, and returns that
   // step. The outputs that cross then are `crossed`. It returns never if it first comes to the
@@ -72,12 +84,14 @@ class Engine {
   auto mover();
   template <int W>
   void refresh();
+  void hasten(const Rivals& rivals);
   void raise_floors();
 
   const Circuit* circuit_;
   Phases phases_;
   Floats sum_;  // of the log gains in the present rows
   Floats floors_;
+  bool racing_ = false;
   double patient_until_ = kNever;  // the last step before another floor is raised
 };
 

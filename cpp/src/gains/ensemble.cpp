@@ -62,6 +62,7 @@ void Ensemble::take_up(double step) {
     player.engine = player.follower.engine;
     player.engine.memory = &player.memory;
     player.engine.stand(step);
+    player.engine.begin_races();
   }
 }
 
@@ -141,6 +142,7 @@ void Ensemble::keep_ties(std::size_t player, double step) {
 // Hands a player's switches at this step to those who listen. Returns whether to go on.
 bool Ensemble::announce(std::size_t player, double step) {
   if (players[player].crossing != step) return true;
+  players[player].engine.settle_races(step);
   keep_ties(player, step);
   bool going = true;
   for (const int output : players[player].engine.crossed) {

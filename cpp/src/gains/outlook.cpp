@@ -25,7 +25,8 @@ class Seer final : Ensemble {
       for (std::size_t output = 0; output < circuit.outputs; ++output) {
         const Mark& mark = circuit.marks[output];
         own.push_back({{mark.source, mark.ends},
-                       circuit.is_alone(output, network.streams),
+                       circuit.is_alone(output, network.streams) &&
+                           circuit.rivals_with(static_cast<int>(output)).empty(),
                        circuit.mean_wait(output),
                        {outlay.all, Random(mark.source, mark.ends)}});
       }
@@ -70,6 +71,7 @@ class Seer final : Ensemble {
     std::size_t spans = 0;     // that it has begun in this future
     double waited = 0;         // the nats that its span had at the moment
     double share = 0;          // of the future's first switches
+    double race = 0;           // the chance that it or a rival was among them
   };
 
   void each_output(auto visit) {
@@ -162,21 +164,26 @@ class Seer final : Ensemble {
 
   // Shares out a future's first switches, which came at this step, by the chances that the outputs
   // had. An output that switches along with k others gets 1 / (1 + k). The mean of that is the
-  // integral, for u from 0 to 1, of the product of 1 - u * chance over the others.
+  // integral, for u from 0 to 1, of the product of 1 - u * chance over the others. Rivals count
+  // as one.
   void contend(double step) {
     constexpr double kPoints[] = {0.1127016654, 0.5, 0.8872983346};  // of Gauss's rule
     constexpr double kWeights[] = {5. / 18, 8. / 18, 5. / 18};
     double products[] = {1, 1, 1}, total = 0, crossed = 0;
     each_output([&](const Player& player, int index, Output& output) {
-      output.share = player.memory.awaits(index) ? player.engine.chance(index, step) : 0;
+      const Engine& engine = player.engine;
+      output.share = player.memory.awaits(index) ? engine.chance(index, step) : 0;
+      output.race = output.share * engine.race_drift(index) / engine.drift[index];
+      const auto rivals = engine.circuit().rivals_with(index);
+      if (!rivals.empty() && rivals[0] != index) return;
       for (std::size_t i = 0; i < std::size(kPoints); ++i) {
-        products[i] *= 1 - output.share * kPoints[i];
+        products[i] *= 1 - output.race * kPoints[i];
       }
     });
     each_output([&](const Player&, int, Output& output) {
       double mean = 0;
       for (std::size_t i = 0; i < std::size(kPoints); ++i) {
-        mean += kWeights[i] * products[i] / (1 - output.share * kPoints[i]);
+        mean += kWeights[i] * products[i] / (1 - output.race * kPoints[i]);
       }
       total += output.share *= mean;
     });

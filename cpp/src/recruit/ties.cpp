@@ -1,5 +1,7 @@
 #include "recruit/ties.hpp"
 
+#include <tuple>
+
 #include "gains/engine.hpp"
 
 namespace ltddm::gains {
@@ -7,6 +9,8 @@ namespace {
 
 // A tie needs so many shared steps. A weaker one than this would hardly change a future.
 constexpr double kFewestShared = 4, kWeakestTie = 0.25;
+// Rivals should have shared at least so many steps by chance, and did share at most this part.
+constexpr double kFewestAvoided = 3, kMostShared = 0.1;
 
 // Over the switches of one output: how many another output shared, how many it would have shared
 // by chance, and how many it could have shared at the most.
@@ -23,20 +27,10 @@ struct Together {
   }
 };
 
-// Running the circuit is slow beside this, and most data has no ties.
-bool may_have_ties(const Circuit& circuit, const Data& data) {
-  double shared = 0;
-  for (const Track& track : data.tracks) {
-    each_step(track, [&](double, std::span<const Event> events) {
-      shared += events.size() > 1 && circuit.is_output(events[1].mark);
-    });
-  }
-  return shared >= kFewestShared;
-}
+using Pairs = std::vector<std::vector<Together>>;  // by the second output, and then the first
 
-// Adds a track's switches to `together[second][first]`.
 void count_together(const Circuit& circuit, const Track& track, const Calendar& calendar,
-                    std::span<std::vector<Together>> together) {
+                    Pairs& together) {
   Memory memory = starting_memory(circuit, circuit.timers, track, calendar);
   Engine engine(circuit, memory, static_cast<double>(track.begin));
   each_step(track, [&](double step, std::span<const Event> events) {
@@ -57,12 +51,7 @@ void count_together(const Circuit& circuit, const Track& track, const Calendar& 
   });
 }
 
-}  // namespace
-
-std::vector<Tie> find_ties(const Circuit& circuit, const Data& data) {
-  if (!may_have_ties(circuit, data)) return {};
-  std::vector together(circuit.outputs, std::vector<Together>(circuit.outputs));
-  for (const Track& track : data.tracks) count_together(circuit, track, data.calendar, together);
+std::vector<Tie> ties_of(const Pairs& together) {
   std::vector<Tie> ties;
   for (int second = 1; second < std::ssize(together); ++second) {
     const auto best = std::ranges::max_element(
@@ -71,6 +60,49 @@ std::vector<Tie> find_ties(const Circuit& circuit, const Data& data) {
     if (best->strength() >= kWeakestTie) ties.push_back({first, second, best->strength()});
   }
   return ties;
+}
+
+// How many more steps two sets of outputs should have shared than they did, or 0 if they did not
+// keep apart.
+double rivalry(const Pairs& together, const Rivals& some, const Rivals& others) {
+  double shared = 0, by_chance = 0;
+  for (const int one : some) {
+    for (const int other : others) {
+      const Together& pair = together[std::max(one, other)][std::min(one, other)];
+      shared += pair.shared, by_chance += pair.by_chance;
+    }
+  }
+  return by_chance >= kFewestAvoided && shared <= kMostShared * by_chance ? by_chance - shared : 0;
+}
+
+// Joins the two sets that keep apart most plainly, for as long as any do.
+std::vector<Rivals> rivals_of(const Pairs& together) {
+  std::vector<Rivals> sets;
+  while (sets.size() < together.size()) sets.push_back({static_cast<int>(sets.size())});
+  for (;;) {
+    std::tuple<double, std::size_t, std::size_t> best{};
+    for (std::size_t second = 1; second < sets.size(); ++second) {
+      for (std::size_t first = 0; first < second; ++first) {
+        best = std::max(best, {rivalry(together, sets[first], sets[second]), first, second});
+      }
+    }
+    const auto [avoided, first, second] = best;
+    if (avoided == 0) break;
+    std::ranges::copy(sets[second], std::back_inserter(sets[first]));
+    sets.erase(sets.begin() + static_cast<std::ptrdiff_t>(second));
+  }
+  std::erase_if(sets, [](const Rivals& some) { return some.size() == 1; });
+  return sets;
+}
+
+}  // namespace
+
+void find_ties_and_rivals(Circuit& circuit, const Data& data) {
+  if (circuit.outputs == 1) return;
+  Pairs together(circuit.outputs, std::vector<Together>(circuit.outputs));
+  for (const Track& track : data.tracks) count_together(circuit, track, data.calendar, together);
+  circuit.ties = ties_of(together);
+  circuit.rivals = rivals_of(together);
 }
 
 }  // namespace ltddm::gains

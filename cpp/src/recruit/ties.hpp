@@ -4,9 +4,10 @@
 
 namespace ltddm::gains {
 
-// The pairs of a trained circuit's outputs that switch in one step more often than their drifts
-// explain. Without them, a played future would part what the data always has together, and would
-// soon be in a state that the gains know nothing of.
-std::vector<Tie> find_ties(const Circuit& circuit, const Data& data);
+// Finds the outputs of a trained circuit that switch in one step more often than their drifts
+// explain, and those that hardly ever do though they should. Without them, a played future would
+// part what the data has together and join what it keeps apart. It would soon be in a state that
+// the gains know nothing of.
+void find_ties_and_rivals(Circuit& circuit, const Data& data);
 
 }  // namespace ltddm::gains

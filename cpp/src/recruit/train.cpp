@@ -100,7 +100,7 @@ Circuit train(const Network& network, std::span<const int> streams, std::span<co
   }
   optimise(circuit, all, kAtLast, quarter(3));
   time_plainly(circuit, tracks);
-  circuit.ties = find_ties(circuit, first);
+  find_ties_and_rivals(circuit, first);
   return circuit;
 }
 
