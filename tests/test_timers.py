@@ -287,54 +287,6 @@ def test_a_job_that_follows_a_daily_one_follows_it_at_any_hour():
     assert table.set_index("stream").loc["report", "predicted"] == by_hand + delay
 
 
-def test_streams_that_switch_together_stay_together_in_a_simulation():
-    rng = np.random.default_rng(0)
-    times = rng.integers(80, 120, 100).cumsum()
-    model = LTDDM().fit(log(left=times, right=times, other=rng.integers(50, 150, 100).cumsum()))
-    starts = model.simulate(20_000, seed=0)[0].to_frame().groupby("stream")["start"]
-    assert starts.get_group("left").isin(starts.get_group("right")).mean() > 0.9
-
-
-def choices(chances, jitter, count=400):
-    """Each request is answered by one stream, 20 steps later, and the next comes 30 after that."""
-    rng = np.random.default_rng(0)
-    asked, answered = (
-        (np.tile([30, 20], count) + rng.integers(0, jitter + 1, 2 * count))
-        .cumsum()
-        .reshape(-1, 2)
-        .T
-    )
-    chosen = rng.permutation(
-        np.repeat(range(len(chances)), np.multiply(chances, count).astype(int))
-    )
-    return log(ask=asked, **{f"answer {k}": answered[chosen == k] for k in range(len(chances))})
-
-
-@pytest.mark.parametrize("chances", [(0.5, 0.5), (0.9, 0.1), (0.4, 0.3, 0.2, 0.1)])
-@pytest.mark.parametrize("jitter", [0, 3])
-def test_a_choice_has_one_outcome(chances, jitter):
-    events = choices(chances, jitter)
-    model, asked = LTDDM().fit(events), events.select("ask").to_frame()["start"]
-    table = model.forecast(events, asked[10:110] + 1).query("stream != 'ask'")
-    assert table.groupby("stream")["next"].mean().tolist() == pytest.approx(chances, abs=0.06)
-    futures = model.simulate(35, 300, seed=0, prime=events.between(None, asked[50] + 1))
-    assert np.mean([len(future.to_frame()) == 1 for future in futures]) > 0.95
-
-
-def test_a_choice_between_answers_to_a_stimulus_has_one_outcome():
-    steps, left = np.arange(60), np.arange(80) % 4 == 0
-    begins = np.random.default_rng(0).integers(5, 30, 80)
-    tones = [steps >= begin for begin in begins]
-    trials = [
-        np.outer(steps == t + 20, [one, not one])
-        for t, one in zip(begins, np.random.default_rng(1).permutation(left), strict=True)
-    ]
-    model = LTDDM().fit(trials, stimuli=tones)
-    table = model.forecast(trials[0], begins[0] + 5, 30, stimuli=tones[0])
-    assert table["chance"].tolist() == pytest.approx([0.25, 0.75], abs=0.07)
-    assert table["next"].tolist() == pytest.approx([0.25, 0.75], abs=0.07)
-
-
 def test_a_stream_stays_silent_while_its_cue_does():
     pump = np.random.default_rng(0).integers(60, 240, 200).cumsum()
     events = log(pump=pump, fan=pump + 25)

@@ -164,6 +164,7 @@ inline Circuit every_dial(const Sequence& data, std::span<const Lasting> lasting
   circuit.patiences = {{0, 9}, {1, 12}, {2, 3}};
   circuit.ties = {{0, 3, 0.5}};
   circuit.rivals = {{1, 4}};
+  circuit.relays = {{2}};
   circuit.wire();
   return circuit;
 }

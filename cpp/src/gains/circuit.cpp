@@ -181,6 +181,14 @@ void Circuit::fields(Io& io, std::size_t sources) {
     io.size("rivals.size", some, last_output + 1);
     for (int& output : some) io("rivals.output", output, 0, last_output);
   }
+  io.size("circuit.relays", relays, last_output);
+  for (Relay& relay : relays) {
+    io.size("relay.size", relay, last_output + 1);
+    for (int& end : relay) {
+      io("relay.end", end, 0, last_output);
+      io.require(is_output(marks[end].partner));
+    }
+  }
   io.size("circuit.patiences", patiences, last_output + 1);
   for (Patience& patience : patiences) {
     io("patience.output", patience.output, 0, last_output);

@@ -55,6 +55,10 @@ struct Tie {
 // a tune. An output is in at most one such set.
 using Rivals = std::vector<int>;
 
+// Streams of which one is always ON, such as the modes of a machine: another starts in the very
+// step in which one ends. These are the outputs for their ends.
+using Relay = std::vector<int>;
+
 // An output that has waited for longer than it ever did in training may have missed its cue. From
 // then on its floor is a few switches in that time, so that it does not wait for ever.
 struct Patience {
@@ -104,6 +108,7 @@ struct Circuit {
 
   std::vector<Tie> ties;  // in order of their second outputs
   std::vector<Rivals> rivals;
+  std::vector<Relay> relays;
   std::vector<Patience> patiences;
 
   bool is_output(int mark) const { return static_cast<std::size_t>(mark) < outputs; }

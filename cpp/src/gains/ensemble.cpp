@@ -130,13 +130,39 @@ void Ensemble::keep_ties(std::size_t player, double step) {
     if (!engine.memory->awaits(other)) continue;
     const double own = engine.chance(crossed, step), its = engine.chance(other, step);
     if (!happens(its >= own ? strength : strength * its * (1 - own) / (own * (1 - its)))) continue;
-    if (first_crossed) {
-      engine.crossed.push_back(second);
-    } else {
-      std::erase(engine.crossed, second);
-      engine.need[second] = threshold(player, second, engine.evidence_at(second, step));
-    }
+    first_crossed ? engine.crossed.push_back(second) : hold_back(player, second, step);
   }
+}
+
+// While a stream of a relay is ON, its end says when the next one starts. The drifts of the others
+// only say which that is.
+void Ensemble::keep_relay(std::size_t player, const Relay& relay, double step) {
+  Engine& engine = players[player].engine;
+  const auto is_on = [&](int end) { return engine.memory->awaits(end); };
+  const auto start_of = [&](int end) { return engine.circuit().marks[end].partner; };
+  if (std::ranges::none_of(relay, is_on)) return;
+  bool vacant = true;
+  double all = 0;
+  for (const int end : relay) {
+    hold_back(player, start_of(end), step);
+    vacant &= !is_on(end) || std::ranges::count(engine.crossed, end) > 0;
+    if (!is_on(end)) all += engine.drift[start_of(end)];
+  }
+  int next = -1;
+  for (const int end : relay) {
+    if (!vacant || is_on(end)) continue;
+    const double own = engine.drift[next = start_of(end)];
+    if (happens(own / all)) break;
+    all -= own;
+  }
+  if (next >= 0) engine.crossed.push_back(next);
+}
+
+// If an output has crossed, it gets a new threshold and does not switch.
+void Ensemble::hold_back(std::size_t player, int output, double step) {
+  Engine& engine = players[player].engine;
+  if (std::erase(engine.crossed, output) == 0) return;
+  engine.need[output] = threshold(player, output, engine.evidence_at(output, step));
 }
 
 // Hands a player's switches at this step to those who listen. Returns whether to go on.
@@ -144,6 +170,8 @@ bool Ensemble::announce(std::size_t player, double step) {
   if (players[player].crossing != step) return true;
   players[player].engine.settle_races(step);
   keep_ties(player, step);
+  for (const Relay& relay : players[player].follower.circuit.relays)
+    keep_relay(player, relay, step);
   bool going = true;
   for (const int output : players[player].engine.crossed) {
     going &= switched(player, output, step);

@@ -74,6 +74,8 @@ class Ensemble {
  private:
   bool run_on(Player& player, double until, double last);
   void keep_ties(std::size_t player, double step);
+  void keep_relay(std::size_t player, const Relay& relay, double step);
+  void hold_back(std::size_t player, int output, double step);
   bool announce(std::size_t player, double step);
   void hear(std::size_t player, double step, double last);
 };

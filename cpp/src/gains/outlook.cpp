@@ -30,7 +30,7 @@ class Seer final : Ensemble {
                        circuit.mean_wait(output),
                        {outlay.all, Random(mark.source, mark.ends)}});
       }
-      tied_ |= !circuit.ties.empty();
+      tied_ |= !circuit.ties.empty() || !circuit.relays.empty();
       // The network knows nothing of what follows its longest trial.
       most_switches_ +=
           std::min(network.from_trials ? circuit.longest_trial : kMostSwitches, kMostSwitches);

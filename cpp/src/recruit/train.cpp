@@ -7,6 +7,7 @@
 #include "recruit/dials.hpp"
 #include "recruit/optimiser.hpp"
 #include "recruit/plain.hpp"
+#include "recruit/relays.hpp"
 #include "recruit/search.hpp"
 #include "recruit/ties.hpp"
 
@@ -101,6 +102,7 @@ Circuit train(const Network& network, std::span<const int> streams, std::span<co
   optimise(circuit, all, kAtLast, quarter(3));
   time_plainly(circuit, tracks);
   find_ties_and_rivals(circuit, first);
+  find_relays(circuit, first);
   return circuit;
 }
 
