@@ -189,6 +189,16 @@ def test_a_period_is_kept_through_lost_and_stray_events(kept, strays, nats):
     assert LTDDM().fit(past).score(later) > -nats
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_steady_job_does_not_lean_on_the_lines_that_end_its_runs(seed):
+    rng, starts = np.random.default_rng(seed), 300 * np.arange(333)
+    ends, failed = (starts + rng.normal(60, 12, 333)).round(), rng.random(333) < 0.15
+    other = (2 + rng.geometric(1 / 600, 150)).cumsum()
+    events = log(start=starts, ok=ends[~failed], failed=ends[failed], other=other)
+    played = LTDDM().fit(events).simulate(50_000, seed=0, prime=events)[0]
+    assert np.mean(played.select("start").to_frame()["start"] % 300 == 0) > 0.95
+
+
 def drumming(rng, bars, skipped=0):
     """Three drums, each with its own chance on each of a bar's 16 beats."""
     chances = np.random.default_rng(9).choice([0.03, 0.7], (3, 16), p=[0.6, 0.4])

@@ -113,6 +113,8 @@ struct Circuit {
 
   bool is_output(int mark) const { return static_cast<std::size_t>(mark) < outputs; }
 
+  bool hears_several() const { return marks.front().source != marks.back().source; }  // sources
+
   // The rivals that an output is one of, which may be none.
   std::span<const int> rivals_with(int output) const;
 

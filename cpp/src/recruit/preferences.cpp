@@ -34,8 +34,8 @@ constexpr double kOncePerCueFavour = 1.5;
 // the time. That matters most to a stream that lasts, since one missed switch would strand it.
 constexpr double kCueFavour = 0.9, kAnchorFavour = 4;
 // For the same reason a recruit leaves this share of its gains to other timers that explain the
-// same, so that no one of them is relied on. A stream of instants does rely on a cue, the calendar
-// or its pace, since a second sharp timer could only veto the first.
+// same, so that no one of them is relied on. A stream of instants does rely on a cue, the calendar,
+// its pace or its own cycle, since a second sharp timer could only veto the first.
 constexpr double kLeftToOthers = 0.6;
 
 // Gains in common need several outputs. Streams that last tend to take turns, so among those they
@@ -156,7 +156,9 @@ double Preferences::merit(const Candidate& candidate, double evidence) const {
   if (merit <= 0) return merit;
   const bool anchors = !pair && (dial.reads == Reads::kSince || dial.reads == Reads::kCycle);
   for (std::size_t output = 0; output < circuit_.outputs && anchors; ++output) {
-    if (!is_foreign(dial, output)) continue;
+    // A stream's own cycle must not lose to the same one, kept by a noisier stream that follows it.
+    if (dial.reads == Reads::kCycle ? !circuit_.hears_several() : !is_foreign(dial, output))
+      continue;
     // The start of a stimulus gives more warning than its end.
     const bool given = !circuit_.is_output(dial.of) && !circuit_.marks[dial.of].ends;
     const bool anchor = given || dial.reads == Reads::kCycle || circuit_.marks[output].partner >= 0;
@@ -170,8 +172,10 @@ double Preferences::merit(const Candidate& candidate, double evidence) const {
 
 float Preferences::left(const Candidate& candidate, std::size_t output) const {
   const Dial dial = candidate.along->timer.dial;
-  const bool cue = dial.reads == Reads::kSince && is_foreign(dial, output);
-  const bool sturdy = cue || dial.ignores_events() || is_pace(dial) || circuit_.outputs == 1;
+  const bool cue_or_own_cycle =
+      dial.reads == (is_foreign(dial, output) ? Reads::kSince : Reads::kCycle);
+  const bool sturdy =
+      cue_or_own_cycle || dial.ignores_events() || is_pace(dial) || circuit_.outputs == 1;
   const bool shared = (circuit_.marks[output].partner >= 0 || !sturdy) && !has_timetable(output);
   return shared ? static_cast<float>(kLeftToOthers * scarcity(events_[output])) : 0;
 }

@@ -151,7 +151,7 @@ Sum best_sum(const std::vector<Amounts>& amounts, std::span<const std::size_t> c
 
 std::vector<Dial> find_totals(const Circuit& circuit, const Data& data) {
   std::vector<Dial> dials;
-  if (circuit.marks.front().source == circuit.marks.back().source) return dials;
+  if (!circuit.hears_several()) return dials;
   const std::vector<Term> terms = terms_of(circuit);
   for (int output = -1; const auto& amounts : amounts_of(circuit, terms, data)) {
     const int own = circuit.marks[++output].source;
