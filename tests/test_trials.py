@@ -69,6 +69,12 @@ def test_the_waits_of_a_case_count_from_its_first_event(model):
     assert dict(zip(table["stream"], table["predicted"], strict=True)) == {"fix": 257, "close": 260}
 
 
+def test_cases_that_overlap_in_unix_time_do_not_start_in_1970():
+    times = [1_700_000_000, 1_700_000_050, 1_700_000_020, 1_700_000_090]
+    cases = ltddm.read_trials(pd.DataFrame({"trial": [1, 1, 2, 2], "time": times}))
+    assert [case.start for case in cases] == times[::2]
+
+
 def test_a_trial_with_no_usable_row_is_left_out(tmp_path):
     (path := tmp_path / "a.csv").write_text("trial,event,time\n1,a,3\n2,a,NA\n3,a,3\n3,a,9")
     with pytest.warns(UserWarning, match="1 of 4 rows"):

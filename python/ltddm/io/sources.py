@@ -19,6 +19,7 @@ from ltddm.io.table import dates, events, formats, values
 from ltddm.io.table.grid import Grid, Scan, ask
 from ltddm.io.table.infer import infer
 from ltddm.io.table.rows import parse
+from ltddm.io.table.sample import LEAST_UNIX
 from ltddm.io.table.schema import CLOCKS, NUMBERS, Options, Schema, checked
 from ltddm.io.table.words import name
 
@@ -149,13 +150,14 @@ def _refuse(options: Options, names: Iterable[str], what: str) -> None:
 
 
 def _with_clock(log: EventLog, start: Any, end: Any, step: Any) -> EventLog:
-    """Trials whose times start again each start at 0."""
+    """Trials whose times start again each start at 0. Unix times merely overlap."""
     if log.in_steps:
         step = 1 / log.schema.rate if step is None and log.schema.rate else step
         unused = {"end": end, "start": None if step else start}
         _refuse(unused, _CLOCK, "a table with no column of times")
     if log.trials and start is None and not log.in_steps and log.on.dtype == float:
         first, last = (times.to_numpy() for times in log.bounds())
-        if (np.sort(first)[1:] < last[first.argsort()][:-1]).any() or len(set(first)) < len(first):
+        overlap = (np.sort(first)[1:] < last[first.argsort()][:-1]).any()
+        if first.min() < LEAST_UNIX and (overlap or len(set(first)) < len(first)):
             start = min(0.0, first.min())
     return replace(log, start=start, end=end, step=step)

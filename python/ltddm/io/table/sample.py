@@ -20,7 +20,7 @@ SAMPLE = 200  # rows from the top, and as many again from all over
 _MOSTLY_BINARY = 0.9  # a larger share of 0 and 1 makes a column of numbers one of states
 _FEW_NAMES = 0.7  # to a row: names come again
 _HOURS = r":|\d{6}.\d|\d{12}|\d[-T_ ]\d\d([-.]\d\d){2}|^\d{5}[.,]\d*[1-9]"  # in a date
-_UNIX = 1e9  # seconds, in 2001
+LEAST_UNIX = 1e9  # seconds, in 2001
 
 
 class Sample:
@@ -100,7 +100,7 @@ class Sample:
 
     @property
     def unix(self) -> bool:
-        return self.kind == "number" and min(self.numbers, default=0) >= _UNIX
+        return self.kind == "number" and min(self.numbers, default=0) >= LEAST_UNIX
 
     @property
     def may_name(self) -> bool:
