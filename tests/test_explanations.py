@@ -76,6 +76,25 @@ def test_a_job_on_the_hour_is_told_with_its_interval():
     assert any(line.startswith("job starts 6.99") and " h after it last" in line for line in lines)
 
 
+def test_a_steady_job_and_its_outcomes_are_told_with_their_times():
+    rng, starts = np.random.default_rng(0), 300 * np.arange(400)
+    ends, failed = starts + rng.integers(50, 71, 400), rng.random(400) < 0.15
+    lines = said(Events.from_times({"job": starts, "ok": ends[~failed], "bad": ends[failed]}, 1))
+    assert "job starts 300 after it last started" in lines
+    for name in ("ok", "bad"):
+        assert any(line.startswith(f"{name} starts 5") and "after job" in line for line in lines)
+
+
+def test_what_comes_only_between_two_events_is_told():
+    rng = np.random.default_rng(0)
+    hours = rng.integers(200, 2000, 200).cumsum().reshape(-1, 2)
+    visits = (
+        np.unique(np.concatenate([rng.integers(a, b, (b - a) // 100) for a, b in hours]) // 2) * 2
+    )
+    lines = said(Events.from_times({"door": hours[:, 0], "lock": hours[:, 1], "visit": visits}, 1))
+    assert "visit starts more often after door starts and before lock starts" in lines
+
+
 def test_a_drifting_pace_is_told():
     waits = 300 + 100 * np.sin(np.arange(900) / 40) + np.random.default_rng(0).normal(0, 2, 900)
     assert "beat keeps to its own recent pace" in said(

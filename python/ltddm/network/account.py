@@ -29,7 +29,7 @@ HINT, FAINT = 0.5, 0.125  # the weights of a claim with no times, and of one tha
 MINOR = 0.25  # the least weight beside a stream's strongest
 FEWEST = 4  # events: any pattern in fewer may be chance
 MOST_CLAIMS, MOST_RUNS_OF_DAYS = 3, 4
-AFTER_ANY = ("since any", "burst", "habit")
+AFTER_ANY = ("since any", "burst", "habit", "latest")
 CALENDAR = ("time of day", "time of hour", "weekday", "day of month", "days left")
 RHYTHMS = ("pace", "echo", "second echo", "time of hour")
 
@@ -87,7 +87,7 @@ class _Switch:
     def claims(self, effect: _core.Effect) -> Iterator[Claim]:
         """What a timer says of when the switch comes, if it does more than shift the odds."""
         reads, marks = effect.along.reads, effect.along.marks
-        if reads in ("since", "delay"):
+        if reads in ("since", "delay", "cycle"):
             yield from self.follows(marks[0], self.since(marks[0]))
         if reads == "delay":
             delay = self.spoken([(effect.along.period,) * 2])
@@ -108,6 +108,9 @@ class _Switch:
                 "only after {} again" if effect.along.period == 1 else "once for each time that {}"
             )
             yield Claim(f"{self.name} {how.format(self.named(marks[0]))}", HINT)
+        elif reads == "backlog" and len(effect.gains) == 2 and self.mark not in marks:
+            first, then = map(self.named, marks if np.argmax(effect.gains) else marks[::-1])
+            yield Claim(f"{self.name} more often after {first} and before {then}", HINT)
         elif reads in AFTER_ANY:
             for cue, delays in self.past.by_latest(self.rows, marks).items():
                 reliable = max(MOSTLY * len(self.past.of(cue)), CONVINCING)
