@@ -41,6 +41,21 @@ def test_a_job_on_every_so_many_days_lets_the_others_go_by(runs, minutes):
     assert errors.item() < pd.Timedelta("2min")
 
 
+@pytest.mark.parametrize("hours", [0.4, 1])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_loose_routine_rests_at_the_weekend(hours, seed):
+    rng, days = np.random.default_rng(seed), pd.bdate_range("2025-04-07", periods=60)
+    times = {
+        name: (days + pd.to_timedelta(rng.normal(hour, hours, 60), "h")).round("s")
+        for name, hour in (("unlock", 8.5), ("lock", 17.5))
+    }
+    events, nights = Events.from_times(times), pd.date_range(days[40], periods=21)
+    model = LTDDM().fit(events.between(None, nights[0]))
+    chances = model.forecast(events, nights, "1d", "1d").query("stream == 'unlock'")["chance"]
+    weekend = nights.day_of_week > 4
+    assert chances[weekend].mean() < 0.13 and chances[~weekend].mean() > 0.9
+
+
 def crontab(rng):
     """Ten weeks of jobs, from a Monday, across the spring's change of clocks."""
     minutes = pd.date_range("2025-02-03", periods=70 * 1440, freq="min", tz="Europe/Paris")

@@ -41,6 +41,12 @@ void add_calendar(std::vector<Timer>& dials, const Data& data) {
   add(kDaysLeft, 30 * kDay, kDay, whole_numbers(0, 7));
 }
 
+// The time of day tells all that such a cycle would, and stays right when the clocks change.
+bool is_daily(Dial cycle, const Calendar& calendar) {
+  constexpr double kTolerance = 0.002;
+  return calendar.zone.dated && std::abs(cycle.period * calendar.step / kDay - 1) < kTolerance;
+}
+
 }  // namespace
 
 Timer just_come(const Circuit& circuit, std::size_t output) {
@@ -85,7 +91,9 @@ std::vector<Timer> dials_for(Circuit& circuit, const Data& data, Cues cues) {
   add(kEchoMatch);
   for (int back = 1; back < Memory::kStepsKept; back *= 2) add(kSinceEarlier, back);
   const StepsByMark steps = data.steps_by_mark(circuit.marks.size());
-  for (const Dial cycle : find_cycles(circuit, steps)) dials.push_back({cycle, {}});
+  for (const Dial cycle : find_cycles(circuit, steps)) {
+    if (!is_daily(cycle, data.calendar)) dials.push_back({cycle, {}});
+  }
   if (const Dial beat = dials.back().dial; beat.reads == kBeat) {
     if (const auto bar = find_bar(circuit, data, beat)) {
       dials.push_back({*bar, whole_numbers(0, bar->of)});

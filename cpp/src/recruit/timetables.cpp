@@ -10,8 +10,10 @@ namespace {
 
 constexpr std::size_t kFewestStarts = 5;
 constexpr double kOpenShare = 1. / 12;  // of a day or an hour, which the windows may fill
-constexpr double kMostWindows = 12;     // in an hour, beyond which a timer has too few phases
-constexpr double kSlack = 1.1;          // by which a measured length may be off
+// The one window of a stream that starts at most daily may be as loose as a person's routine.
+constexpr double kRoutineShare = 1. / 3;
+constexpr double kMostWindows = 12;  // in an hour, beyond which a timer has too few phases
+constexpr double kSlack = 1.1;       // by which a measured length may be off
 // The time since an event is preferred only if it is this many times as sharp, since jobs on a
 // timetable also follow one another at steady delays.
 constexpr double kSharper = 3;
@@ -70,7 +72,8 @@ Reads timetable_of(const Circuit& circuit, std::span<const Timer> dials, const S
   const std::size_t clock = index_of(dials, {wall});
   if (clock == dials.size() || (hourly && peaks > kSlack * kMostWindows)) return Reads::kNothing;
   const double window = starts.window(clock, peaks);
-  if (window * peaks * step > kOpenShare * period) return Reads::kNothing;
+  const double open = interval * kSlack > kDay ? kRoutineShare : kOpenShare;
+  if (window * peaks * step > open * period) return Reads::kNothing;
   for (std::size_t index = 0; index < dials.size(); ++index) {
     const Dial dial = dials[index].dial;
     if (dial.reads != Reads::kSince) continue;
