@@ -141,6 +141,13 @@ def test_a_stimulus_is_told_with_its_true_delay_though_several_are_under_way():
     assert said(np.roll(sent, 300), stimuli=sent)[0].startswith("0 starts about 300 steps after")
 
 
+def test_a_delay_is_not_told_from_a_later_cue():
+    rng = np.random.default_rng(0)
+    sent = (100 + rng.exponential(900, 2000)).cumsum().round()
+    lines = said(Events.from_times({"a": sent, "b": sent + rng.integers(590, 611, 2000)}, 1))
+    assert any(line.startswith(("b starts about 59", "b starts about 60")) for line in lines), lines
+
+
 def test_the_phases_of_a_delay_are_in_the_unit_of_the_data():
     rng = np.random.default_rng(0)
     sent = (2 + rng.exponential(8, 600)).cumsum().round(2)

@@ -54,6 +54,7 @@ def test_a_loose_routine_rests_at_the_weekend(hours, seed):
     chances = model.forecast(events, nights, "1d", "1d").query("stream == 'unlock'")["chance"]
     weekend = nights.day_of_week > 4
     assert chances[weekend].mean() < 0.13 and chances[~weekend].mean() > 0.9
+    assert model.describe().count("on Mon to Fri") == 2
 
 
 def crontab(rng):

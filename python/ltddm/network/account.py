@@ -87,9 +87,11 @@ class _Switch:
     def claims(self, effect: _core.Effect) -> Iterator[Claim]:
         """What a timer says of when the switch comes, if it does more than shift the odds."""
         reads, marks = effect.along.reads, effect.along.marks
-        if reads in ("since", "delay", "cycle"):
+        if reads in ("since", "cycle"):
             yield from self.follows(marks[0], self.since(marks[0]))
-        if reads == "delay":
+        elif reads == "delay":
+            if ((delays := self.since(marks[0])) > effect.along.period / 2).all():
+                yield from self.follows(marks[0], delays)  # no cue came while one was under way
             delay = self.spoken([(effect.along.period,) * 2])
             yield Claim(f"{self.name} about {delay} after {self.named(marks[0])}", 1, marks[0])
         elif reads == "lag":
@@ -150,8 +152,7 @@ class _Switch:
     def interval(self) -> Iterator[Claim]:
         """The usual time from one start to the next, if there is one."""
         if not self.ends:
-            for claim in self.follows(self.mark, self.since(self.mark)):
-                yield claim._replace(weight=HINT * claim.weight)
+            yield from self.follows(self.mark, self.since(self.mark))
 
     def follows(self, cue: Mark, delays: Numbers) -> Iterator[Claim]:
         """How long after a cue the switch comes, unless that is at almost any time."""
@@ -164,7 +165,8 @@ class _Switch:
             words += f", for {_percent(share)} of its {self.verb}s"
         if cue[0] == self.source:
             if self.ends or len(ranges) > 1 or ranges[0][1] <= WIDE * ranges[0][0]:
-                yield Claim(words, share, cue)
+                # A stream's own interval says less than a timetable or a cue would.
+                yield Claim(words, share * (HINT if cue == self.mark else 1), cue)
         elif self.past.covered(cue, ranges) <= VAGUE * share:
             rarely = f"; {_percent(borne)} of those cues lead to it" if borne < VAGUE else ""
             yield Claim(words + rarely, min(borne, 1), cue)
