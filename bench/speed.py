@@ -52,7 +52,7 @@ def from_now() -> Iterator[Result]:
     yield Race(work, "LightGBM", *seconds, 3, 10, accurate)
     yield Section("From now", unseen.from_now_table(results))
     extra = unseen.from_now_table(unseen.Bench().from_now(EXTRA))
-    yield Section("From now, on recordings that no constant was chosen on", extra)
+    yield Section("From now, on eight more recordings", extra)
 
 
 PARTS: dict[str, Callable[[], Iterable[Result]]] = {
