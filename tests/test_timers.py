@@ -272,6 +272,16 @@ def test_a_light_is_forecast_from_the_bell_that_is_expected():
     assert bell == pytest.approx(60, abs=1) and light - bell == pytest.approx(5, abs=1)
 
 
+@pytest.mark.parametrize("within", [None, 60])
+def test_the_forecasts_of_a_small_network_agree_with_one_another(within):
+    pump = np.random.default_rng(0).integers(60, 300, 250).cumsum()
+    events = log(pump=pump, fan=pump + 25, bell=pump + 40)
+    table = LTDDM().fit(events).forecast(events, pump[:40] + 45, within)
+    times = table.pivot(index="at", columns="stream", values="predicted")
+    assert (times["fan"] - times["pump"]).tolist() == pytest.approx([25] * 40, abs=1)
+    assert (times["bell"] - times["pump"]).tolist() == pytest.approx([40] * 40, abs=1)
+
+
 def test_a_rare_switch_has_a_small_chance_and_not_none(model):
     quiet = LATER[: onsets(LATER)[3] + 20]  # the bell has rung, and the pump is not due
     row = model.forecast(quiet, within=3).query("stream == 'bell' and kind == 'on'").iloc[0]

@@ -13,6 +13,10 @@ namespace {
 // then is taken to come at random, at its mean rate in training.
 constexpr std::size_t kMostSwitches = 512;
 
+// Nothing is let go if a moment's first futures have had at most so many switches each. That is
+// cheap, and a small network's answers then all come from the same futures, and so agree.
+constexpr std::size_t kCheapSwitches = 8;
+
 // Answers questions about one group of circuits, as they follow the data.
 class Seer final : Ensemble {
  public:
@@ -56,7 +60,11 @@ class Seer final : Ensemble {
         note_alone(player.engine, index, output);
       });
     }
-    for (future_ = 0; future_ < outlay_.all; ++future_) play_future(wanted);
+    spent_ = 0;
+    for (future_ = 0; future_ < outlay_.all; ++future_) {
+      play_future(wanted);
+      if (future_ < outlay_.followed) spent_ += switches_;
+    }
   }
 
  private:
@@ -144,9 +152,10 @@ class Seer final : Ensemble {
 
   // Lets go of the outputs for which enough futures have gone on waiting. Returns whether to go on.
   bool choose_whom_to_follow() {
+    const bool costly = spent_ > kCheapSwitches * outlay_.followed;
     each_output([&](const Player&, int, Output& output) {
       if (output.seen || output.exact) return;
-      output.seen = output.followed++ >= outlay_.followed;
+      output.seen = output.followed++ >= outlay_.followed && costly;
       wanted_ -= output.seen;
       played_->mark_late(future_, output.kind, !output.seen);
     });
@@ -220,6 +229,7 @@ class Seer final : Ensemble {
   std::size_t most_switches_ = 0;
   bool tied_ = false;
   std::vector<std::vector<Output>> outputs_;
+  std::size_t spent_ = 0;  // the switches of this moment's first futures, which are whole
   // The future that is being played.
   Futures* played_ = nullptr;
   double now_ = 0, window_ = 0;  // its moment, and the last step that `chance` covers

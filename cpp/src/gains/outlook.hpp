@@ -9,7 +9,7 @@ namespace ltddm::gains {
 // do about as well there.
 struct Outlay {
   std::size_t all;
-  std::size_t followed;  // of those that are then still waiting for a switch, for each kind
+  std::size_t followed;  // at least, of those that then still wait for a switch, for each kind
 };
 
 // For a band that holds this share. It is 79 and 19 for 90%.
