@@ -215,7 +215,7 @@ def home() -> FromNow:
 def beats(record: int, kinds: str) -> FromNow:
     import wfdb
 
-    notes = wfdb.rdann(str(data(f"mitdb/{record}")), "atr")
+    notes = wfdb.read_annotations(data(f"mitdb/{record}.atr"))
     times = {kind: notes.sample[np.array(notes.symbol) == kind] for kind in kinds}
     return FromNow(Events.from_times(times, 1, start=0), round(900 * notes.fs), 1440, 180, 100)
 

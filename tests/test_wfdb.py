@@ -108,10 +108,10 @@ def test_real_records(data):
     assert len(read_log(data / "nsrdb/16773.hea", end=60).on) == 75
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "latin-1"])
-def test_microvolts_may_be_written_with_a_mu(tmp_path, encoding):
+@pytest.mark.parametrize(("unit", "encoding"), [("µV", "utf-8"), ("μV", "utf-8"), ("µV", "cp1252")])
+def test_microvolts_may_be_written_with_a_mu(tmp_path, unit, encoding):
     record = write_record(tmp_path, "uV", 1000)
-    record.write_text(record.read_text().replace("uV", "µV"), encoding)
+    record.write_text(record.read_text().replace("uV", unit), encoding)
     assert list(read_log(record, threshold=0.5).on) == [1, 3]
 
 
@@ -137,6 +137,13 @@ def test_segments_must_share_their_units(tmp_path):
     with pytest.raises(ValueError, match="differ in units"):
         read(segments("mV", "uV"), threshold=0.5)
 
+    record = segments("uV", "uV")  # now with a gap, and a layout whose unit counts for nothing
+    (tmp_path / "layout.hea").write_text("layout 1 4 0\n~ 0 200/mV 16 0 0 0 0 ECG\n")
+    record.write_text("m/4 1 4 12\nlayout 0\na 4\n~ 4\nb 4\n")
+    with pytest.warns(UserWarning, match="4 samples"):
+        assert list(read_log(record, threshold=0.0005).on) == [0.25, 2.25]
+    assert list(read_log(record, threshold=0.5, end=1).on) == []
+
 
 def test_a_comment_at_the_first_sample_is_passed_over(record):
     notes = {"aux_note": ["## by a nurse", ""], "write_dir": record.parent}
@@ -144,7 +151,15 @@ def test_a_comment_at_the_first_sample_is_passed_over(record):
     assert list(read_log(record).on) == [1]
 
 
-def test_a_bad_date_in_the_header_is_named(record):
+def test_a_bad_date_in_the_header_does_no_harm(record):
     record.write_text(record.read_text().replace("1000\n", "1000 10:00:00 2006\n", 1))
-    with pytest.raises(ValueError, match="2006"):
-        read(record)
+    assert list(read_log(record).on) == [1, 3, 5]
+
+
+@pytest.mark.parametrize("name", ["take [1]", "what? *", "50% #2"])
+def test_a_folder_may_have_any_name(tmp_path, name):
+    (tmp_path / "plain").mkdir()
+    write_record(tmp_path / "plain")
+    record = (tmp_path / "plain").rename(tmp_path / name) / "r.hea"
+    assert list(read_log(record).on) == [1, 3, 5]
+    assert list(read_log(record, threshold=0.5).on) == [1, 3]

@@ -35,7 +35,7 @@ def parsing(what: object, kind: str) -> Iterator[None]:
     """Around a library's parser, which may raise any exception at all for a damaged file."""
     try:
         yield
-    except (OSError, InputError):
+    except (OSError, InputError, Warning):  # a warning is raised only if the user asks for that
         raise
     except Exception as error:
         raise BadValue(f"{what} is damaged, or is not {kind}: {error}") from error

@@ -1,8 +1,6 @@
 """WFDB records, as on PhysioNet: annotated events, or peaks in a signal."""
 
 import math
-import re
-import tempfile
 from collections.abc import Iterable
 from numbers import Real
 from pathlib import Path
@@ -18,8 +16,9 @@ from ltddm.extras import require
 
 SUFFIXES = (".hea", ".dat", ".atr", ".qrs")
 BEATS = "NLRaVFJASEj/QB?enfr"
-MILLIVOLTS = {"v": 1e3, "mv": 1.0, "uv": 1e-3, "nv": 1e-6}
+MILLIVOLTS = {"v": 1e3, "mv": 1.0, "uv": 1e-3, "μv": 1e-3, "nv": 1e-6}
 MAX_SAMPLES = 2 * 10**8
+GAP = "~"  # the name of a segment in which nothing was recorded
 
 Marks = tuple[Ints, float, range]  # the samples with an event, their rate, and all that were read
 
@@ -76,24 +75,20 @@ def _annotations(
             f"there are no annotations in {file}: name another `annotator`, or give a threshold "
             "to find peaks in the signal"
         )
-    content = file.read_bytes()
-    if not is_whole(content):  # wfdb would read what there is
+    if not is_whole(file.read_bytes()):  # wfdb would read what there is
         raise BadValue(f"{file} is cut short, or is not a file of WFDB annotations")
-    # wfdb never returns from a comment that begins as its own do, so it gets a copy without them.
-    own = re.search(rb"\xfc## time resolution: (\d+\.?\d*)", content)
-    content = re.sub(rb"(?<=\xfc)## (?!annotation type definitions|end of def)", b"#  ", content)
     header = _header(record) if Path(f"{record}.hea").is_file() else None
-    if not (rate := float(own[1]) if own else header and header.fs):
-        raise BadValue(f"{file} has no sampling rate: put {record.name}.hea beside it")
-    with tempfile.TemporaryDirectory() as folder, parsing(file, "WFDB"):
-        Path(folder, "copy.atr").write_bytes(content)
+    with parsing(file, "WFDB"):
+        # A day of beats is slow to read, so the rate is asked first, to know where to stop.
+        if not (rate := wfdb.read_annotations(record, annotator=annotator, stop=1).fs):
+            raise BadValue(f"{file} has no sampling rate: put {record.name}.hea beside it")
         last = None if end is None else max(math.ceil(end * rate), 1)
-        found = wfdb.rdann(str(Path(folder, "copy")), "atr", sampto=last)
+        found = wfdb.read_annotations(record, annotator=annotator, stop=last)
     length = math.inf
     if end is None:  # annotation often stops before the signal does, and that is not silence
         length = found.sample.max(initial=-1) + 1
-    elif header and header.sig_len:
-        length = round(header.sig_len * rate / header.fs)
+    elif header and header.n_frames:
+        length = round(header.n_frames * rate / header.fs)
     chosen = np.isin(found.symbol, symbols)
     if end is None and not chosen.any():
         raise BadValue(
@@ -108,25 +103,28 @@ def _peaks(
 ) -> Marks:
     wfdb, signal = require("wfdb", "wfdb"), require("scipy.signal", "wfdb")
     header = _header(record)
-    names = list(header.sig_name or [])
+    segments = getattr(header, "segments", ())
+    parts = [_header(record.parent / s.name) for s in segments if s.name != GAP] or [header]
+    names = [described.name for described in getattr(parts[0], "signals", ())]
     if channel in names:
         channel = names.index(channel)
-    elif str(channel := 0 if channel is None else channel) not in map(str, range(header.n_sig)):
+    elif str(channel := 0 if channel is None else channel) not in map(str, range(len(names))):
         raise BadValue(f"{record.name} has no channel {channel!r}; it has {listed(names)}")
-    millivolts, per_frame = _scale(record, header, int(channel))
-    # A header need not give the length, and wfdb then reads only to the end.
+    millivolts, per_frame = _scale(record, parts, int(channel))
     first, last = 0, None
-    if header.sig_len:
-        frames = _window(start and math.floor(start), end, header.fs, header.sig_len)
+    if header.n_frames:  # which a header need not give
+        frames = _window(start and math.floor(start), end, header.fs, header.n_frames)
         if (count := len(frames) * per_frame) > MAX_SAMPLES:
             raise BadValue(
                 f"{count:,} samples pass the limit of {MAX_SAMPLES:,}: give `start` and `end`"
             )
         margin = math.ceil(header.fs)  # a peak at the window's edge is known by what lies beyond
-        first, last = max(frames.start - margin, 0), min(frames.stop + margin, header.sig_len)
+        first, last = max(frames.start - margin, 0), min(frames.stop + margin, header.n_frames)
     with parsing(f"the signal of {record}", "WFDB"):
-        found = wfdb.rdrecord(str(record), first, last, [int(channel)], smooth_frames=False)
-    values, rate, first = found.e_p_signal[0], header.fs * per_frame, first * per_frame
+        found = wfdb.read_record(
+            record, layout="expanded", start=first, stop=last, channels=[int(channel)]
+        )
+    values, rate, first = found.signals.values[0], header.fs * per_frame, first * per_frame
     window = _window(start, end, rate, first + len(values))
     if invalid := np.isnan(values[window.start - first : window.stop - first]).sum():
         warn(f"{invalid:,} samples of {record.name} are invalid, and any peaks there are missed")
@@ -135,21 +133,16 @@ def _peaks(
     return first + edges[values[edges] > threshold / millivolts], rate, window
 
 
-def _scale(record: Path, header: Any, channel: int) -> tuple[float, int]:
+def _scale(record: Path, parts: list[Any], channel: int) -> tuple[float, int]:
     """The millivolts in a channel's unit, and its samples to a frame, which all segments share."""
-    name, found = header.sig_name[channel], set()
-    for part in filter(None, getattr(header, "segments", [header])):
-        if part is not header and not (part.sig_len and name in part.sig_name):
-            continue
-        place = channel if part is header else part.sig_name.index(name)
-        # wfdb reads a header as ASCII, which turns µV into V.
-        file = record.with_name(f"{record.name if part is header else part.record_name}.hea")
-        line = re.findall(rb"(?m)^[ \t]*[^#\s].*", file.read_bytes())[place + 1]
-        unit = "uv" if re.search(rb"/\S*[\xb5\xbc]V", line) else str(part.units[place]).lower()
-        found.add((MILLIVOLTS.get(unit, 1.0), part.samps_per_frame[place] or 1))
+    signals = [parts[0].signals[channel]]
+    if len(parts) > 1:  # one of no length only lays out the channels
+        recorded = (signal for part in parts if part.n_frames != 0 for signal in part.signals)
+        signals = [signal for signal in recorded if signal.name == signals[0].name] or signals
+    found = {(MILLIVOLTS.get(str(s.units).casefold(), 1.0), s.samples_per_frame) for s in signals}
     if len(found) > 1:
         raise BadValue(f"{record.name} has segments that differ in units or rate: read each alone")
-    return found.pop() if found else (1.0, 1)
+    return found.pop()
 
 
 def _header(record: Path) -> Any:
@@ -157,7 +150,7 @@ def _header(record: Path) -> Any:
     if not file.is_file():
         raise BadValue(f"a WFDB signal needs its header, but there is no {file}")
     with parsing(file, "WFDB"):
-        return wfdb.rdheader(str(record), rd_segments=True)
+        return wfdb.read_header(file)
 
 
 def _window(start: float | None, end: float | None, rate: float, length: float) -> range:
