@@ -11,13 +11,14 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+OUTPUT = re.compile(r"^```\n\n```text\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=lambda p: p.name
 )
 def test_examples_run(page, tmp_path, request):
-    """A page's blocks run in order, in one folder and one Python process."""
+    """A page's blocks run in order, in one folder and one process, and print what it shows."""
     script = ["import subprocess", "if __name__ == '__main__':"]
     for language, code in BLOCK.findall(page.read_text()):
         shell = f"subprocess.run(['bash', '-ec', {code!r}], check=True)"
@@ -32,6 +33,8 @@ def test_examples_run(page, tmp_path, request):
         [sys.executable, "page.py"], cwd=tmp_path, env=environment, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
+    for shown in OUTPUT.findall(page.read_text()):
+        assert " ".join(shown.split()) in " ".join(done.stdout.split()), done.stdout
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

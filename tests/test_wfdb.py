@@ -156,10 +156,11 @@ def test_a_bad_date_in_the_header_does_no_harm(record):
     assert list(read_log(record).on) == [1, 3, 5]
 
 
-@pytest.mark.parametrize("name", ["take [1]", "what? *", "50% #2"])
-def test_a_folder_may_have_any_name(tmp_path, name):
-    (tmp_path / "plain").mkdir()
-    write_record(tmp_path / "plain")
-    record = (tmp_path / "plain").rename(tmp_path / name) / "r.hea"
+@pytest.mark.parametrize("name", ["take [1]", "what? *", "50% #2", "night.2"])
+def test_a_record_and_its_folder_may_be_renamed(record, name):
+    (folder := record.parent / name).mkdir()
+    record.with_suffix(".dat").rename(folder / "r.dat")
+    record.with_suffix(".atr").rename(folder / f"{name}.atr")
+    record = record.rename(folder / f"{name}.hea")
     assert list(read_log(record).on) == [1, 3, 5]
     assert list(read_log(record, threshold=0.5).on) == [1, 3]

@@ -80,10 +80,10 @@ def _annotations(
     header = _header(record) if Path(f"{record}.hea").is_file() else None
     with parsing(file, "WFDB"):
         # A day of beats is slow to read, so the rate is asked first, to know where to stop.
-        if not (rate := wfdb.read_annotations(record, annotator=annotator, stop=1).fs):
+        if not (rate := wfdb.read_annotations(file, annotator=annotator, stop=1).fs):
             raise BadValue(f"{file} has no sampling rate: put {record.name}.hea beside it")
         last = None if end is None else max(math.ceil(end * rate), 1)
-        found = wfdb.read_annotations(record, annotator=annotator, stop=last)
+        found = wfdb.read_annotations(file, annotator=annotator, stop=last)
     length = math.inf
     if end is None:  # annotation often stops before the signal does, and that is not silence
         length = found.sample.max(initial=-1) + 1
