@@ -1,5 +1,7 @@
 """Each kind of hidden timer, on made-up data that calls for it."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -55,6 +57,67 @@ def test_a_loose_routine_rests_at_the_weekend(hours, seed):
     weekend = nights.day_of_week > 4
     assert chances[weekend].mean() < 0.13 and chances[~weekend].mean() > 0.9
     assert model.describe().count("on Mon to Fri") == 2
+
+
+def shift(rng, first, last, every):
+    """The minutes at which a machine ends its cycles, from about one minute up to another."""
+    cycles = rng.lognormal(np.log(every), 0.1, int(2 * (last - first) / every))
+    minutes = first + rng.uniform(0, 5) + np.r_[0, cycles.cumsum()]
+    return minutes[minutes < last]
+
+
+MONDAY = pd.Timestamp("2026-01-05")
+HOURS = {  # the weekdays on which work begins, and the minutes of such a day's events
+    "day shift": (range(5), lambda rng: shift(rng, 480, 1020, 3)),
+    "night shift": (range(5), lambda rng: shift(rng, 1320, 1800, 4)),
+    "lunch": (range(5), lambda rng: np.r_[shift(rng, 480, 720, 3), shift(rng, 765, 1020, 3)]),
+    "three days": ((0, 2, 4), lambda rng: shift(rng, 480, 1020, 10)),
+    "round the clock": ((0,), lambda rng: shift(rng, 360, 360 + 5 * 1440, 6)),
+    "every six seconds": (range(5), lambda rng: shift(rng, 480, 1020, 0.1)),
+    "random calls": (range(5), lambda rng: np.sort(rng.choice(np.arange(480, 1020, 0.1), 100))),
+    "sharp cron": (range(5), lambda rng: np.arange(480, 1020, 20) + rng.gamma(2, 0.03, 27)),
+    "loose cron": (range(5), lambda rng: np.arange(480, 1020, 20) + rng.gamma(2, 1, 27)),
+}
+
+
+def working_weeks(name, rng):
+    days, minutes = HOURS[name]
+    all_minutes = [1440 * day + minutes(rng) for day in range(43) if day % 7 in days]
+    return (MONDAY + pd.to_timedelta(np.concatenate(all_minutes), "min")).round("s").unique()
+
+
+@pytest.mark.parametrize("name", HOURS)
+@pytest.mark.parametrize("seed", range(3))
+def test_a_stream_that_keeps_hours_resumes_at_the_right_time_and_day(name, seed):
+    times = working_weeks(name, np.random.default_rng(seed))
+    past, later = cut(Events.from_times({"work": times}, "1s", start=MONDAY), 28 * 86400)
+    rests = (times[1:] - times[:-1] > pd.Timedelta("6h")) & (times[:-1] > later.start)
+    table = LTDDM().fit(past).forecast(later, times[:-1][rests] + pd.Timedelta("4h"))
+    assert rests.sum() >= 2
+    assert (table["predicted"] - times[1:][rests]).abs().max() < pd.Timedelta("30min")
+
+
+def test_the_hours_of_a_machine_are_told_and_do_not_bind_its_follower():
+    rng = np.random.default_rng(0)
+
+    def with_follower(times):
+        delays = pd.to_timedelta(rng.integers(55, 65, len(times)), "s")
+        return Events.from_times({"press": times, "dryer": times + delays}, "1s")
+
+    model = LTDDM().fit(with_follower(working_weeks("day shift", rng)))
+    assert re.search(r"press starts at 08:0\d to 1[67]:\d\d on Mon to Fri", model.describe())
+    assert re.search(r"press starts 2.\d to 3.\d min after it last started", model.describe())
+    overtime = pd.date_range("2026-02-22 03:00", periods=3, freq="3min")
+    table = model.forecast(with_follower(overtime), overtime, "2min")
+    assert (table.query("stream == 'dryer'")["chance"] > 0.9).all()
+
+
+def test_a_loose_follower_of_an_hourly_job_waits_for_it():
+    rng, hours = np.random.default_rng(0), pd.date_range(MONDAY, periods=400, freq="h")
+    uploads = hours + pd.to_timedelta(rng.integers(120, 720, 400), "s")
+    events = Events.from_times({"export": hours, "upload": uploads}, "1s")
+    table = LTDDM().fit(events).forecast(events, hours[-1] + pd.Timedelta("61min"), "15min")
+    assert table.set_index("stream")["chance"]["upload"] < 0.2  # the export did not run
 
 
 def crontab(rng):

@@ -86,6 +86,7 @@ void Circuit::prune() {
     for (std::size_t output = 0; output < outputs; ++output) drives_any |= old.drives(from, output);
     if (!drives_any) continue;
     const Table to = add(old.timers[from.along], old.timers[from.across]);
+    tables.back().idle_rows = from.idle_rows;
     std::copy_n(&old.gains[first], size, &gains[to.first_row * width()]);
     std::copy_n(&old.counts[first], size, &counts[to.first_row * width()]);
     std::copy_n(&old.variances[index * width()], width(), variances.end() - width());

@@ -41,6 +41,7 @@ std::vector<std::vector<int>> affected_by_marks(std::span<const Mark> marks,
 struct Table {
   int along = 0, across = 0;
   std::size_t first_row = 0;
+  std::size_t idle_rows = 0;  // while it is trained: so many of its first rows are left at zero
 };
 
 // Two outputs that switch in the same step more often than chance would have it, as two lamps on

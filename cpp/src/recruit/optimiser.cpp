@@ -36,7 +36,8 @@ class Optimiser {
     batches_ =
         std::clamp<std::size_t>(static_cast<std::size_t>(1 / share), 1, schedule_.stretches());
     for (const Table& table : circuit.tables) {
-      priors_.emplace_back(circuit.timers[table.along], circuit.rows(table), width_);
+      priors_.emplace_back(circuit.timers[table.along], circuit.rows(table) - table.idle_rows,
+                           width_);
     }
     gather(
         0, schedule_.stretches(), circuit.counts,
@@ -112,8 +113,9 @@ class Optimiser {
   template <int W>
   void step(std::size_t table, std::size_t lane, bool revising) {
     const Prior& prior = priors_[table];
-    const std::size_t first = circuit_.tables[table].first_row * width_ + lane;
-    const std::size_t last = first + circuit_.rows(circuit_.tables[table]) * width_;
+    const Table& own = circuit_.tables[table];
+    const std::size_t first = (own.first_row + own.idle_rows) * width_ + lane;
+    const std::size_t last = (own.first_row + circuit_.rows(own)) * width_ + lane;
     float *gains = circuit_.gains.data(), *variance = &circuit_.variances[table * width_ + lane];
     const auto batches = static_cast<float>(batches_);
     for (std::size_t i = first; i < last; i += width_) {
@@ -126,11 +128,13 @@ class Optimiser {
       const Lanes<W> expected = count > usual ? count - usual : 0;
       simd::store(&curve_[i], expected > count ? expected : (count + 2 * expected) / 3);
     }
-    if (revising) {
+    if (revising && own.idle_rows == 0) {
       // Handing the table's level to the base rates costs no likelihood.
       const Lanes<W> level = load<W>(variance) > 0 ? prior.level<W>(gains + first) : 0;
       for (std::size_t i = first; i < last; i += width_) add_to(gains + i, -level);
       add_to(gains + circuit_.tables[0].first_row * width_ + lane, level);
+    }
+    if (revising) {
       scratch_.resize(last - first);
       add_to(&circuit_.freedoms[lane],
              prior.revise<W>(gains + first, &curve_[first], variance, scratch_.data()));

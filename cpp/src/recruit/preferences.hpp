@@ -28,6 +28,9 @@ class Preferences {
   // Whether an output runs to a timetable that no timer has yet been fitted to.
   bool awaits_timetable(std::size_t output) const { return has_timetable(output) && first_round_; }
 
+  // Whether it is time to see if an output with no timetable keeps hours.
+  bool awaits_openings(std::size_t output) const { return !has_timetable(output) && first_round_; }
+
   // Must be called when the circuit has gained a table.
   void update();
 

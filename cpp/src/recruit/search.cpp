@@ -77,6 +77,7 @@ class Search {
     std::vector<Candidate> waiting = candidates();
     for (std::size_t output = 0; output < circuit_.outputs; ++output) {
       if (preferences_.awaits_timetable(output)) take_timetable(output);
+      if (preferences_.awaits_openings(output)) take_openings(output);
     }
     judge_all(waiting, control);
     std::size_t recruits = 0;
@@ -211,36 +212,48 @@ class Search {
 
   // Timers on the wall clock for one output, since shared phases would not be sharp enough.
   void take_timetable(std::size_t output) {
-    if (preferences_.timetable(output) == Reads::kTimeOfHour) {
-      take_for(output, {Reads::kTimeOfHour});
-    }
-    take_for(output, {Reads::kTimeOfDay});
+    const Reads wall = preferences_.timetable(output);
+    take_for(output, {wall}, true);
+    // Decoys in the narrow windows are too few to show which edges of the day matter.
+    if (wall == Reads::kTimeOfHour) take_for(output, {Reads::kTimeOfDay}, false);
     // Too few decoys fall in the windows to show on which days they are used, or for how long
     // the stream rests after one.
     if (const std::size_t week = index_of(dials_, {Reads::kWeekday}); week < dials_.size()) {
       add_on_trust(output, dials_[week]);
     }
-    if (const auto rest =
-            find_rest(circuit_, dials_, sample_, survey_, output, preferences_.timetable(output))) {
+    if (const auto rest = find_rest(circuit_, dials_, sample_, survey_, output, wall)) {
       add_on_trust(output, *rest);
     }
   }
 
+  // Timers for the hours that an output keeps, and for when it resumes after a rest.
+  void take_openings(std::size_t output) {
+    const auto found = find_openings(circuit_, dials_, sample_, survey_, output);
+    if (!found) return;
+    take_for(output, {Reads::kTimeOfDay}, true);
+    for (const Timer* timer : {&found->time_of_day, &found->days}) {
+      if (timer->phases() == 1) continue;
+      add_on_trust(output, *timer, found->resting);
+      // The many events outside a rest would show that those gains are tiny, and narrow the prior.
+      circuit_.tables.back().idle_rows = timer->phases();
+    }
+  }
+
   // Recruits a dial for one output, if the circuit may read it and there is any evidence for it.
-  void take_for(std::size_t output, Dial dial) {
+  void take_for(std::size_t output, Dial dial, bool joining) {
     if (index_of(dials_, dial) == dials_.size()) return;
     const Coded along = cut(dial, only(output));
     Candidate candidate{&along, &nothing_};
     Floats tolls(circuit_.width(), Preferences::kBarred);
     tolls[output] = 0;
     if (regression_.weigh(candidate, regression_.total({&candidate, 1})[0], tolls) > 0) {
-      take(candidate, true);
+      take(candidate, joining);
     }
   }
 
   // A table with no gains yet, which the optimiser drops if it is of no use.
-  void add_on_trust(std::size_t output, const Timer& timer) {
-    circuit_.add(timer);
+  void add_on_trust(std::size_t output, const Timer& along, const Timer& across = {}) {
+    circuit_.add(along, across);
     const std::size_t cell = (circuit_.tables.size() - 1) * circuit_.width() + output;
     circuit_.variances[cell] = Prior::kVariances.back();
     circuit_.worths[cell] = std::numeric_limits<float>::min();

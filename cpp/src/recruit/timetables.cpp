@@ -4,14 +4,17 @@
 
 #include "base/order.hpp"
 #include "recruit/dials.hpp"
+#include "recruit/edges.hpp"
 
 namespace ltddm::gains {
 namespace {
 
-constexpr std::size_t kFewestStarts = 5;
+constexpr std::size_t kFewestStarts = 5, kFewestRests = 3;
 constexpr double kOpenShare = 1. / 12;  // of a day or an hour, which the windows may fill
 // The one window of a stream that starts at most daily may be as loose as a person's routine.
+// So may those within an hour, which have no other reason to keep to it, given so many starts.
 constexpr double kRoutineShare = 1. / 3;
+constexpr std::size_t kManyStarts = 50;
 constexpr double kMostWindows = 12;  // in an hour, beyond which a timer has too few phases
 constexpr double kSlack = 1.1;       // by which a measured length may be off
 // The time since an event is preferred only if it is this many times as sharp, since jobs on a
@@ -27,9 +30,15 @@ double quantile_of(std::vector<float> values, double share) {
 }
 
 // The range that these readings would fill if all were as dense as they usually are. Unlike a
-// variance, it is not widened by strays, or by the distance between two peaks.
-double window_of(std::vector<float> readings) {
+// variance, it is not widened by strays, or by the distance between two peaks. Equal readings are
+// first spread over their `grain`, or the estimate would jump between nothing and far too much.
+double window_of(std::vector<float> readings, float grain) {
   std::ranges::sort(readings);
+  for (auto first = readings.begin(); first != readings.end();) {
+    const auto last = std::upper_bound(first, readings.end(), *first);
+    const float apart = grain / static_cast<float>(last - first);
+    for (float place = 0; first != last; ++first) *first += apart * place++;
+  }
   const auto apart = static_cast<std::size_t>(1 + std::sqrt(readings.size()) / 2);
   std::vector<float> widths;
   for (std::size_t i = apart; i < readings.size(); ++i) {
@@ -58,9 +67,30 @@ struct Starts {
 
   // In steps, for each of so many peaks.
   double window(std::size_t dial, double peaks = 1) const {
-    return std::max(window_of(readings(dial)) / survey.grain(dial) / peaks, 1.0);
+    const float grain = survey.grain(dial);
+    return std::max(window_of(readings(dial), grain) / grain / peaks, 1.0);
   }
 };
+
+// Whether the time since some event says more of these starts than a wall clock does, on which
+// each has a window of so many steps. `apart` is the seconds from one such window to the next,
+// or 0 if only the first event after a rest could be the cue.
+bool follow_event(const Circuit& circuit, std::span<const Timer> dials, const Starts& starts,
+                  const Mark& mark, double step, double window, double apart) {
+  // Jobs that keep to their minute of each hour all come soon after one another.
+  const bool punctual = apart < kSlack * kHour && window * step <= kOpenShare * apart;
+  for (std::size_t index = 0; index < dials.size(); ++index) {
+    const Dial dial = dials[index].dial;
+    if (dial.reads != Reads::kSince) continue;
+    const bool prompt = circuit.marks[dial.of].source != mark.source && !punctual &&
+                        quantile_of(starts.readings(index), kUsual) * step < kPromptCue;
+    const double needed = prompt || !circuit.is_output(dial.of) ? 1 / kSlack : kSharper;
+    // A cue that comes many times for each start leaves as many windows.
+    const double cues = std::max(apart / (circuit.marks[dial.of].interval * step), 1.0);
+    if (starts.window(index) * cues * needed <= window) return true;
+  }
+  return false;
+}
 
 Reads timetable_of(const Circuit& circuit, std::span<const Timer> dials, const Starts& starts,
                    const Mark& mark, double step) {
@@ -72,19 +102,26 @@ Reads timetable_of(const Circuit& circuit, std::span<const Timer> dials, const S
   const std::size_t clock = index_of(dials, {wall});
   if (clock == dials.size() || (hourly && peaks > kSlack * kMostWindows)) return Reads::kNothing;
   const double window = starts.window(clock, peaks);
-  const double open = interval * kSlack > kDay ? kRoutineShare : kOpenShare;
+  const bool loose = hourly ? starts.moments.size() >= kManyStarts : interval * kSlack > kDay;
+  const double open = loose ? kRoutineShare : kOpenShare;
   if (window * peaks * step > open * period) return Reads::kNothing;
-  for (std::size_t index = 0; index < dials.size(); ++index) {
-    const Dial dial = dials[index].dial;
-    if (dial.reads != Reads::kSince) continue;
-    const bool prompt = circuit.marks[dial.of].source != mark.source && !hourly &&
-                        quantile_of(starts.readings(index), kUsual) * step < kPromptCue;
-    const double needed = prompt || !circuit.is_output(dial.of) ? 1 / kSlack : kSharper;
-    // A cue that comes many times for each start leaves as many windows.
-    const double cues = std::max(period / peaks / (circuit.marks[dial.of].interval * step), 1.0);
-    if (starts.window(index) * cues * needed <= window) return Reads::kNothing;
+  if (follow_event(circuit, dials, starts, mark, step, window, period / peaks)) {
+    return Reads::kNothing;
   }
   return wall;
+}
+
+// Edges between the weekdays that have their part of these readings and those that have hardly any.
+std::vector<float> edges_of_open_days(std::span<const float> weekdays) {
+  constexpr int kDays = 7, kHardly = 4;  // a closed day has at most a quarter of the busiest's
+  std::array<int, kDays> counts{};
+  for (const float day : weekdays) ++counts[static_cast<std::size_t>(day) - 1];
+  const auto is_open = [&](int day) { return kHardly * counts[day] > std::ranges::max(counts); };
+  std::vector<float> edges;
+  for (int day = 1; day < kDays; ++day) {
+    if (is_open(day - 1) != is_open(day)) edges.push_back(static_cast<float>(day) + 0.5f);
+  }
+  return edges;
 }
 
 }  // namespace
@@ -129,6 +166,47 @@ std::optional<Timer> find_rest(const Circuit& circuit, std::span<const Timer> di
   }
   if (circuit.marks[output].partner >= 0) return {};
   return timer;
+}
+
+std::optional<Openings> find_openings(const Circuit& circuit, std::span<const Timer> dials,
+                                      const Sample& sample, const Survey& survey,
+                                      std::size_t output) {
+  constexpr double kIntervalsInRest = 5, kShortestNight = 3 * kHour;
+  const Mark& mark = circuit.marks[output];
+  const std::size_t clock = index_of(dials, {Reads::kTimeOfDay});
+  if (mark.ends || clock == dials.size()) return {};
+  const Dial since{Reads::kSince, static_cast<int>(output)};
+  const auto waits = survey.readings(index_of(dials, since));
+  const double step = survey.grain(clock);
+
+  Starts starts(survey, sample, output);
+  float rest = 0;
+  const auto ends_rests_by_clock = [&](double shortest) {
+    rest = std::max(rest, static_cast<float>(std::floor(shortest) + 0.5));
+    std::erase_if(starts.moments, [&](std::size_t moment) { return waits[moment] < rest; });
+    // Weekends are few, but even a few starts at the very same hour are no chance.
+    const std::size_t count = starts.moments.size();
+    const double open = count >= kFewestStarts ? kRoutineShare : kOpenShare;
+    return count >= kFewestRests && starts.window(clock) * step <= open * kDay;
+  };
+  // Short rests may be breaks at set times, or else stoppages that hide the nights.
+  if (!ends_rests_by_clock(kIntervalsInRest * mark.interval) &&
+      !ends_rests_by_clock(kShortestNight / step)) {
+    return {};
+  }
+  if (follow_event(circuit, dials, starts, mark, step, starts.window(clock), 0)) return {};
+
+  const std::vector<float> times = starts.readings(clock);
+  const float weight[] = {1};
+  const Readings seen(survey.readings(clock), times, std::vector<int>(times.size()), weight,
+                      survey.grain(clock));
+  Openings found;
+  found.resting = {since, {rest}};
+  found.time_of_day = {dials[clock].dial, seen.fine()};
+  if (const std::size_t week = index_of(dials, {Reads::kWeekday}); week < dials.size()) {
+    found.days = {dials[week].dial, edges_of_open_days(starts.readings(week))};
+  }
+  return found;
 }
 
 }  // namespace ltddm::gains

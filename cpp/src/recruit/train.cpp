@@ -50,14 +50,21 @@ std::vector<Track> pieces_of(const Circuit& circuit, std::span<const Track> trac
 }
 
 // In a random order in which pieces with rare marks tend to come first, so that a round sees them.
-std::vector<Track> shuffled(std::vector<Track> pieces, std::size_t marks, Random random) {
+// With dates, so do those that last long, which hold the nights and the weekends.
+std::vector<Track> shuffled(std::vector<Track> pieces, std::size_t marks, bool dated,
+                            Random random) {
+  const auto length = [](const Track& piece) {
+    return static_cast<double>(piece.end - piece.begin);
+  };
   std::vector<double> counts(marks, kRareCount);
+  double all_time = 1;
   for (const Track& piece : pieces) {
+    all_time += length(piece);
     for (const Event event : piece.events) ++counts[event.mark];
   }
   std::vector<std::pair<double, std::size_t>> order;
   for (const Track& piece : pieces) {
-    double rarity = 1 / std::ranges::max(counts);
+    double rarity = 1 / std::ranges::max(counts) + (dated ? length(piece) / all_time : 0);
     for (const Event event : piece.events) rarity += 1 / counts[event.mark];
     const double mean = rarity / static_cast<double>(piece.events.size() + 1);
     order.emplace_back(-maths::log(random.uniform()) / mean, order.size());
@@ -84,7 +91,8 @@ Circuit train(const Network& network, std::span<const int> streams, std::span<co
   const auto about = [&](double wanted) {
     if (wanted > kNearlyAll * events) return all;
     if (pieces.empty()) {
-      pieces = shuffled(pieces_of(circuit, tracks), circuit.marks.size(), {network.seed, 0});
+      pieces = shuffled(pieces_of(circuit, tracks), circuit.marks.size(), all.calendar.zone.dated,
+                        {network.seed, 0});
     }
     std::size_t count = 0;
     while (wanted > 0) wanted -= static_cast<double>(pieces[count++].events.size());

@@ -27,6 +27,7 @@ WIDE = 20  # nor does a range of intervals whose ends differ by more than this f
 TRIVIAL = 0.1  # in nats for each event
 HINT, FAINT = 0.5, 0.125  # the weights of a claim with no times, and of one that only names timers
 MINOR = 0.25  # the least weight beside a stream's strongest
+OFTEN = 12  # starts a day, at a stream's usual interval
 FEWEST = 4  # events: any pattern in fewer may be chance
 MOST_CLAIMS, MOST_RUNS_OF_DAYS = 3, 4
 AFTER_ANY = ("since any", "burst", "habit", "latest")
@@ -119,7 +120,10 @@ class _Switch:
                 if len(delays) >= min(COMMON * len(self.rows), reliable):
                     yield from self.follows(cue, delays)
         elif reads in CALENDAR and (when := self.schedule()):
-            yield Claim(f"{self.name} {when}", 1, self.mark if when.startswith("at") else None)
+            # The hours of a stream that starts many times a day leave its interval unsaid.
+            often = np.median(self.since(self.mark)) * self.clock.unit < DAY / OFTEN
+            whole = when.startswith("at :" if often else "at")
+            yield Claim(f"{self.name} {when}", 1, self.mark if whole else None)
         elif reads == "age":
             ranges, _ = usual(self.past.age[self.rows])
             yield Claim(f"{self.name} {self.spoken(ranges)} after the sequence begins", 1)
