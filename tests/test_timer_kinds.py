@@ -97,6 +97,19 @@ def test_a_stream_that_keeps_hours_resumes_at_the_right_time_and_day(name, seed)
     assert (table["predicted"] - times[1:][rests]).abs().max() < pd.Timedelta("30min")
 
 
+@pytest.mark.parametrize("unit", ["s", "ms"])
+def test_unix_times_have_the_calendar_of_utc(unit):
+    times = working_weeks("day shift", np.random.default_rng(0))
+    numbers, second = (
+        times.as_unit(unit).astype("int64"),
+        pd.Timedelta("1s") / pd.Timedelta(1, unit),
+    )
+    dated, unix = Events.from_times({"work": times}), Events.from_times({"work": numbers}, second)
+    model = LTDDM().fit(unix)
+    assert model.score(unix) == LTDDM().fit(dated).score(dated)
+    assert re.search(r"work starts at 08:0\d to 1[67]:\d\d on Mon to Fri \(UTC\)", model.describe())
+
+
 def test_the_hours_of_a_machine_are_told_and_do_not_bind_its_follower():
     rng = np.random.default_rng(0)
 

@@ -26,6 +26,14 @@ _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
 _LONGEST = 9e18  # nanoseconds
 FIRST_YEAR, LAST_YEAR = 1678, 2261
 YEARS = f"{FIRST_YEAR} to {LAST_YEAR}"
+LEAST_UNIX, _MOST_UNIX = 1e9, 4e9  # seconds, in 2001 and in 2096
+_UNIX_UNITS = (1, 1e3, 1e6, 1e9)  # to a second
+
+
+def unix_unit(moment: Any) -> float | None:
+    """How many of a number's units make a second, if it can be a Unix time of our day."""
+    units = () if isinstance(moment, date) else _UNIX_UNITS
+    return next((unit for unit in units if LEAST_UNIX <= moment / unit < _MOST_UNIX), None)
 
 
 def as_times(values: Any, what: str = "times", zone: Any = None) -> Times:

@@ -10,17 +10,8 @@ from zoneinfo import available_timezones
 
 import pandas as pd
 
-from ltddm.data.times import as_length
+from ltddm.data.times import as_length, unix_unit
 from ltddm.forecast.forecaster import Forecaster
-
-_UNIX_UNITS = (1, 1e3, 1e6, 1e9)  # to a second
-_OUR_DAY = (1e9, 4e9)  # Unix seconds, from 2001 to 2096
-
-
-def unix_unit(moment: Any) -> float | None:
-    """How many of a number's units make a second, if it can be a Unix time of our day."""
-    units = () if isinstance(moment, datetime) else _UNIX_UNITS
-    return next((unit for unit in units if _OUR_DAY[0] <= moment / unit < _OUR_DAY[1]), None)
 
 
 def is_date(moment: Any) -> bool:

@@ -10,9 +10,9 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
+from ltddm.data.times import unix_unit
 from ltddm.errors import BadValue, warn
 from ltddm.extras import require
-from ltddm.forecast.clocks import unix_unit
 from ltddm.forecast.watch import Report
 from ltddm.io.write import printable
 

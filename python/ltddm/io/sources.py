@@ -13,13 +13,13 @@ import numpy as np
 import pandas as pd
 
 from ltddm.data.event_log import EventLog
+from ltddm.data.times import LEAST_UNIX
 from ltddm.errors import BadType, BadValue, warn
 from ltddm.io import music, prices, wfdb
 from ltddm.io.table import dates, events, formats, values
 from ltddm.io.table.grid import Grid, Scan, ask
 from ltddm.io.table.infer import infer
 from ltddm.io.table.rows import parse
-from ltddm.io.table.sample import LEAST_UNIX
 from ltddm.io.table.schema import CLOCKS, NUMBERS, Options, Schema, checked
 from ltddm.io.table.words import name
 

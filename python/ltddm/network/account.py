@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from ltddm import _core
-from ltddm.data.times import spoken_range
+from ltddm.data.times import spoken_range, unix_unit
 from ltddm.network import timers
 from ltddm.network.fitted import Fitted
 from ltddm.network.past import COMMON, CONVINCING, HELD, Numbers, Past, Ranges, usual
@@ -60,6 +60,8 @@ class _Switch:
 
     def __init__(self, fitted: Fitted, past: Past, mark: Mark) -> None:
         self.fitted, self.clock, self.past = fitted, fitted.inputs.clock, past
+        self.unix = unix_unit(self.clock.origin)
+        self.step = self.clock.unit / (self.unix or 1)  # in seconds, where there is a calendar
         self.mark, (self.source, self.ends) = mark, mark
         self.stream, self.name = fitted.inputs.streams[mark[0]], timers.switch(fitted.inputs, mark)
         self.verb = "stop" if self.ends else "start"
@@ -121,7 +123,7 @@ class _Switch:
                     yield from self.follows(cue, delays)
         elif reads in CALENDAR and (when := self.schedule()):
             # The hours of a stream that starts many times a day leave its interval unsaid.
-            often = np.median(self.since(self.mark)) * self.clock.unit < DAY / OFTEN
+            often = np.median(self.since(self.mark)) * self.step < DAY / OFTEN
             whole = when.startswith("at :" if often else "at")
             yield Claim(f"{self.name} {when}", 1, self.mark if whole else None)
         elif reads == "age":
@@ -177,15 +179,18 @@ class _Switch:
 
     def schedule(self) -> str:
         """Such as "at 04:00 to 04:05 on Mon to Fri", or nothing if there is no such rule."""
-        times = pd.DatetimeIndex(self.clock.times(self.past.step[self.rows])).tz_localize(None)
-        dates, step = times.normalize().unique(), self.clock.unit
+        own = self.clock.times(self.past.step[self.rows])
+        times = pd.DatetimeIndex((own / self.unix * 1e3).to_numpy("M8[ms]") if self.unix else own)
+        times = times.tz_localize(None)
+        dates, step = times.normalize().unique(), self.step
         seconds = (times - times.normalize()).total_seconds().to_numpy()
         at = _times(seconds, step, DAY) or _times(seconds, step, HOUR)
         days = [f"day {day + 1}" for day in range(31)]
         on = _days(dates.day_of_week, list(day_abbr)) or _days(dates.day - 1, days)
         if dates.is_month_end.all() and len(dates) >= FEWEST:
             on = "on the last day of the month"
-        return f"{at} {on}".strip()
+        when = f"{at} {on}".strip()
+        return f"{when} (UTC)" if when and self.unix else when
 
     def since(self, cue: Mark) -> Numbers:
         return self.past.delays(self.rows, self.past.of(cue))[0]

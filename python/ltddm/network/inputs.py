@@ -9,6 +9,7 @@ from ltddm import _core
 from ltddm.data.clock import Clock
 from ltddm.data.events import Events
 from ltddm.data.placing import on_clock
+from ltddm.data.times import unix_unit
 from ltddm.data.trials import as_trials, is_trials
 from ltddm.data.zones import offsets
 from ltddm.errors import BadValue, listed
@@ -70,9 +71,12 @@ class Inputs:
         return self.clock if self.clock.timed else Clock.starting(0, 1)
 
     def calendar(self) -> _core.Calendar:
-        if not (clock := self.clock).dated:
-            return _core.Calendar()
-        return _core.Calendar(*offsets(clock.zone), clock.origin.value / 1e9, clock.unit)
+        """That of datetimes, or of UTC for Unix times. Other numbers have none."""
+        if (clock := self.clock).dated:
+            return _core.Calendar(*offsets(clock.zone), clock.origin.value / 1e9, clock.unit)
+        if unit := unix_unit(clock.origin):
+            return _core.Calendar(*offsets(None), clock.origin / unit, clock.unit / unit)
+        return _core.Calendar()
 
     def placed(self, block: Block) -> Block:
         """The same data with the model's streams, in its order, and on its steps."""

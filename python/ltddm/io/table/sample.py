@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from ltddm._core import rough_number
 from ltddm.data.spans import Ints
+from ltddm.data.times import LEAST_UNIX
 from ltddm.io.table import values
 from ltddm.io.table import words as w
 from ltddm.io.table.grid import FEW, Column, untitled
@@ -20,7 +21,6 @@ SAMPLE = 200  # rows from the top, and as many again from all over
 _MOSTLY_BINARY = 0.9  # a larger share of 0 and 1 makes a column of numbers one of states
 _FEW_NAMES = 0.7  # to a row: names come again
 _HOURS = r":|\d{6}.\d|\d{12}|\d[-T_ ]\d\d([-.]\d\d){2}|^\d{5}[.,]\d*[1-9]"  # in a date
-LEAST_UNIX = 1e9  # seconds, in 2001
 
 
 class Sample:
