@@ -55,7 +55,7 @@ inline std::vector<std::size_t> rows_at(const Circuit& circuit, const Memory& me
     }
     phases.push_back(reached);
   }
-  for (const auto& [along, across, first_row] : circuit.tables) {
+  for (const auto& [along, across, first_row, idle_rows] : circuit.tables) {
     rows.push_back(first_row + phases[across] * circuit.timers[along].phases() + phases[along]);
   }
   return rows;
