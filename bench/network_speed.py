@@ -1,5 +1,6 @@
 """The network's speed beside its peers, and how it scales. bench/speed.py runs these."""
 
+import os
 import subprocess
 import sys
 import time
@@ -247,6 +248,8 @@ def start_up() -> Iterator[Figure]:
         "`import pandas`": ["-c", "import pandas"],
         "`from ltddm import LTDDM`": ["-c", "from ltddm import LTDDM"],
     }
-    runs = (partial(subprocess.check_output, [sys.executable, *c]) for c in commands.values())
+    cached = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # as an installed package is
+    start = partial(subprocess.check_output, env=cached)
+    runs = (partial(start, [sys.executable, *command]) for command in commands.values())
     for name, seconds in zip(commands, best(*runs), strict=True):
         yield Figure(f"{name}, ms", 1000 * seconds)
