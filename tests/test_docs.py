@@ -14,6 +14,11 @@ BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 OUTPUT = re.compile(r"^```\n\n```text\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
+def words(text):
+    """Without the spaces and the zeros with which some versions of pandas pad a table."""
+    return " ".join(text.replace(".000000", "").split())
+
+
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=lambda p: p.name
 )
@@ -34,7 +39,7 @@ def test_examples_run(page, tmp_path, request):
     )
     assert done.returncode == 0, done.stderr
     for shown in OUTPUT.findall(page.read_text()):
-        assert " ".join(shown.split()) in " ".join(done.stdout.split()), done.stdout
+        assert words(shown) in words(done.stdout), done.stdout
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
