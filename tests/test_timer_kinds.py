@@ -97,6 +97,20 @@ def test_a_stream_that_keeps_hours_resumes_at_the_right_time_and_day(name, seed)
     assert (table["predicted"] - times[1:][rests]).abs().max() < pd.Timedelta("30min")
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_factory_of_many_machines_rests_at_the_weekend(seed):
+    rng, times = np.random.default_rng(seed), {}
+    for machine in range(20):
+        first, every = rng.choice([360, 480, 840]), rng.uniform(8, 30)
+        days = [1440 * d + shift(rng, first, first + 480, every) for d in range(36) if d % 7 < 5]
+        times[f"machine {machine}"] = MONDAY + pd.to_timedelta(np.concatenate(days), "min")
+    past, later = cut(Events.from_times(times, "1s", start=MONDAY), 28 * 86400)
+    nights = MONDAY + pd.to_timedelta([30, 33], "D") + pd.Timedelta("2h")
+    table = LTDDM().fit(past).forecast(later, nights, "20h", "20h")
+    wednesday, saturday = table.groupby("at")["chance"].mean()
+    assert wednesday > 0.9 and saturday < 0.2
+
+
 @pytest.mark.parametrize("unit", ["s", "ms"])
 def test_unix_times_have_the_calendar_of_utc(unit):
     times = working_weeks("day shift", np.random.default_rng(0))

@@ -128,19 +128,22 @@ class Optimiser {
       const Lanes<W> expected = count > usual ? count - usual : 0;
       simd::store(&curve_[i], expected > count ? expected : (count + 2 * expected) / 3);
     }
-    if (revising && own.idle_rows == 0) {
+    // Tables for rests have only rare rows, so on batches they would be dropped before their gains
+    // had grown. They keep their wide prior, and take whole steps.
+    const bool for_rests = own.idle_rows > 0;
+    if (revising && !for_rests) {
       // Handing the table's level to the base rates costs no likelihood.
       const Lanes<W> level = load<W>(variance) > 0 ? prior.level<W>(gains + first) : 0;
       for (std::size_t i = first; i < last; i += width_) add_to(gains + i, -level);
       add_to(gains + circuit_.tables[0].first_row * width_ + lane, level);
     }
-    if (revising) {
+    if (revising && (!for_rests || batches_ == 1)) {
       scratch_.resize(last - first);
       add_to(&circuit_.freedoms[lane],
              prior.revise<W>(gains + first, &curve_[first], variance, scratch_.data()));
     }
     // A rare row gets all its gradient in one batch, and must not take it at a batch's weight.
-    for (std::size_t i = first; i < last && batches_ > 1; i += width_) {
+    for (std::size_t i = first; i < last && batches_ > 1 && !for_rests; i += width_) {
       add_to(&curve_[i], Lanes<W>{} + (batches - 1));
     }
     prior.solve<W>(gains + first, variance, &slope_[first], &curve_[first]);

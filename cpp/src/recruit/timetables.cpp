@@ -77,12 +77,14 @@ struct Starts {
 // or 0 if only the first event after a rest could be the cue.
 bool follow_event(const Circuit& circuit, std::span<const Timer> dials, const Starts& starts,
                   const Mark& mark, double step, double window, double apart) {
-  // Jobs that keep to their minute of each hour all come soon after one another.
-  const bool punctual = apart < kSlack * kHour && window * step <= kOpenShare * apart;
+  // Jobs that keep to their minute of each hour all come soon after one another. So do streams
+  // that resume at the same hour.
+  const bool crowded =
+      apart == 0 || (apart < kSlack * kHour && window * step <= kOpenShare * apart);
   for (std::size_t index = 0; index < dials.size(); ++index) {
     const Dial dial = dials[index].dial;
     if (dial.reads != Reads::kSince) continue;
-    const bool prompt = circuit.marks[dial.of].source != mark.source && !punctual &&
+    const bool prompt = circuit.marks[dial.of].source != mark.source && !crowded &&
                         quantile_of(starts.readings(index), kUsual) * step < kPromptCue;
     const double needed = prompt || !circuit.is_output(dial.of) ? 1 / kSlack : kSharper;
     // A cue that comes many times for each start leaves as many windows.
