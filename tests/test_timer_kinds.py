@@ -139,6 +139,16 @@ def test_the_hours_of_a_machine_are_told_and_do_not_bind_its_follower():
     assert (table.query("stream == 'dryer'")["chance"] > 0.9).all()
 
 
+def test_the_hour_of_a_job_that_comes_once_in_each_trial_is_told():
+    rng, minute, trials = np.random.default_rng(0), pd.Timedelta("1min"), []
+    for day in pd.date_range(MONDAY, periods=60):
+        job, start = day + rng.integers(540, 545) * minute, day + rng.integers(400) * minute
+        trials.append(
+            Events.from_times({"job": [job]}, minute, start=start, end=day + 1380 * minute)
+        )
+    assert "job starts at 09:00 to 09:04" in LTDDM().fit(trials).describe()
+
+
 def test_a_loose_follower_of_an_hourly_job_waits_for_it():
     rng, hours = np.random.default_rng(0), pd.date_range(MONDAY, periods=400, freq="h")
     uploads = hours + pd.to_timedelta(rng.integers(120, 720, 400), "s")

@@ -251,7 +251,7 @@ class Search {
     }
   }
 
-  // A table with no gains yet, which the optimiser drops if it is of no use.
+  // A table with no gains yet, which is left to the optimiser to judge.
   void add_on_trust(std::size_t output, const Timer& along, const Timer& across = {}) {
     circuit_.add(along, across);
     const std::size_t cell = (circuit_.tables.size() - 1) * circuit_.width() + output;

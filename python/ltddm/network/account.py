@@ -123,7 +123,8 @@ class _Switch:
                     yield from self.follows(cue, delays)
         elif reads in CALENDAR and (when := self.schedule()):
             # The hours of a stream that starts many times a day leave its interval unsaid.
-            often = np.median(self.since(self.mark)) * self.step < DAY / OFTEN
+            intervals = self.since(self.mark)  # none, if it comes once in each trial
+            often = len(intervals) and np.median(intervals) * self.step < DAY / OFTEN
             whole = when.startswith("at :" if often else "at")
             yield Claim(f"{self.name} {when}", 1, self.mark if whole else None)
         elif reads == "age":
@@ -182,9 +183,9 @@ class _Switch:
         own = self.clock.times(self.past.step[self.rows])
         times = pd.DatetimeIndex((own / self.unix * 1e3).to_numpy("M8[ms]") if self.unix else own)
         times = times.tz_localize(None)
-        dates, step = times.normalize().unique(), self.step
+        dates = times.normalize().unique()
         seconds = (times - times.normalize()).total_seconds().to_numpy()
-        at = _times(seconds, step, DAY) or _times(seconds, step, HOUR)
+        at = _times(seconds, self.step, DAY) or _times(seconds, self.step, HOUR)
         days = [f"day {day + 1}" for day in range(31)]
         on = _days(dates.day_of_week, list(day_abbr)) or _days(dates.day - 1, days)
         if dates.is_month_end.all() and len(dates) >= FEWEST:
