@@ -37,7 +37,8 @@ set_target_properties(ltddm PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILI
 set_target_properties(ltddm PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 foreach(file ${sources})
   cmake_path(GET file PARENT_PATH folder)
-  cmake_path(GET folder FILENAME group)
+  cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR}/cpp/src)
+  string(REPLACE "/" "_" group ${folder})
   set_source_files_properties(${file} PROPERTIES UNITY_GROUP ${group})
 endforeach()
 

@@ -52,7 +52,8 @@ void for_each_rate(AnyRates& network, Visit visit) {
 // Row by row, with NaN where a unit does not see a channel.
 // A gain network has one column, of base rates.
 std::vector<double> rate_table(const Model& model) {
-  if (const auto* timed = std::get_if<gains::Network>(&model.network())) return base_rates(*timed);
+  if (const auto* timed = std::get_if<timer_net::Network>(&model.network()))
+    return base_rates(*timed);
   const Network& network = rate_network(model);
   std::size_t units = 0;
   for_each_unit(network, [&](auto&, auto&) { ++units; });
@@ -62,8 +63,8 @@ std::vector<double> rate_table(const Model& model) {
 }
 
 Model with_rates(const Model& model, const std::vector<double>& table) {
-  if (const auto* timed = std::get_if<gains::Network>(&model.network())) {
-    gains::Network edited = *timed;
+  if (const auto* timed = std::get_if<timer_net::Network>(&model.network())) {
+    timer_net::Network edited = *timed;
     set_base_rates(edited, table);
     return model.with_network(std::move(edited));
   }
@@ -98,7 +99,7 @@ std::vector<double> weber_fractions(const Model& model) {
 // its share of strays. Events of one step have no length to learn.
 std::size_t n_parameters(const Model& model) {
   std::vector<double> rates = rate_table(model);
-  const auto* timed = std::get_if<gains::Network>(&model.network());
+  const auto* timed = std::get_if<timer_net::Network>(&model.network());
   const std::size_t columns = timed ? 1 : rate_columns(rate_network(model));
   for (std::size_t stream = 0; 2 * stream < model.tally().spans.size(); ++stream) {
     if (model.tally().is_instant(stream)) {
@@ -119,12 +120,12 @@ std::vector<std::size_t> hidden_counts(const Network& network) {
   return counts;
 }
 
-std::vector<std::size_t> hidden_counts(const gains::Network& network) {
+std::vector<std::size_t> hidden_counts(const timer_net::Network& network) {
   return {hidden_units(network)};
 }
 
 void bind_effects(py::module_& module) {
-  using gains::Effect, gains::TimerView;
+  using timer_net::Effect, timer_net::TimerView;
   py::class_<TimerView>(module, "TimerView")
       .def_readonly("reads", &TimerView::reads)
       .def_readonly("of", &TimerView::of)
@@ -156,14 +157,15 @@ std::tuple<Columns, Extents> remembered(const Model& model) {
   };
   Model::Rows<Row> trials;
   Extents extents;
-  if (const auto* network = std::get_if<gains::Network>(&model.network())) {
+  if (const auto* network = std::get_if<timer_net::Network>(&model.network())) {
     for (const auto& trial : network->remembered) {
       extents.emplace_back(trial->first, trial->length);
       auto& rows = trials.emplace_back();
       std::int64_t source = 0;
       for (const auto* sources : {&trial->streams, &trial->stimuli}) {
         for (const Stream& changes : *sources) {
-          const std::size_t stride = network->lasting[source] == gains::Lasting::kAnyTime ? 1 : 2;
+          const std::size_t stride =
+              network->lasting[source] == timer_net::Lasting::kAnyTime ? 1 : 2;
           for (std::size_t i = 0; i < changes.size(); i += stride) {
             rows.push_back({source, i % 2 == 1, changes[i]});
           }
@@ -218,8 +220,8 @@ void bind_facts(py::module_& module, py::class_<Model>& model) {
           "table"_a)
       .def("effects",
            [](const Model& self) {
-             const auto* network = std::get_if<gains::Network>(&self.network());
-             return network ? gains::effects(*network) : std::vector<gains::Effect>();
+             const auto* network = std::get_if<timer_net::Network>(&self.network());
+             return network ? timer_net::effects(*network) : std::vector<timer_net::Effect>();
            })
       .def("remembered", remembered)
       .def("unit_starts", unit_starts)

@@ -1,10 +1,10 @@
 #include <cmath>
 
 #include "check.hpp"
-#include "forecast/stream.hpp"
+#include "forecaster/stream.hpp"
 
 using namespace ltddm::forecast;
-using ltddm::timers::kNever;
+using ltddm::intervals::kNever;
 
 namespace {
 
@@ -13,8 +13,8 @@ const ltddm::Zone kNumbers[1];
 const Context kContext{kSettings, kNumbers};
 
 // A stream with the longest timetable fits in 8 KB, unless it has openings too.
-static_assert(sizeof(Series) + sizeof(ltddm::timers::Timetable<64>) + 256 * sizeof(float) +
-                  sizeof(ltddm::timers::Week) + sizeof(Stream) <=
+static_assert(sizeof(Series) + sizeof(ltddm::intervals::Timetable<64>) + 256 * sizeof(float) +
+                  sizeof(ltddm::intervals::Week) + sizeof(Stream) <=
               8192);
 
 Guess at(double time) {
@@ -57,7 +57,7 @@ void openings_foresee_the_night_at_the_end_of_a_spell() {
 }
 
 void a_surge_is_more_than_a_few_retries() {
-  ltddm::timers::History history;
+  ltddm::intervals::History history;
   Surge surge;
   for (int i = 0; i < 120; ++i) {
     const float gap = i < 100 ? 60 : 1;

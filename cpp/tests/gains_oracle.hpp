@@ -3,14 +3,14 @@
 #include <cmath>
 #include <functional>
 
-#include "gains/memory.hpp"
-#include "gains/track.hpp"
-#include "ltddm/gains.hpp"
-#include "recruit/plain.hpp"
+#include "ltddm/timer_net.hpp"
 #include "rhythms.hpp"
+#include "timer_net/fit/plain.hpp"
+#include "timer_net/run/track.hpp"
+#include "timer_net/timers/memory.hpp"
 
 // The gain network by its definition, a step at a time, and the data on which it is tested.
-namespace ltddm::gains {
+namespace ltddm::timer_net {
 
 inline bool near(double a, double b, double tolerance) {
   return std::abs(a - b) <= tolerance * (1 + std::abs(b));
@@ -180,4 +180,4 @@ inline Network scrambled(const Sequence& data, int copies, std::uint64_t seed) {
   return network;
 }
 
-}  // namespace ltddm::gains
+}  // namespace ltddm::timer_net

@@ -4,11 +4,11 @@
 #include <set>
 
 #include "check.hpp"
-#include "gains/threshold.hpp"
 #include "gains_oracle.hpp"
-#include "recruit/ties.hpp"
+#include "timer_net/fit/ties.hpp"
+#include "timer_net/run/threshold.hpp"
 
-namespace ltddm::gains {
+namespace ltddm::timer_net {
 namespace {
 
 constexpr double kTolerance = 1e-4;  // the engine's drift is a float, from a short polynomial
@@ -403,10 +403,10 @@ void the_calendar_follows_the_wall_clock_when_it_changes() {
 }
 
 }  // namespace
-}  // namespace ltddm::gains
+}  // namespace ltddm::timer_net
 
 int main() {
-  using namespace ltddm::gains;
+  using namespace ltddm::timer_net;
   the_law_of_the_threshold_agrees_with_itself();
   the_calendar_follows_the_wall_clock_when_it_changes();
   every_kind_of_dial_runs_as_defined();

@@ -1,4 +1,4 @@
-#include "likelihood/period.hpp"
+#include "paper_net/likelihood/period.hpp"
 
 #include "check.hpp"
 #include "ltddm/likelihood.hpp"

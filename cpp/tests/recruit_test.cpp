@@ -1,16 +1,16 @@
 // The parts with which the gain network is trained.
 #include "check.hpp"
 #include "gains_oracle.hpp"
-#include "recruit/cycles.hpp"
-#include "recruit/delays.hpp"
-#include "recruit/edges.hpp"
-#include "recruit/prior.hpp"
-#include "recruit/schedule.hpp"
-#include "recruit/screen.hpp"
-#include "recruit/totals.hpp"
-#include "recruit/train.hpp"
+#include "timer_net/fit/cycles.hpp"
+#include "timer_net/fit/delays.hpp"
+#include "timer_net/fit/edges.hpp"
+#include "timer_net/fit/prior.hpp"
+#include "timer_net/fit/schedule.hpp"
+#include "timer_net/fit/screen.hpp"
+#include "timer_net/fit/totals.hpp"
+#include "timer_net/fit/train.hpp"
 
-namespace ltddm::gains {
+namespace ltddm::timer_net {
 namespace {
 
 using Vector = std::vector<double>;
@@ -340,10 +340,10 @@ void a_screen_finds_a_cue_among_many_sources() {
 }
 
 }  // namespace
-}  // namespace ltddm::gains
+}  // namespace ltddm::timer_net
 
 int main() {
-  using namespace ltddm::gains;
+  using namespace ltddm::timer_net;
   a_prior_equals_dense_algebra(Reads::kSince, 11, 1);
   a_prior_equals_dense_algebra(Reads::kInterval, 2, 3);
   a_prior_equals_dense_algebra(Reads::kLatest, 4, 2);

@@ -1,11 +1,11 @@
 // The likelihood solver's parts: candidates, the rate solver, the screen, stops and recruitment.
-#include "likelihood/recruiter.hpp"
+#include "paper_net/likelihood/recruiter.hpp"
 
 #include "check.hpp"
-#include "likelihood/holds.hpp"
-#include "likelihood/screen.hpp"
 #include "ltddm/likelihood.hpp"
 #include "ltddm/run.hpp"
+#include "paper_net/likelihood/holds.hpp"
+#include "paper_net/likelihood/screen.hpp"
 #include "rhythms.hpp"
 
 using namespace ltddm;

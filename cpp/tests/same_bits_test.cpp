@@ -7,10 +7,10 @@
 #include "check.hpp"
 #include "ltddm/fields.hpp"
 #include "ltddm/forecaster.hpp"
-#include "ltddm/gains.hpp"
 #include "ltddm/likelihood.hpp"
 #include "ltddm/paper.hpp"
 #include "ltddm/run.hpp"
+#include "ltddm/timer_net.hpp"
 #include "rhythms.hpp"
 
 using namespace ltddm;
@@ -97,9 +97,10 @@ std::uint64_t hash_of(auto network, const Sequence& data, auto state, const Cont
 }
 
 // The network must have found so many kinds of timer, or its hash would say little about them.
-void check_kinds_of_timer(const gains::Network& network, std::size_t least) {
+void check_kinds_of_timer(const timer_net::Network& network, std::size_t least) {
   std::set<std::string> kinds;
-  for (const gains::Effect& effect : gains::effects(network)) kinds.insert(effect.along.reads);
+  for (const timer_net::Effect& effect : timer_net::effects(network))
+    kinds.insert(effect.along.reads);
   CHECK(kinds.size() >= least);
 }
 
@@ -150,9 +151,9 @@ int main() {
   for (const Cues cues : {Cues::all, Cues::own}) {
     report(cues == Cues::all ? "hidden timers" : "hidden timers with no cues from other streams",
            [&](const Control& control) {
-             gains::Network network(cues, data.streams.size(), 0);
-             gains::fit(network, {&data, 1}, control);
-             return hash_of(network, data, gains::State{}, control);
+             timer_net::Network network(cues, data.streams.size(), 0);
+             timer_net::fit(network, {&data, 1}, control);
+             return hash_of(network, data, timer_net::State{}, control);
            });
   }
 
@@ -165,11 +166,11 @@ int main() {
     return hash_of(network, next_week, state, control);
   });
   report("hidden timers on a calendar, and then online", [&](const Control& control) {
-    gains::Network network(Cues::all, month.streams.size(), 1, kCalendar);
-    gains::fit(network, {&month, 1}, control);
+    timer_net::Network network(Cues::all, month.streams.size(), 1, kCalendar);
+    timer_net::fit(network, {&month, 1}, control);
     check_kinds_of_timer(network, 3);
-    gains::State state;
-    gains::learn(network, next_week, state, control);
+    timer_net::State state;
+    timer_net::learn(network, next_week, state, control);
     return hash_of(network, next_week, state, control);
   });
   report("hidden timers on trials", [&](const Control& control) {
@@ -177,10 +178,10 @@ int main() {
     for (Step day = 0; day < 14 * kStepsInDay; day += kStepsInDay) {
       days.push_back(part_of(month, day, day + kStepsInDay));
     }
-    gains::Network network(Cues::all, month.streams.size(), 1);
-    gains::fit(network, days, control);
+    timer_net::Network network(Cues::all, month.streams.size(), 1);
+    timer_net::fit(network, days, control);
     check_kinds_of_timer(network, 2);
-    return hash_of(network, days[0], gains::State{}, control);
+    return hash_of(network, days[0], timer_net::State{}, control);
   });
   report("the forecaster",
          [&](const Control& control) { return hash_of_forecaster(month, control); });

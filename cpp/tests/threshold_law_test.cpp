@@ -9,7 +9,7 @@
 #include "ltddm/likelihood.hpp"
 #include "ltddm/paper.hpp"
 #include "ltddm/run.hpp"
-#include "network/inverse_gaussian.hpp"
+#include "paper_net/run/inverse_gaussian.hpp"
 #include "rhythms.hpp"
 
 using namespace ltddm;

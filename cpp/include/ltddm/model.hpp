@@ -10,19 +10,19 @@
 
 #include "ltddm/control.hpp"
 #include "ltddm/fields.hpp"
-#include "ltddm/gains.hpp"
 #include "ltddm/history.hpp"
 #include "ltddm/law.hpp"
 #include "ltddm/network.hpp"
 #include "ltddm/run.hpp"
+#include "ltddm/timer_net.hpp"
 #include "ltddm/trial.hpp"
 #include "ltddm/zone.hpp"
 
 namespace ltddm {
 
 // The kinds of network, and their states in the same order. Saved files hold a kind's place here.
-using AnyNetwork = std::variant<Network, gains::Network>;
-using AnyState = std::tuple<State, gains::State>;
+using AnyNetwork = std::variant<Network, timer_net::Network>;
+using AnyState = std::tuple<State, timer_net::State>;
 
 enum class Solver { likelihood, paper };
 

@@ -6,7 +6,7 @@
 
 #include "ltddm/model.hpp"
 #include "ltddm/timing.hpp"
-#include "network/error_sums.hpp"
+#include "paper_net/run/error_sums.hpp"
 
 namespace ltddm {
 
@@ -47,12 +47,12 @@ Model::Rows<Evaluation> evaluate(const Model::Rows<Span>& trials) {
 // A gain network is fitted by likelihood, so its one row of timing errors is worked out on request,
 // from the data that it remembers.
 History Model::history() const {
-  const auto* network = std::get_if<gains::Network>(network_.get());
+  const auto* network = std::get_if<timer_net::Network>(network_.get());
   if (!network) return history_;
   std::vector<Span> spans;
   for (const auto& sequence : network->remembered) {
-    gains::State state;
-    std::ranges::copy(gains::predict(*network, *sequence, state), std::back_inserter(spans));
+    timer_net::State state;
+    std::ranges::copy(timer_net::predict(*network, *sequence, state), std::back_inserter(spans));
   }
   const Rounds sums{error_sums(spans, streams_)};
   return history_of({&sums, 1});

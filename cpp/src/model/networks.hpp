@@ -15,8 +15,8 @@ namespace ltddm::kinds {
 
 inline State& state_of(const Network&, AnyState& states) { return std::get<State>(states); }
 
-inline gains::State& state_of(const gains::Network&, AnyState& states) {
-  return std::get<gains::State>(states);
+inline timer_net::State& state_of(const timer_net::Network&, AnyState& states) {
+  return std::get<timer_net::State>(states);
 }
 
 // What `learn` is told, of which each kind takes what applies to it.
@@ -38,9 +38,9 @@ inline void learn_online(Network& network, const Sequence& sequence, State& stat
   }
 }
 
-inline void learn_online(gains::Network& network, const Sequence& sequence, gains::State& state,
-                         const Lesson&, const Control& control) {
-  gains::learn(network, sequence, state, control);
+inline void learn_online(timer_net::Network& network, const Sequence& sequence,
+                         timer_net::State& state, const Lesson&, const Control& control) {
+  timer_net::learn(network, sequence, state, control);
 }
 
 // Moves on the two states of a Position.
@@ -50,15 +50,15 @@ inline void move_on(const Network& network, const Sequence& sequence, Position& 
   replay(network, sequence, state_of(network, position.playing), {}, stage(control, 0.5, 1));
 }
 
-inline void move_on(const gains::Network& network, const Sequence& sequence, Position& position,
+inline void move_on(const timer_net::Network& network, const Sequence& sequence, Position& position,
                     const Control& control) {
-  gains::follow(network, sequence, state_of(network, position.following), control);
+  timer_net::follow(network, sequence, state_of(network, position.following), control);
   position.playing = position.following;
 }
 
 // An empty network of the kind at this place in AnyNetwork, for saved fields to fill.
 inline AnyNetwork empty(std::size_t kind, Cues cues, std::size_t streams, std::size_t stimuli) {
-  if (kind == 1) return gains::Network(cues, streams, stimuli);
+  if (kind == 1) return timer_net::Network(cues, streams, stimuli);
   return Network(cues, streams, stimuli);
 }
 

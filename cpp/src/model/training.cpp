@@ -122,7 +122,7 @@ Model Model::blank(const Settings& settings, const Trials& trials, const Calenda
   if (leaves_choice(settings)) {
     const Sequence nothing = part_of(sequences.front(), 0, 0);
     model.fit_gains(settings, {&nothing, 1}, calendar, {});
-    std::get<gains::Network>(*model.network_).remembered.clear();
+    std::get<timer_net::Network>(*model.network_).remembered.clear();
   } else {
     model.start_rates(settings, sequences);
   }
@@ -160,8 +160,8 @@ void Model::fit_rates(const Settings& settings, std::span<const Sequence> sequen
 
 void Model::fit_gains(const Settings& settings, std::span<const Sequence> sequences,
                       const Calendar& calendar, const Control& control) {
-  gains::Network network(cues_, streams_, stimuli_, calendar, settings.seed);
-  gains::fit(network, sequences, control);
+  timer_net::Network network(cues_, streams_, stimuli_, calendar, settings.seed);
+  timer_net::fit(network, sequences, control);
   network_ = std::make_shared<AnyNetwork>(std::move(network));
 }
 

@@ -1,0 +1,141 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "ltddm/control.hpp"
+#include "ltddm/fields.hpp"
+#include "ltddm/law.hpp"
+#include "ltddm/run.hpp"
+#include "ltddm/zone.hpp"
+
+// The network for data that does not repeat exactly.
+//
+// A hidden timer is restarted by an event and then passes through phases. Each phase has a gain for
+// each output, and an output's drift is a base rate times the gains of all present phases. Evidence
+// is the sum of the drift since the stream last switched, and the stream switches when that reaches
+// a threshold whose law is exponential. So a step of drift r brings a switch with chance
+// 1 - exp(-r), which makes every answer a probability.
+namespace ltddm::timer_net {
+
+struct Circuit;
+struct Standing;
+
+// How long a source's events last. Unless that is any time, each ON step is an event of its own.
+enum class Lasting : std::uint8_t { kOneStep, kMostlyOneStep, kAnyTime };
+
+// Copies share their parts, which never change.
+struct Network {
+  // It must be fitted or loaded before it runs.
+  Network(Cues cues, std::size_t streams, std::size_t stimuli, Calendar calendar = {},
+          std::uint64_t seed = 0);
+
+  Cues cues;
+  std::size_t streams;
+  std::shared_ptr<const Calendar> calendar;
+  std::uint64_t seed;
+  std::vector<Lasting> lasting;  // of each stream, and then of each stimulus
+  std::vector<std::shared_ptr<const Circuit>> circuits;
+  bool from_trials = false;
+
+  // The latest training data, from which `learn` fits the network anew as more arrives.
+  std::vector<std::shared_ptr<const Sequence>> remembered;
+  std::size_t fitted = 0, unfitted = 0;  // its events up to the last fit, and since
+
+  void fields(FieldWriter& io);
+  void fields(FieldReader& io);
+};
+
+// Where a network stands after a sequence. A function that takes one goes on from it, or starts
+// afresh if it is empty, and leaves there the state at the end.
+struct State {
+  Step elapsed = 0;
+  bool known_start = true;
+  std::vector<std::shared_ptr<const Standing>> circuits;
+};
+
+void state_fields(FieldWriter& io, const Network& network, State& state);
+void state_fields(FieldReader& io, const Network& network, State& state);
+
+// Finds the timers that the trials give evidence for, and their gains. It forgets what came before.
+void fit(Network& network, std::span<const Sequence> trials, const Control& control = {});
+
+// Remembers the sequence, and fits anew each time that the remembered events have grown by a
+// sixteenth. The result does not depend on how a sequence is cut into chunks.
+void learn(Network& network, const Sequence& sequence, State& state, const Control& control = {});
+
+// Only moves the state on.
+void follow(const Network& network, const Sequence& sequence, State& state,
+            const Control& control = {});
+
+// The functions below have the arguments and results of their namesakes in ltddm/run.hpp.
+
+// A span's prediction is the step at which its evidence reaches the median threshold. If the real
+// switch comes first, the timers run on as though nothing had happened. An open span's is the
+// median of its forecast.
+std::vector<Span> predict(const Network& network, const Sequence& sequence, State& state,
+                          const Control& control = {});
+
+// Outputs switch where `predict` says. Evidence is in units of the median threshold. Given probes,
+// each table is also a hidden unit: its evidence is its log gain for the output that it drives
+// most, and it is ON while that is positive.
+Playback replay(const Network& network, const Sequence& sequence, State& state,
+                std::span<const Step> probes = {}, const Control& control = {});
+
+// Every threshold is the median. Noise stretches or shrinks each gap between switches.
+Playback generate(const Network& network, const Sequence& sequence, State& state, Noise noise = {},
+                  const Control& control = {});
+
+Playback simulate(const Network& network, const Sequence& sequence, State& state,
+                  std::uint64_t seed, const Control& control = {});
+
+Assessment assess(const Network& network, const Sequence& sequence, State& state,
+                  const Control& control = {});
+
+// It is exact for a stream that depends on no other, and comes from played futures for the rest.
+std::vector<Outlook> forecast_switches(const Network& network, const Sequence& sequence,
+                                       const State& state, const Questions& questions,
+                                       const Control& control = {});
+
+// A hidden timer: what it reads, and the readings at which its phase changes. An infinite last edge
+// sets apart the phase in which there is no reading yet. docs/timers.md lists the kinds.
+struct TimerView {
+  std::string reads;
+  int of;         // which moving average it reads, or how many marks back
+  double period;  // of a cycle or a delay, in steps, or what a total usually comes to
+  // A source, and whether it turns OFF: the switch that it reads, or the one for each phase.
+  std::vector<std::pair<int, bool>> marks;
+  // Of a total: whether each of `marks` is counted or timed, and its weight. One more is time
+  // itself.
+  std::vector<std::pair<bool, double>> terms;
+  std::vector<double> edges;
+};
+
+// How one hidden unit, which is a timer or a pair of them, drives one kind of switch.
+struct Effect {
+  std::size_t unit;
+  std::int64_t stream;
+  bool on;       // the state that the switch leaves
+  double worth;  // the evidence for which it was recruited, in nats for each event
+  TimerView along, across;
+  // For each phase of `along`, within each of `across`: the factor on the drift, and the number of
+  // training events.
+  std::vector<double> gains, events;
+};
+
+std::vector<Effect> effects(const Network& network);
+std::size_t hidden_units(const Network& network);
+
+// How many free parameters the gains are worth. Each counts for the share of it that the data has
+// settled, and not the prior.
+double free_gains(const Network& network);
+
+// For each stream, while OFF and then while ON. A stream of instants has 1 for the second.
+std::vector<double> base_rates(const Network& network);
+void set_base_rates(Network& network, std::span<const double> rates);
+
+}  // namespace ltddm::timer_net

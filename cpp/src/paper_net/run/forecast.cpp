@@ -1,0 +1,163 @@
+#include "base/parallel.hpp"
+#include "base/random.hpp"
+#include "circuits.hpp"
+#include "futures/draws.hpp"
+#include "futures/futures.hpp"
+#include "ltddm/error.hpp"
+#include "player.hpp"
+
+namespace ltddm {
+namespace {
+
+constexpr std::size_t kLeastFutures = 255;
+// The switches that a future may play, and how many more for each unit of its circuit.
+constexpr std::size_t kMostPlayed = 4096, kMostPlayedForEachUnit = 16;
+
+// What all the futures of one circuit share.
+struct Plan {
+  Plan(const Network& network, std::size_t index, std::size_t futures)
+      : circuit(network.circuits[index]),
+        first_stream(index),
+        laws(network, index),
+        is_cue(circuit.outputs.size()) {
+    for (std::size_t output = 0; output < circuit.outputs.size(); ++output) {
+      is_cue[output] = circuit.cues > 0 && others_listen_to(output);
+      Draws spread(futures, Random(0, first_stream + output));
+      std::vector<double>& own = draws.emplace_back();
+      while (own.size() < futures) own.push_back(spread.share(0, own.size()));
+    }
+  }
+
+  bool others_listen_to(std::size_t output) const {
+    const std::size_t cue = 1 + output;
+    const auto other_hears = [&](const Unit& unit) {
+      return &unit != &circuit.outputs[output] &&
+             (unit.hears(cue) || unit.hears(circuit.complement(cue)));
+    };
+    return std::ranges::any_of(circuit.outputs, other_hears) ||
+           std::ranges::any_of(circuit.hidden, [&](const Unit& unit) { return unit.hears(cue); });
+  }
+
+  const Circuit& circuit;
+  const std::size_t first_stream;
+  const CircuitLaws laws;
+  std::vector<char> is_cue;  // whether an output can move any other unit
+  // For each output, the draw that ends its open span in each future. A stream that depends on no
+  // other gets its quantiles from these with no sampling error.
+  std::vector<std::vector<double>> draws;
+};
+
+// Plays until each output has made both kinds of switch. Its step 0 is the one after the moment.
+class Future final : public Player {
+ public:
+  Future(const Plan& plan, std::size_t number, const Passage& ahead, Futures& futures)
+      : Player(ahead),
+        plan_(plan),
+        number_(number),
+        futures_(futures),
+        random_(1 + number, plan.first_stream),
+        owed_(outputs.size, 2),
+        unfinished_(outputs.size),
+        allowance_(kMostPlayed + kMostPlayedForEachUnit * (outputs.size + hidden.size)) {
+    data_are_cues = false;
+    for (std::size_t output = 0; output < outputs.size; ++output) {
+      const SpanLaw law = plan.laws.of(output, outputs.is_on(output), whole[output]);
+      aim(output, law.draw(reading(output), plan.draws[output][number]));
+    }
+  }
+
+ private:
+  Ending next_ending(std::size_t output) override {
+    spend();
+    if (owed_[output] > 0) {
+      note(output, !outputs.is_on(output), static_cast<double>(feed.now));
+      if (--owed_[output] == 0 && --unfinished_ == 0) feed.stop();
+    }
+    if (owed_[output] == 0 && !plan_.is_cue[output]) return {};
+    return plan_.laws.of(output, outputs.is_on(output)).draw({}, random_.uniform());
+  }
+
+  void hidden_switched(std::size_t) override { spend(); }
+
+  // A slow stream among fast ones could take any number of their switches. So once the allowance
+  // is spent, each output that is still waiting goes on at the mean drift of its span.
+  void finish() override {
+    for (std::size_t output = 0; allowance_ == 0 && output < outputs.size; ++output) {
+      const bool on = outputs.is_on(output);
+      const double evidence = outputs.evidence[output], missing = outputs.need[output] - evidence;
+      const double wait = evidence > 0 ? missing / evidence * accumulator(output, 0) : kNever;
+      const double step = std::min(deadlines[output],
+                                   static_cast<double>(feed.now) + std::max(std::ceil(wait), 1.0));
+      note(output, on, step);
+      note(output, !on, step + std::ceil(plan_.laws.of(output, !on).typical_span()));
+    }
+  }
+
+  void spend() {
+    if (allowance_ > 0 && --allowance_ == 0) feed.stop();
+  }
+
+  void note(std::size_t output, bool on, double step) {
+    futures_.note(number_, {static_cast<std::int64_t>(plan_.first_stream + output), on}, step + 1);
+  }
+
+  const Plan& plan_;
+  const std::size_t number_;
+  Futures& futures_;
+  Random random_;
+  std::vector<int> owed_;  // the switches that each output has still to make
+  std::size_t unfinished_, allowance_;
+};
+
+}  // namespace
+
+std::vector<Outlook> forecast_switches(const Network& network, const Sequence& sequence,
+                                       const State& state, const Questions& questions,
+                                       const Control& control) {
+  check(network, sequence);
+  check_steps(questions.at, sequence.length);
+  require(questions.within >= 0 && questions.horizon >= 0, "a length of time cannot be negative");
+  require(questions.coverage > 0 && questions.coverage < 1, "coverage must be between 0 and 1");
+  const double reach = std::min<double>(std::max(questions.horizon, questions.within), kMaxSteps);
+
+  const std::size_t count = futures_for(questions.coverage, kLeastFutures);
+  std::vector<Plan> plans;
+  std::vector<Switch> kinds;
+  for (std::size_t i = 0; i < network.circuits.size(); ++i) {
+    const Plan& plan = plans.emplace_back(network, i, count);
+    for (std::size_t output = 0; output < plan.circuit.outputs.size(); ++output) {
+      const auto stream = static_cast<std::int64_t>(i + output);
+      kinds.push_back({stream, false});
+      if (!plan.laws.of(output, true).one_step()) kinds.push_back({stream, true});
+    }
+  }
+
+  std::vector<Outlook> outlooks;
+  State now = state;
+  const auto moments = static_cast<double>(questions.at.size());
+  for (std::size_t moment = 0; moment < questions.at.size(); ++moment) {
+    const double done = static_cast<double>(moment) / moments;
+    const Control waiting = stage(control, done, done);
+    const Step at = questions.at[moment], from = moment > 0 ? questions.at[moment - 1] + 1 : 0;
+    // The state moves on from one moment to the next, so the data is run through only once.
+    assess(network, part_of(sequence, from, at + 1), now, waiting);
+
+    Sequence ahead = part_of(sequence, at, at + 1);
+    ahead.length = static_cast<Step>(reach);
+    Futures futures(sequence.streams.size(), count);
+    if (ahead.length > 0) {
+      for_each_circuit(network, {&ahead, 1}, stage(control, done, done + 1 / moments),
+                       [&](std::size_t i, std::span<const Sequence> own, const Control& inner) {
+                         parallel_for(count, inner, [&](std::size_t k, const Control& its) {
+                           const Passage passage{plans[i].circuit, own[0], now[i], false, its};
+                           Future(plans[i], k, passage, futures).run();
+                         });
+                       });
+    }
+    const std::vector<Outlook> found = futures.outlooks(kinds, questions, moment);
+    outlooks.insert(outlooks.end(), found.begin(), found.end());
+  }
+  return outlooks;
+}
+
+}  // namespace ltddm

@@ -1,0 +1,205 @@
+#include "timer_net/run/circuit.hpp"
+
+#include <algorithm>
+
+#include "timer_net/timers/memory.hpp"
+
+namespace ltddm::timer_net {
+
+std::vector<std::vector<int>> affected_by_marks(std::span<const Mark> marks,
+                                                std::span<const Timer> timers) {
+  std::vector<std::vector<int>> affected(marks.size());
+  for (int timer = 0; timer < std::ssize(timers); ++timer) {
+    const Dial dial = timers[timer].dial;
+    for (int mark = 0; mark < std::ssize(marks) && !dial.ignores_events(); ++mark) {
+      if (!dial.follows_one_stream() || marks[dial.of].source == marks[mark].source) {
+        affected[mark].push_back(timer);
+      }
+    }
+  }
+  return affected;
+}
+
+std::span<const int> Circuit::rivals_with(int output) const {
+  for (const Rivals& some : rivals) {
+    if (std::ranges::count(some, output) > 0) return some;
+  }
+  return {};
+}
+
+Table Circuit::add(const Timer& along, const Timer& across) {
+  const auto place = [&](const Timer& timer) {
+    const auto index = std::ranges::find(timers, timer) - timers.begin();
+    if (index == std::ssize(timers)) timers.push_back(timer);
+    return static_cast<int>(index);
+  };
+  const Table table{place(along), place(across), std::max<std::size_t>(rows(), 1)};
+  tables.push_back(table);
+  gains.resize((table.first_row + rows(table)) * width());
+  counts.resize(gains.size());
+  variances.resize(tables.size() * width());
+  worths.resize(variances.size());
+  return table;
+}
+
+bool Circuit::drives(const Table& table, std::size_t output) const {
+  for (std::size_t row = table.first_row; row < table.first_row + rows(table); ++row) {
+    if (gains[row * width() + output] != 0) return true;
+  }
+  return false;
+}
+
+bool Circuit::is_learned(std::size_t table) const {
+  return std::ranges::max(std::span(&worths[table * width()], outputs)) > 0;
+}
+
+std::size_t Circuit::learned_tables() const {
+  std::size_t count = 0;
+  for (std::size_t table = 0; table < tables.size(); ++table) count += is_learned(table);
+  return count;
+}
+
+bool Circuit::is_alone(std::size_t output, std::size_t streams) const {
+  const auto is_other = [&](const Mark& mark) {
+    return mark.source != marks[output].source && static_cast<std::size_t>(mark.source) < streams;
+  };
+  const auto hears_other = [&](int timer) {
+    const Dial dial = timers[timer].dial;
+    if (dial.ignores_events()) return false;
+    return dial.follows_one_stream() ? is_other(marks[dial.of])
+                                     : std::ranges::any_of(marks, is_other);
+  };
+  return std::ranges::none_of(tables, [&](const Table& table) {
+    return (hears_other(table.along) || hears_other(table.across)) && drives(table, output);
+  });
+}
+
+void Circuit::prune() {
+  const Circuit old = *this;
+  timers.resize(1);
+  tables.clear();
+  for (Floats* rows : {&gains, &counts, &variances, &worths}) rows->clear();
+  for (std::size_t index = 0; index < old.tables.size(); ++index) {
+    const Table& from = old.tables[index];
+    const std::size_t first = from.first_row * width(), size = old.rows(from) * width();
+    bool drives_any = index == 0;
+    for (std::size_t output = 0; output < outputs; ++output) drives_any |= old.drives(from, output);
+    if (!drives_any) continue;
+    const Table to = add(old.timers[from.along], old.timers[from.across]);
+    tables.back().idle_rows = from.idle_rows;
+    std::copy_n(&old.gains[first], size, &gains[to.first_row * width()]);
+    std::copy_n(&old.counts[first], size, &counts[to.first_row * width()]);
+    std::copy_n(&old.variances[index * width()], width(), variances.end() - width());
+    std::copy_n(&old.worths[index * width()], width(), worths.end() - width());
+  }
+  wire();
+}
+
+void Circuit::wire() {
+  readers.assign(timers.size(), {});
+  for (std::uint32_t index = 0; const Table& table : tables) {
+    readers[table.along].push_back({index, 1});
+    readers[table.across].push_back(
+        {index++, static_cast<std::uint32_t>(timers[table.along].phases())});
+  }
+  affected = affected_by_marks(marks, timers);
+}
+
+template <class Io>
+void Circuit::fields(Io& io, std::size_t sources) {
+  constexpr double kMostItems = 1 << 16, kLargest = std::numeric_limits<float>::max();
+  io.size("circuit.marks", marks, kMostItems);
+  const auto last_mark = static_cast<double>(marks.size()) - 1;
+  for (Mark& mark : marks) {
+    io("mark.source", mark.source, 0, static_cast<double>(sources) - 1);
+    io("mark.ends", mark.ends, 0, 1);
+    io("mark.partner", mark.partner, -1, last_mark);
+    io("mark.interval", mark.interval, 1, kMaxSteps);
+    io("mark.gap", mark.gap, 1, kMaxSteps);
+    io("mark.span", mark.span, 1, kMaxSteps);
+  }
+  io("circuit.outputs", outputs, 1, last_mark + 1);
+  io("circuit.gap", gap, 1, kMaxSteps);
+  io("circuit.longest_trial", longest_trial, 0, kMaxSteps);
+  std::vector<float> logs = pattern ? *pattern : std::vector<float>();
+  io.size("circuit.pattern.size", logs, kMostItems);
+  io("circuit.pattern", logs, -100, 100);
+  if constexpr (Io::kReads) pattern = std::make_shared<const std::vector<float>>(logs);
+  io.size("circuit.timers", timers, kMostItems);
+  for (Timer& timer : timers) {
+    int reads = static_cast<int>(timer.dial.reads);
+    io("timer.reads", reads, 0, static_cast<int>(kLastReads));
+    if constexpr (Io::kReads) timer.dial.reads = static_cast<Reads>(reads);
+    io("timer.of", timer.dial.of, 0, kMostItems);
+    io("timer.period", timer.dial.period, 0, kLargest);
+    io("timer.cue", timer.dial.cue, 0, last_mark);
+    io("timer.slack", timer.dial.slack, 0, kLargest);
+    for (Term& term :
+         std::span(timer.dial.terms).first(timer.dial.reads == Reads::kTotal ? kMostTerms : 0)) {
+      int mark = term.mark;
+      io("term.mark", mark, -1, std::min<double>(last_mark, INT16_MAX));
+      if constexpr (Io::kReads) term.mark = static_cast<std::int16_t>(mark);
+      io("term.counted", term.counted, 0, mark >= 0);
+      io("term.weight", term.weight, 0, kLargest);
+    }
+    io.require(Memory::can_read(timer.dial, marks));
+    io.require(timer.dial.reads != Reads::kBar || logs.size() == timer.dial.of * marks.size());
+    io.size("timer.phases", timer.edges, kMostItems);
+    io("timer.edges", timer.edges, -kLargest, kLargest);
+    io.require(std::ranges::is_sorted(timer.edges));
+  }
+  io.size("circuit.tables", tables, kMostItems);
+  io.require(!tables.empty());
+  std::size_t row = 1;
+  for (Table& table : tables) {
+    io("table.along", table.along, 0, static_cast<double>(timers.size()) - 1);
+    io("table.across", table.across, 0, static_cast<double>(timers.size()) - 1);
+    if constexpr (Io::kReads) table.first_row = row;
+    row += rows(table);
+    io.require(row <= kMostItems);
+  }
+  // Rows are saved without their padding.
+  const auto each_row = [&](const char* name, Floats& values, std::size_t count, double least) {
+    if constexpr (Io::kReads) values.assign(count * width(), 0);
+    for (std::size_t i = 0; i < count; ++i) {
+      io(name, std::span(&values[i * width()], outputs), least, kLargest);
+    }
+  };
+  each_row("table.gains", gains, row, kShut);
+  each_row("table.counts", counts, row, 0);
+  each_row("table.worths", worths, tables.size(), 0);
+  each_row("circuit.floors", floors, 1, std::numeric_limits<float>::min());
+  each_row("circuit.freedoms", freedoms, 1, 0);
+  const auto last_output = static_cast<double>(outputs) - 1;
+  io.size("circuit.ties", ties, last_output);
+  for (Tie& tie : ties) {
+    io("tie.second", tie.second, 1, last_output);
+    io("tie.first", tie.first, 0, tie.second - 1);
+    io("tie.strength", tie.strength, 0, 1);
+  }
+  io.size("circuit.rivals", rivals, last_output);
+  for (Rivals& some : rivals) {
+    io.size("rivals.size", some, last_output + 1);
+    for (int& output : some) io("rivals.output", output, 0, last_output);
+  }
+  io.size("circuit.relays", relays, last_output);
+  for (Relay& relay : relays) {
+    io.size("relay.size", relay, last_output + 1);
+    for (int& end : relay) {
+      io("relay.end", end, 0, last_output);
+      io.require(is_output(marks[end].partner));
+    }
+  }
+  io.size("circuit.patiences", patiences, last_output + 1);
+  for (Patience& patience : patiences) {
+    io("patience.output", patience.output, 0, last_output);
+    io("patience.steps", patience.steps, 1, kMaxSteps);
+    io.require(patience.steps == std::floor(patience.steps));
+  }
+  if constexpr (Io::kReads) wire();
+}
+
+template void Circuit::fields(FieldWriter&, std::size_t);
+template void Circuit::fields(FieldReader&, std::size_t);
+
+}  // namespace ltddm::timer_net

@@ -1,0 +1,121 @@
+// What a network has learned, in a form that can be shown and edited.
+
+#include <numeric>
+#include <utility>
+
+#include "base/maths.hpp"
+#include "ltddm/timer_net.hpp"
+#include "timer_net/timers/memory.hpp"
+
+namespace ltddm::timer_net {
+namespace {
+
+TimerView view(const Network& network, const Circuit& circuit, const Timer& timer) {
+  const auto [reads, of, period, cue, slack, terms] = timer.dial;
+  TimerView found{timer.dial.name(), of, period, {}, {}, {timer.edges.begin(), timer.edges.end()}};
+  // A stimulus acts on its own step, so it is noted on the one before.
+  if (reads == Reads::kDelay && std::cmp_greater_equal(circuit.marks[cue].source, network.streams))
+    --found.period;
+  const auto add = [&](const Mark& mark) { found.marks.emplace_back(mark.source, mark.ends); };
+  if (reads == Reads::kLatest || timer.dial.restarts_at_any()) {
+    std::ranges::for_each(circuit.marks, add);
+  }
+  if (timer.dial.is_cued() && reads != Reads::kTotal) add(circuit.marks[cue]);
+  if (reads == Reads::kBacklog) add(circuit.marks[of]);
+  for (const auto [mark, counted, weight] : terms) {
+    if (weight == 0) continue;
+    found.terms.emplace_back(counted, weight);
+    if (mark >= 0) add(circuit.marks[mark]);
+  }
+  if (timer.dial.names_mark()) add(circuit.marks[of]);
+  if (!found.edges.empty() && found.edges.back() == std::numeric_limits<float>::max()) {
+    found.edges.back() = kNever;
+  }
+  return found;
+}
+
+// Calls visit(circuit, cell, index) with the place of each output's base rate among the circuit's
+// gains, and among all base rates.
+void each_base(const Network& network, auto visit) {
+  for (std::size_t index = 0; index < network.circuits.size(); ++index) {
+    const Circuit& circuit = *network.circuits[index];
+    for (std::size_t output = 0; output < circuit.outputs; ++output) {
+      const Mark& mark = circuit.marks[output];
+      visit(index, circuit.tables[0].first_row * circuit.width() + output,
+            2 * mark.source + mark.ends);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Effect> effects(const Network& network) {
+  std::vector<Effect> found;
+  std::size_t unit = 0;
+  for (const auto& circuit : network.circuits) {
+    for (std::size_t index = 0; index < circuit->tables.size(); ++index) {
+      const Table& table = circuit->tables[index];
+      if (!circuit->is_learned(index)) continue;
+      for (std::size_t output = 0; output < circuit->outputs; ++output) {
+        if (!circuit->drives(table, output)) continue;
+        const Mark& mark = circuit->marks[output];
+        Effect& effect =
+            found.emplace_back(Effect{unit,
+                                      mark.source,
+                                      mark.ends,
+                                      circuit->worth(index, output),
+                                      view(network, *circuit, circuit->timers[table.along]),
+                                      view(network, *circuit, circuit->timers[table.across]),
+                                      {},
+                                      {}});
+        for (std::size_t row = table.first_row; row < table.first_row + circuit->rows(table);
+             ++row) {
+          effect.gains.push_back(maths::exp(circuit->gains[row * circuit->width() + output]));
+          effect.events.push_back(circuit->counts[row * circuit->width() + output]);
+        }
+      }
+      ++unit;
+    }
+  }
+  return found;
+}
+
+std::size_t hidden_units(const Network& network) {
+  std::size_t count = 0;
+  for (const auto& circuit : network.circuits) count += circuit->learned_tables();
+  return count;
+}
+
+double free_gains(const Network& network) {
+  double count = 0;
+  for (const auto& circuit : network.circuits) {
+    count = std::accumulate(circuit->freedoms.data(), &circuit->freedoms[circuit->outputs], count);
+  }
+  return count;
+}
+
+std::vector<double> base_rates(const Network& network) {
+  std::vector<double> rates(2 * network.streams, 1);
+  each_base(network, [&](std::size_t circuit, std::size_t cell, std::size_t index) {
+    rates[index] = maths::exp(network.circuits[circuit]->gains[cell]);
+  });
+  return rates;
+}
+
+void set_base_rates(Network& network, std::span<const double> rates) {
+  require(rates.size() == 2 * network.streams, "there must be two base rates for each stream");
+  std::vector<Circuit> circuits;
+  for (const auto& circuit : network.circuits) circuits.push_back(*circuit);
+  each_base(network, [&](std::size_t circuit, std::size_t cell, std::size_t index) {
+    require(rates[index] >= 0 && rates[index] < kNever,
+            "drift rates must be finite, and not negative");
+    const double log = rates[index] > 1e-300 ? maths::log(rates[index]) : -kNever;
+    circuits[circuit].gains[cell] =
+        quantized(static_cast<float>(std::clamp<double>(log, kLeastLogDrift, -kLeastLogDrift)));
+  });
+  for (std::size_t index = 0; index < circuits.size(); ++index) {
+    network.circuits[index] = std::make_shared<Circuit>(std::move(circuits[index]));
+  }
+}
+
+}  // namespace ltddm::timer_net

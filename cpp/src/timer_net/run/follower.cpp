@@ -1,0 +1,143 @@
+#include "timer_net/run/follower.hpp"
+
+#include "base/parallel.hpp"
+#include "paper_net/run/circuits.hpp"
+
+namespace ltddm::timer_net {
+namespace {
+
+const Standing* standing_of(const State& state, std::size_t index) {
+  return state.circuits.empty() ? nullptr : state.circuits[index].get();
+}
+
+Track track_of(const Circuit& circuit, const Sequence& sequence, const Standing* standing,
+               Step elapsed) {
+  return make_track(circuit, sequence, standing ? &standing->memory : nullptr, elapsed);
+}
+
+}  // namespace
+
+void check(const Network& network, const Sequence& sequence, const State& state) {
+  require(sequence.length >= 0 && sequence.length <= kMaxSteps - state.elapsed,
+          "the sequence is too long");
+  require(sequence.streams.size() == network.streams &&
+              sequence.stimuli.size() == network.lasting.size() - network.streams,
+          "the sequence and the network differ in their numbers of streams or stimuli");
+  require(state.circuits.empty() || state.circuits.size() == network.circuits.size(),
+          "the state is that of another network");
+  for (const Stream& stream : sequence.streams) check_steps(stream, sequence.length);
+  for (const Stream& stimulus : sequence.stimuli) check_steps(stimulus, sequence.length);
+}
+
+Follower::Follower(const Network& network, std::size_t index, const Sequence& sequence,
+                   const State& state, const Control& control)
+    : circuit(*network.circuits[index]),
+      track(track_of(circuit, sequence, standing_of(state, index), state.elapsed)),
+      streams_(static_cast<int>(network.streams)),
+      next_(track.events.begin()),
+      memory(recall(network, standing_of(state, index))),
+      engine(circuit, memory, state.circuits.empty() ? 0 : state.circuits[index]->now),
+      crossings(circuit.outputs, kNever),
+      control_(control) {
+  if (const Standing* standing = standing_of(state, index)) {
+    std::ranges::copy(standing->evidence, engine.evidence.begin());
+    crossings = standing->crossings;
+  }
+  for (int output = 0; output < std::ssize(crossings); ++output) {
+    if (memory.awaits(output) && crossings[output] == kNever) {
+      engine.need[output] = threshold::kMedian;
+    }
+  }
+}
+
+// The memory to go on from. The first step of a fresh sequence is given, and not predicted.
+Memory Follower::recall(const Network& network, const Standing* standing) {
+  Memory past = standing ? standing->memory : Memory(circuit, circuit.timers);
+  past.place(*network.calendar, static_cast<double>(track.first));
+  for (; !standing && next_ != track.events.end() && is_seen(*next_, 0); ++next_) {
+    past.note(static_cast<double>(next_->step), next_->mark);
+  }
+  return past;
+}
+
+std::shared_ptr<const Standing> Follower::standing() const {
+  const auto evidence = std::span(engine.evidence).first(circuit.outputs);
+  return std::make_shared<Standing>(
+      Standing{memory, engine.now, {evidence.begin(), evidence.end()}, crossings});
+}
+
+std::vector<Event> Follower::stimuli_to_come() const {
+  std::vector<Event> stimuli;
+  std::copy_if(next_, track.events.end(), std::back_inserter(stimuli),
+               [&](const Event& event) { return is_stimulus(event); });
+  return stimuli;
+}
+
+void Follower::run_to(Step last, const std::function<void(int, double)>& switched) {
+  constexpr std::ptrdiff_t kEventsInReport = 1 << 14;
+  for (const auto end = track.events.end(); next_ != end && is_seen(*next_, last);) {
+    const auto first = next_;
+    const auto step = static_cast<double>(first->step);
+    wait_until(step);
+    for (; next_ != end && next_->step == first->step && is_seen(*next_, last); ++next_) {
+      if (switched && circuit.is_output(next_->mark)) switched(next_->mark, step);
+      if ((end - next_) % kEventsInReport == 0) report();
+    }
+    for (auto event = first; event != next_; ++event) {
+      const int following = engine.note(step, event->mark);
+      if (following < 0) continue;
+      crossings[event->mark] = kNever;
+      engine.need[following] = threshold::kMedian;
+    }
+  }
+  wait_until(static_cast<double>(last));
+}
+
+void Follower::wait_until(double step) {
+  for (;;) {
+    if (const double crossing = engine.run(step); crossing < kNever) {
+      for (const int output : engine.crossed) {
+        crossings[output] = crossing;
+        engine.need[output] = kNever;
+      }
+    } else if (engine.end >= step) {
+      return;
+    } else {
+      ++long_runs_;
+      report();
+    }
+  }
+}
+
+// Also refuses a silence in which the calendar's timers would all but never finish.
+void Follower::report() const {
+  constexpr double kFewLongRuns = 100, kMostSegments = 2e9;
+  const auto begin = static_cast<double>(track.begin), last = static_cast<double>(track.end);
+  const double done = std::clamp((engine.now - begin + 1) / (last - begin + 1), 0.0, 1.0);
+  require(long_runs_ < std::max(kFewLongRuns, kMostSegments / Engine::kLongestRun * done),
+          "the calendar's timers would change phase more than 2,000,000,000 times in this many "
+          "steps: leave out the long silence");
+  control_.report(done);
+}
+
+void follow_each(const Network& network, const Sequence& sequence, State& state,
+                 const Control& control, const std::function<void(std::size_t, Follower&)>& work) {
+  check(network, sequence, state);
+  if (sequence.length == 0 && state.circuits.empty()) return;
+  State next{state.elapsed + sequence.length, knows_start(sequence, state), {}};
+  next.circuits.resize(network.circuits.size());
+  parallel_for(next.circuits.size(), control, [&](std::size_t index, const Control& own) {
+    Follower follower(network, index, sequence, state, own);
+    work(index, follower);
+    next.circuits[index] = follower.standing();
+  });
+  state = std::move(next);
+}
+
+void follow(const Network& network, const Sequence& sequence, State& state,
+            const Control& control) {
+  follow_each(network, sequence, state, control,
+              [](std::size_t, Follower& follower) { follower.run_to(follower.track.end); });
+}
+
+}  // namespace ltddm::timer_net

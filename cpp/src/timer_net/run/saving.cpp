@@ -1,0 +1,135 @@
+// A network and its state as named fields.
+
+#include "paper_net/run/circuits.hpp"
+#include "timer_net/run/follower.hpp"
+
+namespace ltddm::timer_net {
+namespace {
+
+constexpr double kMostSaved = 1e9, kFarthestStep = 2. * kMaxSteps;
+
+// Lists the fields of a shared part. A writer only reads it, and a reader fills a new one.
+template <class Io, class Part>
+void shared_fields(std::shared_ptr<const Part>& part, auto make, auto fields) {
+  if constexpr (Io::kReads) part = make();
+  fields(const_cast<Part&>(*part));
+}
+
+template <class Io>
+void calendar_fields(Io& io, Calendar& calendar) {
+  constexpr double kLargest = 1e300, kMostOffset = 86400;
+  Zone& zone = calendar.zone;
+  io("calendar.dated", zone.dated, 0, 1);
+  io("calendar.origin", calendar.origin, -kLargest, kLargest);
+  io("calendar.step", calendar.step, 1 / kLargest, kLargest);
+  io.size("calendar.changes.size", zone.changes, kMostSaved);
+  io("calendar.changes", zone.changes, -kLargest, kLargest);
+  io.size("calendar.offsets.size", zone.offsets, kMostSaved);
+  io("calendar.offsets", zone.offsets, -kMostOffset, kMostOffset);
+  io.require(zone.offsets.empty() || zone.offsets.size() == zone.changes.size() + 1);
+}
+
+template <class Io>
+void sequence_fields(Io& io, Sequence& sequence) {
+  io("remembered.first", sequence.first, -kFarthestStep, kFarthestStep);
+  io("remembered.length", sequence.length, 0, kMaxSteps);
+  io("remembered.known_start", sequence.known_start, 0, 1);
+  for (auto* sources : {&sequence.streams, &sequence.stimuli}) {
+    for (Stream& changes : *sources) {
+      io.size("remembered.changes.size", changes, kMostSaved);
+      io("remembered.changes", changes, 0, kMaxSteps);
+      check_steps(changes, sequence.length);
+    }
+  }
+}
+
+// Each stream must have outputs in just one circuit, and each source the marks that suit it.
+bool is_consistent(const Network& network) {
+  std::vector<int> outputs(network.lasting.size());
+  for (const auto& circuit : network.circuits) {
+    for (int index = 0; const Mark& mark : circuit->marks) {
+      const bool lasts = network.lasting[mark.source] == Lasting::kAnyTime;
+      const int partner = mark.ends ? index - 1 : index + 1;
+      const bool suits = lasts ? mark.partner == partner && partner >= 0 &&
+                                     circuit->marks[partner].source == mark.source
+                               : mark.partner < 0 && !mark.ends;
+      if (!suits) return false;
+      // A stream's two outputs count 1 each, or its only one counts 2.
+      if (circuit->is_output(index++)) outputs[mark.source] += lasts ? 1 : 2;
+    }
+  }
+  for (std::size_t source = 0; source < outputs.size(); ++source) {
+    if (outputs[source] != (source < network.streams ? 2 : 0)) return false;
+  }
+  return true;
+}
+
+template <class Io>
+void network_fields(Io& io, Network& network) {
+  constexpr std::uint64_t kHalf = 0xffffffff;  // a double holds half of a seed exactly
+  std::uint64_t halves[] = {network.seed >> 32, network.seed & kHalf};
+  io("seed", halves, 0, kHalf);
+  if constexpr (Io::kReads) network.seed = halves[0] << 32 | halves[1];
+  for (Lasting& lasting : network.lasting) {
+    io("lasting", lasting, 0, static_cast<int>(Lasting::kAnyTime));
+  }
+  io("from_trials", network.from_trials, 0, 1);
+  io("fitted", network.fitted, 0, kMostSaved);
+  io("unfitted", network.unfitted, 0, static_cast<double>(network.fitted));
+  shared_fields<Io>(
+      network.calendar, [] { return std::make_shared<Calendar>(); },
+      [&](Calendar& calendar) { calendar_fields(io, calendar); });
+
+  io.size("circuits", network.circuits, static_cast<double>(network.streams));
+  for (auto& circuit : network.circuits) {
+    shared_fields<Io>(
+        circuit, [] { return std::make_shared<Circuit>(); },
+        [&](Circuit& own) { own.fields(io, network.lasting.size()); });
+  }
+  io.require(is_consistent(network));
+
+  const Sequence blank{0, std::vector<Stream>(network.streams),
+                       std::vector<Stream>(network.lasting.size() - network.streams)};
+  io.size("remembered", network.remembered, kMostSaved);
+  for (auto& sequence : network.remembered) {
+    shared_fields<Io>(
+        sequence, [&] { return std::make_shared<Sequence>(blank); },
+        [&](Sequence& own) { sequence_fields(io, own); });
+  }
+}
+
+template <class Io>
+void standing_fields(Io& io, const Network& network, State& state) {
+  io.size("circuits", state.circuits, static_cast<double>(network.circuits.size()));
+  io.require(state.circuits.empty() || state.circuits.size() == network.circuits.size());
+  io("elapsed", state.elapsed, !state.circuits.empty(), state.circuits.empty() ? 0 : kMaxSteps);
+  io("known_start", state.known_start, 0, 1);
+  for (std::size_t index = 0; index < state.circuits.size(); ++index) {
+    const Circuit& circuit = *network.circuits[index];
+    const auto make = [&] {
+      const std::vector<double> row(circuit.outputs);
+      return std::make_shared<Standing>(Standing{{circuit, circuit.timers}, 0, row, row});
+    };
+    shared_fields<Io>(state.circuits[index], make, [&](Standing& standing) {
+      standing.memory.fields(io);
+      io("now", standing.now, 0, static_cast<double>(state.elapsed - 1));
+      io("evidence", standing.evidence, 0, 1e300);
+      io("crossings", standing.crossings, 0, kNever);
+    });
+  }
+}
+
+}  // namespace
+
+void Network::fields(FieldWriter& io) { network_fields(io, *this); }
+void Network::fields(FieldReader& io) { network_fields(io, *this); }
+
+void state_fields(FieldWriter& io, const Network& network, State& state) {
+  standing_fields(io, network, state);
+}
+
+void state_fields(FieldReader& io, const Network& network, State& state) {
+  standing_fields(io, network, state);
+}
+
+}  // namespace ltddm::timer_net
