@@ -93,9 +93,12 @@ SEQUENCES = {
     for task in (
         Sequences("taxi", 1 / 3600, 1 / 3600, 0.52),
         Sequences("earthquake", 1e-6, 1e-6, -1.70),
-        Sequences("taobao", 1e-6, 1e-6, 1.18),
+        Sequences("taobao", 1e-4, 1e-4, 1.16),
         Sequences("helpdesk", "1s", 1 / 86_400, -0.25),
         Sequences("groove", 1 / TICKS, 1 / TICKS, 1.0),
+        Sequences("badges", "1s", 1 / 86_400, -4.27),
+        Sequences("sepsis", "1s", 1 / 86_400, 4.13),
+        Sequences("hippocampus", 1e-3, 1e-3, -0.21),
     )
 }
 

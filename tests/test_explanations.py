@@ -1,7 +1,5 @@
 """What a network of hidden timers says of itself: sentences, tables and plots."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +8,6 @@ import ltddm
 from ltddm import LTDDM, TDDM, Events
 from ltddm.data.times import spoken_range
 from ltddm.errors import InputError
-from ltddm.network import timers
 
 START = pd.Timestamp("2025-01-01")
 
@@ -156,14 +153,6 @@ def test_the_phases_of_a_delay_are_in_the_unit_of_the_data():
     rows = gains[gains["timer"].str.startswith("the time past") & (gains["events"] > 20)]
     assert -0.5 < rows["high"].min() < 0 < rows["low"].max() < 0.6
     assert rows["phase"].astype(float).between(-1, 1).all()
-
-
-def test_a_timer_of_a_new_kind_goes_by_its_own_name(plant):
-    inputs = plant[0].fitted_.inputs
-    timer = SimpleNamespace(period=0, reads="tide", of=0, marks=[(0, True)], edges=[0.25, np.inf])
-    timer.terms = []
-    assert timers.reading(inputs, timer) == "the tide"
-    assert timers.phases(inputs, timer) == ["less", "0.25", "not yet"]
 
 
 @pytest.mark.parametrize(

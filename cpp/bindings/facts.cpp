@@ -1,6 +1,8 @@
 // What a Model has learned, as tables. Units are in one order: the outputs, and then the hidden
 // units of one circuit after another.
 
+#include <pybind11/native_enum.h>
+
 #include <algorithm>
 #include <limits>
 #include <vector>
@@ -126,8 +128,23 @@ std::vector<std::size_t> hidden_counts(const timer_net::Network& network) {
 
 void bind_effects(py::module_& module) {
   using timer_net::Effect, timer_net::TimerView;
+  using enum timer_net::Unit;
+  py::native_enum<timer_net::Unit>(module, "Unit", "enum.Enum")
+      .value("number", number)
+      .value("count", count)
+      .value("steps", steps)
+      .value("offset", offset)
+      .value("wall", wall)
+      .value("week", week)
+      .value("weekday", weekday)
+      .value("mark", mark)
+      .value("state", state)
+      .finalize();
+  module.def("kinds_of_timer", timer_net::kinds_of_timer);
   py::class_<TimerView>(module, "TimerView")
       .def_readonly("reads", &TimerView::reads)
+      .def_readonly("words", &TimerView::words)
+      .def_readonly("unit", &TimerView::unit)
       .def_readonly("of", &TimerView::of)
       .def_readonly("period", &TimerView::period)
       .def_readonly("marks", &TimerView::marks)

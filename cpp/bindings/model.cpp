@@ -52,11 +52,17 @@ void bind_inputs(py::module_& module) {
       .def(py::init(
                [](int threads, py::object progress) { return python_control(threads, progress); }),
            "threads"_a, "progress"_a, py::keep_alive<1, 3>());
+  py::class_<timer_net::Tuning> tuning(module, "Tuning");
+  tuning.def(py::init()).def_readwrite("without", &timer_net::Tuning::without);
+#define LTDDM_BIND(name, value) tuning.def_readwrite(#name, &timer_net::Tuning::name);
+  LTDDM_TUNING(LTDDM_BIND)
+#undef LTDDM_BIND
   py::class_<Settings>(module, "Settings")
       .def(py::init<Cues, Solver, std::optional<std::size_t>, double, std::size_t,
-                    std::optional<double>, std::optional<bool>, std::uint64_t, bool>(),
+                    std::optional<double>, std::optional<bool>, std::uint64_t, bool,
+                    timer_net::Tuning>(),
            "cues"_a, "solver"_a, "hidden"_a, "learning_rate"_a, "epochs"_a, "initial_rate"_a,
-           "learn_unfinished"_a, "seed"_a, "clamped"_a);
+           "learn_unfinished"_a, "seed"_a, "clamped"_a, "tuning"_a);
   py::class_<Calendar>(module, "Calendar")
       .def(py::init())
       .def(py::init([](const Array<double>& changes, const Array<double>& offsets, double origin,

@@ -36,6 +36,7 @@ struct Settings {
   std::optional<bool> learn_unfinished;  // whether the span that is open at the end is learned
   std::uint64_t seed = 0;
   bool clamped = true;  // whether the paper's rule keeps outputs from firing early
+  timer_net::Tuning tuning{};
 };
 
 // Where a network stands, just before step `end`. With no `end` it starts afresh.

@@ -11,9 +11,11 @@
 #include "ltddm/fields.hpp"
 #include "ltddm/law.hpp"
 #include "ltddm/run.hpp"
+#include "ltddm/tuning.hpp"
 #include "ltddm/zone.hpp"
 
-// The network for data that does not repeat exactly.
+// The network for data that does not repeat exactly: a point process whose log hazard is a sum of
+// step functions.
 //
 // A hidden timer is restarted by an event and then passes through phases. Each phase has a gain for
 // each output, and an output's drift is a base rate times the gains of all present phases. Evidence
@@ -41,9 +43,12 @@ struct Network {
   std::vector<Lasting> lasting;  // of each stream, and then of each stimulus
   std::vector<std::shared_ptr<const Circuit>> circuits;
   bool from_trials = false;
+  Tuning tuning;  // which is not saved
 
   // The latest training data, from which `learn` fits the network anew as more arrives.
   std::vector<std::shared_ptr<const Sequence>> remembered;
+  // For each source, the step of the first of those before which its events have been forgotten.
+  std::vector<Step> known_from;
   std::size_t fitted = 0, unfitted = 0;  // its events up to the last fit, and since
 
   void fields(FieldWriter& io);
@@ -101,13 +106,33 @@ std::vector<Outlook> forecast_switches(const Network& network, const Sequence& s
                                        const State& state, const Questions& questions,
                                        const Control& control = {});
 
+// The names of all the kinds of timer, which docs/timers.md lists.
+std::vector<std::string> kinds_of_timer();
+
+// What a timer's readings are.
+enum class Unit : std::uint8_t {
+  number,
+  count,
+  steps,
+  offset,   // steps, of which there may be fewer than none
+  wall,     // seconds from the start of an hour or a day
+  week,     // seconds from the start of Monday
+  weekday,  // from 1 for Monday
+  mark,     // a place among the timer's `marks`, or one past them for none
+  state,    // 1 for ON
+};
+
 // A hidden timer: what it reads, and the readings at which its phase changes. An infinite last edge
-// sets apart the phase in which there is no reading yet. docs/timers.md lists the kinds.
+// sets apart the phase in which there is no reading yet.
 struct TimerView {
-  std::string reads;
-  int of;         // which moving average it reads, or how many marks back
+  std::string reads;  // the name of its kind
+  // Such as "the time since {}". Each {} is one of `marks`, {length} is `period`, {back} is `of`
+  // as a number of switches before the last, and {sum} is the sum of `terms`.
+  std::string words;
+  Unit unit;
+  int of;
   double period;  // of a cycle or a delay, in steps, or what a total usually comes to
-  // A source, and whether it turns OFF: the switch that it reads, or the one for each phase.
+  // A source, and whether it turns OFF: the switches that it reads, or the one for each phase.
   std::vector<std::pair<int, bool>> marks;
   // Of a total: whether each of `marks` is counted or timed, and its weight. One more is time
   // itself.

@@ -47,7 +47,7 @@ class Futures {
   // Some switches came after this wait, and this kind had the chance to be `weight` of them.
   void contend(std::size_t future, Switch kind, double wait, double weight) {
     Cell& own = cells_[row(kind) + future];
-    if (wait >= own.turn) return;
+    if (wait > own.turn) return;
     own.turn = wait;
     own.weight = weight;
   }

@@ -7,6 +7,7 @@
 #include "base/parallel.hpp"
 #include "course.hpp"
 #include "networks.hpp"
+#include "paper_net/likelihood/period.hpp"
 
 namespace ltddm {
 namespace {
@@ -38,23 +39,19 @@ bool leaves_choice(const Settings& settings) {
   return settings.solver == Solver::likelihood && !settings.hidden;
 }
 
-// Whether the data is a cycle that a network of rates can play back exactly. A daily or weekly one
-// is not, where the clocks change: it is taken to keep to the wall clock, which rates cannot read.
+// Whether the data is a cycle that a network of rates can play back exactly. One of whole hours or
+// days on a calendar is not: it is taken to keep to the wall clock, which rates cannot read.
 bool is_cycle(Cues cues, std::span<const Sequence> sequences, const Calendar& calendar) {
   const Sequence& data = sequences.front();
   if (sequences.size() > 1 || (cues == Cues::all && data.streams.size() > kMostJointStreams)) {
     return false;
   }
-  const auto repeats_every = [&](double seconds) {
-    const double steps = std::round(seconds / calendar.step);
-    if (steps < 1 || 2 * steps >= static_cast<double>(data.length)) return false;
-    const auto lag = static_cast<Step>(steps);
-    return part_of(data, 1, data.length - lag).streams ==
-           part_of(data, 1 + lag, data.length).streams;
-  };
-  if (!calendar.zone.changes.empty() && calendar.step <= kHour && !repeats_every(kHour) &&
-      (repeats_every(kDay) || repeats_every(7 * kDay))) {
-    return false;
+  if (const auto period = calendar.zone.dated ? likelihood::find_period(data) : std::nullopt) {
+    constexpr double kRounding = 1e-9;
+    const double hours = static_cast<double>(period->length) * calendar.step / kHour;
+    if (calendar.step <= kDay && std::abs(hours - std::round(hours)) < kRounding * hours) {
+      return false;
+    }
   }
   return likelihood::repeats_exactly(Network(cues, data.streams.size(), data.stimuli.size()),
                                      sequences);
@@ -161,6 +158,7 @@ void Model::fit_rates(const Settings& settings, std::span<const Sequence> sequen
 void Model::fit_gains(const Settings& settings, std::span<const Sequence> sequences,
                       const Calendar& calendar, const Control& control) {
   timer_net::Network network(cues_, streams_, stimuli_, calendar, settings.seed);
+  network.tuning = settings.tuning;
   timer_net::fit(network, sequences, control);
   network_ = std::make_shared<AnyNetwork>(std::move(network));
 }

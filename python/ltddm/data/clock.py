@@ -41,7 +41,7 @@ class Clock:
 
     @property
     def sort(self) -> str:
-        return describe(pd.Index([self.origin]))
+        return describe(self.origin)
 
     @property
     def tz(self) -> Any:
@@ -109,11 +109,24 @@ class Clock:
     def values(self, steps: NDArray[Any]) -> Raw:
         """The raw time of each step."""
         steps = steps + self.first
-        if not self.dated:
-            return np.asarray(self._numbers(steps) if self.timed else steps)
-        known = np.abs(steps * float(self.step.value) + self.origin.value) < LAST_NANOSECOND
-        ticks = np.where(known, steps, 0).astype(np.int64) * self.step.value + self.origin.value
-        return np.where(known, ticks, pd.NaT.value).view("M8[ns]")
+        if self.dated:
+            return _instants(self.origin.value, self.step.value, steps)
+        return _numbers(self.origin, self.step, steps) if self.timed else steps
+
+    @staticmethod
+    def bounds(clocks: list["Clock"], lengths: Ints) -> tuple[Raw, Raw]:
+        """The raw times at which each of some clocks of one sort begins, and so many steps on."""
+        steps = np.array([own.first for own in clocks]) + np.outer([0, 1], lengths)
+        if clocks[0].dated:
+            origins, sizes = np.transpose([(own.origin.value, own.step.value) for own in clocks])
+            starts, ends = _instants(origins, sizes, steps)
+        else:
+            origins, sizes = np.transpose([(own.origin, own.step) for own in clocks])
+            starts, ends = np.empty(steps.shape)
+            for size in np.unique(sizes):
+                alike = sizes == size
+                starts[alike], ends[alike] = _numbers(origins[alike], size, steps[:, alike])
+        return starts, ends
 
     def index(self, values: Raw) -> Times:
         """Raw times as an Index, in this clock's zone."""
@@ -141,16 +154,6 @@ class Clock:
         steps = float(as_step(length, self.dated, what) / self.step)
         return float(round(steps)) if abs(steps - round(steps)) < ROUNDING else steps
 
-    def _numbers(self, steps: NDArray[Any]) -> Any:
-        """Where it can, it divides: 57 / 100 is 0.57, and 57 * 0.01 is not."""
-        per_unit = float(np.rint(1 / self.step))
-        if per_unit <= 1 or 1 / per_unit != self.step:
-            return self.origin + steps * self.step
-        whole = np.rint(self.origin * per_unit)
-        if whole / per_unit == self.origin:
-            return (steps + whole) / per_unit
-        return self.origin + steps / per_unit
-
     def time_at(self, step: int) -> Any:
         return self.times(np.array([step])).tolist()[0]
 
@@ -167,3 +170,21 @@ class Clock:
             origin, step = pd.Timestamp(origin).as_unit("ns"), pd.Timedelta(step, "ns")
             origin = origin.tz_convert(named_zone(fields["zone"])) if fields["zone"] else origin
         return cls(origin, step, fields["first"], fields["timed"])
+
+
+def _instants(origin: Any, step: Any, steps: NDArray[Any]) -> Raw:
+    """From nanoseconds."""
+    known = np.abs(steps * (1.0 * step) + origin) < LAST_NANOSECOND
+    ticks = np.where(known, steps, 0).astype(np.int64) * step + origin
+    return np.where(known, ticks, pd.NaT.value).view("M8[ns]")
+
+
+def _numbers(origin: Any, step: float, steps: NDArray[Any]) -> Raw:
+    """Where it can, it divides: 57 / 100 is 0.57, and 57 * 0.01 is not."""
+    per_unit = float(np.rint(1 / step))
+    if per_unit <= 1 or 1 / per_unit != step:
+        return np.asarray(origin + steps * step)
+    whole = np.rint(origin * per_unit)
+    return np.where(
+        whole / per_unit == origin, (steps + whole) / per_unit, origin + steps / per_unit
+    )

@@ -48,6 +48,12 @@ class Placed:
             )
         return trials
 
+    def but(self, **changes: Any) -> Self:
+        """As `dataclasses.replace`, which is too slow to do for each of many trials."""
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), **changes)
+        return other
+
     @property
     def n_steps(self) -> int:
         """The length of the clock."""
@@ -112,9 +118,10 @@ def on_clock(trials: list[P], clock: Clock, owner: str) -> list[P]:
         return list(trials)
     for sort in {one.clock.sort for one in moving} - {clock.sort}:
         raise BadValue(f"{owner} has {clock.sort}, but these times are {sort}")
+    spans_of_each, firsts = _moved(moving, clock.at(0))
     moved = {
-        id(one): replace(one, spans=spans, clock=clock.at(int(first)))
-        for one, spans, first in zip(moving, *_moved(moving, clock.at(0)), strict=True)
+        id(one): one.but(spans=spans, clock=clock.at(first))
+        for one, spans, first in zip(moving, spans_of_each, firsts.tolist(), strict=True)
     }
     return [moved.get(id(one), one) for one in trials]
 
@@ -196,9 +203,10 @@ def _exact_by_trial(log: EventLog, whole: Exact, starts: Any) -> list[Exact]:
 def _moved(trials: list[P], clock: Clock) -> tuple[list[Spans], Ints]:
     """Each trial's spans on another clock, and its first step there. No event is lost."""
     exacts = [one.exact_times() for one in trials]
-    starts, ends = np.transpose([one.clock.values(np.array([0, one.n_steps])) for one in trials])
-    for k, exact in enumerate(exacts):
-        starts[k] = starts[k] if exact.start is None else exact.start
+    lengths = np.array([one.spans.n_steps for one in trials])
+    starts, ends = Clock.bounds([one.clock for one in trials], lengths)
+    if given := [k for k, exact in enumerate(exacts) if exact.start is not None]:
+        starts[given] = [exacts[k].start for k in given]
     first, end = clock.nearest(starts), clock.nearest(ends)
     same_step = all(one.clock.step == clock.step for one in trials)
     if same_step and (clock.values(first) == starts).all():
@@ -212,8 +220,9 @@ def _moved(trials: list[P], clock: Clock) -> tuple[list[Spans], Ints]:
     ended = [one.ended for one in trials]
     end = np.where(ended, _greatest(trial, off, first + 1), _greatest(trial, on + 1, end))
     for k, (one, exact) in enumerate(zip(trials, exacts, strict=True)):
-        sample = np.array([exact.last_sample])
-        if one.sampled and one.clock.nearest(sample)[0] == one.n_steps - 1:
+        if not one.sampled:
+            continue
+        if one.clock.nearest(sample := np.array([exact.last_sample]))[0] == one.n_steps - 1:
             end[k] = clock.nearest(sample)[0] + 1
     on, off = on - first[trial], np.minimum(off, end[trial]) - first[trial]
     spans = Spans.of_lanes(end - first, n_streams, lanes.stream, on, off)

@@ -94,9 +94,9 @@ def _datetimes(index: pd.Index) -> pd.DatetimeIndex:
     return pd.DatetimeIndex(utc).tz_convert(pd.Timestamp(values[0]).tz)
 
 
-def describe(times: Times) -> str:
-    """Which sort of times these are. Only times of one sort can be compared."""
-    if not isinstance(times, pd.DatetimeIndex):
+def describe(times: Times | pd.Timestamp | float) -> str:
+    """Which sort of times these are, or this is. Only times of one sort can be compared."""
+    if not isinstance(times, (pd.Timestamp, pd.DatetimeIndex)):
         return "numbers"
     return "datetimes without a zone" if times.tz is None else "datetimes with a zone"
 

@@ -31,8 +31,9 @@ OFTEN = 12  # starts a day, at a stream's usual interval
 FEWEST = 4  # events: any pattern in fewer may be chance
 MOST_CLAIMS, MOST_RUNS_OF_DAYS = 3, 4
 AFTER_ANY = ("since any", "burst", "habit", "latest")
-CALENDAR = ("time of day", "time of hour", "weekday", "day of month", "days left")
-RHYTHMS = ("pace", "echo", "second echo", "time of hour")
+CALENDAR = ("time of day", "time of hour", "time of week", "own time", "weekday")
+CALENDAR += ("day of month", "days left")
+RHYTHMS = ("pace", "echo", "second echo", "time of hour", "time of week")
 
 
 class Claim(NamedTuple):
@@ -90,7 +91,7 @@ class _Switch:
     def claims(self, effect: _core.Effect) -> Iterator[Claim]:
         """What a timer says of when the switch comes, if it does more than shift the odds."""
         reads, marks = effect.along.reads, effect.along.marks
-        if reads in ("since", "cycle"):
+        if reads in ("since", "rest", "cycle"):
             yield from self.follows(marks[0], self.since(marks[0]))
         elif reads == "delay":
             if ((delays := self.since(marks[0])) > effect.along.period / 2).all():
@@ -124,14 +125,17 @@ class _Switch:
         elif reads in CALENDAR and (when := self.schedule()):
             # The hours of a stream that starts many times a day leave its interval unsaid.
             intervals = self.since(self.mark)  # none, if it comes once in each trial
-            often = len(intervals) and np.median(intervals) * self.step < DAY / OFTEN
-            whole = when.startswith("at :" if often else "at")
+            usual_interval = np.median(intervals) * self.step if len(intervals) else DAY
+            hourly = when.startswith("at :")
+            whole = when.startswith("at") and hourly == (usual_interval < DAY / OFTEN)
             yield Claim(f"{self.name} {when}", 1, self.mark if whole else None)
         elif reads == "age":
             ranges, _ = usual(self.past.age[self.rows])
             yield Claim(f"{self.name} {self.spoken(ranges)} after the sequence begins", 1)
         elif reads in ("pace", "span pace") and marks == [self.mark]:
             yield Claim(f"{self.stream} keeps to its own recent pace", HINT)
+            if self.ends:
+                yield from self.follows((self.source, False), self.since((self.source, False)))
         elif reads in ("echo", "second echo"):
             yield Claim(f"{self.stream} repeats its recent pattern", HINT)
         if reads in RHYTHMS:  # these leave the usual interval unsaid

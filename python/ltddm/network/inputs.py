@@ -9,6 +9,7 @@ from ltddm import _core
 from ltddm.data.clock import Clock
 from ltddm.data.events import Events
 from ltddm.data.placing import on_clock
+from ltddm.data.spans import numbered
 from ltddm.data.times import unix_unit
 from ltddm.data.trials import as_trials, is_trials
 from ltddm.data.zones import offsets
@@ -51,8 +52,8 @@ class Inputs:
         """Its clock is the first trial's, with the finest step that any of them has."""
         first, cues, clock = block.trials[0], block.stimuli, block.trials[0].clock.at(0)
         if clock.timed:
-            alike = (one.clock for one in block.trials if one.clock.dated == clock.dated)
-            clock = replace(clock, step=min(own.step for own in alike if own.timed))
+            steps = {one.clock.step for one in block.trials if one.clock.timed}
+            clock = replace(clock, step=min(own for own in steps if type(own) is type(clock.step)))
         stimuli = (cues[0].streams, cues[0].named) if cues else ((), False)
         schema, anchored = first.schema and first.schema.to_json(), _are_cases(block.trials)
         return cls(first.streams, first.named, *stimuli, clock, schema, anchored)
@@ -82,7 +83,7 @@ class Inputs:
         """The same data with the model's streams, in its order, and on its steps."""
         trials = self._fitting(block.trials, self.streams, self.named, "streams")
         if self.anchored:
-            trials = [one if one.known_start else replace(one, known_start=True) for one in trials]
+            trials = [one if one.known_start else one.but(known_start=True) for one in trials]
         stimuli = self.placed_stimuli(block.stimuli)
         for k, (events, cues) in enumerate(zip(trials, stimuli, strict=False)):
             if not (cues.clock.timed and events.clock.timed):
@@ -124,5 +125,7 @@ def _are_cases(trials: list[Events]) -> bool:
     """
     if len(trials) < 2 or not all(one.begins_anywhere for one in trials):
         return False
-    counts = np.concatenate([one.spans.counts() for one in trials])
+    streams = [one.spans.stream for one in trials]
+    lanes = np.concatenate(streams) + numbered(streams) * len(trials[0].streams)
+    counts = np.diff(np.flatnonzero(np.diff(lanes, prepend=-1, append=-1)))
     return bool((counts == 1).sum() > (counts > 1).sum())

@@ -12,6 +12,7 @@ from ltddm.runtime import threads
 EPOCHS = 200  # of the paper's rule, unless the user says otherwise
 MAX_EPOCHS = 10**7
 MAX_HIDDEN = 2000
+TUNING = _core.Tuning()  # of the learner of hidden timers; only the benchmarks set another
 
 
 def entropy(seed: object) -> int:
@@ -45,6 +46,7 @@ def checked(params: dict[str, Any]) -> _core.Settings:
         learn_unfinished=params["learn_unfinished"],
         seed=entropy(params["seed"]),
         clamped=params["clamped"] is None or params["clamped"],
+        tuning=TUNING,
     )
 
 

@@ -17,49 +17,7 @@ Mark = tuple[int, bool]  # a stream or stimulus, and whether it turns OFF
 
 HOUR, DAY = 3600, 86400
 COLUMNS = ["stream", "kind", "unit", "timer", "given", "phase", "low", "high", "gain", "events"]
-# The kinds that read a length of time, and those of them that can read less than none.
-FROM_ZERO = ("since", "since any", "since earlier", "age", "interval", "earlier interval", "span")
-SIGNED = ("since crowd", "echo", "second echo", "delay", "same time", "cycle", "beat")
-TALLIES = ("total", "backlog", "bar")  # which count from 0
-COUNTS = (*TALLIES, "count", "count of", "day of month")
-# What each kind of timer reads, where {} is a switch. A kind that is not here goes by its own name.
-READINGS = {
-    "since": "the time since {}",
-    "since any": "the time since any switch",
-    "since earlier": "the time since the switch that came {}",
-    "since crowd": "the time since any switch, set back by each recent one",
-    "burst": "the time since any switch, over the recent gaps",
-    "habit": "the time since any switch, over the usual gap after it",
-    "pace": "the time since {}, over its recent pace",
-    "span pace": "the span until {}, over its recent spans",
-    "echo": "the time past the moment when {}, if the past repeats",
-    "second echo": "the time past the moment when {}, if the earlier past repeats",
-    "delay": "the time past {length} after {}",
-    "lag": "the time since {}, over the recent delays after it",
-    "total": "{}",
-    "backlog": "how many more times {} than {}",
-    "same time": "the time past the hour of day at which {} last",
-    "cycle": "the place in a cycle of {length}, in step with when {}",
-    "beat": "the place in a cycle of {length}, in step with all switches",
-    "bar": "the beat in a bar of {} beats of {length}",
-    "echo match": "how closely the past is repeating",
-    "echo hits": "how often {} when the past says so",
-    "age": "the time since the sequence began",
-    "time of hour": "the time past the hour",
-    "day of month": "the day of the month",
-    "days left": "the days left in the month",
-    "latest": "which switch came {}",
-    "gap": "the recent gaps between switches",
-    "habit gap": "the recent gaps after the latest switch",
-    "count": "the number of switches so far",
-    "count of": "how many times {}",
-    "share": "how often {} of late",
-    "slow share": "how often {} over a longer time",
-    "interval": "the last interval at which {}",
-    "earlier interval": "the interval before last at which {}",
-    "span": "the last span before {}",
-    "state": "whether it is ON since {}",
-}
+Unit = _core.Unit
 
 
 def switch(inputs: Inputs, mark: Mark) -> str:
@@ -69,15 +27,13 @@ def switch(inputs: Inputs, mark: Mark) -> str:
 
 def reading(inputs: Inputs, timer: _core.TimerView) -> str:
     """Such as "the time since pump starts"."""
-    of = [switch(inputs, mark) for mark in timer.marks]
-    if timer.reads in ("latest", "since earlier"):
-        of = [f"{timer.of} before the last" if timer.of else "last"]
-    elif timer.reads == "bar":
-        of = [str(timer.of)]
-    elif timer.reads == "total":
-        of = [" plus ".join(map(partial(_term, inputs), timer.terms, [*timer.marks, None]))]
-    words = READINGS.get(timer.reads, f"the {timer.reads}")
-    return words.format(*of, length=timer.period and inputs.clock.spoken(timer.period))
+    return timer.words.format(
+        *(switch(inputs, mark) for mark in timer.marks),
+        of=timer.of,
+        back=f"{timer.of} before the last" if timer.of else "last",
+        length=timer.period and inputs.clock.spoken(timer.period),
+        sum=" plus ".join(map(partial(_term, inputs), timer.terms, [*timer.marks, None])),
+    )
 
 
 def _term(inputs: Inputs, term: tuple[bool, float], mark: Mark | None) -> str:
@@ -90,8 +46,7 @@ def _term(inputs: Inputs, term: tuple[bool, float], mark: Mark | None) -> str:
 
 
 def in_steps(timer: _core.TimerView) -> bool:
-    """Whether its readings are steps. A total has the unit of its first term."""
-    return not timer.terms[0][0] if timer.terms else timer.reads in FROM_ZERO + SIGNED
+    return timer.unit in (Unit.steps, Unit.offset)
 
 
 def wall_time(seconds: float) -> str:
@@ -102,8 +57,8 @@ def wall_time(seconds: float) -> str:
 
 def phases(inputs: Inputs, timer: _core.TimerView) -> list[str]:
     """For each phase, the reading at which it begins, in words."""
-    reads, edges = timer.reads, timer.edges
-    if reads == "latest":
+    unit, edges = timer.unit, timer.edges
+    if unit == Unit.mark:
         names = [*(switch(inputs, mark) for mark in timer.marks), "nothing"]
         firsts = [0, *map(math.ceil, edges), len(names)]
         return [" or ".join(names[a:b]) for a, b in pairwise(firsts)]
@@ -111,25 +66,21 @@ def phases(inputs: Inputs, timer: _core.TimerView) -> list[str]:
     def words(edge: float) -> str:
         if edge == math.inf:
             return "not yet"
-        if in_steps(timer):
-            return "-" * (edge <= -1) + inputs.clock.spoken(abs(math.ceil(edge)))
-        if reads in ("time of day", "time of hour"):
-            return wall_time(math.ceil(edge))
-        if reads == "weekday":
-            return day_abbr[max(math.ceil(edge), 1) - 1]
-        if reads == "state":
-            return "ON" if edge else "OFF"
-        return f"{math.ceil(edge):,}" if reads in COUNTS else f"{edge:.3g}"
+        first = math.ceil(edge)
+        match unit:
+            case Unit.steps | Unit.offset:
+                return "-" * (first < 0) + inputs.clock.spoken(abs(first))
+            case Unit.wall:
+                return wall_time(first)
+            case Unit.week:
+                return f"{day_abbr[first // DAY % 7]} {wall_time(first)}"
+            case Unit.weekday:
+                return day_abbr[max(first, 1) - 1]
+            case Unit.state:
+                return "ON" if first else "OFF"
+        return f"{first:,}" if unit == Unit.count else f"{edge:.3g}"
 
-    from_zero = reads in (
-        *FROM_ZERO,
-        *TALLIES,
-        "time of day",
-        "time of hour",
-        "weekday",
-        "state",
-    )
-    return [words(0) if from_zero else "less", *map(words, edges)]
+    return ["less" if unit in (Unit.number, Unit.offset) else words(0), *map(words, edges)]
 
 
 def strength(effect: _core.Effect) -> float:
@@ -157,7 +108,7 @@ def table(fitted: Fitted) -> pd.DataFrame:
         along, across = effect.along, effect.across
         names = inputs.streams[effect.stream], "off" if effect.on else "on", units[effect.unit]
         edges = np.r_[-np.inf, along.edges, np.inf] * (step if in_steps(along) else 1)
-        if along.reads in ("latest", "state"):
+        if along.unit in (Unit.mark, Unit.state):
             edges[:] = np.nan
         own = list(zip(phases(inputs, along), edges, edges[1:], strict=False))
         given = [f"{reading(inputs, across)}: {phase}" for phase in phases(inputs, across)]

@@ -21,10 +21,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ltddm.errors import BadValue, parsing
-from ltddm.storage import format1
+from ltddm.storage import format1, format2
 
 SIGNATURE = b"LTDDM\r\n\x1a"
-VERSION = 2
+VERSION = 3
 _PREFIX = struct.Struct("<8sI32s")
 _PARTIAL = ".{}.{}.tmp"  # a file that is being written: its name, and eight random digits
 _KEPT = 50  # characters of that name, so that a long one still fits
@@ -34,7 +34,10 @@ Header = dict[str, Any]
 Arrays = dict[str, NDArray[Any]]
 
 # For each older version, the step to the next one. It takes an archive's three parts.
-UPGRADES: dict[int, Callable[[str, Header, Arrays], tuple[Header, Arrays]]] = {1: format1.upgrade}
+UPGRADES: dict[int, Callable[[str, Header, Arrays], tuple[Header, Arrays]]] = {
+    1: format1.upgrade,
+    2: format2.upgrade,
+}
 
 
 class Archive(NamedTuple):

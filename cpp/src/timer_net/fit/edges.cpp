@@ -3,13 +3,17 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/maths.hpp"
+
 namespace ltddm::timer_net {
 namespace {
 
-constexpr std::size_t kClockPhases = 28, kLevelPhases = 12, kEventsInPhase = 4;
-constexpr std::size_t kMostEdges = 200, kMostSorted = 768;
+constexpr std::size_t kEventsInPhase = 4, kMostEdges = 200;
 constexpr float kWidening = 3;  // from one phase to the next, at least where they widen at all
-constexpr float kUnseen = std::numeric_limits<float>::max();
+// Readings leave a hole where the next is so many times as far off as the last few are spread.
+constexpr std::size_t kBesideHole = 4;
+constexpr float kHole = 20;
+constexpr double kAtomShare = 0.2;  // of the events, that have one reading
 
 // A phase that is far wider than its neighbour gives up a part on that side.
 void widen_by_degrees(std::vector<float>& edges) {
@@ -30,115 +34,147 @@ void widen_by_degrees(std::vector<float>& edges) {
 
 }  // namespace
 
-Readings::Readings(std::span<const float> all, std::span<const float> at_events,
-                   std::span<const int> outputs, std::span<const float> weights, float grain)
-    : grain_(grain) {
+Readings::Readings(const Dial& dial, std::span<const float> all,
+                   std::span<const std::uint32_t> picks, float grain)
+    : dial_(dial), grain_(grain) {
   constexpr int W = 2;
-  Lanes<W> least = Lanes<W>{} + kUnseen, most = -least, top = most;
+  Lanes<W> least = Lanes<W>{} + kNoReading, positive = least, most = -least, top = most;
   for (std::size_t i = 0; i < all.size(); i += kFloats<W>) {
-    const Lanes<W> reading = load<W>(&all[i]), seen = reading < kUnseen ? reading : most;
-    least = reading < least ? reading : least;
-    most = seen > most ? seen : most;
-    top = reading > top ? reading : top;
+    const Lanes<W> reading = load<W>(&all[i]);
+    least = simd::min(reading, least);
+    positive = simd::min<Lanes<W>>(reading > 0 ? reading : kNoReading, positive);
+    most = simd::max<Lanes<W>>(reading < kNoReading ? reading : -kNoReading, most);
+    top = simd::max(reading, top);
   }
   least_ = std::min({least[0], least[1], least[2], least[3]});
   most_ = std::max({most[0], most[1], most[2], most[3]});
-  unseen_ = std::max({top[0], top[1], top[2], top[3]}) >= kUnseen;
-
-  // A long list is thinned evenly by weight.
-  double total = 0, count = 0, held = 0;
-  const auto weight = [&](std::size_t i) {
-    return at_events[i] < kUnseen ? weights[outputs[i]] : 0;
-  };
-  for (std::size_t i = 0; i < outputs.size(); ++i) total += weight(i), count += weight(i) > 0;
-  const double quota = count > kMostSorted ? total / kMostSorted : 0;
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    if ((held += weight(i)) <= quota) continue;
-    const double taken = quota > 0 ? std::floor(held / quota) * quota : held;
-    events_.push_back({at_events[i], static_cast<float>(taken)});
-    held -= taken;
+  unseen_ = std::max({top[0], top[1], top[2], top[3]}) >= kNoReading;
+  // Only within the step of an event can a clock that it restarts read 0.
+  in_step_ = least_ == 0 && most_ > 0 && dial.has(kRuns) && !dial.has(kHearsNone | kForetells);
+  if (in_step_) least_ = std::min({positive[0], positive[1], positive[2], positive[3]});
+  events_.reserve(picks.size());
+  for (const std::uint32_t pick : picks) {
+    if (all[pick] >= least_ && all[pick] < kNoReading) events_.push_back(all[pick]);
   }
-  std::ranges::sort(events_, [](Weighted a, Weighted b) {
-    return a.reading != b.reading ? a.reading < b.reading : a.weight < b.weight;
-  });
+  std::ranges::sort(events_);
+}
+
+Timer Readings::timer(std::vector<float> edges) const {
+  if (in_step_) edges.insert(edges.begin(), std::min(least_, grain_) / 2);
+  if (unseen_) edges.push_back(kNoReading);
+  return {dial_, std::move(edges), in_step_};
 }
 
 // Calls `cut(i)` for each event that should begin a phase, and `tie(i)` for the last event of each
-// run of equal readings that is heavy enough to be a phase by itself.
-void Readings::share_out(std::size_t phases, auto cut, auto tie) const {
-  double total = 0, held = 0;
-  for (const Weighted& event : events_) total += event.weight;
-  const double quota = total / static_cast<double>(phases);
+// run of equal readings that is heavy enough to be a phase by itself. With `tails`, the phases at
+// either end hold fewer events, since the hazard changes most there.
+void Readings::share_out(double phases, bool tails, auto cut, auto tie) const {
+  const auto count = static_cast<double>(events_.size());
+  phases = std::clamp(std::floor(count / kEventsInPhase), std::min(phases, 2.0), phases);
+  const auto rank = [&](double phase) {
+    const double x = phase / phases;
+    return count * (tails ? (x + 3 * x * x * (3 - 2 * x)) / 4 : x);
+  };
+  double phase = 1;
+  bool after_tie = false;
   for (std::size_t first = 0, last = 0; first < events_.size(); first = last) {
-    double weight = 0;
-    for (; last < events_.size() && events_[last].reading == events_[first].reading; ++last) {
-      weight += events_[last].weight;
-    }
-    const bool heavy = last - first > 1 && weight >= quota / 2;
-    if (first > 0 && (heavy || held + weight / 2 >= quota)) cut(first), held = 0;
-    held += heavy ? quota : weight;
-    if (heavy) tie(last - 1);
+    while (last < events_.size() && events_[last] == events_[first]) ++last;
+    const bool heavy = last - first > 1 && static_cast<double>(last - first) >= kAtomShare * count;
+    const double middle = static_cast<double>(first + last) / 2;
+    if (first > 0 && (heavy || after_tie || middle > rank(phase))) cut(first);
+    while (phase <= phases && middle > rank(phase)) ++phase;
+    if ((after_tie = heavy)) tie(last - 1);
   }
 }
 
-std::vector<float> Readings::shares(std::size_t phases) const {
+Timer Readings::coarse(double phases) const {
   std::vector<float> edges;
+  if (dial_.has(kNominal)) {
+    // Each reading that an event had gets a phase, and those between them share one.
+    for (const float reading : events_) {
+      for (const float edge : {reading - 0.5f, reading + 0.5f}) {
+        const bool is_new = edge > (edges.empty() ? least_ : edges.back());
+        if (is_new && edge < most_ && edges.size() < kMostEdges) edges.push_back(edge);
+      }
+    }
+    return timer(std::move(edges));
+  }
   const auto cut = [&](std::size_t i) {
-    const float below = events_[i - 1].reading, above = events_[i].reading;
+    const float below = events_[i - 1], above = events_[i];
     edges.push_back(std::max(below / 2 + above / 2, std::nextafter(below, above)));
   };
-  share_out(phases, cut, [](std::size_t) {});
-  if (unseen_) edges.push_back(kUnseen);
-  return edges;
+  share_out(phases, false, cut, [](std::size_t) {});
+  return timer(std::move(edges));
 }
 
-std::vector<float> Readings::fine() const {
-  const std::size_t filled = std::max<std::size_t>(events_.size() / kEventsInPhase, 2);
-  if (grain_ == 0 || events_.empty()) return shares(std::min(filled, kLevelPhases));
+Timer Readings::fine(const Tuning& tuning, double finer) const {
+  if (grain_ == 0 || events_.empty()) return coarse(tuning.level_phases);
 
   // Edges lie half a step from the readings, clear of their rounding.
   constexpr float kRounding = 1e-6f;
   const auto half = [&](std::size_t i) {
-    return std::max(grain_ / 2, std::abs(events_[i].reading) * kRounding);
+    return std::max(grain_ / 2, std::abs(events_[i]) * kRounding);
   };
+  std::vector<float> cuts;
+  const auto before = [&](std::size_t i) { cuts.push_back(events_[i] - half(i)); };
+  const auto after = [&](std::size_t i) { cuts.push_back(events_[i] + half(i)); };
+  const std::size_t last = events_.size() - 1;
+  std::vector<std::pair<float, float>> holes;  // how stark each is, and the edge beside it
+  const auto beside = [&](float hole, float spread, float edge) {
+    if (hole > kHole * (spread + grain_)) holes.emplace_back(hole / (spread + grain_), edge);
+  };
+  for (std::size_t i = 0; i < last; ++i) {
+    const float hole = events_[i + 1] - events_[i];
+    if (i >= kBesideHole) beside(hole, events_[i] - events_[i - kBesideHole], events_[i] + half(i));
+    if (i + kBesideHole >= last) continue;
+    beside(hole, events_[i + 1 + kBesideHole] - events_[i + 1], events_[i + 1] - half(i + 1));
+  }
+  std::ranges::sort(holes, std::greater{});
+  holes.resize(std::min(holes.size(), static_cast<std::size_t>(tuning.holes)));
+  for (const auto& [starkness, edge] : holes) cuts.push_back(edge);
+  share_out(finer * tuning.clock_phases, true, before, after);
+  // What lies beyond the events gets a phase only if it is wider than the last few are spread.
+  // Otherwise the most extreme one would look like a sharp rule.
+  const std::size_t few = std::min(kBesideHole, last);
+  if (events_[0] - least_ > events_[few] - events_[0]) before(0);
+  if (most_ - events_[last] > events_[last] - events_[last - few]) after(last);
+  cuts.push_back(most_ + grain_ / 2);
+  std::ranges::sort(cuts);
   std::vector<float> edges{least_ - half(0)};
-  const auto add = [&](float edge) {
+  for (const float edge : cuts) {
     if (edge > edges.back() + grain_ / 2) edges.push_back(edge);
-  };
-  const auto before = [&](std::size_t i) { add(events_[i].reading - half(i)); };
-  const auto after = [&](std::size_t i) { add(events_[i].reading + half(i)); };
-  before(0);
-  share_out(std::min(filled, kClockPhases), before, after);
-  after(events_.size() - 1);
-  add(most_ + grain_ / 2);
+  }
   widen_by_degrees(edges);
 
   // The first and last only marked the ends of the range.
   edges.pop_back();
   if (!edges.empty()) edges.erase(edges.begin());
-  if (unseen_) edges.push_back(kUnseen);
-  return edges;
+  return timer(std::move(edges));
 }
 
-void join_like_phases(Timer& timer, Floats& gains, Floats curves, const Circuit& circuit,
-                      double tolerated) {
+void join_like_phases(Timer& timer, Fitted rows, const Circuit& circuit, double tolerated) {
   // Even a phase with no events has some weight, or the slopes of a peak would all be joined.
   constexpr float kLeastCurve = 0.2f;
-  const std::size_t width = circuit.width(), chain = timer.phases() * width;
-  std::vector<std::size_t> kept;  // where each remaining phase's row is, within a phase across
-  for (std::size_t row = 0; row < chain; row += width) kept.push_back(row);
+  Floats &gains = rows.gains, &curves = rows.curves;
+  const std::size_t width = circuit.width();
+  std::vector<std::size_t> kept;  // where each remaining phase's row is
+  for (std::size_t row = 0; row < gains.size(); row += width) kept.push_back(row);
   const auto each_pair = [&](std::ptrdiff_t edge, std::size_t lanes, auto visit) {
-    for (std::size_t first = 0; first < gains.size(); first += chain) {
-      for (std::size_t lane = first; lane < first + lanes; ++lane) {
-        const std::size_t i = lane + kept[edge], j = lane + kept[edge + 1];
-        visit(i, j, curves[i] + kLeastCurve, curves[j] + kLeastCurve);
-      }
+    for (std::size_t lane = 0; lane < lanes; ++lane) {
+      const std::size_t i = lane + kept[edge], j = lane + kept[edge + 1];
+      visit(i, j, curves[i] + kLeastCurve, curves[j] + kLeastCurve);
     }
   };
+  // Where the prior does not tie neighbours, one gain fewer is also one Occam factor fewer.
+  const bool apart = timer.dial.has(kNominal);
   const auto cost = [&](std::ptrdiff_t edge) {
     double sum = 0;
     each_pair(edge, circuit.outputs, [&](std::size_t i, std::size_t j, float a, float b) {
-      sum += (gains[i] - gains[j]) * (gains[i] - gains[j]) * a * b / (a + b) / 2;
+      const double curve = a * b / (a + b);
+      sum += rows.closed[i] == rows.closed[j]
+                 ? (gains[i] - gains[j]) * (gains[i] - gains[j]) * curve / 2
+                 : kNever;
+      if (apart) sum -= maths::log(1 + curve * rows.variances[i % width]) / 2;
     });
     return sum;
   };
@@ -150,19 +186,19 @@ void join_like_phases(Timer& timer, Floats& gains, Floats curves, const Circuit&
       gains[i] = (a * gains[i] + b * gains[j]) / (a + b);
       curves[i] += curves[j];
     });
+    timer.begins_in_step &= edge > 0;
     kept.erase(kept.begin() + edge + 1);
     timer.edges.erase(timer.edges.begin() + edge);
     costs.erase(costs.begin() + edge);
     if (edge > 0) costs[edge - 1] = cost(edge - 1);
     if (edge < std::ssize(costs)) costs[edge] = cost(edge);
   }
-  Floats joined;
-  for (std::size_t first = 0; first < gains.size(); first += chain) {
-    for (const std::size_t row : kept) {
-      joined.insert(joined.end(), &gains[first + row], &gains[first + row] + width);
-    }
+  for (Floats* all : {&gains, &rows.closed}) {
+    Floats joined;
+    for (const std::size_t row : kept)
+      joined.insert(joined.end(), &(*all)[row], &(*all)[row] + width);
+    *all = std::move(joined);
   }
-  gains = std::move(joined);
 }
 
 }  // namespace ltddm::timer_net

@@ -11,34 +11,39 @@ namespace ltddm::timer_net {
 // What a dial read at some events, and the range of what it can read.
 class Readings {
  public:
-  // The event `i` read `at_events[i]`, and counts for `weights[outputs[i]]`. A step adds `grain` to
-  // a clock, and 0 to a level. A reading of infinity means that there is none yet.
-  Readings(std::span<const float> all, std::span<const float> at_events,
-           std::span<const int> outputs, std::span<const float> weights, float grain);
+  // `all` fills whole registers, and `picks` are the places in it of the events that the phases
+  // should suit. A step adds `grain` to a running dial, and 0 to a level. A reading of infinity
+  // means that there is none yet.
+  Readings(const Dial& dial, std::span<const float> all, std::span<const std::uint32_t> picks,
+           float grain);
 
-  // Phases that hold equal shares of the events, of which there are about this many. A reading that
-  // many events have gets a phase of its own, and so does having no reading.
-  std::vector<float> shares(std::size_t phases) const;
+  // About so many phases, which hold equal shares of the events. A reading that many events have
+  // gets a phase of its own. So does having no reading, and the very step of a clock's restart.
+  Timer coarse(double phases) const;
 
-  // As many phases as the events can fill. Those of a clock are narrow where events are dense, and
-  // widen by degrees from there, so that they are as sharp at any timescale.
-  std::vector<float> fine() const;
+  // As many phases as the events can fill. Those of a running dial are narrow where events are
+  // dense, and widen by degrees from there, so that they are as sharp at any timescale.
+  Timer fine(const Tuning& tuning, double finer) const;
 
  private:
-  struct Weighted {
-    float reading, weight;
-  };
+  void share_out(double phases, bool tails, auto cut, auto tie) const;
+  Timer timer(std::vector<float> edges) const;
 
-  void share_out(std::size_t phases, auto cut, auto tie) const;
-
-  std::vector<Weighted> events_;  // sorted, and finite
+  Dial dial_;
+  std::vector<float> events_;  // sorted, and finite
   float least_, most_, grain_;
-  bool unseen_ = false;
+  bool unseen_, in_step_;
+};
+
+// The rows of a table along a timer alone.
+struct Fitted {
+  Floats &gains, &curves;
+  Floats& closed;           // further gains, which are not learned
+  const Floats& variances;  // one row
 };
 
 // Each change of phase costs time, so this joins neighbouring phases while that loses at most
-// `tolerated` nats each time. `gains` and `curves` are those of a table along the timer.
-void join_like_phases(Timer& timer, Floats& gains, Floats curves, const Circuit& circuit,
-                      double tolerated);
+// `tolerated` nats each time.
+void join_like_phases(Timer& timer, Fitted rows, const Circuit& circuit, double tolerated);
 
 }  // namespace ltddm::timer_net

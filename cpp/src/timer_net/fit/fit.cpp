@@ -1,7 +1,5 @@
 #include "timer_net/fit/fit.hpp"
 
-#include <numeric>
-
 #include "base/parallel.hpp"
 #include "timer_net/fit/rehearsal.hpp"
 #include "timer_net/fit/screen.hpp"
@@ -11,9 +9,8 @@
 namespace ltddm::timer_net {
 namespace {
 
-// Up to this many sources, each stream listens to all that `cues` allows. Among more, it listens to
-// those that pass a screening, whose cost grows as the square of the streams but is very small.
-constexpr std::size_t kMostHeard = 40, kMostScreened = 10'000;
+// The screen's cost grows as the square of the streams, though it is very small.
+constexpr std::size_t kMostScreened = 10'000;
 
 std::vector<Lasting> lasting_of(std::span<const Sequence> trials, std::size_t sources) {
   std::vector<Lasting> all;
@@ -33,33 +30,6 @@ std::vector<Lasting> lasting_of(std::span<const Sequence> trials, std::size_t so
   return all;
 }
 
-void train_circuits(Network& network, std::span<const Sequence> trials, const Control& control) {
-  std::vector<int> sources(network.lasting.size());
-  std::iota(sources.begin(), sources.end(), 0);
-  const auto streams = std::span(sources).first(network.streams),
-             stimuli = std::span(sources).subspan(network.streams);
-  const auto trained = [&](std::span<const int> own, std::span<const int> others,
-                           const Control& inner) {
-    return std::make_shared<const Circuit>(train(network, own, others, trials, inner));
-  };
-
-  const std::size_t first_cue = network.cues == Cues::all ? 0 : streams.size();
-  const bool few = sources.size() - first_cue <= kMostHeard;
-  if (few && network.cues == Cues::all) {
-    network.circuits = {trained(streams, stimuli, control)};
-    return;
-  }
-  const Screen screen(trials, *network.calendar, few ? sources.size() : first_cue);
-  network.circuits.resize(streams.size());
-  parallel_for(streams.size(), control, [&](std::size_t stream, const Control& inner) {
-    auto& circuit = network.circuits[stream] =
-        trained(streams.subspan(stream, 1), few ? stimuli : stimuli.first(0), stage(inner, 0, 0.5));
-    if (few) return;
-    const std::vector<int> cues = screen.cues_of(*circuit, network.seed);
-    if (!cues.empty()) circuit = trained(streams.subspan(stream, 1), cues, stage(inner, 0.5, 1));
-  });
-}
-
 }  // namespace
 
 Network::Network(Cues own_cues, std::size_t own_streams, std::size_t stimuli, Calendar own_calendar,
@@ -68,7 +38,8 @@ Network::Network(Cues own_cues, std::size_t own_streams, std::size_t stimuli, Ca
       streams(own_streams),
       calendar(std::make_shared<Calendar>(std::move(own_calendar))),
       seed(own_seed),
-      lasting(streams + stimuli, Lasting::kOneStep) {
+      lasting(streams + stimuli, Lasting::kOneStep),
+      known_from(lasting.size()) {
   require(streams > 0, "a network needs at least one stream");
   require(
       cues != Cues::all || streams <= kMostScreened,
@@ -76,17 +47,33 @@ Network::Network(Cues own_cues, std::size_t own_streams, std::size_t stimuli, Ca
 }
 
 void fit_circuits(Network& network, std::span<const Sequence> trials, const Control& control) {
-  constexpr double kTrainingShare = 0.97;  // of the time
+  constexpr double kScreened = 0.3, kTrained = 0.97;  // shares of the time
   network.lasting = lasting_of(trials, network.lasting.size());
   network.from_trials = trials.size() > 1;
-  train_circuits(network, trials, stage(control, 0, kTrainingShare));
+  const std::vector<Team> teams = screen(network, trials, stage(control, 0, kScreened));
+  network.circuits.assign(teams.size(), nullptr);
+  // Threads go where the work is: within the one circuit that has most of it, or else across them.
+  const auto largest = std::ranges::max_element(teams, {}, &Team::share);
+  const double lead = largest->share > 0.5 ? largest->share : 0;
+  const double led = kScreened + lead * (kTrained - kScreened);
+  const auto train = [&](std::size_t index, const Control& own) {
+    network.circuits[index] =
+        std::make_shared<const Circuit>(Trainer(network, teams[index], trials).train(own));
+  };
+  if (lead > 0) train(largest - teams.begin(), stage(control, kScreened, led));
+  parallel_for(teams.size(), stage(control, led, kTrained), [&](std::size_t index, auto& own) {
+    if (!network.circuits[index]) train(index, own);
+  });
   // In a trial, an event may rightly never come.
-  if (!network.from_trials) set_patiences(network, trials[0], stage(control, kTrainingShare, 1));
+  if (!network.from_trials && network.tuning.patience) {
+    set_patiences(network, trials[0], stage(control, kTrained, 1));
+  }
 }
 
 void fit(Network& network, std::span<const Sequence> trials, const Control& control) {
   require(!trials.empty(), "there are no trials to fit");
   for (const Sequence& trial : trials) check(network, trial, {});
+  std::ranges::fill(network.known_from, 0);
   fit_circuits(network, trials, control);
   remember(network, trials);
 }

@@ -28,9 +28,30 @@ std::size_t onset_count(const Sequence& sequence) {
   return count;
 }
 
+// A network remembers its latest events. Where that cuts a sequence short, each source also keeps
+// its own latest, so that a busy one cannot crowd out a rare one.
+constexpr std::size_t kEventsRemembered = 50'000, kEventsOfSource = 1000;
+
 std::size_t most_remembered(std::size_t streams) {
-  constexpr std::size_t kEvents = 50'000, kEventsOfStream = 1000;
-  return std::max(kEvents, kEventsOfStream * streams);
+  return std::max(kEventsRemembered, kEventsOfSource * streams);
+}
+
+// The end of a sequence from step `cut`, with each source's own latest events from before that.
+// `known_from` counts from the first step of the sequence that is given, and then of the result.
+Sequence thinned(Sequence sequence, Step cut, std::vector<Step>& known_from) {
+  auto from = known_from.begin();
+  for (auto* sources : {&sequence.streams, &sequence.stimuli}) {
+    for (Stream& changes : *sources) {
+      const std::size_t events = (changes.size() + 1) / 2;
+      const Step own = events > kEventsOfSource ? changes[2 * (events - kEventsOfSource)] : 0;
+      *from = std::max(*from, std::min(own, cut));
+      const auto forgotten = std::ranges::upper_bound(changes, *from++) - changes.begin();
+      changes.erase(changes.begin(), changes.begin() + forgotten / 2 * 2);
+    }
+  }
+  const Step first = std::ranges::min(known_from);
+  for (Step& step : known_from) step -= first;
+  return part_of(sequence, first, sequence.length);
 }
 
 void extend(std::vector<Stream>& sources, const std::vector<Stream>& more, Step length) {
@@ -43,17 +64,27 @@ void extend(std::vector<Stream>& sources, const std::vector<Stream>& more, Step 
   }
 }
 
+void extend(Sequence& sequence, const Sequence& more) {
+  if (more.length == 0) return;
+  extend(sequence.streams, more.streams, sequence.length);
+  extend(sequence.stimuli, more.stimuli, sequence.length);
+  sequence.length += more.length;
+}
+
 }  // namespace
 
 void remember(Network& network, std::span<const Sequence> trials) {
   network.remembered.clear();
   network.fitted = network.unfitted = 0;
   const std::size_t most = most_remembered(network.streams);
-  for (auto trial = trials.rbegin(); trial != trials.rend() && network.fitted < most; ++trial) {
-    const std::size_t count = onset_count(*trial), room = most - network.fitted;
-    const Step first = count > room ? onset_steps(*trial)[count - room] : 0;
-    network.remembered.push_back(std::make_shared<Sequence>(part_of(*trial, first, trial->length)));
+  for (std::size_t index = trials.size(); index-- > 0 && network.fitted < most;) {
+    const Sequence& trial = trials[index];
+    const std::size_t count = onset_count(trial), room = most - network.fitted;
     network.fitted += std::min(count, room);
+    if (index > 0 && network.fitted == most) std::ranges::fill(network.known_from, 0);
+    network.remembered.push_back(std::make_shared<Sequence>(
+        count > room ? thinned(trial, onset_steps(trial)[count - room], network.known_from)
+                     : trial));
   }
   std::ranges::reverse(network.remembered);
 }
@@ -69,9 +100,7 @@ void learn(Network& network, const Sequence& sequence, State& state, const Contr
     latest = *remembered.back();
     remembered.pop_back();
     counted = onset_count(latest);
-    extend(latest.streams, sequence.streams, latest.length);
-    extend(latest.stimuli, sequence.stimuli, latest.length);
-    latest.length += sequence.length;
+    extend(latest, sequence);
   }
 
   // Fits fall at counts of events that no chunk's bounds can move, and only the last is needed.
@@ -85,13 +114,16 @@ void learn(Network& network, const Sequence& sequence, State& state, const Contr
     const std::vector<Step> onsets = onset_steps(latest);
     std::vector<Sequence> trials;
     for (const auto& trial : remembered) trials.push_back(*trial);
-    trials.push_back(part_of(latest, 0, onsets[onsets.size() - 1 - unfitted] + 1));
+    const Step end = onsets[onsets.size() - 1 - unfitted] + 1;
+    trials.push_back(part_of(latest, 0, end));
     remember(network, trials);
     trials.clear();
     for (const auto& trial : remembered) trials.push_back(*trial);
     fit_circuits(network, trials, stage(control, 0, 0.9));
-    latest = part_of(latest, remembered.back()->first - latest.first, latest.length);
+    const Sequence rest = part_of(latest, end, latest.length);
+    latest = *remembered.back();
     remembered.pop_back();
+    extend(latest, rest);
     follow(network, latest, state = {}, stage(control, 0.9, 1));
   } else {
     follow(network, sequence, state, control);

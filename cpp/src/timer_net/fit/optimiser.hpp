@@ -1,18 +1,15 @@
 #pragma once
 
 #include "ltddm/control.hpp"
-#include "timer_net/fit/data.hpp"
+#include "timer_net/run/circuit.hpp"
+#include "timer_net/timers/past.hpp"
 
 namespace ltddm::timer_net {
 
-struct Effort {
-  int updates;    // of all the gains
-  double events;  // that one update looks at
-  double passes;  // but the data is gone through at least so often
-};
-
-// Moves a circuit's gains from where they are to the most probable ones, and each table's variance
-// to what the evidence supports. It then drops the tables that this silences.
-void optimise(Circuit& circuit, const Data& data, Effort effort, const Control& control);
+// Moves a circuit's gains from where they are to the most probable ones under the exact likelihood,
+// and each table's variance to what the evidence supports. It returns, for each output, the sum
+// over its events of how far that has lowered their log drift.
+std::vector<double> optimise(Circuit& circuit, const Past& past, const Tuning& tuning,
+                             double updates, const Control& control);
 
 }  // namespace ltddm::timer_net

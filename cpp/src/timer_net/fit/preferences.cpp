@@ -5,179 +5,179 @@
 namespace ltddm::timer_net {
 namespace {
 
-// Tolls, in nats. A table pays one, and each output that it drives pays another, which grows with
-// the log of the number of other sources that it might have been a cue from.
-constexpr double kTableToll = 1, kPairToll = 4, kOutputToll = 1.5, kForeignToll = 0.5,
-                 kCommonToll = 3;
-// An output's toll falls to half as its events grow, since more of the small effects are then real.
-// A pair's falls to a single table's, and takes this many times the events to do so.
-constexpr double kEventsForPair = 5;
-// With a handful of events, even a plain timer has little evidence. Its toll is cut by this over
-// their number, and so is that of a stimulus, which the user has said is a cue.
-constexpr double kTrust = 8;
-// Jobs on a timetable follow one another at steady delays, which is no sign that one cues the next.
-// So beside a timetable, a timer that reads events pays this much more for each event.
-constexpr double kBesideTimetable = 0.25;
-// A stream that keeps to its own pace may later run at any pace. A fixed wait would fit the
-// training data a little better, and would then veto the pace, so it is barred. A cycle or an echo
-// can keep the stream's place through lost and stray events, and pays this much more for each
-// event.
-constexpr double kBesidePace = 0.1;
-
-// Favours, as factors on the evidence. A job keeps to the wall clock when the clocks change, and a
-// pace survives a drift.
-constexpr double kCalendarFavour = 1.5, kPaceFavour = 1.2;
-// What follows a steady cue rests until the next one. The time since its own last event says as
-// much, but only for as long as the cue keeps its pace.
-constexpr double kOncePerCueFavour = 1.5;
-// Further shares of the evidence. The latest event may be a stray, but a cue or a cycle still tells
-// the time. That matters most to a stream that lasts, since one missed switch would strand it.
-constexpr double kCueFavour = 0.9, kAnchorFavour = 4;
-// For the same reason a recruit leaves this share of its gains to other timers that explain the
-// same, so that no one of them is relied on. A stream of instants does rely on a cue, the calendar,
-// its pace or its own cycle, since a second sharp timer could only veto the first.
-constexpr double kLeftToOthers = 0.6;
-
-// Gains in common need several outputs. Streams that last tend to take turns, so among those they
-// also need plenty of events.
-constexpr std::size_t kFewestSharing = 3;
-constexpr double kPlenty = 1000;
+constexpr float kBarred = std::numeric_limits<float>::max();  // as a toll
+constexpr std::size_t kFewestSharing = 3;                     // outputs, for gains in common
+constexpr double kRareWorth = 0.3;  // for one output, which is worth any price
+// A timer is sharp from the first of these worths, and wholly so at the second. No more than that
+// is favoured, since the rest is mostly the silences that any timer explains.
+constexpr double kSharp = 2.2, kVerySharp = 3.5;
+constexpr float kClearlySturdier = 0.05f;  // a difference in favour
+// A cue is near if most events come within the first share of their interval after it. A delay far
+// steadier than the third share of itself is two timetables, unless it is within the second.
+constexpr double kNear = 0.4, kVeryNear = 0.05, kLeastSpread = 0.03;
 
 // How much there is to fear from having only so many events: from 1 down to 0.
-double scarcity(double events) { return kPlenty / (kPlenty + events); }
+double scarcity(double events, double plenty = 1000) { return plenty / (plenty + events); }
 
-bool is_pace(Dial dial) {
-  return dial.reads == Reads::kPace || dial.reads == Reads::kSpanPace || dial.reads == Reads::kLag;
-}
-
-bool is_relative(Dial dial) { return is_pace(dial) || dial.reads == Reads::kBurst; }
-
-bool keeps_to_wall(Dial dial) { return dial.ignores_events() || dial.reads == Reads::kSameTime; }
-
-bool is_calendar(Dial dial) {
-  return dial.reads == Reads::kTimeOfDay || dial.reads == Reads::kWeekday ||
-         dial.reads == Reads::kDayOfMonth || dial.reads == Reads::kDaysLeft;
+bool is_time_since_mark(const Dial& dial) {
+  return dial.kind().unit == Unit::steps && dial.has(kRuns) && dial.has(kOfMark);
 }
 
 }  // namespace
 
-Preferences::Preferences(const Circuit& circuit, const Sample& sample,
-                         std::vector<Reads> timetables)
-    : circuit_(circuit),
-      events_(circuit.outputs),
-      all_events_(static_cast<double>(sample.outputs.size())),
-      first_round_(circuit.learned_tables() == 0),
-      timetables_(std::move(timetables)),
-      paced_(circuit.outputs) {
-  for (const int output : sample.outputs) ++events_[output];
-  update();
+Preferences::Preferences(const Circuit& circuit, const Regression& regression, const Tuning& tuning)
+    : excused(circuit.outputs),
+      circuit_(circuit),
+      regression_(regression),
+      tuning_(tuning),
+      all_events_(static_cast<double>(regression.hits.size())),
+      best_(circuit.outputs) {}
+
+bool Preferences::is_foreign(const Dial& dial, std::size_t output) const {
+  return dial.has(kOfMark) && !circuit_.same_source(dial.of, static_cast<int>(output));
 }
 
-void Preferences::update() {
-  for (std::size_t output = 0; output < circuit_.outputs; ++output) {
-    std::size_t best = 0;
-    for (std::size_t table = 0; table < circuit_.tables.size(); ++table) {
-      if (circuit_.worth(table, output) > circuit_.worth(best, output)) best = table;
-    }
-    const Timer& timer = circuit_.timers[circuit_.tables[best].along];
-    paced_[output] = is_relative(timer.dial) && is_own_clock(timer, output) &&
-                     circuit_.is_alone(output, std::numeric_limits<int>::max());
+double Preferences::wariness(double events) const {
+  return 1 + tuning_.scarce_tolls * scarcity(events);
+}
+
+// Beside a sharp pace, cue or timetable, a frailer clock would fit the training data a little
+// better, and would veto the other once the pace or the hour has changed. Beside a pace, only the
+// stream's own clocks can do that. Streams that last are better off with many timers.
+double Preferences::frail_toll(const Timer& timer, std::size_t output) const {
+  constexpr double kShowsAllChanges = 5000;  // events
+  const Dial& dial = timer.dial;
+  const auto [worth, favour] = best_[output];
+  if (!dial.has(kRuns) || dial.has(kCued) || timer.phases() <= 2 ||
+      circuit_.marks[output].partner >= 0 || dial.kind().favour + kClearlySturdier > favour) {
+    return 0;
   }
+  const bool own = circuit_.marks.size() == 1 || (dial.has(kOfMark) && !is_foreign(dial, output));
+  if (!own && favour < kSturdyByItself) return 0;
+  const double events = regression_.counts[output];
+  return tuning_.frail_toll * std::clamp(worth - kSharp, 0.0, 1.0) * events *
+         scarcity(events / regression_.shares[output], kShowsAllChanges);
 }
 
-bool Preferences::is_foreign(Dial dial, std::size_t output) const {
-  return dial.names_mark() && circuit_.marks[dial.of].source != circuit_.marks[output].source;
-}
-
-// Whether a timer is a clock that only an output's own stream restarts.
-bool Preferences::is_own_clock(const Timer& timer, std::size_t output) const {
-  const Dial dial = timer.dial;
-  if (!dial.is_clock() || keeps_to_wall(dial) || timer.phases() <= 2) return false;
-  return dial.names_mark() ? !is_foreign(dial, output) : circuit_.marks.size() == 1;
-}
-
-bool Preferences::rivals_pace(const Timer& timer, std::size_t output) const {
-  return paced_[output] && is_own_clock(timer, output) && !is_relative(timer.dial);
-}
-
-// A job keeps to the wall clock when the clocks change, and is on time tomorrow if it is late
-// today. A clock of its own would fit the training data as well, and would then veto the timetable.
-bool Preferences::is_barred(const Timer& timer, std::size_t output) const {
-  const Dial dial = timer.dial;
-  if (dial == Dial{}) return false;
-  const bool made_for_one = dial.is_cued() && dial.is_clock();
-  if (made_for_one && static_cast<std::size_t>(dial.of) != output) return true;
-  // Only once a timetable has been fitted can it be seen whether it leaves anything to explain.
-  // Until then, only the month may say when it is in force.
-  if (awaits_timetable(output)) {
-    return dial.reads != Reads::kDayOfMonth && dial.reads != Reads::kDaysLeft;
-  }
-  if (has_timetable(output)) return is_own_clock(timer, output);
-  return rivals_pace(timer, output) && dial.reads != Reads::kCycle && !dial.reads_echo();
-}
-
-double Preferences::toll(Dial along, Dial across, std::size_t output) const {
-  const double events = events_[output];
-  const double foreign = is_foreign(along, output) + is_foreign(across, output);
-  const double rivals = maths::log(static_cast<double>(circuit_.marks.size()));
-  const double toll = (kOutputToll + foreign * kForeignToll * rivals) * (1 + scarcity(events)) / 2;
-  if (has_timetable(output) && !(keeps_to_wall(along) && keeps_to_wall(across))) {
-    return toll + kBesideTimetable * events;
-  }
-  const bool trusted = along.reads == Reads::kSince && across == Dial{} && events > 1 &&
-                       (!is_foreign(along, output) || !circuit_.is_output(along.of));
-  return trusted ? toll - kTrust / (events + 1) : toll;
-}
-
+// A row: what each output, and the gains in common, must pay.
 Floats Preferences::tolls(const Candidate& candidate) const {
   const Timer &along = candidate.along->timer, &across = candidate.across->timer;
   Floats tolls(circuit_.width(), kBarred);
+  const double for_foreign =
+      tuning_.foreign_toll * maths::log(static_cast<double>(circuit_.marks.size()));
+  const auto made_for = [](const Dial& dial) {
+    return dial.has(kCued) && dial.has(kForetells) ? dial.of : -1;
+  };
+  const int only = std::max(made_for(along.dial), made_for(across.dial));
+  const bool plain = is_time_since_mark(along.dial) && across.phases() == 1;
+  double frailest = 0;
   for (std::size_t output = 0; output < circuit_.outputs; ++output) {
-    if (is_barred(along, output) || is_barred(across, output)) continue;
-    const bool rival = rivals_pace(along, output) || rivals_pace(across, output);
-    tolls[output] = static_cast<float>(toll(along.dial, across.dial, output) +
-                                       rival * kBesidePace * events_[output]);
+    if (excused[output] || (only >= 0 && std::cmp_not_equal(only, output))) continue;
+    const double events = regression_.counts[output];
+    const int foreign = is_foreign(along.dial, output) + is_foreign(across.dial, output);
+    double toll = (tuning_.output_toll + foreign * for_foreign) * wariness(events);
+    // A handful of events is little evidence even for a plain timer, or for a cue that the user
+    // gave.
+    if (plain && events > 1 && (!foreign || !circuit_.is_output(along.dial.of)))
+      toll -= tuning_.trust / (events + 1);
+    if (best_[output].worth > kSharp) {
+      const double frail = std::max(frail_toll(along, output), frail_toll(across, output));
+      toll += frail, frailest = std::max(frailest, frail);
+    }
+    tolls[output] = static_cast<float>(toll);
   }
-  const bool lasting =
-      std::ranges::any_of(std::span(circuit_.marks).first(circuit_.outputs), &Mark::ends);
-  const bool timetabled =
-      std::ranges::count(timetables_, Reads::kNothing) < std::ssize(timetables_);
-  if (circuit_.outputs >= kFewestSharing && (!lasting || all_events_ > kPlenty) && !timetabled) {
-    tolls[circuit_.common()] = kCommonToll;
+  if (circuit_.outputs >= kFewestSharing && std::ranges::count(excused, true) == 0) {
+    tolls[circuit_.common()] =
+        static_cast<float>(frailest + tuning_.common_toll * wariness(all_events_));
   }
   return tolls;
 }
 
-double Preferences::merit(const Candidate& candidate, double evidence) const {
-  const Dial dial = candidate.along->timer.dial;
-  const bool pair = candidate.across->timer.phases() > 1;
-  double merit = evidence - kTableToll -
-                 (pair ? (kPairToll - kTableToll) * scarcity(all_events_ / kEventsForPair) : 0);
-  if (merit <= 0) return merit;
-  const bool anchors = !pair && (dial.reads == Reads::kSince || dial.reads == Reads::kCycle);
-  for (std::size_t output = 0; output < circuit_.outputs && anchors; ++output) {
-    // A stream's own cycle must not lose to the same one, kept by a noisier stream that follows it.
-    if (dial.reads == Reads::kCycle ? !circuit_.hears_several() : !is_foreign(dial, output))
-      continue;
-    // The start of a stimulus gives more warning than its end.
-    const bool given = !circuit_.is_output(dial.of) && !circuit_.marks[dial.of].ends;
-    const bool anchor = given || dial.reads == Reads::kCycle || circuit_.marks[output].partner >= 0;
-    const double favour = anchor ? kAnchorFavour * scarcity(all_events_) : kCueFavour;
-    merit += favour * scarcity(events_[output]) * candidate.evidences[output];
-  }
-  const bool once_per_cue = dial.reads == Reads::kBacklog && dial.period == 1;
-  if (!pair && once_per_cue && circuit_.marks[dial.of].partner < 0) merit *= kOncePerCueFavour;
-  return merit * (is_calendar(dial) ? kCalendarFavour : is_pace(dial) ? kPaceFavour : 1);
+bool Preferences::comes_soon(const Timer& timer, const Totals& totals, std::size_t output) const {
+  const std::size_t width = circuit_.width();
+  double all = 0;
+  for (std::size_t i = output; i < totals.events.size(); i += width) all += totals.events[i];
+  // The reading that a share of the output's events are below, to the nearest edge.
+  const auto quantile = [&](double share) {
+    double left = share * all;
+    for (std::size_t phase = 0; phase < timer.edges.size(); ++phase) {
+      if ((left -= totals.events[phase * width + output]) <= 0) return timer.edges[phase];
+    }
+    return kNoReading;
+  };
+  constexpr double kFew = 0.1, kMost = 0.8;
+  const double late = quantile(kMost), interval = circuit_.marks[output].interval;
+  return late < kNear * interval &&
+         (late < kVeryNear * interval || quantile(kFew) < (1 - kLeastSpread) * late);
 }
 
-float Preferences::left(const Candidate& candidate, std::size_t output) const {
-  const Dial dial = candidate.along->timer.dial;
-  const bool cue_or_own_cycle =
-      dial.reads == (is_foreign(dial, output) ? Reads::kSince : Reads::kCycle);
-  const bool sturdy =
-      cue_or_own_cycle || dial.ignores_events() || is_pace(dial) || circuit_.outputs == 1;
-  const bool shared = (circuit_.marks[output].partner >= 0 || !sturdy) && !has_timetable(output);
-  return shared ? static_cast<float>(kLeftToOthers * scarcity(events_[output])) : 0;
+bool Preferences::is_near_cue(const Contender& contender, std::size_t output) const {
+  return contender.favours[output] == static_cast<float>(tuning_.near_cue_favour);
+}
+
+std::vector<float> Preferences::worths(const Candidate& candidate) const {
+  const double common = candidate.evidences[circuit_.common()] / (all_events_ + 1);
+  std::vector<float> found(circuit_.outputs);
+  for (std::size_t output = 0; output < found.size(); ++output) {
+    found[output] =
+        static_cast<float>(common + candidate.evidences[output] / (regression_.counts[output] + 1));
+  }
+  return found;
+}
+
+void Preferences::judge(Contender& contender, const Totals& totals, std::size_t stride) const {
+  const Timer& along = contender.along->timer;
+  const bool pair = contender.across->timer.phases() > 1;
+  const auto times = static_cast<float>(stride);
+  Floats own_tolls = tolls(contender);
+  for (float& toll : own_tolls) toll /= times;
+  regression_.weigh(contender, totals, own_tolls);
+
+  double evidence = contender.evidences[circuit_.common()], favoured = evidence;
+  contender.favours.assign(circuit_.outputs, along.dial.kind().favour);
+  for (std::size_t output = 0; output < circuit_.outputs; ++output) {
+    const double own = contender.evidences[output];
+    if (own == 0) continue;
+    float& favour = contender.favours[output];
+    if (!pair && is_time_since_mark(along.dial) && is_foreign(along.dial, output) &&
+        comes_soon(along, totals, output)) {
+      favour = static_cast<float>(tuning_.near_cue_favour);
+    }
+    evidence += own;
+    favoured += own + tuning_.favours * (favour - 1) *
+                          std::min(own, kVerySharp * regression_.counts[output]);
+  }
+  const double price =
+      tuning_.table_price * all_events_ +
+      tuning_.row_price * static_cast<double>(contender.rows()) +
+      tuning_.change_price * (contender.along->changes + contender.across->changes);
+  if (stride > 1) {  // which only ranks them
+    contender.merit = std::max(favoured * times - price, favoured / times);
+    return;
+  }
+  const double toll = (pair ? tuning_.pair_toll : tuning_.table_toll) * wariness(all_events_);
+  const bool pays =
+      evidence > toll + (std::ranges::max(worths(contender)) < kRareWorth ? price : 0);
+  contender.merit = pays ? std::max(favoured - toll - price, favoured * kRareWorth) : 0;
+}
+
+// On few events, a recruit leaves a part of its gains to other timers that explain the same, so
+// that no one of them is relied on. That matters most to a stream that lasts, since one missed
+// switch would strand it. A sturdy timer is relied on, since a second sharp one could only veto it.
+Floats Preferences::admit(const Contender& recruit) {
+  Floats taken(circuit_.width(), 1);
+  const std::vector<float> worth = worths(recruit);
+  for (std::size_t output = 0; output < circuit_.outputs; ++output) {
+    if (worth[output] > best_[output].worth)
+      best_[output] = {worth[output], recruit.favours[output]};
+    const bool relied_on = circuit_.marks[output].partner >= 0
+                               ? is_near_cue(recruit, output) && worth[output] > kVerySharp
+                               : recruit.favours[output] > 1 || circuit_.marks.size() == 1;
+    if (relied_on || recruit.along->timer.dial.has(kOnWall)) continue;
+    taken[output] -=
+        static_cast<float>(tuning_.left_to_others * scarcity(regression_.counts[output]));
+  }
+  return taken;
 }
 
 }  // namespace ltddm::timer_net

@@ -6,54 +6,51 @@
 
 namespace ltddm::timer_net {
 
-// What the search believes before it sees the evidence. A toll is the log of the odds against a
-// table's driving an output. A favour decides among tables that explain the same thing, for the one
-// that will hold up best on other data and is easiest to read.
+// A table that has been weighed.
+struct Contender : Candidate {
+  std::vector<float> favours{};  // for each output
+  double merit = 0;              // its rank; it is worth recruiting if this is positive
+};
+
+// What the search believes besides the evidence. A toll is the log of the odds against a table's
+// driving an output. A favour decides among tables that explain the same thing, for the one that
+// will hold up best when the data changes. A price is for the time that a table will take.
 class Preferences {
  public:
-  static constexpr float kBarred = std::numeric_limits<float>::max();  // as a toll
+  Preferences(const Circuit& circuit, const Regression& regression, const Tuning& tuning);
 
-  // `timetables` are those that `find_timetables` gave.
-  Preferences(const Circuit& circuit, const Sample& sample, std::vector<Reads> timetables);
+  // Weighs a contender, from its totals over one in so many blocks of the sample.
+  void judge(Contender& contender, const Totals& totals, std::size_t stride) const;
 
-  // A row: what each output, and the gains in common, must pay.
-  Floats tolls(const Candidate& candidate) const;
+  // For each output, a candidate's evidence for each of its events.
+  std::vector<float> worths(const Candidate& candidate) const;
 
-  // The rank of a candidate that has been weighed. It is worth recruiting if this is positive.
-  double merit(const Candidate& candidate, double evidence) const;
+  // Whether a contender reads the time since another source's event, and an output mostly comes
+  // soon after that. It is then more likely a cause than a coincidence of two rhythms.
+  bool is_near_cue(const Contender& contender, std::size_t output) const;
 
-  // The share of its gains that a recruit leaves unexplained for now, for an output.
-  float left(const Candidate& candidate, std::size_t output) const;
+  // Notes a recruit, and gives the share of its best gains that each lane is to take.
+  Floats admit(const Contender& recruit);
 
-  // Whether an output runs to a timetable that no timer has yet been fitted to.
-  bool awaits_timetable(std::size_t output) const { return has_timetable(output) && first_round_; }
+  bool has_timer(std::size_t output) const { return best_[output].worth > 0; }
 
-  // Whether it is time to see if an output with no timetable keeps hours.
-  bool awaits_openings(std::size_t output) const { return !has_timetable(output) && first_round_; }
-
-  // Must be called when the circuit has gained a table.
-  void update();
-
-  Reads timetable(std::size_t output) const { return timetables_[output]; }
-  double events(std::size_t output) const { return events_[output]; }
+  std::vector<char> excused;  // the outputs that no table may drive for now
 
  private:
-  bool has_timetable(std::size_t output) const { return timetable(output) != Reads::kNothing; }
-
-  // Whether a dial reads another source than an output's own.
-  bool is_foreign(Dial dial, std::size_t output) const;
-  bool is_own_clock(const Timer& timer, std::size_t output) const;
-  bool rivals_pace(const Timer& timer, std::size_t output) const;
-  bool is_barred(const Timer& timer, std::size_t output) const;
-  double toll(Dial along, Dial across, std::size_t output) const;
+  Floats tolls(const Candidate& candidate) const;
+  double frail_toll(const Timer& timer, std::size_t output) const;
+  bool comes_soon(const Timer& timer, const Totals& totals, std::size_t output) const;
+  bool is_foreign(const Dial& dial, std::size_t output) const;
+  double wariness(double events) const;
 
   const Circuit& circuit_;
-  std::vector<double> events_;  // of each output in the sample
-  double all_events_;
-  bool first_round_;
-  std::vector<Reads> timetables_;
-  // Whether no other source drives an output, and its own pace is worth most to it.
-  std::vector<bool> paced_;
+  const Regression& regression_;
+  const Tuning& tuning_;
+  const double all_events_;
+  struct Best {
+    float worth = 0, favour = 0;
+  };
+  std::vector<Best> best_;  // each output's strongest recruit
 };
 
 }  // namespace ltddm::timer_net

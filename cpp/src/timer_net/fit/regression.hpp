@@ -4,65 +4,83 @@
 #include <vector>
 
 #include "timer_net/fit/prior.hpp"
-#include "timer_net/fit/sample.hpp"
+#include "timer_net/fit/survey.hpp"
 
 namespace ltddm::timer_net {
 
-// A timer, and its phase at each moment of a sample.
-struct Coded {
-  Coded() = default;
-  Coded(Timer own, std::span<const float> readings);
-
-  Timer timer;
-  std::vector<std::uint8_t> phases;
+// For each row of a table and each output: the events in it, and how many the gains expect there.
+struct Totals {
+  Floats events, expected;
 };
 
-// A table that might be recruited.
+// A table, as the columns of its two timers.
 struct Candidate {
-  const Coded *along, *across;
+  const Column *along, *across;
   // For each output, and for the gains in common: the variance of the prior, or 0 if it is not to
   // be driven, and the evidence for that after its toll.
   Floats variances{}, evidences{};
-  double merit = 0;
-  std::size_t judged_at = 0;  // how many tables the circuit had then
 
   std::size_t rows() const { return along->timer.phases() * across->timer.phases(); }
+  double evidence() const { return std::accumulate(evidences.begin(), evidences.end(), 0.0); }
+  std::size_t row(std::size_t place) const {
+    return along->phases[place] + across->phases[place] * along->timer.phases();
+  }
 };
 
-// Logistic regression on a sample, one table at a time.
+// Poisson regression on a sample, one table at a time. A table is judged and fitted from its totals
+// alone.
 class Regression {
  public:
-  Regression(const Circuit& circuit, Sample& sample)
-      : circuit_(circuit), sample_(sample), width_(circuit.width()) {}
+  // It starts from the circuit's base rates and gates, and keeps the base rates up to date.
+  Regression(Circuit& circuit, const Sample& sample, const Survey& survey);
 
-  // For each row of a table, the slope and curvature of the log-likelihood.
-  struct Totals {
-    Floats slope, curve;
-  };
-
-  // Several candidates at once are quicker, up to this many.
+  // Several candidates at once are quicker, up to this many. With a stride, it looks at only one in
+  // so many blocks of the sample.
   static constexpr std::size_t kMostTogether = 8;
-  std::vector<Totals> total(std::span<const Candidate> candidates) const;
+  std::vector<Totals> total(std::span<const Candidate* const> candidates,
+                            std::size_t stride = 1) const;
+  Totals total(const Candidate& candidate) const;
 
-  // Sets a candidate's variances and evidences, given the toll that each lane must pay. Returns the
-  // sum of the evidences.
-  double weigh(Candidate& candidate, Totals totals, const Floats& tolls) const;
+  // Sets a candidate's variances and evidences, given the toll that each lane must pay.
+  void weigh(Candidate& candidate, const Totals& totals, const Floats& tolls) const;
 
-  // Gives the candidate's most probable log gains and their curvatures, and applies those gains.
-  std::pair<Floats, Floats> fit(const Candidate& candidate);
+  // Moves a table's log gains from those that the totals have to the most probable ones, of which
+  // each output takes a share. It returns their curvatures.
+  Floats fit(const Candidate& candidate, Totals totals, Floats& gains,
+             std::span<const float> taken);
 
-  // Changes the odds of every moment by these log gains.
-  void apply(const Candidate& candidate, Floats gains);
+  // Changes a table's log gains by so much.
+  void move(const Candidate& candidate, Floats changes);
+
+  // The events that an output's gains expect at a point.
+  float expected(std::size_t point, std::size_t output) const {
+    return exposures_[point * lanes_ + output];
+  }
+
+  struct Hit {
+    float weight;
+    float expected;  // of its own output, in its own step
+  };
+  std::vector<Hit> hits;  // for each event
+  std::vector<std::uint16_t> outputs;
+  std::vector<double> counts;  // for each output: its events in the sample,
+  std::vector<float> shares;   // and the share of them all that those are
 
  private:
   double weigh(const Prior& prior, const Totals& totals, const Floats& tolls,
                Candidate& candidate) const;
-  Floats common_step(const Prior& prior, Totals& totals, const Floats& gains,
-                     const Floats& variances) const;
+  double step(const Prior& prior, const Floats& variances, bool common, Totals& totals,
+              Floats& gains) const;
+  void balance(Totals& totals, Floats& levels) const;
+  void apply_gates(const Circuit& circuit);
+  void balance_base_rates();
+  void apply(const Candidate& candidate, const Floats& factors);
 
-  const Circuit& circuit_;
-  Sample& sample_;
-  const std::size_t width_;
+  Circuit& circuit_;
+  const Survey& survey_;
+  const std::size_t width_, lanes_;
+  Floats exposures_;                                         // a row of `lanes_` for each point
+  std::vector<std::pair<std::size_t, std::size_t>> blocks_;  // the first point and event of each
 };
 
 }  // namespace ltddm::timer_net

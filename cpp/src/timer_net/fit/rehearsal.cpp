@@ -1,7 +1,6 @@
 #include "timer_net/fit/rehearsal.hpp"
 
 #include "base/parallel.hpp"
-#include "timer_net/fit/lengths.hpp"
 #include "timer_net/play/ensemble.hpp"
 
 namespace ltddm::timer_net {
@@ -25,10 +24,11 @@ class Rehearsal final : Ensemble {
         last_(static_cast<double>(sequence.length - 1)) {
     for (const Player& player : players) {
       const Circuit& circuit = player.follower.circuit;
-      const Lengths lengths(circuit, {&player.follower.track, 1});
+      Hearing hearing = circuit;
+      const Past past(hearing, {&player.follower.track, 1}, *network.calendar);
       auto& own = outputs_.emplace_back(circuit.outputs);
       for (std::size_t output = 0; output < circuit.outputs; ++output) {
-        const std::vector<double>& waits = lengths.waits(circuit, output);
+        const std::vector<double> waits = past.waits(static_cast<int>(output), past.events);
         if (waits.size() < kFewestWaits || circuit.is_alone(output, network.streams)) continue;
         own[output].longest = std::ranges::max(waits);
         switches_left_ += kSwitchesOfOutput;
@@ -76,8 +76,6 @@ class Rehearsal final : Ensemble {
     return threshold::quantile(random_.uniform(), passed);
   }
 
-  bool happens(double chance) override { return random_.chance(chance); }
-
   bool switched(std::size_t player, int output, double step) override {
     note_wait(player, output, step);
     return --switches_left_ > 0;
@@ -98,6 +96,9 @@ void set_patiences(Network& network, const Sequence& sequence, const Control& co
   const auto groups = groups_of(network);
   auto circuits = network.circuits;
   parallel_for(groups.size(), control, [&](std::size_t group, const Control& own) {
+    // Streams that depend on no other cannot be left waiting for one.
+    const Circuit& first = *network.circuits[groups[group][0]];
+    if (groups[group].size() == 1 && !first.chained) return;
     Rehearsal rehearsal(network, groups[group], sequence, own);
     rehearsal.run();
     for (std::size_t player = 0; const std::size_t index : groups[group]) {

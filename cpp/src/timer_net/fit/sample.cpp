@@ -1,162 +1,207 @@
 #include "timer_net/fit/sample.hpp"
 
 #include <algorithm>
-#include <deque>
+#include <numeric>
+#include <optional>
 
-#include "base/order.hpp"
-#include "base/parallel.hpp"
 #include "base/random.hpp"
-#include "timer_net/run/engine.hpp"
+#include "timer_net/fit/guide.hpp"
+#include "timer_net/fit/measures.hpp"
 
 namespace ltddm::timer_net {
 namespace {
 
-// Decoys thin out in a gap that should have held this many events, so that one long silence does
-// not take them all.
-constexpr double kLongGap = 4;
-// A circuit that has learned no timer knows nothing of bursts. So it gets this many more decoys for
-// each doubling of the time since the last event.
-constexpr double kDecoysInDoubling = 0.5;
+constexpr double kMostPointsForEvent = 200;
+constexpr double kEvenPointsInSureGap = 4;  // a gap that would have so many is always in the sample
+constexpr double kLookingAhead = 8;  // as is the gap before one that is so many times as long
+constexpr double kLateReach = 100;   // late points come as near as this share of the gap
+// The rest of a step's chain is a point at least this often, or so many times as often as steps
+// are shared.
+constexpr double kLeastLinks = 0.1, kLinksForTie = 4;
 
-struct Moments {
-  std::vector<Sample::Place> places;
-  Floats odds;
+// Systematic sampling: a point falls each time that the expected number passes a whole one.
+class Comb {
+ public:
+  explicit Comb(Random& random) : next_(random.uniform()) {}
+
+  // Calls `place(share)` for each point among so many more expected ones, with where it is in them.
+  void drag(double expected, auto place) {
+    for (; next_ <= expected; ++next_) place(next_ / expected);
+    next_ -= expected;
+  }
+
+ private:
+  double next_;
 };
 
-// The odds of a switch at a step, exp(r) - 1, to the third order.
-template <class V>
-[[gnu::always_inline]] inline V odds_of(V drift) {
-  return drift * (1 + drift * (0.5f + drift * (1.f / 6)));
-}
-
-// Draws the moments of some tracks.
-class Drawer {
+// Takes each gap between events by lot, with the events that end it. Its points come from three
+// combs: by the pooled hazard, evenly in the daily measure, and evenly in the log of the time that
+// is left. Each has a weight of one over the density of them all.
+class Sampler {
  public:
-  // The doublings of the time since an event count from `soonest`, or not at all if that is 0.
-  Drawer(const Circuit& circuit, double per_event, double soonest, Random random)
-      : circuit_(circuit), per_event_(per_event), soonest_(soonest), random_(random) {}
+  Sampler(Sample& sample, const Circuit& circuit, const Past& past, const Tuning& tuning,
+          SampleSize size, const Circuit* guide, std::uint64_t seed)
+      : sample_(sample),
+        circuit_(circuit),
+        past_(past),
+        hazard_(past),
+        daily_(past, tuning.daily_share),
+        random_(seed, 0) {
+    usual_ = std::min(size.events / (hazard_.gaps + 1), 1.0);
+    const double rare = std::min(tuning.rare_events, size.events);
+    for (const double count : past.counts) {
+      chances_.push_back(std::clamp(rare / (count + 1), usual_, 1.0));
+    }
+    const double gaps = usual_ * hazard_.gaps + 1;
+    const double each =
+        std::clamp(size.points / gaps, tuning.points_for_event, kMostPointsForEvent);
+    by_hazard_ = each * (1 - tuning.even_share - tuning.late_share);
+    even_ = each * tuning.even_share * gaps / (hazard_.counted + 1);
+    late_ = each * tuning.late_share;
+    links_ = std::max({kLeastLinks, kLinksForTie * hazard_.ties / (hazard_.gaps + 1),
+                       each / tuning.points_for_event - 1});
+    sample.moments.reserve(static_cast<std::size_t>(gaps * (each + 2)));
+    std::vector<double> rates;
+    for (std::size_t output = 0; output < circuit.outputs; ++output) {
+      sample.shares.push_back(static_cast<float>(chances_[output]));
+      const double least = size.points / static_cast<double>(circuit.outputs);
+      rates.push_back(std::max(each * chances_[output],
+                               std::min(least / (past.counts[output] + 1), kMostPointsForEvent)));
+    }
+    if (guide) guide_.emplace(*guide, std::move(rates), random_);
+  }
 
-  void draw(const Track& track, const Calendar& calendar) {
-    Memory memory = starting_memory(circuit_, circuit_.timers, track, calendar);
-    Engine engine(circuit_, memory, static_cast<double>(track.begin));
-    track_ = &track;
-    last_decoy_ = -1;
+  void add_track(std::size_t index) {
+    const Track& track = past_.tracks[index];
+    track_ = static_cast<std::uint32_t>(index);
+    if (guide_) guide_->begin(track, past_.calendar);
+    begin_ = static_cast<double>(track.begin), first_ = static_cast<double>(track.first);
+    double after_rare = usual_;  // what follows a rare event is as rare
     each_step(track, [&](double step, std::span<const Event> present) {
-      since_ = revision_ = at_ = engine.now;
-      expected_ = 0;
-      credit_ = random_.uniform();
-      for (; engine.end < step; engine.next_segment()) scatter(engine, engine.end);
-      scatter(engine, step);
-      for (const Event event : present) {
-        if (circuit_.is_output(event.mark)) add_event(engine, step, event.mark);
-      }
-      for (const Event event : present) engine.note(step, event.mark);
+      heard_ = static_cast<std::uint32_t>(present.data() - track.events.data());
+      length_ = step - begin_;
+      // The events on both sides of a long silence show where it lies.
+      const std::size_t next = heard_ + present.size();
+      const auto after =
+          static_cast<double>(next < track.events.size() ? track.events[next].step : track.end);
+      const double longest = std::max(length_, (after - step) / kLookingAhead);
+      chance_ = std::max(std::exchange(after_rare, usual_),
+                         even_ * std::min(longest, hazard_.most_counted) / kEvenPointsInSureGap);
+      for (const Event event : present) after_rare = std::max(after_rare, chances_[event.mark]);
+      chance_ = std::min(std::max(chance_, after_rare), 1.0);
+      const bool taken = chance_ == 1 || random_.chance(chance_);
+      if (taken || guide_) add_points(present, taken);
+      if (taken) add_events(step, present);
+      if (guide_) guide_->note(step, present);
+      begin_ = step;
     });
   }
 
-  Moments decoys, events;
-  std::vector<int> outputs;
-
  private:
-  static constexpr int W = 2;
-
-  void add_event(const Engine& engine, double step, int output) {
-    outputs.push_back(output);
-    events.places.push_back({track_, step});
-    events.odds.push_back(static_cast<float>(density_) / odds_of(engine.drift[output]));
-    // The step of an event is no decoy for its own output.
-    if (last_decoy_ == step) decoys.odds[decoys.odds.size() - circuit_.width() + output] = 0;
+  void add_points(std::span<const Event> present, bool taken) {
+    const bool switches = !present.empty() && circuit_.is_output(present[0].mark);
+    const double late = switches ? late_ : 0, even = even_ * daily_.day() / chance_ *
+                                                     std::min(hazard_.most_counted / length_, 1.0);
+    // Where the gap's first step begins, on the wall clock and in the daily measure.
+    const double time = first_ + begin_ + 0.5 + daily_.shift(first_ + begin_),
+                 measure = daily_.at(time);
+    const double days = daily_.at(time + length_) - measure;
+    const double hazard = hazard_.through(length_);
+    const bool every_step = 2 * (by_hazard_ * hazard + even * days + late) >= length_;
+    // A late point is `nearest` or more from the step after the gap.
+    const double nearest = std::max(std::floor(length_ / kLateReach), 1.0);
+    const double logs = late > 0 ? maths::log((length_ + 1) / nearest) : 1;
+    steps_.clear();
+    if (taken && every_step) {
+      for (double step = 1; step <= length_; ++step) steps_.push_back(step);
+    } else if (taken) {
+      const auto add = [&](double step) {
+        steps_.push_back(step = std::clamp(step, 1.0, length_));
+        for (auto last = steps_.end() - 1; last != steps_.begin() && last[-1] > step; --last) {
+          std::swap(last[-1], *last);
+        }
+      };
+      combs_[0].drag(by_hazard_ * hazard,
+                     [&](double share) { add(hazard_.reaching(share * hazard, length_)); });
+      combs_[1].drag(even * days, [&](double share) {
+        add(std::ceil(daily_.time_of(measure + share * days) - time));
+      });
+      combs_[2].drag(late, [&](double share) {
+        add(length_ + 1 - std::floor(nearest * maths::exp((1 - share) * logs)));
+      });
+    }
+    const auto place = [&](double step) {
+      const double into = step - begin_, left = length_ + 1 - into;
+      const double own = every_step ? 1
+                                    : by_hazard_ * hazard_.at(into) +
+                                          even * daily_.step_before(time + into) +
+                                          (left >= nearest ? late / (logs * (left + 0.5)) : 0);
+      const double density =
+          (chance_ * own + (guide_ ? guide_->density(step) : 0)) *
+          (into > hazard_.most_counted ? (length_ - hazard_.most_counted) / hazard_.most_counted + 1
+                                       : 1);
+      if (into < length_ || !switches) return add_point(step, heard_, 1 / density, 0, outputs());
+      add_point(step, heard_, 1 / density, 0, present[0].mark);
+    };
+    for (const double step : steps_) {
+      if (guide_) guide_->run_to(begin_ + step, place);
+      place(begin_ + step);
+    }
+    if (guide_) guide_->run_to(begin_ + length_, place);
   }
 
-  void add_decoy(const Engine& engine, double step) {
-    decoys.places.push_back({track_, last_decoy_ = step});
-    const std::size_t row = decoys.odds.size();
-    decoys.odds.resize(row + circuit_.width());
-    for (std::size_t lane = 0; lane < circuit_.outputs; lane += kFloats<W>) {
-      simd::store(&decoys.odds[row + lane],
-                  odds_of(load<W>(&engine.drift[lane])) / static_cast<float>(density_));
+  // Between one event of a step and the next, the outputs between theirs had their turns.
+  void add_events(double step, std::span<const Event> present) {
+    for (std::uint32_t i = 0; i < present.size() && circuit_.is_output(present[i].mark); ++i) {
+      const int output = present[i].mark;
+      const std::uint32_t heard = heard_ + (circuit_.chained ? i : 0);
+      sample_.moments.push_back({step, track_, heard, static_cast<float>(1 / chance_),
+                                 static_cast<std::int16_t>(output), -1});
+      ++sample_.events;
+      const int next =
+          i + 1 < present.size() ? std::min(present[i + 1].mark, outputs()) : outputs();
+      const double often = next < outputs() ? 1 : std::min(links_, 1.0);
+      if (often < 1 && !random_.chance(often)) continue;
+      add_point(step, heard + circuit_.chained, 1 / (chance_ * often), output + 1, next);
     }
   }
 
-  // Spreads decoys evenly over the present segment, up to a step.
-  void scatter(const Engine& engine, double last) {
-    Lanes<W> sum{};
-    for (std::size_t lane = 0; lane < circuit_.outputs; lane += kFloats<W>) {
-      sum += load<W>(&engine.drift[lane]);
-    }
-    const double drift = (sum[0] + sum[1]) + (sum[2] + sum[3]);
-    while (at_ < last) {
-      if (at_ >= revision_) revise();
-      density_ = std::min(thinned_ * drift + spread_, 1.0);
-      const double stop = std::min(last, revision_), gained = density_ * (stop - at_);
-      for (; credit_ <= gained; ++credit_) {
-        add_decoy(engine, std::min(at_ + std::max(std::ceil(credit_ / density_), 1.0), stop));
-      }
-      credit_ -= gained;
-      expected_ += drift * (stop - std::exchange(at_, stop));
-    }
+  void add_point(double step, std::uint32_t heard, double weight, int first, int last) {
+    if (first >= last) return;
+    sample_.moments.push_back({step, track_, heard, static_cast<float>(weight),
+                               static_cast<std::int16_t>(first), static_cast<std::int16_t>(last)});
+    ++sample_.points;
   }
 
-  // The density must not depend on where decoys fell, so it is revised each time the wait doubles.
-  void revise() {
-    const double waited = at_ - since_ + (soonest_ > 0 ? soonest_ : 2 * circuit_.gap);
-    const double overdue = std::max(expected_ / kLongGap, 1.0);
-    revision_ = std::ceil(at_ + waited);
-    thinned_ = per_event_ / (overdue * overdue);
-    spread_ = soonest_ > 0 ? kDecoysInDoubling / waited : 0;
-  }
+  int outputs() const { return static_cast<int>(circuit_.outputs); }
 
+  Sample& sample_;
   const Circuit& circuit_;
-  const double per_event_, soonest_;
+  const Past& past_;
+  const PooledHazard hazard_;
+  const DailyMeasure daily_;
   Random random_;
-  const Track* track_ = nullptr;
-  double last_decoy_ = 0;
-  // The present gap: where it began, how far decoys have got, and the events expected so far.
-  double since_ = 0, at_ = 0, expected_ = 0;
-  double credit_ = 0;  // the part of a decoy that is still to be earned
-  // Decoys for each step: `thinned_` for each event expected, and `spread_` more, until
-  // `revision_`.
-  double density_ = 0, thinned_ = 0, spread_ = 0, revision_ = 0;
+  std::array<Comb, 3> combs_{Comb(random_), Comb(random_), Comb(random_)};
+  std::optional<Guide> guide_;
+  double usual_;                 // the least chance that a gap is taken
+  std::vector<double> chances_;  // and that for one beside each mark
+  // The points for each event, for each step, and for each event again; and the chance of a link.
+  double by_hazard_, even_, late_, links_;
+  // The present gap, which is the steps after `begin_`.
+  std::uint32_t track_ = 0, heard_ = 0;
+  double first_ = 0, begin_ = 0, length_ = 0, chance_ = 0;
+  std::vector<double> steps_;
 };
-
-// A gap that few are shorter than.
-double short_gap(const Data& data) {
-  constexpr std::size_t kOneIn = 20;
-  std::vector<Step> gaps{1};
-  for (const Track& track : data.tracks) {
-    for (std::size_t i = 1; i < track.events.size(); ++i) {
-      gaps.push_back(track.events[i].step - track.events[i - 1].step);
-    }
-  }
-  return static_cast<double>(std::max<Step>(ranked(gaps, gaps.size() / kOneIn), 1));
-}
-
-void append(auto& all, const auto& more) { all.insert(all.end(), more.begin(), more.end()); }
 
 }  // namespace
 
-Sample::Sample(const Circuit& circuit, const Data& data, double per_event, std::uint64_t seed,
-               const Control& control) {
-  const double soonest = circuit.learned_tables() == 0 ? short_gap(data) : 0;
-  const auto lots = data.lots();
-  std::deque<Drawer> drawers;
-  for (std::size_t lot = 0; lot < lots.size(); ++lot) {
-    drawers.emplace_back(circuit, per_event, soonest, Random(seed, lot));
-  }
-  parallel_for(lots.size(), control, [&](std::size_t lot, const Control&) {
-    for (const Track& track : lots[lot]) drawers[lot].draw(track, data.calendar);
-  });
-
-  for (const Drawer& drawer : drawers) decoys += drawer.decoys.places.size();
-  decoy_odds.reserve(decoys * circuit.width());
-  for (const Drawer& drawer : drawers) {
-    append(places, drawer.decoys.places);
-    append(decoy_odds, drawer.decoys.odds);
-  }
-  for (const Drawer& drawer : drawers) {
-    append(places, drawer.events.places);
-    append(event_odds, drawer.events.odds);
-    append(outputs, drawer.outputs);
+Sample::Sample(const Circuit& circuit, const Past& past, const Tuning& tuning, SampleSize size,
+               const Circuit* guide, std::uint64_t seed, const Control& control) {
+  constexpr std::size_t kTracksInReport = 256;
+  Sampler sampler(*this, circuit, past, tuning, size, guide, seed);
+  for (std::size_t track = 0; track < past.tracks.size(); ++track) {
+    if (track % kTracksInReport == 0) control.report(0);
+    sampler.add_track(track);
   }
 }
 

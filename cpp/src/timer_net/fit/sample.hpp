@@ -4,39 +4,45 @@
 #include <vector>
 
 #include "ltddm/control.hpp"
-#include "timer_net/fit/data.hpp"
+#include "timer_net/run/circuit.hpp"
+#include "timer_net/timers/past.hpp"
 
 namespace ltddm::timer_net {
 
-// The chance of taking a moment for what it is not, from the odds of that.
-template <class V>
-[[gnu::always_inline]] inline V doubt(V odds) {
-  return odds / (1 + odds);
-}
+struct SampleSize {
+  double events;  // about the most
+  double points;  // about the least
+};
 
-// Moments at which to try out new timers: the events, and a few decoys for each, drawn from where
-// the circuit expects events. If the circuit is right, nothing that a dial reads can tell an event
-// from a decoy. So a timer is judged by how well it tells them apart, which is logistic regression,
-// and far quicker than running it through the data.
+// The moments at which timers are tried: some of the events, and points that each stand for many
+// steps of exposure. Sums over them, with their weights, estimate those over every step of the
+// data. That makes the choice of timers a Poisson regression, with no need to run any through the
+// data.
+//
+// A rare output has all its events here, whatever is busy beside it.
 struct Sample {
-  Sample(const Circuit& circuit, const Data& data, double per_event, std::uint64_t seed,
-         const Control& control);
+  // With a guide, which is a trained circuit for the same marks, there are more points where that
+  // expects events. They show narrow windows that others would miss.
+  Sample(const Circuit& circuit, const Past& past, const Tuning& tuning, SampleSize size,
+         const Circuit* guide, std::uint64_t seed, const Control& control);
 
-  std::size_t size() const { return places.size(); }
-
-  struct Place {
-    const Track* track;
+  struct Moment {
     double step;
-  };
-  // Of each moment: first the decoys and then the events, each in order of track and step.
-  std::vector<Place> places;
-  std::size_t decoys = 0;
-  std::vector<int> outputs;  // of each event
+    std::uint32_t track;
+    std::uint32_t heard;  // how many of the track's events came before it
+    float weight;
+    // A point is exposure for the outputs from `first` up to `last`. An event is of the output
+    // `first`, and has no `last`.
+    std::int16_t first, last;
 
-  // The odds that the circuit takes a moment for what it is not. A decoy has a row, with the odds
-  // for every output, and an event has those of its own output.
-  Floats decoy_odds;
-  std::vector<float> event_odds;
+    bool is_event() const { return last < 0; }
+  };
+
+  std::vector<Moment> moments;  // in order of time
+  std::size_t points = 0, events = 0;
+  // For each output, the factor on its weights that makes its events count for the evidence that
+  // they are, and not for all that they stand for.
+  std::vector<float> shares;
 };
 
 }  // namespace ltddm::timer_net

@@ -1,331 +1,217 @@
 #include "timer_net/fit/search.hpp"
 
 #include <algorithm>
-#include <deque>
 
 #include "base/parallel.hpp"
-#include "timer_net/fit/dials.hpp"
-#include "timer_net/fit/edges.hpp"
-#include "timer_net/fit/preferences.hpp"
-#include "timer_net/fit/timetables.hpp"
+#include "timer_net/fit/recruits.hpp"
 
 namespace ltddm::timer_net {
 namespace {
 
-// A sample has about this many decoys, within these bounds for each event. With very few events,
-// it takes more decoys to show how rare a coincidence is.
-constexpr double kDecoys = 20'000, kFewestDecoys = 2, kMostDecoys = 12, kExtraDecoys = 500;
-constexpr std::size_t kCoarsePhases = 4;  // of a timer that a table is across
-// Up to this many timers are tried in pairs, and fewer if that would add up more floats than these.
-constexpr std::size_t kPairedTimers = 4, kPairingWork = 2'500'000'000;
-constexpr std::size_t kJudgedAgain = 16;  // of the leading candidates, at a time
-// Starting threads costs more than judging this many moments takes.
-constexpr std::size_t kWorkForThreads = 200'000;
-constexpr std::size_t kMostRecruits = 40, kMostRowsInTable = 2048, kMostRows = 60'000;
-// A round ends when no merit is above this share of what it has gained, and no candidate is worth
-// this many nats for each event of some output.
-constexpr double kNegligible = 0.004, kRareWorth = 0.5;
-// Joining two phases may lose this many nats, and this many more for each event.
-constexpr double kJoiningNats = 0.1, kJoiningNatsForEvent = 2e-5;
-// In the cutting of phases, an output weighs the root of its events and of these few more.
-constexpr double kEventsAdded = 4;
+// Starting threads costs more than judging this many places takes.
+constexpr std::size_t kWorkForThreads = 400'000;
+// A heat judges many contenders on about this many places, to find those that are worth all.
+constexpr std::size_t kPlacesInHeat = 12'000;
+// On a sample of up to this many events there is time for more waves, for the very best contender
+// each time, and to refit all the tables after each recruit.
+constexpr std::size_t kFewEvents = 1500;
+constexpr double kMostFiner = 3;
 
-// How much a table's log gains vary over the events: the sum of their squared deviations.
-double spread_of(const Circuit& circuit, const Table& table) {
-  double spread = 0;
-  for (std::size_t output = 0; output < circuit.outputs; ++output) {
-    double events = 0, sum = 0, squares = 0;
-    for (std::size_t row = table.first_row; row < table.first_row + circuit.rows(table); ++row) {
-      const std::size_t i = row * circuit.width() + output;
-      const double count = circuit.counts[i] + kFloorEvents, gain = circuit.gains[i];
-      events += count;
-      sum += count * gain;
-      squares += count * gain * gain;
-    }
-    spread += squares - sum * sum / events;
-  }
-  return spread;
-}
+struct Entrant : Contender {
+  std::size_t judged_at = 0;  // the state of the gains then, if it was judged as its wave asks
+  Totals totals{};            // from then, if it was among the leaders
+};
 
-// One round of recruiting, on one sample.
 class Search {
  public:
-  Search(Circuit& circuit, std::span<const Timer> dials, Sample& sample, const Survey& survey,
-         const Control& control)
+  Search(Circuit& circuit, std::span<const Timer> timers, const Survey& survey,
+         Regression& regression, const Tuning& tuning, bool quick, const Control& control)
       : circuit_(circuit),
-        dials_(dials),
-        sample_(sample),
         survey_(survey),
-        regression_(circuit, sample),
-        preferences_(circuit, sample, find_timetables(circuit, dials, sample, survey)),
-        fine_(dials.size()),
-        coarse_(dials.size()) {
-    nothing_.phases.resize(sample.size());
-    // Rare outputs count for more than their share, or they would get no phases of their own.
-    std::vector<float> weights;
-    for (std::size_t output = 0; output < circuit.outputs; ++output) {
-      weights.push_back(
-          static_cast<float>(1 / std::sqrt(preferences_.events(output) + kEventsAdded)));
-    }
-    parallel_for(dials.size(), control,
-                 [&](std::size_t index, const Control&) { divide(index, weights); });
-  }
+        regression_(regression),
+        tuning_(tuning),
+        control_(control),
+        quick_(quick),
+        few_(regression.hits.size() <= kFewEvents),
+        columns_(timers, survey, regression, tuning, !quick, threads_for(timers.size())),
+        preferences_(circuit, regression, tuning),
+        recruits_(circuit, regression, columns_, preferences_, tuning) {}
 
-  // A recruit can only lower the merit of the others, or nearly so. So after one, only the leaders
-  // are judged again, until the best has been.
-  void run(const Control& control) {
-    std::vector<Candidate> waiting = candidates();
-    for (std::size_t output = 0; output < circuit_.outputs; ++output) {
-      if (preferences_.awaits_timetable(output)) take_timetable(output);
-      if (preferences_.awaits_openings(output)) take_openings(output);
-    }
-    judge_all(waiting, control);
-    std::size_t recruits = 0;
-    double gained = 0;  // by all but the first, which often dwarfs them
-    while (recruits < kMostRecruits && circuit_.rows() < kMostRows) {
-      std::erase_if(waiting, [&](const Candidate& one) { return is_negligible(one, gained); });
-      if (waiting.empty()) break;
-      std::ranges::stable_sort(waiting, std::greater{}, &Candidate::merit);
-      if (waiting[0].judged_at == circuit_.tables.size()) {
-        if (recruits++ > 0) gained += waiting[0].merit;
-        take_refined(waiting[0]);
-        waiting[0].merit = 0;
-      } else {
-        const auto leaders = std::span(waiting).first(std::min(kJudgedAgain, waiting.size()));
-        judge_all(leaders, stage(control, 1, 1));
-      }
+  // The first wave finds the strongest timers, which a heat is enough for. Each later one judges
+  // every single timer anew, since one recruit can bring out another's worth, and tries more of the
+  // recruits in pairs. They go on while they gain much.
+  void run() {
+    const auto most = static_cast<std::size_t>(tuning_.most_recruits) + circuit_.outputs;
+    const double waves = quick_ ? 1 + few_ : tuning_.most_waves;
+    const double enough =
+        few_ ? 0 : tuning_.wave_worth * static_cast<double>(regression_.hits.size());
+    std::vector<Entrant> waiting;
+    for (int wave = 0; wave < waves && recruits_.size() < most; ++wave) {
+      control_.report(wave / waves);
+      const bool opening = wave == 0 && !quick_;
+      stride_ = opening && !few_ ? heat() : 1;
+      add_singles(waiting);
+      if (wave == 0 && tuning_.calendar_first) recruit_calendar(waiting);
+      if (wave > 0 && !quick_) add_pairs(waiting);
+      const double gained =
+          recruit_best(waiting, opening ? recruits_.size() + first_recruits() : most, kNever);
+      if (wave == 0 ? recruits_.size() == 0 : gained <= enough) break;
+      if (!few_) recruits_.refit();
     }
   }
 
  private:
-  Readings readings(std::size_t dial, std::span<const float> weights) const {
-    const auto all = survey_.readings(dial);
-    return {all, all.subspan(sample_.decoys), sample_.outputs, weights, survey_.grain(dial)};
+  int threads_for(std::size_t columns) const {
+    return survey_.size * columns < kWorkForThreads ? 1 : std::max(control_.threads, 1);
   }
+  std::size_t heat() const { return std::max<std::size_t>(survey_.size / kPlacesInHeat, 1); }
+  std::size_t first_recruits() const { return static_cast<std::size_t>(tuning_.first_recruits); }
 
-  // The weights with which phases are cut to suit one output alone.
-  std::vector<float> only(std::size_t output) const {
-    std::vector<float> weights(circuit_.outputs);
-    weights[output] = 1;
-    return weights;
-  }
-
-  Coded coded(Timer timer) const {
-    const std::size_t index = index_of(dials_, timer.dial);
-    return {std::move(timer), survey_.readings(index)};
-  }
-
-  // A timer on this dial whose fine phases suit the outputs with these weights.
-  Coded cut(Dial dial, std::span<const float> weights) const {
-    return coded({dial, readings(index_of(dials_, dial), weights).fine()});
-  }
-
-  // Gives a dial its fine phases, for tables along it, and coarse ones, for tables across it.
-  void divide(std::size_t index, const std::vector<float>& weights) {
-    Timer fine = dials_[index], coarse = fine;
-    if (fine.edges.empty()) {
-      const Readings seen =
-          readings(index, fine.dial.foretells_mark() ? only(fine.dial.of) : weights);
-      fine.edges = seen.fine();
-      coarse.edges = seen.shares(kCoarsePhases);
-    }
-    fine_[index] = coded(std::move(fine));
-    coarse_[index] = coded(std::move(coarse));
-  }
-
-  static bool has_room(const Candidate& one) {
-    return one.along->timer.phases() > 1 && one.rows() <= kMostRowsInTable;
-  }
-
-  std::vector<Candidate> candidates() {
-    std::vector<Candidate> all;
-    const std::size_t latest = index_of(dials_, {Reads::kLatest});
-    for (const Coded& along : fine_) {
-      all.push_back({&along, &nothing_});
-      // What follows an event, and how soon, depends on which event it was.
-      if (along.timer.dial.restarts_at_any() && latest < dials_.size()) {
-        all.push_back({&along, &coarse_[latest]});
-      }
-    }
-    for (const Timer* timer : strongest()) {
-      const Coded& along = known_.emplace_back(coded(*timer));
-      for (const Coded& across : coarse_) {
-        if (across.timer.dial != timer->dial && across.timer.phases() > 1) {
-          all.push_back({&along, &across});
+  // Adds the tables along one timer or across one, and gives them.
+  std::span<Entrant> add(std::vector<Entrant>& waiting, std::span<const Column> alongs,
+                         std::span<const Column> acrosses, std::size_t stride) {
+    const std::size_t first = waiting.size();
+    for (const Column& along : alongs) {
+      for (const Column& across : acrosses) {
+        const bool adds = across.timer.phases() > 1 && across.timer.dial != along.timer.dial;
+        if ((adds || &across == &columns_.nothing) && recruits_.has_room({&along, &across})) {
+          waiting.push_back({{{&along, &across}}});
         }
       }
     }
-    std::erase_if(all, std::not_fn(has_room));
-    return all;
+    judge(std::span(waiting).subspan(first), stride);
+    return std::span(waiting).subspan(first);
   }
 
-  // The recruited timers whose gains vary most over the events. Only these are tried in pairs.
-  std::vector<const Timer*> strongest() const {
-    std::vector<std::pair<double, int>> spreads;
-    for (std::size_t index = 0; const Table& table : circuit_.tables) {
-      if (circuit_.is_learned(index++) && table.across == 0) {
-        spreads.emplace_back(-spread_of(circuit_, table), table.along);
-      }
+  void add_singles(std::vector<Entrant>& waiting) {
+    std::erase_if(waiting, [&](const Entrant& one) { return one.across == &columns_.nothing; });
+    add(waiting, columns_.fine, {&columns_.nothing, 1}, stride_);
+  }
+
+  void add_pairs(std::vector<Entrant>& waiting) {
+    for (int count = 0; count < tuning_.paired_timers; ++count) {
+      const Column* along = recruits_.next_strongest(survey_.first_event);
+      if (!along) return;
+      const std::size_t finalists = waiting.size() + static_cast<std::size_t>(tuning_.finalists);
+      std::ranges::stable_sort(add(waiting, {along, 1}, columns_.coarse, heat()), std::greater{},
+                               &Entrant::merit);
+      if (heat() > 1 && waiting.size() > finalists) waiting.resize(finalists);
     }
-    std::ranges::sort(spreads);
-    const std::size_t work = sample_.size() * dials_.size() * circuit_.width();
-    spreads.resize(std::min({spreads.size(), kPairedTimers, 1 + kPairingWork / work}));
-    std::vector<const Timer*> timers;
-    for (const auto& [spread, timer] : spreads) timers.push_back(&circuit_.timers[timer]);
-    return timers;
   }
 
-  void judge_all(std::span<Candidate> all, const Control& control) const {
+  // The time since an event can mimic the calendar, as by timing the night from the last event of
+  // the day, and is then wrong on the first day that differs. So the calendar is asked first,
+  // except about an output that a near cue times as well. The hours that it finds empty are closed,
+  // and so is the time just after a run of a job that has never come twice at once.
+  void recruit_calendar(std::vector<Entrant>& waiting) {
+    const auto is_calendar = [](const Entrant& one) { return one.along->timer.dial.has(kOnWall); };
+    std::vector<Entrant> calendar;
+    std::ranges::copy_if(waiting, std::back_inserter(calendar), is_calendar);
+    if (calendar.empty()) return;
+    for (std::size_t output = 0; output < circuit_.outputs; ++output) {
+      float by_calendar = 0, by_cue = 0;
+      for (const Entrant& one : waiting) {
+        const float favoured = one.evidences[output] * one.favours[output];
+        if (is_calendar(one)) by_calendar = std::max(by_calendar, favoured);
+        if (preferences_.is_near_cue(one, output)) by_cue = std::max(by_cue, favoured);
+      }
+      preferences_.excused[output] = by_cue > by_calendar;
+    }
+    for (Entrant& one : calendar) one.judged_at = 0;
+    recruit_best(calendar, first_recruits(), tuning_.closing_events);
+    std::ranges::fill(preferences_.excused, false);
+    for (const Column& column : columns_.fine) {
+      const Dial& dial = column.timer.dial;
+      if (dial.has(kRests) && preferences_.has_timer(dial.of)) recruits_.close(column, dial.of);
+    }
+  }
+
+  // A recruit can only lower the merit of the others, or nearly so. So after one, only the leaders
+  // are judged again, until the best has been. It returns the evidence for the recruits.
+  double recruit_best(std::vector<Entrant>& waiting, std::size_t most, double closing_events) {
+    double gained = 0;
+    while (recruits_.size() < most) {
+      std::erase_if(waiting, [](const Entrant& one) { return one.merit <= 0; });
+      if (waiting.empty()) break;
+      std::ranges::stable_sort(waiting, std::greater{}, &Entrant::merit);
+      const auto best = std::ranges::find(waiting, recruits_.state(), &Entrant::judged_at);
+      if (best != waiting.end() &&
+          best->merit >= (few_ ? 1 : tuning_.near_best) * waiting[0].merit) {
+        gained += take(std::move(*best), closing_events);
+        best->merit = 0;
+        continue;
+      }
+      const std::size_t ahead = best - waiting.begin();
+      judge(std::span(waiting).first(std::min(Regression::kMostTogether, ahead)), stride_,
+            stride_ == 1);
+      control_.report(0);
+    }
+    return gained;
+  }
+
+  void judge(std::span<Entrant> all, std::size_t stride, bool keeping = false) const {
     constexpr std::size_t kLot = Regression::kMostTogether;
-    const Control own{sample_.size() * all.size() < kWorkForThreads ? 1 : control.threads,
-                      control.report};
-    parallel_for((all.size() + kLot - 1) / kLot, own, [&](std::size_t lot, const Control&) {
+    const auto judge_lot = [&](std::size_t lot, const Control&) {
       const auto some = all.subspan(lot * kLot, std::min(kLot, all.size() - lot * kLot));
-      auto totals = regression_.total(some);
-      for (std::size_t i = 0; Candidate& candidate : some) {
-        const double evidence =
-            regression_.weigh(candidate, std::move(totals[i++]), preferences_.tolls(candidate));
-        candidate.merit = preferences_.merit(candidate, evidence);
-        candidate.judged_at = circuit_.tables.size();
+      std::vector<const Candidate*> candidates;
+      for (const Entrant& one : some) candidates.push_back(&one);
+      std::vector<Totals> totals = regression_.total(candidates, stride);
+      for (auto own = totals.begin(); Entrant& one : some) {
+        preferences_.judge(one, *own, stride);
+        one.judged_at = stride == stride_ ? recruits_.state() : 0;
+        one.totals = keeping ? std::move(*own) : Totals{};
+        ++own;
       }
-    });
+    };
+    parallel_for((all.size() + kLot - 1) / kLot, {threads_for(all.size() / stride)}, judge_lot);
   }
 
-  // For each output, the evidence for a candidate for each of its events.
-  std::vector<float> worths(const Candidate& candidate) const {
-    const double common =
-        candidate.evidences[circuit_.common()] / static_cast<double>(sample_.outputs.size() + 1);
-    std::vector<float> found;
-    for (std::size_t output = 0; output < circuit_.outputs; ++output) {
-      const double own = candidate.evidences[output] / (preferences_.events(output) + 1);
-      found.push_back(static_cast<float>(common + own));
+  // Now that it is known which outputs a running dial drives, its phases can be cut to suit them,
+  // and the finer the more evidence there is. Those of the calendar must fit all the events, to be
+  // closed.
+  void refine(Entrant& entrant) {
+    const Timer& timer = entrant.along->timer;
+    const std::vector<float> worths = preferences_.worths(entrant);
+    if (!timer.dial.has(kRuns) || timer.dial.has(kRests) || entrant.across != &columns_.nothing ||
+        std::ranges::max(worths) < tuning_.recut_worth) {
+      return;
     }
-    return found;
+    const bool on_wall = timer.dial.has(kOnWall);
+    const double finer = std::clamp(
+        std::sqrt(std::sqrt(entrant.evidence() / tuning_.finer_evidence)), 1.0, kMostFiner);
+    Entrant other{{{columns_.recut(timer.dial, worths, finer, on_wall), &columns_.nothing}}};
+    if (!other.along || !recruits_.has_room(other)) return;
+    judge({&other, 1}, 1, true);
+    if (other.merit > (on_wall ? 0 : entrant.merit)) entrant = std::move(other);
   }
 
-  // What is little beside a round's gains may still be much to a rare output.
-  bool is_negligible(const Candidate& candidate, double gained) const {
-    if (candidate.merit <= 0) return true;
-    return candidate.merit <= kNegligible * gained &&
-           std::ranges::max(worths(candidate)) < kRareWorth;
-  }
-
-  // Timers on the wall clock for one output, since shared phases would not be sharp enough.
-  void take_timetable(std::size_t output) {
-    const Reads wall = preferences_.timetable(output);
-    take_for(output, {wall}, true);
-    // Decoys in the narrow windows are too few to show which edges of the day matter.
-    if (wall == Reads::kTimeOfHour) take_for(output, {Reads::kTimeOfDay}, false);
-    // Too few decoys fall in the windows to show on which days they are used, or for how long
-    // the stream rests after one.
-    if (const std::size_t week = index_of(dials_, {Reads::kWeekday}); week < dials_.size()) {
-      add_on_trust(output, dials_[week]);
-    }
-    if (const auto rest = find_rest(circuit_, dials_, sample_, survey_, output, wall)) {
-      add_on_trust(output, *rest);
-    }
-  }
-
-  // Timers for the hours that an output keeps, and for when it resumes after a rest.
-  void take_openings(std::size_t output) {
-    const auto found = find_openings(circuit_, dials_, sample_, survey_, output);
-    if (!found) return;
-    take_for(output, {Reads::kTimeOfDay}, true);
-    for (const Timer* timer : {&found->time_of_day, &found->days}) {
-      if (timer->phases() == 1) continue;
-      add_on_trust(output, *timer, found->resting);
-      // The many events outside a rest would show that those gains are tiny, and narrow the prior.
-      circuit_.tables.back().idle_rows = timer->phases();
-    }
-  }
-
-  // Recruits a dial for one output, if the circuit may read it and there is any evidence for it.
-  void take_for(std::size_t output, Dial dial, bool joining) {
-    if (index_of(dials_, dial) == dials_.size()) return;
-    const Coded along = cut(dial, only(output));
-    Candidate candidate{&along, &nothing_};
-    Floats tolls(circuit_.width(), Preferences::kBarred);
-    tolls[output] = 0;
-    if (regression_.weigh(candidate, regression_.total({&candidate, 1})[0], tolls) > 0) {
-      take(candidate, joining);
-    }
-  }
-
-  // A table with no gains yet, which is left to the optimiser to judge.
-  void add_on_trust(std::size_t output, const Timer& along, const Timer& across = {}) {
-    circuit_.add(along, across);
-    const std::size_t cell = (circuit_.tables.size() - 1) * circuit_.width() + output;
-    circuit_.variances[cell] = Prior::kVariances.back();
-    circuit_.worths[cell] = std::numeric_limits<float>::min();
-  }
-
-  // Now that it is known which outputs a new clock drives, its phases can be cut to suit them.
-  void take_refined(const Candidate& candidate) {
-    const Dial dial = candidate.along->timer.dial;
-    const bool new_clock = dial.is_clock() && candidate.along == &fine_[index_of(dials_, dial)];
-    if (!new_clock || circuit_.outputs == 1) return take(candidate, new_clock);
-    const Coded refined = cut(dial, worths(candidate));
-    Candidate other{&refined, candidate.across};
-    if (has_room(other)) judge_all({&other, 1}, {});
-    take(other.merit > candidate.merit ? other : candidate, true);
-  }
-
-  // Fits a candidate's gains to the sample, and adds it to the circuit.
-  void take(const Candidate& candidate, bool joining) {
-    auto [gains, curves] = regression_.fit(candidate);
-    leave_to_others(candidate, gains);
-    Timer along = candidate.along->timer;
-    const double tolerated =
-        kJoiningNats + kJoiningNatsForEvent * static_cast<double>(sample_.outputs.size());
-    if (joining) join_like_phases(along, gains, std::move(curves), circuit_, tolerated);
-
-    const Table table = circuit_.add(along, candidate.across->timer);
-    const std::size_t width = circuit_.width(), last = (circuit_.tables.size() - 1) * width;
-    std::ranges::copy(gains, &circuit_.gains[table.first_row * width]);
-    std::ranges::copy(candidate.variances, &circuit_.variances[last]);
-    std::ranges::copy(worths(candidate), &circuit_.worths[last]);
-    preferences_.update();
-  }
-
-  // Takes back a part of a recruit's fitted gains, for other timers to explain.
-  void leave_to_others(const Candidate& candidate, Floats& gains) {
-    Floats back(gains.size());
-    for (std::size_t output = 0; output < circuit_.outputs; ++output) {
-      const float left = preferences_.left(candidate, output);
-      for (std::size_t i = output; i < gains.size(); i += circuit_.width()) {
-        back[i] = -left * gains[i];
-        gains[i] += back[i];
-      }
-    }
-    if (std::ranges::any_of(back, [](float gain) { return gain != 0; })) {
-      regression_.apply(candidate, std::move(back));
-    }
+  double take(Entrant entrant, double closing_events) {
+    if (!recruits_.has_room(entrant)) return 0;
+    if (entrant.totals.events.empty()) judge({&entrant, 1}, 1, true);
+    if (entrant.merit <= 0) return 0;
+    refine(entrant);
+    recruits_.take(entrant, std::move(entrant.totals), closing_events);
+    if (few_) recruits_.refit();
+    return entrant.evidence();
   }
 
   Circuit& circuit_;
-  std::span<const Timer> dials_;
-  const Sample& sample_;
   const Survey& survey_;
-  Regression regression_;
+  Regression& regression_;
+  const Tuning& tuning_;
+  const Control& control_;
+  const bool quick_, few_;
+  Columns columns_;
   Preferences preferences_;
-  Coded nothing_;
-  std::vector<Coded> fine_, coarse_;  // for each dial
-  std::deque<Coded> known_;           // the timers that are recruited already
+  Recruits recruits_;
+  std::size_t stride_ = 1;  // at which this wave judges
 };
 
 }  // namespace
 
-void recruit(Circuit& circuit, std::span<const Timer> dials, const Data& data, std::uint64_t seed,
-             const Control& control) {
-  constexpr double kDrawn = 0.15, kRead = 0.4, kDivided = 0.5;  // shares of the time
-  const auto events = static_cast<double>(data.events() + 1);
-  const double per_event =
-      std::clamp(kDecoys / events, kFewestDecoys, kMostDecoys + kExtraDecoys / events);
-  Sample sample(circuit, data, per_event, seed, stage(control, 0, kDrawn));
-  if (sample.outputs.empty()) return;
-  const Survey survey(circuit, dials, data, sample, stage(control, kDrawn, kRead));
-  Search search(circuit, dials, sample, survey, stage(control, kRead, kDivided));
-  search.run(stage(control, kDivided, 1));
+void recruit(Circuit& circuit, std::span<const Timer> timers, const Survey& survey,
+             Regression& regression, const Tuning& tuning, bool quick, const Control& control) {
+  Search(circuit, timers, survey, regression, tuning, quick, control).run();
 }
 
 }  // namespace ltddm::timer_net

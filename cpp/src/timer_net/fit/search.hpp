@@ -1,13 +1,13 @@
 #pragma once
 
-#include "ltddm/control.hpp"
-#include "timer_net/fit/data.hpp"
+#include "timer_net/fit/regression.hpp"
 
 namespace ltddm::timer_net {
 
-// Adds to a circuit, best first, the tables that the data gives evidence for. They read these
-// dials, alone or in pairs. A dial that comes with no edges gets them from the data.
-void recruit(Circuit& circuit, std::span<const Timer> dials, const Data& data, std::uint64_t seed,
-             const Control& control);
+// Adds to a circuit, best first, the tables that a sample gives evidence for. They read these
+// timers, alone or, unless it is `quick`, in pairs. A timer that comes with no edges gets them from
+// the data.
+void recruit(Circuit& circuit, std::span<const Timer> timers, const Survey& survey,
+             Regression& regression, const Tuning& tuning, bool quick, const Control& control);
 
 }  // namespace ltddm::timer_net

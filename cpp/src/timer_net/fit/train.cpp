@@ -4,113 +4,155 @@
 
 #include "base/parallel.hpp"
 #include "base/random.hpp"
-#include "timer_net/fit/dials.hpp"
+#include "timer_net/fit/base.hpp"
 #include "timer_net/fit/optimiser.hpp"
-#include "timer_net/fit/plain.hpp"
-#include "timer_net/fit/relays.hpp"
 #include "timer_net/fit/search.hpp"
-#include "timer_net/fit/ties.hpp"
 
 namespace ltddm::timer_net {
 namespace {
 
-// A round recruits timers, and then fits all gains. On long data it looks at only so many events:
-// a few to find the strong timers, and more to find the weak ones and the pairs.
-constexpr double kEventsInFirstRound = 14'000, kEventsInSecondRound = 56'000;
-constexpr double kNearlyAll = 0.75;  // a round that would look at this share looks at all
-constexpr Effort kBetweenRounds{.updates = 30, .events = 2000, .passes = 2};
-constexpr Effort kAtLast{.updates = 60, .events = 3000, .passes = 3};
+constexpr std::size_t kCheapEvents = 3000;  // on which more care takes little time
 
-// Long tracks are cut into pieces of this many events, for a round to choose from.
-constexpr std::size_t kEventsInPiece = 512;
-constexpr double kRareCount = 100;
-
-std::vector<Track> pieces_of(const Circuit& circuit, std::span<const Track> tracks) {
-  std::vector<Track> pieces;
-  for (const Track& track : tracks) {
-    std::vector<char> on(circuit.marks.size());
-    pieces.push_back({track.first, track.begin, track.end, {}});
-    for (const Event event : track.events) {
-      if (pieces.back().events.size() >= kEventsInPiece &&
-          event.step > pieces.back().events.back().step) {
-        // The next piece is given the last event of this one, and the streams that are ON.
-        const Event last = pieces.back().events.back();
-        pieces.back().end = last.step;
-        pieces.push_back({track.first, last.step, track.end, {}});
-        for (int mark = 0; mark < std::ssize(on); ++mark) {
-          if (on[mark] || mark == last.mark) pieces.back().events.push_back({last.step, mark});
-        }
-      }
-      const Mark& mark = circuit.marks[event.mark];
-      if (mark.partner >= 0) on[mark.ends ? mark.partner : event.mark] = !mark.ends;
-      pieces.back().events.push_back(event);
-    }
-  }
-  return pieces;
+Circuit circuit_for(const Network& network, const Team& team, std::span<const Sequence> trials) {
+  std::vector<int> others = team.cues;
+  others.insert(others.end(), team.crowd.begin(), team.crowd.end());
+  return blank_circuit(in_turn(team.streams, trials, network.lasting), others, network.lasting);
 }
 
-// In a random order in which pieces with rare marks tend to come first, so that a round sees them.
-// With dates, so do those that last long, which hold the nights and the weekends.
-std::vector<Track> shuffled(std::vector<Track> pieces, std::size_t marks, bool dated,
-                            Random random) {
-  const auto length = [](const Track& piece) {
-    return static_cast<double>(piece.end - piece.begin);
-  };
-  std::vector<double> counts(marks, kRareCount);
-  double all_time = 1;
-  for (const Track& piece : pieces) {
-    all_time += length(piece);
-    for (const Event event : piece.events) ++counts[event.mark];
-  }
-  std::vector<std::pair<double, std::size_t>> order;
-  for (const Track& piece : pieces) {
-    double rarity = 1 / std::ranges::max(counts) + (dated ? length(piece) / all_time : 0);
-    for (const Event event : piece.events) rarity += 1 / counts[event.mark];
-    const double mean = rarity / static_cast<double>(piece.events.size() + 1);
-    order.emplace_back(-maths::log(random.uniform()) / mean, order.size());
-  }
-  std::ranges::sort(order);
-  std::vector<Track> sorted;
-  for (const auto& [key, index] : order) sorted.push_back(std::move(pieces[index]));
-  return sorted;
+// With no cues, a stream knows of its own past only how long it has waited.
+bool needs_cues(const Dial& dial, const Circuit& circuit) {
+  const bool of_stimulus =
+      dial.has(kCued) || (dial.has(kHearsNamed) && !circuit.is_output(dial.of));
+  return !dial.has(kHearsNone) && dial != Clock::since(dial.of) && !of_stimulus;
 }
 
 }  // namespace
 
-Circuit train(const Network& network, std::span<const int> streams, std::span<const int> others,
-              std::span<const Sequence> trials, const Control& control) {
-  Circuit circuit = blank_circuit(streams, others, network.lasting);
-  std::vector<Track> tracks(trials.size()), pieces;
-  parallel_for(trials.size(), {control.threads},
-               [&](std::size_t i, const Control&) { tracks[i] = make_track(circuit, trials[i]); });
-  set_base(circuit, tracks, network.lasting);
-  const Data all{tracks, *network.calendar};
-  const std::vector<Timer> dials = dials_for(circuit, all, network.cues);
-
-  const auto events = static_cast<double>(all.events());
-  const auto about = [&](double wanted) {
-    if (wanted > kNearlyAll * events) return all;
-    if (pieces.empty()) {
-      pieces = shuffled(pieces_of(circuit, tracks), circuit.marks.size(), all.calendar.zone.dated,
-                        {network.seed, 0});
-    }
-    std::size_t count = 0;
-    while (wanted > 0) wanted -= static_cast<double>(pieces[count++].events.size());
-    return Data{std::span(pieces).first(count), all.calendar};
-  };
-  const Data first = about(kEventsInFirstRound), second = about(kEventsInSecondRound);
-  const auto quarter = [&](int which) { return stage(control, which / 4., (which + 1) / 4.); };
-
-  recruit(circuit, dials, first, Random::mix(network.seed), quarter(0));
-  if (circuit.learned_tables() > 0 || first.tracks.data() != tracks.data()) {
-    // Gains that do not suit the second round's data would make every candidate look useful.
-    optimise(circuit, second, kBetweenRounds, quarter(1));
-    recruit(circuit, dials, second, Random::mix(network.seed + 1), quarter(2));
+std::vector<Track> tracks_of(const Hearing& hearing, std::span<const Sequence> trials,
+                             std::span<const Step> known_from) {
+  std::vector<Track> tracks;
+  tracks.reserve(trials.size());
+  for (const Sequence& trial : trials) tracks.push_back(make_track(hearing, trial));
+  for (const Mark& mark : known_from.empty() ? std::span<const Mark>() : hearing.marks) {
+    tracks[0].begin = std::max(tracks[0].begin, known_from[mark.source]);
   }
-  optimise(circuit, all, kAtLast, quarter(3));
-  time_plainly(circuit, tracks);
-  find_ties_and_rivals(circuit, first);
-  find_relays(circuit, first);
+  return tracks;
+}
+
+Trainer::Trainer(const Network& network, const Team& team, std::span<const Sequence> trials)
+    : network_(network),
+      base_(circuit_for(network, team, trials)),
+      tracks_(tracks_of(base_, trials, network.known_from)),
+      past_(base_, tracks_, *network.calendar),
+      known_start_(trials.size() == 1 && trials[0].known_start && tracks_[0].begin == 0) {
+  for (const int source : team.crowd)
+    past_.named -= 1 + (network.lasting[source] == Lasting::kAnyTime);
+  set_base(base_, past_, network.lasting);
+  set_chain(base_, past_, network.tuning.certainties != 0 && network.tuning.least_ties < 1);
+  if (std::ranges::max(std::span(past_.counts).first(base_.outputs)) == 0) return;
+  timers_ = search(past_);
+  std::erase_if(timers_, [&](const Timer& timer) {
+    return (network.cues == Cues::none && needs_cues(timer.dial, base_)) ||
+           std::ranges::count(network.tuning.without, timer.dial.kind().name) > 0;
+  });
+}
+
+Circuit Trainer::choose(const Sample& sample, bool quick,
+                        const std::function<void(const Regression&)>& look,
+                        const Control& control) const {
+  constexpr double kSurveyed = 0.3;  // a share of the time
+  Circuit circuit = base_;
+  if (sample.events == 0) return circuit;
+  std::vector<Timer> read = timers_;
+  read.insert(read.end(), circuit.timers.begin(), circuit.timers.end());
+  const Survey survey(circuit, read, past_, sample, stage(control, 0, kSurveyed));
+  Regression regression(circuit, sample, survey);
+  recruit(circuit, timers_, survey, regression, network_.tuning, quick,
+          stage(control, kSurveyed, 1));
+  look(regression);
+  return circuit;
+}
+
+Circuit Trainer::sketch(SampleSize size, std::vector<std::vector<Residual>>& residuals) const {
+  residuals.assign(base_.outputs, {});
+  if (timers_.empty()) return base_;
+  const Sample sample(base_, past_, network_.tuning, size, nullptr, network_.seed, {});
+  const auto note_residuals = [&](const Regression& regression) {
+    for (std::size_t point = 0, event = 0; const Sample::Moment& moment : sample.moments) {
+      if (moment.is_event()) {
+        const auto [weight, expected] = regression.hits[event++];
+        residuals[moment.first].push_back({moment.track, moment.step, weight, expected});
+        continue;
+      }
+      for (int output = moment.first; output < moment.last; ++output) {
+        const float expected = regression.expected(point, output);
+        if (expected > 0) residuals[output].push_back({moment.track, moment.step, 0, expected});
+      }
+      ++point;
+    }
+  };
+  return choose(sample, true, note_residuals, {});
+}
+
+// `sureness` is about the chance that the chosen gains gave each event in its own step. It returns
+// by how much the exact likelihood has lowered the log drift of an event, as a mean over the
+// outputs.
+double Trainer::finish(Circuit& circuit, const Sample& sample, double sureness,
+                       const Control& control) const {
+  // The gains of an event that is all but sure go on rising slowly, so they get more updates.
+  constexpr double kSureSteps = 0.2, kMoreUpdates = 3;
+  constexpr float kMostlySampled = 0.9f;
+  const Tuning& tuning = network_.tuning;
+  // The chain takes time, so it is left out if steps are not shared and hardly could have been.
+  const bool gated = std::ranges::count(circuit.timers, Latest::in_step(), &Timer::dial) > 0;
+  circuit.chained &= gated || std::min(sureness + past_.ties / static_cast<double>(past_.events),
+                                       1.0) > tuning.least_ties;
+  // The finish sees more of a busy output than the sample did, so that gets a say in every table.
+  for (std::size_t table = 0; table < circuit.tables.size(); ++table) {
+    for (std::size_t output = 0; circuit.is_learned(table) && output < circuit.outputs; ++output) {
+      float& variance = circuit.variances[table * circuit.width() + output];
+      if (variance == 0 && sample.shares[output] < kMostlySampled)
+        variance = static_cast<float>(tuning.second_say);
+    }
+  }
+  const bool longer = sureness > kSureSteps && past_.events < kCheapEvents;
+  const std::vector<double> falls =
+      optimise(circuit, past_, tuning, tuning.updates * (longer ? kMoreUpdates : 1), control);
+  double sum = 0;
+  for (std::size_t output = 0; output < falls.size(); ++output)
+    sum += falls[output] / (past_.counts[output] + 1);
+  return sum / static_cast<double>(falls.size());
+}
+
+// If the exact likelihood takes much of the events' drift away again, the gains have found narrow
+// windows that the sample mostly missed. The choice is then made again, with points in those.
+Circuit Trainer::train(const Control& control) const {
+  constexpr double kChosen = 0.5;  // a share of the time
+  const Tuning& tuning = network_.tuning;
+  const SampleSize size{
+      std::max(tuning.sample_events, tuning.sample_share * static_cast<double>(past_.events)),
+      tuning.least_points};
+  const bool cheap =
+      static_cast<double>(base_.outputs) <= tuning.resampled_outputs || past_.events < kCheapEvents;
+  Circuit circuit = base_;
+  for (int round = 0; round < (cheap ? tuning.most_samples : 1) && !timers_.empty(); ++round) {
+    const Control own = stage(control, round > 0, 1);
+    if (round > 0) circuit.prune(), circuit.wire(past_.calendar);
+    const Sample sample(base_, past_, tuning, size, round > 0 ? &circuit : nullptr,
+                        Random::mix(network_.seed) + round, stage(own, 0, 0));
+    double events = 0, expected = 0;
+    const auto add_hits = [&](const Regression& regression) {
+      for (const Regression::Hit hit : regression.hits)
+        events += hit.weight, expected += hit.expected;
+    };
+    circuit = choose(sample, false, add_hits, stage(own, 0, kChosen));
+    if (finish(circuit, sample, expected / std::max(events, 1.0), stage(own, kChosen, 1)) <
+        tuning.missed_nats)
+      break;
+  }
+  if (tuning.plain_timers) time_plainly(circuit, past_, known_start_);
+  circuit.prune();
+  circuit.wire(past_.calendar);
   return circuit;
 }
 

@@ -40,7 +40,10 @@ Ensemble::Ensemble(const Network& network, std::span<const std::size_t> group,
   std::map<std::pair<int, bool>, std::vector<std::pair<std::size_t, int>>> hearing;
   for (const std::size_t circuit : group) {
     for (int index = 0; const Mark& mark : network.circuits[circuit]->marks) {
-      hearing[{mark.source, mark.ends}].emplace_back(players.size(), index++);
+      if (!network.circuits[circuit]->is_output(index)) {
+        hearing[{mark.source, mark.ends}].emplace_back(players.size(), index);
+      }
+      ++index;
     }
     players.emplace_back(network, circuit, sequence, state, control);
   }
@@ -62,7 +65,6 @@ void Ensemble::take_up(double step) {
     player.engine = player.follower.engine;
     player.engine.memory = &player.memory;
     player.engine.stand(step);
-    player.engine.begin_races();
   }
 }
 
@@ -99,7 +101,7 @@ bool Ensemble::play(double last) {
       going = run_on(*first, std::floor(second), last);
       continue;
     }
-    // All switches of a step are settled before any is heard.
+    // Other circuits hear a switch only once its step is over.
     for (std::size_t player = 0; player < players.size(); ++player) going &= announce(player, step);
     for (std::size_t player = 0; player < players.size(); ++player) hear(player, step, last);
   }
@@ -118,83 +120,34 @@ bool Ensemble::run_on(Player& player, double until, double last) {
   return !long_run || waited();
 }
 
-// If only one of two tied outputs has crossed, the second may go along with the first: it switches
-// too, or it is held back. The two moves are equally frequent, so no output's own chance changes.
-void Ensemble::keep_ties(std::size_t player, double step) {
-  Engine& engine = players[player].engine;
-  for (const auto& [first, second, strength] : engine.circuit().ties) {
-    const bool first_crossed = std::ranges::count(engine.crossed, first) > 0;
-    if (first_crossed == (std::ranges::count(engine.crossed, second) > 0)) continue;
-    const auto [crossed, other] =
-        first_crossed ? std::pair(first, second) : std::pair(second, first);
-    if (!engine.memory->awaits(other)) continue;
-    const double own = engine.chance(crossed, step), its = engine.chance(other, step);
-    if (!happens(its >= own ? strength : strength * its * (1 - own) / (own * (1 - its)))) continue;
-    first_crossed ? engine.crossed.push_back(second) : hold_back(player, second, step);
-  }
-}
-
-// While a stream of a relay is ON, its end says when the next one starts. The drifts of the others
-// only say which that is.
-void Ensemble::keep_relay(std::size_t player, const Relay& relay, double step) {
-  Engine& engine = players[player].engine;
-  const auto is_on = [&](int end) { return engine.memory->awaits(end); };
-  const auto start_of = [&](int end) { return engine.circuit().marks[end].partner; };
-  if (std::ranges::none_of(relay, is_on)) return;
-  bool vacant = true;
-  double all = 0;
-  for (const int end : relay) {
-    hold_back(player, start_of(end), step);
-    vacant &= !is_on(end) || std::ranges::count(engine.crossed, end) > 0;
-    if (!is_on(end)) all += engine.drift[start_of(end)];
-  }
-  int next = -1;
-  for (const int end : relay) {
-    if (!vacant || is_on(end)) continue;
-    const double own = engine.drift[next = start_of(end)];
-    if (happens(own / all)) break;
-    all -= own;
-  }
-  if (next >= 0) engine.crossed.push_back(next);
-}
-
-// If an output has crossed, it gets a new threshold and does not switch.
-void Ensemble::hold_back(std::size_t player, int output, double step) {
-  Engine& engine = players[player].engine;
-  if (std::erase(engine.crossed, output) == 0) return;
-  engine.need[output] = threshold(player, output, engine.evidence_at(output, step));
-}
-
-// Hands a player's switches at this step to those who listen. Returns whether to go on.
-bool Ensemble::announce(std::size_t player, double step) {
-  if (players[player].crossing != step) return true;
-  players[player].engine.settle_races(step);
-  keep_ties(player, step);
-  for (const Relay& relay : players[player].follower.circuit.relays)
-    keep_relay(player, relay, step);
+// Lets a player's outputs take their turns at this step, and hands their switches to those who
+// listen. Returns whether to go on.
+bool Ensemble::announce(std::size_t index, double step) {
+  Player& player = players[index];
   bool going = true;
-  for (const int output : players[player].engine.crossed) {
-    going &= switched(player, output, step);
-    for (const auto& [listener, mark] : players[player].listeners[output]) {
+  for (; player.crossing == step; player.crossing = player.engine.run(step)) {
+    const int output = player.engine.crossed.front();
+    going &= switched(index, output, step);
+    for (const auto& [listener, mark] : player.listeners[output]) {
       players[listener].marks.push_back(mark);
     }
+    const int next = player.engine.note(step, output);
+    player.engine.need[next] = threshold(index, next, 0);
+    player.spoke = true;
   }
   return going;
 }
 
-// A player takes in the switches and the stimuli of this step.
+// A player takes in the stimuli and the other players' switches of this step.
 void Ensemble::hear(std::size_t index, double step, double last) {
   Player& player = players[index];
   for (; player.next_stimulus() == step; player.stimuli.pop_back()) {
     player.marks.push_back(player.stimuli.back().mark);
   }
-  if (player.marks.empty() && player.crossing != step) return;
-  if (player.marks.empty()) player.engine.stand(step);  // its one switch was held back
+  if (!std::exchange(player.spoke, false) && player.marks.empty()) return;
   if (player.marks.size() > 1) std::ranges::sort(player.marks);
-  for (const int mark : player.marks) {
-    const int next = player.engine.note(step, mark);
-    if (next >= 0) player.engine.need[next] = threshold(index, next, 0);
-  }
+  for (const int mark : player.marks) player.engine.note(step, mark);
+  player.engine.stand(step);
   player.marks.clear();
   heard(index);
   player.look(last);

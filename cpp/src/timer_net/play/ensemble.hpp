@@ -38,10 +38,11 @@ class Ensemble {
     Memory memory;
     Engine engine;
     std::vector<Event> stimuli;  // those that are still to come, with the next at the back
-    // For each output, the players that hear its switch, and as which mark.
+    // For each output, the other players that hear its switch, and as which mark.
     std::vector<std::vector<std::pair<std::size_t, int>>> listeners;
     double crossing = 0;     // within the engine's segment, or never
-    std::vector<int> marks;  // the marks of the present step
+    std::vector<int> marks;  // those of the present step that it has yet to hear
+    bool spoke = false;      // whether it has switched in that step
   };
 
   // Follows the data up to and including a step.
@@ -61,8 +62,6 @@ class Ensemble {
 
   // A threshold for an output's span, above the evidence that the span has already.
   virtual double threshold(std::size_t player, int output, double passed) = 0;
-  // Whether something that has this chance happens.
-  virtual bool happens(double chance) = 0;
   // These return whether to go on. The second is called after a long run with no switch.
   virtual bool switched(std::size_t player, int output, double step) = 0;
   virtual bool waited() = 0;
@@ -73,9 +72,6 @@ class Ensemble {
 
  private:
   bool run_on(Player& player, double until, double last);
-  void keep_ties(std::size_t player, double step);
-  void keep_relay(std::size_t player, const Relay& relay, double step);
-  void hold_back(std::size_t player, int output, double step);
   bool announce(std::size_t player, double step);
   void hear(std::size_t player, double step, double last);
 };

@@ -17,6 +17,8 @@ constexpr std::size_t kMostSwitches = 512;
 // cheap, and a small network's answers then all come from the same futures, and so agree.
 constexpr std::size_t kCheapSwitches = 8;
 
+constexpr double kLeastChance = 1e-200;
+
 // Answers questions about one group of circuits, as they follow the data.
 class Seer final : Ensemble {
  public:
@@ -29,12 +31,10 @@ class Seer final : Ensemble {
       for (std::size_t output = 0; output < circuit.outputs; ++output) {
         const Mark& mark = circuit.marks[output];
         own.push_back({{mark.source, mark.ends},
-                       circuit.is_alone(output, network.streams) &&
-                           circuit.rivals_with(static_cast<int>(output)).empty(),
+                       circuit.is_alone(output, network.streams),
                        circuit.mean_wait(output),
                        {outlay.all, Random(mark.source, mark.ends)}});
       }
-      tied_ |= !circuit.ties.empty() || !circuit.relays.empty();
       // The network knows nothing of what follows its longest trial.
       most_switches_ +=
           std::min(network.from_trials ? circuit.longest_trial : kMostSwitches, kMostSwitches);
@@ -55,7 +55,7 @@ class Seer final : Ensemble {
       wanted += !output.exact;
       if (output.exact) exact.push_back(wait_alone(player.engine, index, output.kind));
     });
-    if (wanted == 0 && !tied_) {
+    if (wanted == 0) {
       return each_output([&](const Player& player, int index, Output& output) {
         note_alone(player.engine, index, output);
       });
@@ -63,6 +63,7 @@ class Seer final : Ensemble {
     spent_ = 0;
     for (future_ = 0; future_ < outlay_.all; ++future_) {
       play_future(wanted);
+      share_first_switch();
       if (future_ < outlay_.followed) spent_ += switches_;
     }
   }
@@ -78,8 +79,7 @@ class Seer final : Ensemble {
     bool seen = false;         // whether it has switched in this future, or has been let go
     std::size_t spans = 0;     // that it has begun in this future
     double waited = 0;         // the nats that its span had at the moment
-    double share = 0;          // of the future's first switches
-    double race = 0;           // the chance that it or a rival was among them
+    double share = 0;          // of the future's first switch
   };
 
   void each_output(auto visit) {
@@ -127,9 +127,8 @@ class Seer final : Ensemble {
           player.memory.awaits(index) ? threshold::nats(player.engine.evidence[index]) : 0;
     });
     wanted_ = wanted;
-    switches_ = 0;
+    switches_ = in_first_step_ = 0;
     allowance_ = most_switches_;
-    random_ = Random(future_, 0);
     draw_thresholds();
     if (play(window_)) {
       each_output([&](const Player& player, int index, Output& output) {
@@ -171,36 +170,33 @@ class Seer final : Ensemble {
     played_->expose(future_, output.kind, std::max(nats, 0.0));
   }
 
-  // Shares out a future's first switches, which came at this step, by the chances that the outputs
-  // had. An output that switches along with k others gets 1 / (1 + k). The mean of that is the
-  // integral, for u from 0 to 1, of the product of 1 - u * chance over the others. Rivals count
-  // as one.
-  void contend(double step) {
-    constexpr double kPoints[] = {0.1127016654, 0.5, 0.8872983346};  // of Gauss's rule
-    constexpr double kWeights[] = {5. / 18, 8. / 18, 5. / 18};
-    double products[] = {1, 1, 1}, total = 0, crossed = 0;
-    each_output([&](const Player& player, int index, Output& output) {
-      const Engine& engine = player.engine;
-      output.share = player.memory.awaits(index) ? engine.chance(index, step) : 0;
-      output.race = output.share * engine.race_drift(index) / engine.drift[index];
-      const auto rivals = engine.circuit().rivals_with(index);
-      if (!rivals.empty() && rivals[0] != index) return;
-      for (std::size_t i = 0; i < std::size(kPoints); ++i) {
-        products[i] *= 1 - output.race * kPoints[i];
+  // Notes the odds that each output had of switching alone in the first step with a switch. In a
+  // chain, those after it are judged by how often they left it alone in training.
+  void weigh_first_step(double step) {
+    constexpr double kSurest = 1 - 1e-12;
+    first_step_ = step;
+    for (std::size_t player = 0; player < players.size(); ++player) {
+      const Engine& engine = players[player].engine;
+      const Circuit& circuit = engine.circuit();
+      double later_silent = 1;
+      for (int index = static_cast<int>(circuit.outputs); index-- > 0;) {
+        const double chance =
+            engine.memory->awaits(index) ? std::min(engine.chance(index, step), kSurest) : 0;
+        const double alone = circuit.chained ? circuit.solos[index] / later_silent : 1;
+        outputs_[player][index].share = chance / (1 - chance) * alone;
+        later_silent = std::max(later_silent * (1 - chance), kLeastChance);
       }
-    });
-    each_output([&](const Player&, int, Output& output) {
-      double mean = 0;
-      for (std::size_t i = 0; i < std::size(kPoints); ++i) {
-        mean += kWeights[i] * products[i] / (1 - output.race * kPoints[i]);
-      }
-      total += output.share *= mean;
-    });
-    for (const Player& player : players) {
-      if (player.crossing == step) crossed += static_cast<double>(player.engine.crossed.size());
     }
+  }
+
+  // A count of futures says little of what is rare, so a lone first switch is shared out by those
+  // odds.
+  void share_first_switch() {
+    if (in_first_step_ != 1) return;
+    double total = kLeastChance;
+    each_output([&](const Player&, int, const Output& output) { total += output.share; });
     each_output([&](const Player&, int, const Output& output) {
-      played_->contend(future_, output.kind, step - now_, crossed * output.share / total);
+      played_->contend(future_, output.kind, first_step_ - now_, output.share / total);
     });
   }
 
@@ -211,7 +207,8 @@ class Seer final : Ensemble {
 
   bool switched(std::size_t player, int index, double step) override {
     Output& output = outputs_[player][index];
-    if (switches_++ == 0) contend(step);
+    if (switches_++ == 0) weigh_first_step(step);
+    in_first_step_ += step == first_step_;
     if (!std::exchange(output.seen, true)) {
       played_->note(future_, output.kind, step - now_);
       if (step <= window_) expose(players[player], index, output, step);
@@ -220,22 +217,20 @@ class Seer final : Ensemble {
     return goes_on();
   }
 
-  bool happens(double chance) override { return random_.chance(chance); }
-
   bool waited() override { return false; }
 
   const Questions& questions_;
   const Outlay outlay_;
   std::size_t most_switches_ = 0;
-  bool tied_ = false;
   std::vector<std::vector<Output>> outputs_;
   std::size_t spent_ = 0;  // the switches of this moment's first futures, which are whole
   // The future that is being played.
   Futures* played_ = nullptr;
   double now_ = 0, window_ = 0;  // its moment, and the last step that `chance` covers
-  Random random_{0, 0};
   std::size_t future_ = 0, wanted_ = 0;
   std::size_t switches_ = 0, allowance_ = 0;  // those that it has made, and at how many it stops
+  double first_step_ = 0;                     // that had a switch
+  std::size_t in_first_step_ = 0;             // and how many it had
 };
 
 }  // namespace

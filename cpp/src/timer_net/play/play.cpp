@@ -62,8 +62,6 @@ class Performance final : Ensemble {
     return level;
   }
 
-  bool happens(double chance) override { return share() < chance; }
-
   // Where a draw falls in its law.
   double share() { return style_.drawn ? random_.uniform() : 0.5; }
 

@@ -28,7 +28,7 @@ Assessment assess_circuit(Follower& follower) {
   const auto switched = [&](int output, double step) {
     const Mark& mark = follower.circuit.marks[output];
     const double before = engine.evidence_at(output, step - 1);
-    const double chance = threshold::chance(engine.drift[output], before);
+    const double chance = threshold::chance(engine.drift_at(output, step), before);
     Surprise row = waiting(mark, step - begin, before);
     row.nats -= maths::log(chance);
     row.quantile += (1 - row.quantile) * chance / 2;

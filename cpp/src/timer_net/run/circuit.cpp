@@ -1,31 +1,11 @@
 #include "timer_net/run/circuit.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "timer_net/timers/memory.hpp"
 
 namespace ltddm::timer_net {
-
-std::vector<std::vector<int>> affected_by_marks(std::span<const Mark> marks,
-                                                std::span<const Timer> timers) {
-  std::vector<std::vector<int>> affected(marks.size());
-  for (int timer = 0; timer < std::ssize(timers); ++timer) {
-    const Dial dial = timers[timer].dial;
-    for (int mark = 0; mark < std::ssize(marks) && !dial.ignores_events(); ++mark) {
-      if (!dial.follows_one_stream() || marks[dial.of].source == marks[mark].source) {
-        affected[mark].push_back(timer);
-      }
-    }
-  }
-  return affected;
-}
-
-std::span<const int> Circuit::rivals_with(int output) const {
-  for (const Rivals& some : rivals) {
-    if (std::ranges::count(some, output) > 0) return some;
-  }
-  return {};
-}
 
 Table Circuit::add(const Timer& along, const Timer& across) {
   const auto place = [&](const Timer& timer) {
@@ -60,14 +40,13 @@ std::size_t Circuit::learned_tables() const {
 }
 
 bool Circuit::is_alone(std::size_t output, std::size_t streams) const {
-  const auto is_other = [&](const Mark& mark) {
-    return mark.source != marks[output].source && static_cast<std::size_t>(mark.source) < streams;
-  };
   const auto hears_other = [&](int timer) {
-    const Dial dial = timers[timer].dial;
-    if (dial.ignores_events()) return false;
-    return dial.follows_one_stream() ? is_other(marks[dial.of])
-                                     : std::ranges::any_of(marks, is_other);
+    for (int mark = 0; mark < std::ssize(marks); ++mark) {
+      const bool other =
+          marks[mark].source != marks[output].source && std::cmp_less(marks[mark].source, streams);
+      if (other && timers[timer].dial.hears(*this, mark)) return true;
+    }
+    return false;
   };
   return std::ranges::none_of(tables, [&](const Table& table) {
     return (hears_other(table.along) || hears_other(table.across)) && drives(table, output);
@@ -84,25 +63,35 @@ void Circuit::prune() {
     const std::size_t first = from.first_row * width(), size = old.rows(from) * width();
     bool drives_any = index == 0;
     for (std::size_t output = 0; output < outputs; ++output) drives_any |= old.drives(from, output);
-    if (!drives_any) continue;
-    const Table to = add(old.timers[from.along], old.timers[from.across]);
-    tables.back().idle_rows = from.idle_rows;
-    std::copy_n(&old.gains[first], size, &gains[to.first_row * width()]);
-    std::copy_n(&old.counts[first], size, &counts[to.first_row * width()]);
-    std::copy_n(&old.variances[index * width()], width(), variances.end() - width());
-    std::copy_n(&old.worths[index * width()], width(), worths.end() - width());
+    const auto is_twin = [&](const Table& other) {
+      return &other != &from && other.along == from.along && other.across == from.across;
+    };
+    if (!drives_any && std::ranges::none_of(old.tables, is_twin)) continue;
+    const auto alike = [&](const Table& table) {
+      return timers[table.along] == old.timers[from.along] &&
+             timers[table.across] == old.timers[from.across];
+    };
+    const std::size_t place = std::ranges::find_if(tables, alike) - tables.begin();
+    if (place == tables.size()) add(old.timers[from.along], old.timers[from.across]);
+    for (std::size_t i = 0, to = tables[place].first_row * width(); i < size; ++i) {
+      gains[to + i] += old.gains[first + i], counts[to + i] = old.counts[first + i];
+    }
+    for (std::size_t i = 0; i < width(); ++i)
+      worths[place * width() + i] += old.worths[index * width() + i];
   }
-  wire();
 }
 
-void Circuit::wire() {
+void Circuit::wire(const Calendar& calendar) {
+  almanac = Almanac(*this, calendar);
   readers.assign(timers.size(), {});
-  for (std::uint32_t index = 0; const Table& table : tables) {
+  for (std::uint32_t index = 0; index < tables.size(); ++index) {
+    const Table& table = tables[index];
+    if (almanac.holds(table.along) || almanac.holds(table.across)) continue;
     readers[table.along].push_back({index, 1});
     readers[table.across].push_back(
-        {index++, static_cast<std::uint32_t>(timers[table.along].phases())});
+        {index, static_cast<std::uint32_t>(timers[table.along].phases())});
   }
-  affected = affected_by_marks(marks, timers);
+  affected = affected_by_marks(*this, timers);
 }
 
 template <class Io>
@@ -119,6 +108,7 @@ void Circuit::fields(Io& io, std::size_t sources) {
     io("mark.span", mark.span, 1, kMaxSteps);
   }
   io("circuit.outputs", outputs, 1, last_mark + 1);
+  io("circuit.chained", chained, 0, 1);
   io("circuit.gap", gap, 1, kMaxSteps);
   io("circuit.longest_trial", longest_trial, 0, kMaxSteps);
   std::vector<float> logs = pattern ? *pattern : std::vector<float>();
@@ -127,23 +117,21 @@ void Circuit::fields(Io& io, std::size_t sources) {
   if constexpr (Io::kReads) pattern = std::make_shared<const std::vector<float>>(logs);
   io.size("circuit.timers", timers, kMostItems);
   for (Timer& timer : timers) {
-    int reads = static_cast<int>(timer.dial.reads);
-    io("timer.reads", reads, 0, static_cast<int>(kLastReads));
-    if constexpr (Io::kReads) timer.dial.reads = static_cast<Reads>(reads);
+    io("timer.primitive", timer.dial.primitive, 0, kMostItems);
+    io("timer.form", timer.dial.form, 0, kMostItems);
     io("timer.of", timer.dial.of, 0, kMostItems);
     io("timer.period", timer.dial.period, 0, kLargest);
     io("timer.cue", timer.dial.cue, 0, last_mark);
     io("timer.slack", timer.dial.slack, 0, kLargest);
-    for (Term& term :
-         std::span(timer.dial.terms).first(timer.dial.reads == Reads::kTotal ? kMostTerms : 0)) {
+    io("timer.offset", timer.dial.offset, 0, kLargest);
+    for (Term& term : timer.dial.terms) {
       int mark = term.mark;
       io("term.mark", mark, -1, std::min<double>(last_mark, INT16_MAX));
       if constexpr (Io::kReads) term.mark = static_cast<std::int16_t>(mark);
       io("term.counted", term.counted, 0, mark >= 0);
       io("term.weight", term.weight, 0, kLargest);
     }
-    io.require(Memory::can_read(timer.dial, marks));
-    io.require(timer.dial.reads != Reads::kBar || logs.size() == timer.dial.of * marks.size());
+    io.require(can_read(timer.dial, *this));
     io.size("timer.phases", timer.edges, kMostItems);
     io("timer.edges", timer.edges, -kLargest, kLargest);
     io.require(std::ranges::is_sorted(timer.edges));
@@ -171,32 +159,14 @@ void Circuit::fields(Io& io, std::size_t sources) {
   each_row("circuit.floors", floors, 1, std::numeric_limits<float>::min());
   each_row("circuit.freedoms", freedoms, 1, 0);
   const auto last_output = static_cast<double>(outputs) - 1;
-  io.size("circuit.ties", ties, last_output);
-  for (Tie& tie : ties) {
-    io("tie.second", tie.second, 1, last_output);
-    io("tie.first", tie.first, 0, tie.second - 1);
-    io("tie.strength", tie.strength, 0, 1);
-  }
-  io.size("circuit.rivals", rivals, last_output);
-  for (Rivals& some : rivals) {
-    io.size("rivals.size", some, last_output + 1);
-    for (int& output : some) io("rivals.output", output, 0, last_output);
-  }
-  io.size("circuit.relays", relays, last_output);
-  for (Relay& relay : relays) {
-    io.size("relay.size", relay, last_output + 1);
-    for (int& end : relay) {
-      io("relay.end", end, 0, last_output);
-      io.require(is_output(marks[end].partner));
-    }
-  }
+  each_row("circuit.waited", waited, 1, 0);
+  each_row("circuit.solos", solos, 1, 0);
   io.size("circuit.patiences", patiences, last_output + 1);
   for (Patience& patience : patiences) {
     io("patience.output", patience.output, 0, last_output);
     io("patience.steps", patience.steps, 1, kMaxSteps);
     io.require(patience.steps == std::floor(patience.steps));
   }
-  if constexpr (Io::kReads) wire();
 }
 
 template void Circuit::fields(FieldWriter&, std::size_t);

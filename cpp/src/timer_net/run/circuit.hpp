@@ -7,58 +7,18 @@
 #include <vector>
 
 #include "ltddm/fields.hpp"
-#include "timer_net/run/lanes.hpp"
+#include "timer_net/lanes.hpp"
+#include "timer_net/run/almanac.hpp"
 #include "timer_net/timers/dial.hpp"
 
 namespace ltddm::timer_net {
-
-// One kind of switch in one source. Sources are the streams, and then the stimuli.
-struct Mark {
-  int source;
-  bool ends;  // whether the source turns OFF
-  // The mark that switches the source back. A source of instants has none: it has one mark, which
-  // comes at each of its ON steps.
-  int partner = -1;
-  double gap = 1;                 // typical steps until the next mark of any kind
-  double interval = 1, span = 1;  // typical steps since the same mark, and since its partner
-};
-
-// A hidden timer. Its phase is the number of edges that its dial's reading has reached.
-struct Timer {
-  Dial dial;
-  std::vector<float> edges;
-
-  std::size_t phases() const { return edges.size() + 1; }
-  bool operator==(const Timer&) const = default;
-};
-
-// For each mark, the timers whose readings it can change.
-std::vector<std::vector<int>> affected_by_marks(std::span<const Mark> marks,
-                                                std::span<const Timer> timers);
 
 // A row of log gains for each phase of one timer, within each phase of another. The row for the
 // phases (a, b) is `b * along's phases + a`. Most tables are across timer 0, which has one phase.
 struct Table {
   int along = 0, across = 0;
   std::size_t first_row = 0;
-  std::size_t idle_rows = 0;  // while it is trained: so many of its first rows are left at zero
 };
-
-// Two outputs that switch in the same step more often than chance would have it, as two lamps on
-// one switch do. At a strength of 1 they do so as often as their own chances allow. An output is
-// the second of at most one tie, and comes after the first.
-struct Tie {
-  int first, second;
-  double strength;
-};
-
-// Outputs of which at most one switches in a step, such as the outcomes of a choice or the notes of
-// a tune. An output is in at most one such set.
-using Rivals = std::vector<int>;
-
-// Streams of which one is always ON, such as the modes of a machine: another starts in the very
-// step in which one ends. These are the outputs for their ends.
-using Relay = std::vector<int>;
 
 // An output that has waited for longer than it ever did in training may have missed its cue. From
 // then on its floor is a few switches in that time, so that it does not wait for ever.
@@ -76,8 +36,9 @@ inline float quantized(float log_gain) {
   return (log_gain + kRounder) - kRounder;
 }
 
-// The log gain that holds an output shut, as its stream's state may require.
-inline constexpr float kShut = -256;
+// The log gains of gates, which are set and not learned. The first holds an output shut, as its
+// stream's state may require. The second makes its switch sure, unless it is shut.
+inline constexpr float kShut = -256, kSure = 96;
 
 // No switch is impossible: an output's floor is the drift that would have given it this many more
 // events in training.
@@ -88,13 +49,12 @@ inline constexpr float kLeastLogDrift = -64, kMostLogDrift = 3;
 
 // Outputs that share hidden timers. The drift of an output is the exponential of the sum of its log
 // gains in every table's present row, plus a floor.
-struct Circuit {
-  std::vector<Mark> marks;  // all that it listens to, of which the first `outputs` are predicted
-  std::size_t outputs = 0;
-  double gap = 1;                 // typical steps between marks
+//
+// The outputs that switch in one step are a chain. They take their turns in the order of their
+// marks, and the timers have heard those that have switched before the next has its turn.
+struct Circuit : Hearing {
+  bool chained = false;           // if not, all outputs go by the steps before alone
   std::size_t longest_trial = 0;  // the most marks in any training sequence
-  // For a bar: the log of how often each mark came at each of its beats.
-  std::shared_ptr<const std::vector<float>> pattern;
   std::vector<Timer> timers{Timer{}};
   std::vector<Table> tables;  // the first has the base rates
 
@@ -106,21 +66,13 @@ struct Circuit {
   Floats worths;    // likewise: the evidence for which it was recruited, for each event
   Floats floors;    // one row
   Floats freedoms;  // one row: how many of each output's gains the data has settled, in effect
+  Floats waited;    // one row: the steps of training at which each output could have switched
+  Floats solos;     // one row: of the steps in which it switched first, the share with no other
 
-  std::vector<Tie> ties;  // in order of their second outputs
-  std::vector<Rivals> rivals;
-  std::vector<Relay> relays;
   std::vector<Patience> patiences;
 
-  bool is_output(int mark) const { return static_cast<std::size_t>(mark) < outputs; }
-
-  bool hears_several() const { return marks.front().source != marks.back().source; }  // sources
-
-  // The rivals that an output is one of, which may be none.
-  std::span<const int> rivals_with(int output) const;
-
-  // The mark whose wait begins with this one.
-  int following(int mark) const { return marks[mark].partner < 0 ? mark : marks[mark].partner; }
+  // Whether any output has its turn after this mark, and hears it within the step.
+  bool links(int mark) const { return chained && is_output(mark + 1); }
 
   // While a circuit is trained, the lane after the outputs has the part of their gains that they
   // have in common. So a rare output can learn from the others.
@@ -138,7 +90,8 @@ struct Circuit {
   // Adds a table of zeros with zero variance, and those of its timers that are new.
   Table add(const Timer& along, const Timer& across = {});
 
-  // Drops the tables whose gains are all zero, and the timers that only they read.
+  // Drops the tables whose gains are all zero, and the timers that only they read. It must then be
+  // wired again.
   void prune();
 
   // Whether a table has any gain for an output.
@@ -155,17 +108,18 @@ struct Circuit {
   // The steps that an output waited for each of its events in training.
   double mean_wait(std::size_t output) const {
     const double events = counts[tables[0].first_row * width() + output];
-    return kFloorEvents / floors[output] / (events + kFloorEvents);
+    return waited[output] / (events + kFloorEvents);
   }
 
   // Must be called after the tables change, and before the circuit runs.
-  void wire();
+  void wire(const Calendar& calendar);
 
   struct Reader {
     std::uint32_t table, stride;  // a change of one phase moves this table by so many rows
   };
-  std::vector<std::vector<Reader>> readers;  // for each timer
+  std::vector<std::vector<Reader>> readers;  // for each timer, but for the almanac's tables
   std::vector<std::vector<int>> affected;    // for each mark, the timers that it can move
+  Almanac almanac;
 
   template <class Io>
   void fields(Io& io, std::size_t sources);

@@ -7,9 +7,10 @@ namespace {
 
 // A shut output keeps this share of its floor, so that not even its switch is impossible.
 constexpr float kLeak = 0x1p-16f;
-// Rivals that have less drift than this between them hardly ever cross in one step.
-constexpr float kSlowRace = 0.03f;
-constexpr float kSurestRace = 0.9999f;
+constexpr float kSureDrift = 1e4;
+// A sum cannot be held within a bound at each step. So with an almanac the bound is on the drift in
+// its best cell, and is wide enough to leave the other cells alone.
+constexpr float kMostLogPeak = 10;
 
 template <int W>
 [[gnu::always_inline]] inline simd::Lanes<W> widened(const float* from) {
@@ -31,60 +32,48 @@ auto Engine::mover() {
 template <int W>
 void Engine::accumulate(double step) {
   const double steps = step - std::exchange(now, step);
+  if (varies_) {
+    const Almanac::Place place = place_of(step + 1);
+    for (std::size_t i = 0; i < circuit_->outputs; ++i) evidence[i] += gathered(i, place, steps);
+    return enter(place, 0);
+  }
   for (std::size_t i = 0; i < circuit_->outputs; i += W) {
-    simd::store(&evidence[i], simd::load<W>(&evidence[i]) + widened<W>(&drift[i]) * steps);
+    simd::store(&evidence[i], simd::load<W>(&evidence[i]) + widened<W>(&drift_[i]) * steps);
   }
 }
 
+// Outputs before the first keep the drift that they have.
 template <int W>
-void Engine::refresh() {
+void Engine::refresh(std::size_t first_output) {
+  const Almanac& almanac = circuit_->almanac;
+  end = std::min(phases_.next_change<W>() - 1, patient_until_);
+  if (almanac.is_used()) page_ = phases_.page();
   for (std::size_t i = 0; i < circuit_->outputs; i += kFloats<W>) {
     const auto sum = load<W>(&sum_[i]), floor = load<W>(&floors_[i]);
-    const auto open = exp(clamped(sum, kLeastLogDrift, kMostLogDrift)) + floor;
-    simd::store(&drift[i], sum < kShut / 2 ? floor * kLeak : open);
-  }
-  for (std::size_t i = 0; racing_ && i < circuit_->rivals.size(); ++i) hasten(circuit_->rivals[i]);
-  end = std::min(phases_.next_change<W>() - 1, patient_until_);
-}
-
-// A race has a winner with the chance 1 - exp(-its drift), which must be the sum of the rivals' own
-// chances. Each wins in proportion to its drift.
-void Engine::hasten(const Rivals& rivals) {
-  float all = 0;
-  for (const int output : rivals) all += drift[output];
-  if (all < kSlowRace) return;
-  double sum = 0;
-  for (const int output : rivals) {
-    sum += drift[output] = static_cast<float>(maths::decay<double>(drift[output]).lost);
-  }
-  const auto haste = static_cast<float>(-maths::log(1 - std::min<double>(sum, kSurestRace)) / sum);
-  for (const int output : rivals) drift[output] *= haste;
-}
-
-void Engine::begin_races() {
-  racing_ = !circuit_->rivals.empty();
-  if (racing_) simd::dispatch([&]<int W>() { refresh<W>(); });
-}
-
-double Engine::race_drift(int output) const {
-  double all = drift[output];
-  for (const int other : racing_ ? circuit_->rivals_with(output) : std::span<const int>()) {
-    if (other != output) all += drift[other];
-  }
-  return all;
-}
-
-void Engine::settle_races(double step) {
-  const auto wait = [&](int output) { return (need[output] - evidence[output]) / drift[output]; };
-  for (const Rivals& rivals : circuit_->rivals) {
-    if (std::ranges::find_first_of(crossed, rivals) == crossed.end()) continue;
-    const int winner = std::ranges::min(rivals, {}, wait);
-    const double rest = std::clamp(step - now - wait(winner), 0.0, 1.0);
-    for (const int output : rivals) {
-      if (output == winner) continue;
-      evidence[output] -= drift[output] * rest;
-      std::erase(crossed, output);
+    const Lanes<W> steady = sum < kShut / 2 ? floor * kLeak : floor;
+    const Lanes<W> open = sum < kShut / 2 ? 0 : Lanes<W>{} + 1;
+    const Lanes<W> sure = sum > kSure / 2 ? Lanes<W>{} + kSureDrift : 0;
+    if (almanac.is_used()) {
+      const auto peak = sum + load<W>(&almanac.peaks[page_ * sum_.size() + i]);
+      simd::store(&peak_[i], open * exp(clamped(peak, kLeastLogDrift, kMostLogPeak)));
+      simd::store(&steady_[i], steady + sure);
+    } else {
+      const Lanes<W> drift =
+          open * exp(clamped(sum, kLeastLogDrift, kMostLogDrift)) + steady + sure;
+      const auto kept = numbered<W>(i) < static_cast<float>(first_output);
+      simd::store(&drift_[i], kept ? load<W>(&drift_[i]) : drift);
     }
+  }
+  if (almanac.is_used()) enter(place_of(now + 1), first_output);
+}
+
+void Engine::enter(const Almanac::Place& place, std::size_t first_output) {
+  const Almanac& almanac = circuit_->almanac;
+  place_ = place;
+  varies_ = end - now > almanac.length(place.cell) - place.into;
+  const double* gains = almanac.gains(almanac.slot(page_, place.cell));
+  for (std::size_t i = first_output; i < circuit_->outputs; ++i) {
+    drift_[i] = static_cast<float>(peak_[i] * gains[i] + steady_[i]);
   }
 }
 
@@ -106,18 +95,55 @@ void Engine::advance() {
   refresh<W>();
 }
 
+// It skips whole periods, and then bisects the cells of the next.
+double Engine::varying_wait(std::size_t output) const {
+  const Almanac& almanac = circuit_->almanac;
+  const double period = almanac.starts.back(), wanted = need[output] - evidence[output];
+  Almanac::Place place = place_;
+  ++place.turns;
+  const double skipped = std::floor(wanted / gathered(output, place, period));
+  double steps = 0;
+  const auto by_start_of = [&](std::size_t cell) {  // which may be of the period after
+    const bool next = cell >= almanac.cells();
+    place = {place_.turns + skipped + next, cell - next * almanac.cells(), 0};
+    steps = (skipped + next) * period + almanac.starts[place.cell] - almanac.starts[place_.cell] -
+            place_.into;
+    return peak_[output] * almanac.between(page_, output, place_, place) + steady_[output] * steps;
+  };
+  std::size_t cell = place_.cell;
+  for (std::size_t count = almanac.cells() + 1; count > 1; count -= count / 2) {
+    if (by_start_of(cell + count / 2) < wanted) cell += count / 2;
+  }
+  const double left = wanted - by_start_of(cell);
+  const double gain = almanac.gains(almanac.slot(page_, place.cell))[output];
+  return steps + std::min(std::ceil(left / (peak_[output] * gain + steady_[output])),
+                          almanac.length(place.cell));
+}
+
 template <int W>
 double Engine::first_crossing(double last) {
-  const double steps = std::min(last, end) - now;
+  const double steps = std::min({last, end, kFarthest}) - now;
   double first = kNever;
-  for (std::size_t i = 0; i < circuit_->outputs && steps > 0; i += W) {
-    const auto reached = simd::load<W>(&evidence[i]) + widened<W>(&drift[i]) * steps;
+  const auto cross = [&](std::size_t output, double wait) {
+    const double step = now + std::clamp(wait, 1.0, steps);
+    if (step < first) first = step, crossed.clear();
+    if (step == first) crossed.push_back(static_cast<int>(output));
+  };
+  if (steps <= 0) return first;
+  if (varies_) {
+    const Almanac::Place place = place_of(now + steps + 1);
+    for (std::size_t i = 0; i < circuit_->outputs; ++i) {
+      if (evidence[i] + gathered(i, place, steps) < need[i]) continue;
+      cross(i, evidence[i] < need[i] ? varying_wait(i) : 1);
+    }
+    return first;
+  }
+  for (std::size_t i = 0; i < circuit_->outputs; i += W) {
+    const auto reached = simd::load<W>(&evidence[i]) + widened<W>(&drift_[i]) * steps;
     for (unsigned bits = simd::at_least(reached, simd::load<W>(&need[i])); bits; bits &= bits - 1) {
-      const int output = static_cast<int>(i) + std::countr_zero(bits);
-      const double wait = std::ceil((need[output] - evidence[output]) / drift[output]);
-      const double step = now + std::clamp(wait, 1.0, steps);
-      if (step < first) first = step, crossed.clear();
-      if (step == first) crossed.push_back(output);
+      const std::size_t output = i + std::countr_zero(bits);
+      const double wanted = need[output] - evidence[output];
+      cross(output, wanted > 0 ? std::ceil(wanted / drift_[output]) : 1);
     }
   }
   return first;
@@ -128,16 +154,31 @@ Engine::Engine(const Circuit& circuit, Memory& past, double step)
       now(step),
       evidence(circuit.width()),
       need(circuit.width(), kNever),
-      drift(circuit.width()),
       circuit_(&circuit),
       phases_(circuit),
       sum_(circuit.width()),
+      drift_(sum_),
       floors_(circuit.floors) {
+  if (circuit.almanac.is_used()) peak_ = steady_ = sum_;
   raise_floors();
   simd::dispatch([&]<int W>() {
     phases_.restart(*memory, now + 1, mover<W>());
     refresh<W>();
   });
+}
+
+double Engine::drift_at(std::size_t output, double step) const {
+  if (!varies_) return drift_[output];
+  const Almanac& almanac = circuit_->almanac;
+  return peak_[output] * almanac.gains(almanac.slot(page_, place_of(step).cell))[output] +
+         steady_[output];
+}
+
+std::size_t Engine::row_at(std::size_t table, double step) const {
+  const Almanac& almanac = circuit_->almanac;
+  const auto place = std::ranges::find(almanac.tables, table);
+  if (place == almanac.tables.end()) return phases_.rows()[table];
+  return almanac.rows(almanac.slot(page_, place_of(step).cell))[place - almanac.tables.begin()];
 }
 
 double Engine::run(double last) {
@@ -153,25 +194,29 @@ void Engine::next_segment() {
   simd::dispatch([&]<int W>() { advance<W>(); });
 }
 
-void Engine::stand(double step) { step < end ? accumulate<2>(step) : next_segment(); }
+void Engine::stand(double step) {
+  if (step > now) step < end ? accumulate<2>(step) : next_segment();
+}
 
 int Engine::note(double step, int mark) {
+  const bool own = circuit_->is_output(mark), links = circuit_->links(mark);
   memory->note(step, mark);
   simd::dispatch([&]<int W>() {
-    if (step > now) accumulate<W>(step);
-    phases_.after(mark, *memory, now + 1, mover<W>());
+    if (step - own > now) accumulate<W>(step - own);
+    phases_.after(mark, *memory, links ? step : step + 1, mover<W>());
     if (now == end) phases_.change<W>(*memory, now + 1, mover<W>());
     raise_floors();
-    refresh<W>();
+    if (links || !own) refresh<W>(own ? mark + 1 : 0);
   });
-  if (!circuit_->is_output(mark)) return -1;
+  if (!own) return -1;
   const int next = circuit_->following(mark);
-  evidence[mark] = evidence[next] = 0;
+  end = step, varies_ = false;
+  evidence[mark] = evidence[next] = drift_[mark] = drift_[next] = 0;
   need[mark] = kNever;
   return next;
 }
 
-// The calendar never runs out of phases, so after a long run the rest goes at its mean drift.
+// Some timers never run out of phases, so after a long run the rest goes at its mean drift.
 double Engine::reach(std::size_t output, double level, double last) {
   const double began = now, had = evidence[output];
   std::ranges::fill(need, kNever);

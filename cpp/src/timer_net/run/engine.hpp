@@ -7,8 +7,9 @@
 
 namespace ltddm::timer_net {
 
-// Runs a circuit's outputs. Drift is constant over a segment, the steps after `now` up to `end`,
-// so the engine goes a segment at a time, whatever the number of steps.
+// Runs a circuit's outputs. Over a segment, the steps after `now` up to `end`, drift is constant
+// but for what the almanac has summed. So the engine goes a segment at a time, whatever the number
+// of steps or days.
 //
 // A copy shares its memory with the original. It may run on without events, to see what would
 // happen, but it needs a memory of its own before it notes any.
@@ -18,45 +19,38 @@ class Engine {
   Engine(const Circuit& circuit, Memory& past, double step);
 
   const Circuit& circuit() const { return *circuit_; }
-  const Phases& phases() const { return phases_; }
 
-  // An output's evidence at a step of this segment.
+  // These are at a step of this segment, and the first also at `now`.
   double evidence_at(std::size_t output, double step) const {
-    return evidence[output] + drift[output] * (step - now);
+    if (varies_) return evidence[output] + gathered(output, place_of(step + 1), step - now);
+    return evidence[output] + drift_[output] * (step - now);
   }
+  double drift_at(std::size_t output, double step) const;
+  std::size_t row_at(std::size_t table, double step) const;
 
-  // The chance that an output switches at a step of this segment, if it has not before.
+  // The chance that an output switches at such a step, if it has not before.
   double chance(int output, double step) const {
-    const double all = race_drift(output);
-    return drift[output] / all * threshold::chance(all, evidence_at(output, step - 1));
+    return threshold::chance(drift_at(output, step), evidence_at(output, step - 1));
   }
-
-  // From now on rivals race: of those that cross in one step, only the first switches. Their drift
-  // is hastened to make up for that, so that each keeps its own chance.
-  void begin_races();
-
-  // The drift of an output and of those that it races against.
-  double race_drift(int output) const;
-
-  // Leaves in `crossed` only the winner of each race at this step. The others' evidence stops at
-  // the moment of the win.
-  void settle_races(double step);
 
   // Goes on until the segment in which some output's evidence reaches its need, and returns that
-  // step. The outputs that cross then are `crossed`. It returns never if it first comes to the
-  // segment that holds the step `last`, or has gone through kLongestRun of them.
+  // step. The outputs that cross then are `crossed`, in order. It returns never if it first comes
+  // to the segment that holds the step `last`, or has gone through kLongestRun of them.
   double run(double last);
   static constexpr int kLongestRun = 1 << 16;
 
   // Goes on to the next segment. This one must have an end.
   void next_segment();
 
-  // Makes a step of this segment the present.
+  // Makes a step of this segment the present, unless it is already.
   void stand(double step);
 
-  // Takes in a mark at a step of this segment, or at `now`. If it is an output's, its stream starts
-  // a new span, and this returns the output that will end it, which has no need yet. Otherwise it
-  // returns -1.
+  // Takes in a mark at a step of this segment. One that is no output's may also be at `now`, and
+  // this then returns -1.
+  //
+  // An output's stream starts a new span, and this returns the output that will end it, which has
+  // no need yet. The step is not over: it is now the whole segment, in which the later outputs have
+  // their turns, until `stand`.
   int note(double step, int mark);
 
   // The step at which an output's evidence reaches a level, or never if that is after `last`.
@@ -70,7 +64,6 @@ class Engine {
   Memory* memory;
   double now, end = 0;
   simd::Buffer evidence, need;  // of each output: what it has at `now`, and its threshold
-  Floats drift;
   std::vector<int> crossed;
 
  private:
@@ -83,16 +76,32 @@ class Engine {
   template <int W>
   auto mover();
   template <int W>
-  void refresh();
-  void hasten(const Rivals& rivals);
+  void refresh(std::size_t first_output = 0);
   void raise_floors();
+
+  Almanac::Place place_of(double step) const {
+    return circuit_->almanac.locate(step + phases_.shift());
+  }
+  // The evidence of the next so many steps, which end just before that place.
+  double gathered(std::size_t output, const Almanac::Place& place, double steps) const {
+    const double sum = circuit_->almanac.between(page_, output, place_, place);
+    return peak_[output] * std::max(sum, 0.0) + steady_[output] * steps;
+  }
+  void enter(const Almanac::Place& place, std::size_t first_output);
+  double varying_wait(std::size_t output) const;
 
   const Circuit* circuit_;
   Phases phases_;
-  Floats sum_;  // of the log gains in the present rows
+  Floats sum_;    // of the log gains in the present rows
+  Floats drift_;  // at the step after `now`
   Floats floors_;
-  bool racing_ = false;
   double patient_until_ = kNever;  // the last step before another floor is raised
+
+  // With an almanac, drift is `peak_` times the cell's gain, plus `steady_`.
+  Floats peak_, steady_;
+  std::size_t page_ = 0;
+  Almanac::Place place_{};  // of the step after `now`
+  bool varies_ = false;     // whether the segment reaches beyond that cell
 };
 
 }  // namespace ltddm::timer_net

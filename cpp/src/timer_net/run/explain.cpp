@@ -5,32 +5,28 @@
 
 #include "base/maths.hpp"
 #include "ltddm/timer_net.hpp"
-#include "timer_net/timers/memory.hpp"
+#include "timer_net/run/circuit.hpp"
 
 namespace ltddm::timer_net {
 namespace {
 
 TimerView view(const Network& network, const Circuit& circuit, const Timer& timer) {
-  const auto [reads, of, period, cue, slack, terms] = timer.dial;
-  TimerView found{timer.dial.name(), of, period, {}, {}, {timer.edges.begin(), timer.edges.end()}};
-  // A stimulus acts on its own step, so it is noted on the one before.
-  if (reads == Reads::kDelay && std::cmp_greater_equal(circuit.marks[cue].source, network.streams))
-    --found.period;
+  const Dial& dial = timer.dial;
+  const Kind& kind = dial.kind();
+  TimerView found{kind.name, kind.words, kind.unit, dial.of, dial.period, {}, {}, {}};
+  for (const float edge : timer.edges) found.edges.push_back(edge == kNoReading ? kNever : edge);
   const auto add = [&](const Mark& mark) { found.marks.emplace_back(mark.source, mark.ends); };
-  if (reads == Reads::kLatest || timer.dial.restarts_at_any()) {
-    std::ranges::for_each(circuit.marks, add);
+  if (dial.has(kListsAll)) std::ranges::for_each(circuit.marks, add);
+  for (const int mark : dial.marks()) add(circuit.marks[mark]);
+  for (const auto [mark, counted, weight] : dial.terms) {
+    if (weight > 0) found.terms.emplace_back(counted, weight);
   }
-  if (timer.dial.is_cued() && reads != Reads::kTotal) add(circuit.marks[cue]);
-  if (reads == Reads::kBacklog) add(circuit.marks[of]);
-  for (const auto [mark, counted, weight] : terms) {
-    if (weight == 0) continue;
-    found.terms.emplace_back(counted, weight);
-    if (mark >= 0) add(circuit.marks[mark]);
-  }
-  if (timer.dial.names_mark()) add(circuit.marks[of]);
-  if (!found.edges.empty() && found.edges.back() == std::numeric_limits<float>::max()) {
-    found.edges.back() = kNever;
-  }
+  if (!found.terms.empty()) found.marks.pop_back();  // the one that it is for
+  if (!found.terms.empty() && !found.terms[0].first) found.unit = Unit::steps;
+  if (kind.unit == Unit::wall && dial.period > kDay) found.unit = Unit::week;
+  // A stimulus acts on its own step, so it is noted on the one before.
+  const bool delayed = kind.unit == Unit::offset && dial.has(kCued);
+  if (delayed && std::cmp_greater_equal(found.marks[0].first, network.streams)) --found.period;
   return found;
 }
 

@@ -53,7 +53,7 @@ Follower::Follower(const Network& network, std::size_t index, const Sequence& se
 // The memory to go on from. The first step of a fresh sequence is given, and not predicted.
 Memory Follower::recall(const Network& network, const Standing* standing) {
   Memory past = standing ? standing->memory : Memory(circuit, circuit.timers);
-  past.place(*network.calendar, static_cast<double>(track.first));
+  past.place(*network.calendar, track.first);
   for (; !standing && next_ != track.events.end() && is_seen(*next_, 0); ++next_) {
     past.note(static_cast<double>(next_->step), next_->mark);
   }
@@ -73,33 +73,42 @@ std::vector<Event> Follower::stimuli_to_come() const {
   return stimuli;
 }
 
-void Follower::run_to(Step last, const std::function<void(int, double)>& switched) {
+void Follower::run_to(Step last, const Listener& switched, const Listener& coming) {
   constexpr std::ptrdiff_t kEventsInReport = 1 << 14;
   for (const auto end = track.events.end(); next_ != end && is_seen(*next_, last);) {
     const auto first = next_;
     const auto step = static_cast<double>(first->step);
     wait_until(step);
     for (; next_ != end && next_->step == first->step && is_seen(*next_, last); ++next_) {
-      if (switched && circuit.is_output(next_->mark)) switched(next_->mark, step);
+      if (coming && circuit.is_output(next_->mark)) coming(next_->mark, step);
       if ((end - next_) % kEventsInReport == 0) report();
     }
     for (auto event = first; event != next_; ++event) {
+      if (switched && circuit.is_output(event->mark)) switched(event->mark, step);
       const int following = engine.note(step, event->mark);
       if (following < 0) continue;
       crossings[event->mark] = kNever;
       engine.need[following] = threshold::kMedian;
+      // A crossing that this very event brings about is no forecast of its step.
+      if (!circuit.links(event->mark) || engine.run(step) != step) continue;
+      // The outputs after the next event have not had their turns yet.
+      if (event + 1 != next_)
+        std::erase_if(engine.crossed, [&](int output) { return output > event[1].mark; });
+      note_crossings(step + 1);
     }
+    engine.stand(step);
   }
   wait_until(static_cast<double>(last));
+}
+
+void Follower::note_crossings(double step) {
+  for (const int output : engine.crossed) crossings[output] = step, engine.need[output] = kNever;
 }
 
 void Follower::wait_until(double step) {
   for (;;) {
     if (const double crossing = engine.run(step); crossing < kNever) {
-      for (const int output : engine.crossed) {
-        crossings[output] = crossing;
-        engine.need[output] = kNever;
-      }
+      note_crossings(crossing);
     } else if (engine.end >= step) {
       return;
     } else {

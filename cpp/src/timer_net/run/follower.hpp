@@ -32,8 +32,10 @@ class Follower {
            const Control& control);
   Follower(const Follower&) = delete;
 
-  // Runs up to and including a step, and calls `switched(output, step)` before it notes a switch.
-  void run_to(Step last, const std::function<void(int, double)>& switched = {});
+  // Runs up to and including a step. At each step with switches it calls `coming(output, step)` for
+  // all of them, and then `switched(output, step)` just before it notes each in turn.
+  using Listener = std::function<void(int, double)>;
+  void run_to(Step last, const Listener& switched = {}, const Listener& coming = {});
 
   // Takes the engine to the segment that holds a step. No event may come before that step.
   void wait_until(double step);
@@ -65,6 +67,7 @@ class Follower {
   }
 
   Memory recall(const Network& network, const Standing* standing);
+  void note_crossings(double step);
   void report() const;
 
   const Control& control_;

@@ -11,32 +11,52 @@ namespace ltddm::timer_net {
 
 // The phase of each of a circuit's timers, and so the present row of each table. It jumps from one
 // change of phase to the next, and tells `moved(from, to)` of each table that changes its row.
+// The tables of the almanac stay in row 0, and their timers on the wall clock are not read.
 //
 // Phases depend only on the memory and the step, and not on the way by which they were reached.
 class Phases {
  public:
+  struct Change {
+    double step;
+    int timer, phases;  // by how many it moves
+  };
+
   // Until `restart`, every table is in row 0.
   explicit Phases(const Circuit& circuit)
       : circuit_(&circuit),
         rows_(circuit.tables.size()),
         positions_(circuit.timers.size()),
-        due_(simd::padded(circuit.timers.size()), kNever) {}
+        due_(simd::padded(circuit.timers.size() + 1), kNever) {}
 
   const std::vector<std::uint32_t>& rows() const { return rows_; }
   int phase(std::size_t timer) const { return positions_[timer].phase; }
 
+  // The almanac's present page, and what to add to a step for its place there.
+  std::size_t page() const {
+    std::size_t page = 0;
+    for (const auto [timer, stride] : circuit_->almanac.partners) page += phase(timer) * stride;
+    return page;
+  }
+  double shift() const { return shift_; }
+
   // Reads every timer at a step.
   void restart(const Memory& memory, double step, auto moved) {
-    for (std::size_t timer = 0; timer < positions_.size(); ++timer) read(timer, memory, step);
-    for (std::size_t index = 0; const Table& table : circuit_->tables) {
+    const Almanac& almanac = circuit_->almanac;
+    for (int timer = 0; timer < std::ssize(positions_); ++timer) {
+      if (!almanac.holds(timer)) read(timer, memory, step);
+    }
+    if (almanac.is_used()) read_shift(memory, step);
+    for (std::size_t index = 0; index < rows_.size(); ++index) {
+      const Table& table = circuit_->tables[index];
+      if (almanac.holds(table.along) || almanac.holds(table.across)) continue;
       const std::size_t row = table.first_row + phase(table.along) +
                               phase(table.across) * circuit_->timers[table.along].phases();
       if (row != rows_[index]) moved(rows_[index], row);
-      rows_[index++] = static_cast<std::uint32_t>(row);
+      rows_[index] = static_cast<std::uint32_t>(row);
     }
   }
 
-  // Reads the timers that a mark may have moved, at the step after it.
+  // Reads the timers that a mark may have moved, at its step or the next.
   void after(int mark, const Memory& memory, double step, auto moved) {
     for (const int timer : circuit_->affected[mark]) {
       const int before = phase(timer);
@@ -59,19 +79,22 @@ class Phases {
   // Goes on to the step that `next_change` gave.
   template <int W>
   void change(const Memory& memory, double step, auto moved) {
-    const auto now = simd::Lanes<W>{} + step;
-    for (std::size_t first = 0; first < due_.size(); first += 64) {
-      std::uint64_t bits = 0;
-      for (std::size_t i = 0; i < 64 && first + i < due_.size(); i += W) {
-        bits |= std::uint64_t{simd::at_least(now, simd::load<W>(&due_[first + i]))} << i;
-      }
-      for (; bits; bits &= bits - 1) {
-        const std::size_t timer = first + std::countr_zero(bits);
-        const int before = phase(timer);
-        step < positions_[timer].reading.until ? run_on(timer, step) : read(timer, memory, step);
-        move_rows(timer, phase(timer) - before, moved);
-      }
+    each_due<W>(step, [&](std::size_t timer) {
+      if (timer == positions_.size()) return read_shift(memory, step);
+      move_rows(timer, move_on(timer, memory, step), moved);
+    });
+  }
+
+  // Goes through every change up to a step, in order, and calls `reached(step)` before each. That
+  // is quicker than one at a time, since each timer lists its own and no change waits for another.
+  template <int W>
+  void run_through(const Memory& memory, double last, std::vector<Change>& changes, auto reached,
+                   auto moved) {
+    for (double shifts; (shifts = due_[positions_.size()]) <= last; read_shift(memory, shifts)) {
+      run_listed<W>(memory, shifts - 1, changes, reached, moved);
+      reached(shifts);
     }
+    run_listed<W>(memory, last, changes, reached, moved);
   }
 
  private:
@@ -80,9 +103,94 @@ class Phases {
     int phase = 0;
   };
 
+  template <int W>
+  [[gnu::always_inline]] void each_due(double step, auto visit) {
+    const auto now = simd::Lanes<W>{} + step;
+    for (std::size_t first = 0; first < due_.size(); first += 64) {
+      std::uint64_t bits = 0;
+      for (std::size_t i = 0; i < 64 && first + i < due_.size(); i += W) {
+        bits |= std::uint64_t{simd::at_least(now, simd::load<W>(&due_[first + i]))} << i;
+      }
+      for (; bits; bits &= bits - 1) visit(first + std::countr_zero(bits));
+    }
+  }
+
+  // Takes a timer to the step at which it is due, and gives the phases by which it has moved.
+  int move_on(std::size_t timer, const Memory& memory, double step) {
+    const int before = phase(timer);
+    step < positions_[timer].reading.until ? run_on(timer, step) : read(timer, memory, step);
+    return phase(timer) - before;
+  }
+
+  template <int W>
+  void run_listed(const Memory& memory, double last, std::vector<Change>& changes, auto& reached,
+                  auto& moved) {
+    std::size_t count = 0;
+    each_due<W>(last, [&](std::size_t timer) {
+      const std::span<const float> edges = circuit_->timers[timer].edges;
+      auto& [reading, phase] = positions_[timer];
+      const int began = phase, number = static_cast<int>(timer);
+      while (due_[timer] <= last) {
+        if (changes.size() < count + edges.size() + 1)
+          changes.resize(2 * (count + edges.size() + 1));
+        if (const double step = due_[timer]; step >= reading.until) {
+          changes[count] = {step, number, move_on(timer, memory, step)};
+          count += changes[count].phases != 0;
+          continue;
+        }
+        const double origin = reading.origin, scale = reading.scale,
+                     stop = std::min(last + 1, reading.until);
+        double step = due_[timer];
+        std::size_t next = phase;
+        for (Change* to = changes.data(); step < stop;) {
+          to[count++] = {step, number, 1};
+          step = ++next < edges.size() ? std::ceil(origin + edges[next] * scale) : kNever;
+        }
+        phase = static_cast<int>(next), due_[timer] = std::min(step, reading.until);
+      }
+      phase = began;
+    });
+    in_order<W>(std::span(changes).first(count), [&](const Change& change) {
+      reached(change.step);
+      positions_[change.timer].phase += change.phases;
+      move_rows(change.timer, change.phases, moved);
+    });
+  }
+
+  // A short list is ranked by counting, which has no branches to mispredict.
+  template <int W>
+  static void in_order(std::span<Change> changes, auto visit) {
+    constexpr std::size_t kMostRanked = 256;
+    std::uint8_t order[kMostRanked];
+    const std::size_t count = changes.size();
+    if (count > kMostRanked) {
+      std::ranges::stable_sort(changes, {}, &Change::step);
+    } else {
+      std::int64_t keys[kMostRanked + W];
+      for (std::size_t i = 0; i < count; ++i) {
+        keys[i] = static_cast<std::int64_t>(changes[i].step) * kMostRanked + i;
+      }
+      simd::store(keys + count, simd::Lanes<W, std::int64_t>{});
+      for (std::size_t first = 0; first < count; first += W) {
+        const auto own = simd::load<W>(keys + first);
+        simd::Lanes<W, std::int64_t> ranks{};
+        for (std::size_t i = 0; i < count; ++i) ranks = own > keys[i] ? ranks + 1 : ranks;
+        for (std::size_t i = first; i < std::min(first + W, count); ++i) {
+          order[ranks[i - first]] = static_cast<std::uint8_t>(i);
+        }
+      }
+    }
+    for (std::size_t i = 0; i < count; ++i) visit(changes[count > kMostRanked ? i : order[i]]);
+  }
+
+  void read_shift(const Memory& memory, double step) {
+    const Reading reading = circuit_->almanac.shift(*memory.calendar, memory.first, step);
+    shift_ = reading.origin, due_[positions_.size()] = reading.until;
+  }
+
   void read(std::size_t timer, const Memory& memory, double step) {
     const Timer& own = circuit_->timers[timer];
-    auto& [reading, phase] = positions_[timer] = {memory.read(own.dial, step)};
+    auto& [reading, phase] = positions_[timer] = {memory.read(timer, own.dial, step)};
     if (reading.scale > 0) return run_on(timer, step);
     const auto level = static_cast<float>(reading.origin);
     int reached = 0;
@@ -114,7 +222,8 @@ class Phases {
   const Circuit* circuit_;
   std::vector<std::uint32_t> rows_;
   std::vector<Position> positions_;
-  simd::Buffer due_;  // for each timer, the first step at which its phase may differ
+  simd::Buffer due_;  // for each timer and then the shift, the first step at which it may differ
+  double shift_ = 0;
 };
 
 }  // namespace ltddm::timer_net

@@ -20,6 +20,7 @@ Predictor::Predictor(const Network& network, const Sequence& sequence, const Sta
       spans_(spans),
       first_(static_cast<double>(follower.track.begin)),
       whole_(network.from_trials || knows_start(sequence, state)),
+      expected_(circuit_.outputs),
       spare_(follower.engine) {
   for (int output = 0; circuit_.is_output(output); ++output) {
     began_.push_back(follower.memory.last(output));
@@ -27,13 +28,22 @@ Predictor::Predictor(const Network& network, const Sequence& sequence, const Sta
   }
 }
 
+// A switch that another in its step brought about is predicted along with that one.
 void Predictor::run_to(Step last) {
-  follower_.run_to(last, [&](int output, double step) {
-    if (circuit_.marks[output].partner < 0 && !end_instant(output, step)) return;
+  double leading = kNever;  // the prediction for the switch before, in the same step
+  const auto coming = [&](int output, double step) {
     const double crossing = follower_.crossings[output];
-    add(output, step, crossing < kNever ? crossing : run_on(output, step));
+    expected_[output] = crossing < kNever ? crossing : run_on(output, step);
+    leading = kNever;
+  };
+  const auto switched = [&](int output, double step) {
+    const bool led = follower_.crossings[output] == step + 1 && leading < kNever;
+    if (!led) leading = expected_[output];
+    if (circuit_.marks[output].partner < 0 && !end_instant(output, step)) return;
+    add(output, step, leading);
     began_[output] = step;
-  });
+  };
+  follower_.run_to(last, switched, coming);
 }
 
 void Predictor::finish() {

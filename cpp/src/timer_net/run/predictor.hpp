@@ -26,8 +26,9 @@ class Predictor {
   const Circuit& circuit_;
   std::span<std::vector<Span>> spans_;
   const double first_;
-  const bool whole_;           // whether the spans that begin with the data count
-  std::vector<double> began_;  // the step of each output's last switch
+  const bool whole_;              // whether the spans that begin with the data count
+  std::vector<double> began_;     // the step of each output's last switch
+  std::vector<double> expected_;  // of each that switches in this step, from the steps before
   std::vector<bool> alone_;
   Engine spare_;
 };

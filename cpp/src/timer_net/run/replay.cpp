@@ -30,7 +30,7 @@ class Tracer {
                                                              threshold::kMedian);
     }
     for (std::size_t unit = first_unit_; const auto& [table, output] : units_) {
-      const float gain = circuit_.gains[engine.phases().rows()[table] * circuit_.width() + output];
+      const float gain = circuit_.gains[engine.row_at(table, step) * circuit_.width() + output];
       Stream& changes = all_.hidden[unit];
       if ((gain > 0) != (changes.size() % 2 == 1)) changes.push_back(probe);
       all_.evidence[all_.outputs.size() + unit++].push_back(gain);

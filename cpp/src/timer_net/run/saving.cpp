@@ -49,9 +49,9 @@ bool is_consistent(const Network& network) {
   for (const auto& circuit : network.circuits) {
     for (int index = 0; const Mark& mark : circuit->marks) {
       const bool lasts = network.lasting[mark.source] == Lasting::kAnyTime;
-      const int partner = mark.ends ? index - 1 : index + 1;
-      const bool suits = lasts ? mark.partner == partner && partner >= 0 &&
-                                     circuit->marks[partner].source == mark.source
+      const Mark& partner = circuit->marks[std::max(mark.partner, 0)];
+      const bool suits = lasts ? mark.partner >= 0 && partner.partner == index &&
+                                     partner.source == mark.source && partner.ends != mark.ends
                                : mark.partner < 0 && !mark.ends;
       if (!suits) return false;
       // A stream's two outputs count 1 each, or its only one counts 2.
@@ -84,12 +84,16 @@ void network_fields(Io& io, Network& network) {
   for (auto& circuit : network.circuits) {
     shared_fields<Io>(
         circuit, [] { return std::make_shared<Circuit>(); },
-        [&](Circuit& own) { own.fields(io, network.lasting.size()); });
+        [&](Circuit& own) {
+          own.fields(io, network.lasting.size());
+          if constexpr (Io::kReads) own.wire(*network.calendar);
+        });
   }
   io.require(is_consistent(network));
 
   const Sequence blank{0, std::vector<Stream>(network.streams),
                        std::vector<Stream>(network.lasting.size() - network.streams)};
+  io("known_from", network.known_from, 0, kMaxSteps);
   io.size("remembered", network.remembered, kMostSaved);
   for (auto& sequence : network.remembered) {
     shared_fields<Io>(

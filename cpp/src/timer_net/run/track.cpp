@@ -11,11 +11,15 @@ constexpr Step kLongestInstant = 10'000'000;
 
 }  // namespace
 
-Track make_track(const Circuit& circuit, const Sequence& sequence, const Memory* past,
+Track make_track(const Hearing& hearing, const Sequence& sequence, const Memory* past,
                  Step elapsed) {
   Track track{sequence.first - elapsed, elapsed, elapsed + sequence.length - 1, {}};
-  for (int index = 0; index < std::ssize(circuit.marks) && sequence.length > 0; ++index) {
-    const Mark& mark = circuit.marks[index];
+  std::size_t changes_in_all = 0;
+  for (const Mark& mark : hearing.marks)
+    changes_in_all += (source_of(sequence, mark.source).size() + 1) / 2;
+  track.events.reserve(changes_in_all);
+  for (int index = 0; index < std::ssize(hearing.marks) && sequence.length > 0; ++index) {
+    const Mark& mark = hearing.marks[index];
     const Stream& changes = source_of(sequence, mark.source);
     const Step shift = elapsed - (mark.source >= std::ssize(sequence.streams));
     const auto add = [&](Step step) { track.events.push_back({step + shift, index}); };
@@ -35,6 +39,7 @@ Track make_track(const Circuit& circuit, const Sequence& sequence, const Memory*
       if (changes[i] > 0) add(changes[i]);
     }
   }
+  if (hearing.marks.size() == 1) return track;
   std::ranges::sort(track.events, [](const Event& a, const Event& b) {
     return a.step != b.step ? a.step < b.step : a.mark < b.mark;
   });

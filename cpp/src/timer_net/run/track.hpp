@@ -4,28 +4,9 @@
 #include <vector>
 
 #include "ltddm/sequence.hpp"
-#include "timer_net/run/circuit.hpp"
 #include "timer_net/timers/memory.hpp"
 
 namespace ltddm::timer_net {
-
-struct Event {
-  Step step;
-  int mark;
-};
-
-// A sequence as one circuit sees it.
-struct Track {
-  Step first = 0;           // where step 0 is on the calendar
-  Step begin = 0, end = 0;  // it covers the steps from `begin` up to and including `end`
-  // In order of step, and then of mark. A stimulus acts in its own step, and a stream in the step
-  // after, so the events of a stimulus are put one step early.
-  std::vector<Event> events;
-};
-
-// The steps of one mark in each track, and those of each mark and then of all marks together.
-using StepsByTrack = std::vector<std::vector<Step>>;
-using StepsByMark = std::vector<StepsByTrack>;
 
 inline const Stream& source_of(const Sequence& sequence, std::size_t source) {
   const std::size_t streams = sequence.streams.size();
@@ -34,7 +15,29 @@ inline const Stream& source_of(const Sequence& sequence, std::size_t source) {
 
 // The track of a sequence that follows the `elapsed` steps in `past`. With no past it starts
 // afresh.
-Track make_track(const Circuit& circuit, const Sequence& sequence, const Memory* past = nullptr,
+Track make_track(const Hearing& hearing, const Sequence& sequence, const Memory* past = nullptr,
                  Step elapsed = 0);
+
+// A blank memory, once it has taken in the events that a track gives: those up to its `begin`.
+inline void take_given(Memory& memory, const Track& track, const Calendar& calendar) {
+  memory.place(calendar, track.first);
+  for (const auto [step, mark] : track.events) {
+    if (step > track.begin) break;
+    memory.note(static_cast<double>(step), mark);
+  }
+}
+
+// Calls `visit(step, events)` at each later step that has events, and at the track's last.
+void each_step(const Track& track, auto visit) {
+  const auto end = track.events.end();
+  auto first = std::ranges::upper_bound(track.events, track.begin, {}, &Event::step);
+  for (Step step = track.begin; step < track.end;) {
+    step = first == end ? track.end : first->step;
+    auto last = first;
+    while (last != end && last->step == step) ++last;
+    visit(static_cast<double>(step), std::span(first, last));
+    first = last;
+  }
+}
 
 }  // namespace ltddm::timer_net

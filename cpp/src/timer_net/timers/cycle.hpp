@@ -1,62 +1,89 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-
-#include "ltddm/sequence.hpp"
-#include "timer_net/timers/dial.hpp"
+#include "timer_net/timers/past.hpp"
+#include "timer_net/timers/recent.hpp"
 
 namespace ltddm::timer_net {
 
-// A cycle whose phase is drawn towards the events that it hears, and coasts in between.
+// The place in a cycle of `period` steps, whose phase is drawn towards the events that it hears and
+// coasts in between. It reads 0 on the beat, and turns over halfway between beats.
 class Cycle {
  public:
-  explicit Cycle(Dial own) : dial(own) {}
+  static constexpr int kNumber = 6;
+  enum Form {
+    kCycle,  // in phase with the mark `of`
+    kBeat,   // in phase with all marks
+    kBar,    // which of `of` such beats is nearest, or one past the last if the beat is lost
+  };
+  static constexpr float kSurvivesStrays = 1.14f;
+  static constexpr Kind kKinds[] = {
+      {"cycle", "the place in a cycle of {length}, in step with when {}", Unit::offset,
+       kRuns | kOfMark | kHearsNamed, kSurvivesStrays},
+      {"beat", "the place in a cycle of {length}, in step with all switches", Unit::offset,
+       kRuns | kShared, kSurvivesStrays},
+      {"bar", "the beat in a bar of {of} beats of {length}", Unit::count, kNominal},
+  };
 
-  // An event pulls the less the more unusual its error is, so that strays, and events between the
-  // beats, do not drag the phase. A run of large errors makes them usual, so a slip is made up.
-  void hear(double step) {
-    const double period = dial.period;
-    if (step - origin_ >= kCoasted * period) origin_ = step, heard_ = 0, usual_ = period / 8;
-    const double turns = turns_to(step);
-    turns_ += turns;
-    origin_ += period * turns;
-    const double off = step - origin_, size = std::abs(off), odd = size / (kReach * usual_);
-    const double speed = std::max(1 / ++heard_, dial.reads == Reads::kCycle ? kSpeed : kBeatSpeed);
-    origin_ += std::copysign(std::min(size, period / 2 - size), off) * speed / (1 + odd * odd);
-    usual_ += kUsualSpeed * (std::min(size, 2 * usual_) + kLeastError - usual_);
+  static void search(const Past& past, std::vector<Timer>& found);
+  static bool can_read(const Dial& dial, const Hearing& hearing);
+
+  explicit Cycle(const Hearing&) {}
+  int add(const Dial& dial, const Hearing& hearing);
+  void note(const Heard& heard, const Recent&);
+
+  Reading read(const Dial& dial, int part, const Recent&, double step) const {
+    return dial.form == kBar ? bars_[part].read(step) : locks_[part].read(step);
   }
-
-  // It reads 0 on the beat, and turns over halfway between beats.
-  Reading read(double step) const {
-    const double beat = origin_ + dial.period * turns_to(step);
-    if (!(beat - origin_ < kCoasted * dial.period)) return {-kNever, 1};
-    return {beat, 1, std::max(std::ceil(beat + dial.period / 2.), step + 1)};
-  }
-
-  // The number of the beat that is nearest to a step at which it has a reading.
-  double number(double step) const { return turns_ + turns_to(step); }
 
   void fields(auto& io) {
-    io("cycle.origin", origin_, -kNever, 4. * kMaxSteps);
-    io("cycle.heard", heard_, 0, kNever);
-    io("cycle.usual", usual_, 0, kNever);
-    io("cycle.turns", turns_, -kMaxSteps, kMaxSteps);
+    for (Lock& lock : locks_) lock.fields(io);
+    for (Bar& bar : bars_) {
+      bar.beat.fields(io);
+      io("bar.fits", std::span(bar.fits).first(bar.dial.of), -1e9, 1e9);
+      io("bar.shift", bar.shift, 0, bar.dial.of - 1);
+    }
   }
 
-  Dial dial;
+  // A phase-locked loop.
+  struct Lock {
+    static constexpr double kCoasted = 64;  // after so many cycles with no event, it is lost
+
+    Dial dial;
+    double origin = -kNever, turns = 0;  // the step of the latest beat, and its number
+    double heard = 0, usual = 0;         // the events since it was lost, and their usual error
+
+    void hear(double step);
+    double turns_to(double step) const;
+    Reading read(double step) const;
+
+    void fields(auto& io) {
+      io("cycle.origin", origin, -kNever, 4. * kMaxSteps);
+      io("cycle.heard", heard, 0, kNever);
+      io("cycle.usual", usual, 0, kNever);
+      io("cycle.turns", turns, -kMaxSteps, kMaxSteps);
+    }
+  };
+
+  // A count of beats does not say where a bar begins, and one slip would put it out for good. So
+  // the place is the one at which the recent marks best fit the pattern of training.
+  struct Bar {
+    static constexpr int kMostBeats = 64;
+
+    Dial dial;
+    Lock beat{dial};
+    std::array<float, kMostBeats> fits{};  // of each shift from the count to the place
+    int shift = 0;
+
+    // `pattern` has the log of how often this mark comes at each place.
+    void hear(double step, std::span<const float> pattern);
+    int count(double step) const;
+    Reading read(double step) const;
+  };
 
  private:
-  // The share of an event's error by which it moves. A beat hears many more events.
-  static constexpr double kSpeed = 0.4, kBeatSpeed = 0.15;
-  static constexpr double kReach = 1.3;  // an error of this many usual ones pulls half as hard
-  static constexpr double kUsualSpeed = 0.25;
-  static constexpr double kLeastError = 0.25;  // in steps, which rounding alone gives
-  static constexpr double kCoasted = 64;       // after so many cycles with no event, it is lost
-
-  double turns_to(double step) const { return std::floor((step - origin_) / dial.period + 0.5); }
-
-  double origin_ = -kNever, heard_ = 0, usual_ = 0, turns_ = 0;
+  std::vector<Lock> locks_;
+  std::vector<Bar> bars_;
+  std::shared_ptr<const std::vector<float>> pattern_;
 };
 
 }  // namespace ltddm::timer_net

@@ -3,117 +3,71 @@
 #include <array>
 #include <compare>
 #include <cstdint>
-#include <iterator>
 #include <limits>
+#include <memory>
+#include <vector>
 
+#include "ltddm/timer_net.hpp"
+
+// What a hidden timer is, whatever it reads. The other files of this folder are the primitives,
+// which say what there is to read, and `memory.hpp` lists them.
 namespace ltddm::timer_net {
 
 inline constexpr double kNever = std::numeric_limits<double>::infinity();
 
-// What a hidden timer reads from the past. A mark is one kind of switch in one stream or stimulus.
-// These numbers are saved, so a new kind goes at the end.
-enum class Reads {
-  kNothing,
-  // Clocks, whose readings grow as time passes.
-  kSince,     // the steps since a mark
-  kSinceAny,  // the steps since any mark
-  kBurst,     // the same, over a moving average of the gaps between marks
-  kPace,      // the steps since a mark, over the interval that the pace timers propose for it
-  kSpanPace,  // the same for the span that the mark ends
-  kHabit,     // the steps since any mark, over a moving average of the gaps that followed that mark
-  kEcho,      // the steps past the moment at which a mark is due if the past repeats itself
-  kSecondEcho,    // the same, if it repeats what happened twice as long ago
-  kSinceEarlier,  // the steps since the mark that came so many before the latest, with ties as one
-  kSinceCrowd,    // the steps since the latest mark, less more the more marks came just before it
-  kDelay,         // the steps past the moment at which a mark is due, a fixed delay after a cue
-  kLag,       // the steps since a cue that a mark has not answered, over the delay that is proposed
-  kTotal,     // what has added up since the wait for a mark began, which stands still in between
-  kSameTime,  // the steps past the time of day at which a mark last came
-  kCycle,     // the steps into a cycle of fixed length, which is kept in phase with a mark
-  kBeat,      // the same, in phase with all marks
-  kAge,       // the steps since the sequence began
-  kTimeOfDay,  // in seconds, on the wall clock
-  kTimeOfHour,
-  // Levels, which stand still between their changes.
-  kWeekday,
-  kDayOfMonth,
-  kDaysLeft,    // in the month
-  kBar,         // the beat of the bar
-  kLatest,      // which mark came last, or before that
-  kGap,         // a moving average of the gaps between marks
-  kEarlierGap,  // the gap before the last
-  kHabitGap,    // a moving average of the gaps that followed the latest mark
-  kCount,       // of all marks so far
-  kCountOf,     // of one mark
-  kShare,       // a mark's recent share of all marks
-  kSlowShare,
-  kInterval,  // between a mark's last two times
-  kEarlierInterval,
-  kSpan,       // the length of the last span that a mark ended
-  kState,      // whether the stream that a mark starts is ON
-  kBacklog,    // the cues that a mark has yet to answer, one each, up to a limit
-  kEchoMatch,  // how closely the past has been repeating itself
-  kEchoHits,   // how often a mark has come when its echo was due
+// One kind of switch in one source. Sources are the streams, and then the stimuli.
+struct Mark {
+  int source;
+  bool ends;  // whether the source turns OFF
+  // The mark that switches the source back. A source of instants has none: it has one mark, which
+  // comes at each of its ON steps.
+  int partner = -1;
+  double gap = 1;                 // typical steps until the next mark of any kind
+  double interval = 1, span = 1;  // typical steps since the same mark, and since its partner
 };
 
-inline constexpr Reads kLastReads = Reads::kEchoHits;
+// What a circuit listens to, and what was typical of that in training.
+struct Hearing {
+  std::vector<Mark> marks;  // of which the first `outputs` are predicted
+  std::size_t outputs = 0;
+  double gap = 1;  // typical steps between marks
+  // For a bar: the log of how often each mark came at each of its beats.
+  std::shared_ptr<const std::vector<float>> pattern;
 
-// What is known of each kind of dial. The questions that a Dial answers say what the traits mean.
-namespace dial_kinds {
+  bool is_output(int mark) const { return static_cast<std::size_t>(mark) < outputs; }
+  bool same_source(int a, int b) const { return marks[a].source == marks[b].source; }
 
-inline constexpr unsigned kClock = 1, kNominal = 2, kEchoes = 4, kAfterAny = 8, kForetells = 16,
-                          kOfMark = 32, kOneStream = 64, kNoEvents = 128, kCued = 256;
+  // The mark whose wait begins with this one.
+  int following(int mark) const { return marks[mark].partner < 0 ? mark : marks[mark].partner; }
+};
+
+// All that the rest of the network knows about a kind of dial.
+enum Trait : unsigned {
+  kRuns = 1,         // its reading grows as time passes, and is not a level that stands still
+  kNominal = 2,      // its readings are whole numbers that name things, so neighbours are not alike
+  kOfMark = 4,       // `of` is a mark
+  kForetells = 8,    // it is meant to say when the mark `of` comes
+  kCued = 16,        // it reads other sources that were chosen for the mark `of`
+  kHearsNone = 32,   // no event can change its reading
+  kHearsNamed = 64,  // only the sources of `of`, and of `cue` if it is cued, can
+  kListsAll = 128,   // what it reads depends on which mark came, so its view lists them all
+  kOnWall = 256,     // it reads the wall clock or the calendar
+  kShared = 512,     // it is found only where all the streams keep to something together
+  kRests = 1024,     // it tells only whether the output `of` has just come
+};
+
+// From this favour up, a timer does not rest on its own stream's events.
+inline constexpr float kSturdyByItself = 1.3f;
 
 struct Kind {
   const char* name;
+  const char* words;  // as TimerView describes them
+  Unit unit;
   unsigned traits;
+  // Among timers that explain the same events, this factor on the evidence picks the one that holds
+  // up best when the data changes.
+  float favour = 1;
 };
-
-// In the order of `Reads`.
-inline constexpr Kind kAll[] = {
-    {"nothing", kNoEvents},
-    {"since", kClock | kOneStream},
-    {"since any", kClock | kAfterAny},
-    {"burst", kClock | kAfterAny},
-    {"pace", kClock | kOneStream | kForetells},
-    {"span pace", kClock | kOneStream | kForetells},
-    {"habit", kClock | kAfterAny},
-    {"echo", kClock | kOfMark | kForetells | kEchoes},
-    {"second echo", kClock | kOfMark | kForetells | kEchoes},
-    {"since earlier", kClock},
-    {"since crowd", kClock},
-    {"delay", kClock | kForetells | kCued},
-    {"lag", kClock | kForetells | kCued},
-    {"total", kClock | kForetells | kCued},
-    {"same time", kClock | kOneStream | kForetells},
-    {"cycle", kClock | kOneStream},
-    {"beat", kClock},
-    {"age", kClock | kNoEvents},
-    {"time of day", kClock | kNoEvents},
-    {"time of hour", kClock | kNoEvents},
-    {"weekday", kNoEvents},
-    {"day of month", kNoEvents},
-    {"days left", kNoEvents},
-    {"bar", kNominal},
-    {"latest", kNominal},
-    {"gap", 0},
-    {"earlier gap", 0},
-    {"habit gap", 0},
-    {"count", 0},
-    {"count of", kOneStream},
-    {"share", kOfMark},
-    {"slow share", kOfMark},
-    {"interval", kOneStream},
-    {"earlier interval", kOneStream},
-    {"span", kOneStream},
-    {"state", kOneStream | kNominal},
-    {"backlog", kCued},
-    {"echo match", kEchoes},
-    {"echo hits", kOfMark | kEchoes},
-};
-static_assert(std::size(kAll) == static_cast<std::size_t>(kLastReads) + 1);
-
-}  // namespace dial_kinds
 
 // One part of a total: the number of times that a mark has come, or the steps in the state that it
 // begins. With no mark, it is the steps that have passed.
@@ -127,50 +81,48 @@ struct Term {
 
 inline constexpr std::size_t kMostTerms = 4;
 
+// What a timer reads: one form of one primitive, whose file says what the other numbers mean.
 struct Dial {
-  Reads reads = Reads::kNothing;
-  int of = 0;  // a mark, a speed of averaging, how many marks back, or the beats in a bar
-  // The steps of a cycle, a delay or a fading; or what a total comes to, or a backlog can hold.
+  int primitive = 0, form = 0;
+  int of = 0;
   float period = 0;
-  int cue = 0;                           // the mark that a delay, a lag or a backlog counts from
-  float slack = 0;                       // the steps after which such a cue is given up
-  std::array<Term, kMostTerms> terms{};  // of a total, of which the unused have no weight
+  int cue = 0;
+  float slack = 0, offset = 0;
+  std::array<Term, kMostTerms> terms{};  // of which the unused have no weight
 
   auto operator<=>(const Dial&) const = default;
 
-  const char* name() const { return dial_kinds::kAll[static_cast<int>(reads)].name; }
-  bool is_clock() const { return has(dial_kinds::kClock); }
-  bool reads_echo() const { return has(dial_kinds::kEchoes); }
-  bool restarts_at_any() const { return has(dial_kinds::kAfterAny); }
+  const Kind& kind() const;
+  bool has(unsigned traits) const { return kind().traits & traits; }
 
-  // Whether readings name things, so that neighbouring ones need not be alike.
-  bool is_nominal() const { return has(dial_kinds::kNominal); }
+  // The marks that it names.
+  std::vector<int> marks() const;
 
-  // Whether it is a clock that is meant to say when the mark `of` comes.
-  bool foretells_mark() const { return has(dial_kinds::kForetells); }
+  // Whether a mark can change its reading.
+  bool hears(const Hearing& hearing, int mark) const;
+};
 
-  // Whether `of` is a mark.
-  bool names_mark() const { return has(dial_kinds::kOfMark | dial_kinds::kOneStream); }
+// As a timer's last edge, it sets apart the phase in which there is no reading yet.
+inline constexpr float kNoReading = std::numeric_limits<float>::max();
 
-  // Whether only the switches of the stream of mark `of` can change the reading.
-  bool follows_one_stream() const { return has(dial_kinds::kOneStream); }
+// A hidden timer. Its phase is the number of edges that its dial's reading has reached.
+struct Timer {
+  Dial dial;
+  std::vector<float> edges{};
+  // While it is trained: whether its first phase is the very step of the event that restarts it.
+  bool begins_in_step = false;
 
-  // Whether it reads cues that were chosen for the mark `of`.
-  bool is_cued() const { return has(dial_kinds::kCued); }
-
-  // Whether no event can change the reading.
-  bool ignores_events() const { return has(dial_kinds::kNoEvents); }
-
-  bool has(unsigned traits) const {
-    return dial_kinds::kAll[static_cast<int>(reads)].traits & traits;
-  }
+  std::size_t phases() const { return edges.size() + 1; }
+  bool operator==(const Timer&) const = default;
 };
 
 // A dial's reading, from some step up to but not including `until`, if no event comes.
 struct Reading {
-  double origin;     // the step at which a clock reads 0, or else the level itself
-  double scale = 0;  // the steps in which a clock's reading grows by 1, or 0 for a level
+  double origin;     // the step at which a running dial reads 0, or else the level itself
+  double scale = 0;  // the steps in which a reading grows by 1, or 0 for a level
   double until = kNever;
 };
+
+inline constexpr Reading kNotYet{-kNever, 1};
 
 }  // namespace ltddm::timer_net

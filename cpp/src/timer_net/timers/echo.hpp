@@ -5,8 +5,8 @@
 #include <cmath>
 #include <vector>
 
-#include "ltddm/sequence.hpp"
-#include "timer_net/timers/dial.hpp"
+#include "timer_net/timers/past.hpp"
+#include "timer_net/timers/recent.hpp"
 
 namespace ltddm::timer_net {
 
@@ -15,44 +15,68 @@ namespace ltddm::timer_net {
 // votes fade. A mark is then due one lag after each of its earlier events.
 class Echo {
  public:
-  Echo() = default;
-  Echo(std::size_t marks, double typical_gap)
-      : grain_(std::max(typical_gap / kGrainsInGap, 1.0)), votes_(kLags + 2), marks_(marks) {}
+  static constexpr int kNumber = 5;
+  enum Form {
+    kEcho,        // the steps past the moment at which the mark `of` is due
+    kSecondEcho,  // the same, two lags after its earlier events
+    kMatch,       // the share of the votes that the lag has
+    kHits,        // how often the mark `of` has come when it was due
+  };
+  static constexpr Kind kKinds[] = {
+      {"echo", "the time past the moment when {}, if the past repeats", Unit::offset,
+       kRuns | kOfMark | kForetells},
+      {"second echo", "the time past the moment when {}, if the earlier past repeats", Unit::offset,
+       kRuns | kOfMark | kForetells},
+      {"echo match", "how closely the past is repeating", Unit::number, 0},
+      {"echo hits", "how often {} when the past says so", Unit::number, kOfMark},
+  };
 
-  void note(double step, int mark) {
-    Times& own = marks_[mark];
-    const bool hit = lag_ > 0 && std::abs(step - due(own, lag_, step)) <= kPunctual * grain_;
-    own.hits += kHitsSpeed * (hit - own.hits);
-
-    // Raising the weight of new votes is quicker than lowering all the old ones.
-    weight_ *= kGrowth;
-    total_ += weight_;
-    if (weight_ > kHeaviest) {
-      for (float& vote : votes_) vote = vote > 1 ? vote / kHeaviest : 0;
-      weight_ /= kHeaviest, total_ /= kHeaviest;
+  // An echo is dear to run, so it is tried on a few events first.
+  static void search(const Past& past, std::vector<Timer>& found) {
+    constexpr double kEventsTried = 1000, kLeastHits = 0.4;
+    double events = 0, hits = 0;
+    for (const Track& track : past.tracks) {
+      if (track.events.size() < kKept / 4 || events >= kEventsTried) continue;
+      Echo echo(past.hearing);
+      echo.add({}, past.hearing);
+      for (auto event = track.events.begin(); event != track.events.end() && events < kEventsTried;
+           ++event, ++events) {
+        hits += echo.hear(static_cast<double>(event->step), event->mark);
+      }
     }
-    const double per_step = 1 / grain_;
-    for (int age = 0; age < own.size(); ++age) {
-      const double grains = (step - own[age]) * per_step;
-      if (grains >= kLags - 1) break;
-      if (grains >= kShortestLag) vote(static_cast<float>(grains));
+    if (hits <= kLeastHits * events) return;
+    found.push_back({{kNumber, kMatch}});
+    for (int output = 0; past.hearing.is_output(output); ++output) {
+      for (const Form form : {kEcho, kSecondEcho, kHits})
+        found.push_back({{kNumber, form, output}});
     }
-    own.steps[own.count++ % kKept] = step;
-    find_lag();
   }
 
-  // A clock that reads 0 when the mark is next due, `lags` lags after one of its earlier events.
-  Reading read(int mark, int lags, double step) const {
-    const double origin = lag_ > 0 ? due(marks_[mark], lags * lag_, step) : kNever;
-    if (origin == kNever) return {-kNever, 1};
+  static bool can_read(const Dial&, const Hearing&) { return true; }
+
+  explicit Echo(const Hearing& hearing) : grain_(std::max(hearing.gap / kGrainsInGap, 1.0)) {}
+
+  int add(const Dial&, const Hearing& hearing) {
+    votes_.resize(kLags + 2), marks_.resize(hearing.marks.size());
+    return 0;
+  }
+
+  void note(const Heard& heard, const Recent&) {
+    if (!votes_.empty()) hear(heard.step, heard.mark);
+  }
+
+  Reading read(const Dial& dial, int, const Recent&, double step) const {
+    if (dial.form == kMatch) return {total_ > 0 ? strength(best_) / total_ : 0};
+    if (dial.form == kHits) return {marks_[dial.of].hits};
+    const double lag = dial.form == kEcho ? lag_ : 2 * lag_;
+    const double origin = lag > 0 ? due(marks_[dial.of], lag, step) : kNever;
+    if (origin == kNever) return kNotYet;
     return {origin, 1, std::floor(origin + kPatience * grain_) + 1};
   }
 
-  double match() const { return total_ > 0 ? strength(best_) / total_ : 0; }
-  double hits(int mark) const { return marks_[mark].hits; }
-
   template <class Io>
   void fields(Io& io) {
+    if (votes_.empty()) return;
     io("echo.votes", votes_, 0, kMostVotes);
     io("echo.weight", weight_, 0, kMostVotes);
     io("echo.total", total_, 0, kMostVotes);
@@ -62,7 +86,7 @@ class Echo {
       io("echo.steps", times.steps, -1, 2. * kMaxSteps);
       io("echo.hits", times.hits, 0, 1);
     }
-    if (Io::kReads && !votes_.empty()) find_lag();
+    if (Io::kReads) find_lag();
   }
 
  private:
@@ -82,6 +106,30 @@ class Echo {
     int size() const { return static_cast<int>(std::min<std::uint64_t>(count, kKept)); }
     double operator[](int age) const { return steps[(count - 1 - age) % kKept]; }
   };
+
+  // Returns whether the mark came when it was due.
+  bool hear(double step, int mark) {
+    Times& own = marks_[mark];
+    const bool hit = lag_ > 0 && std::abs(step - due(own, lag_, step)) <= kPunctual * grain_;
+    own.hits += kHitsSpeed * (hit - own.hits);
+
+    // Raising the weight of new votes is quicker than lowering all the old ones.
+    weight_ *= kGrowth;
+    total_ += weight_;
+    if (weight_ > kHeaviest) {
+      for (float& vote : votes_) vote = vote > 1 ? vote / kHeaviest : 0;
+      weight_ /= kHeaviest, total_ /= kHeaviest;
+    }
+    const double per_step = 1 / grain_;
+    for (int age = 0; age < own.size(); ++age) {
+      const double grains = (step - own[age]) * per_step;
+      if (grains >= kLags - 1) break;
+      if (grains >= kShortestLag) vote(static_cast<float>(grains));
+    }
+    own.steps[own.count++ % kKept] = step;
+    find_lag();
+    return hit;
+  }
 
   // The first echo that the mark has not answered, and that is not long past.
   double due(const Times& own, double lag, double step) const {

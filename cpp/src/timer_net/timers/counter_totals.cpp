@@ -1,18 +1,19 @@
-#include "timer_net/fit/totals.hpp"
+// The search for totals: what adds up to the same amount in each of an output's waits.
 
 #include <numeric>
 
 #include "base/newton.hpp"
 #include "base/order.hpp"
+#include "timer_net/timers/counter.hpp"
 
 namespace ltddm::timer_net {
 namespace {
 
-constexpr std::size_t kMostWaits = 256, kWaitsForTerm = 8;
+constexpr std::size_t kMostWaits = 96, kWaitsForTerm = 8;
 constexpr double kHeld = 0.8;  // the share of the waits whose misses are within a fit's spread
 // A term must narrow the spread by the first factor, and all of them together by the second.
 constexpr double kNarrowerByTerm = 0.85, kNarrowerInAll = 0.7;
-constexpr double kLeastShare = 0.03;  // of the total, for a term that is kept
+constexpr double kLeastPart = 0.03;  // of the total, for a term that is kept
 // What starts only once in a wait needs no adding up, since the time since then tells as much.
 constexpr double kStartsInWait = 1.25;
 constexpr int kReweightings = 3;
@@ -23,42 +24,37 @@ double mean_of(const Amounts& amounts) {
   return std::accumulate(amounts.begin(), amounts.end(), 0.0) / static_cast<double>(amounts.size());
 }
 
-// Time itself, and for each source its number of starts and then the time in each of its states.
-std::vector<Term> terms_of(const Circuit& circuit) {
-  std::vector<Term> terms{{}};
-  for (std::int16_t index = 0; const Mark& mark : circuit.marks) {
-    if (!mark.ends) terms.push_back({index, true});
-    if (mark.partner >= 0) terms.push_back({index, false});
-    ++index;
+using Waits = std::vector<std::pair<double, double>>;  // where each begins and ends on the line
+
+Waits waits_of(const Past& past, int output) {
+  const std::vector<double>& begins = past.line[past.hearing.following(output)];
+  Waits waits;
+  for (const double end : past.line[output]) {
+    const auto after = std::ranges::lower_bound(begins, end);
+    if (after != begins.begin() && end - after[-1] < past.longest)
+      waits.emplace_back(after[-1], end);
+    if (waits.size() == kMostWaits) break;
   }
-  return terms;
+  return waits;
 }
 
-// For each output, and then each term.
-std::vector<std::vector<Amounts>> amounts_of(const Circuit& circuit, std::span<const Term> terms,
-                                             const Data& data) {
-  std::vector amounts(circuit.outputs, std::vector<Amounts>(terms.size()));
-  const auto wanted = [&](int mark) {
-    return circuit.is_output(mark) && amounts[mark][0].size() < kMostWaits;
-  };
-  for (const Track& track : data.enough()) {
-    Memory memory = starting_memory(circuit, {}, track, data.calendar);
-    std::vector before(circuit.outputs, std::vector<double>(terms.size()));
-    each_step(track, [&](double step, std::span<const Event> present) {
-      for (const Event event : present) {
-        if (!wanted(event.mark)) continue;
-        for (std::size_t k = 0; k < terms.size(); ++k) {
-          amounts[event.mark][k].push_back(memory.total(terms[k], step) - before[event.mark][k]);
-        }
-      }
-      for (const Event event : present) {
-        memory.note(step, event.mark);
-        const int next = circuit.following(event.mark);
-        if (!wanted(next)) continue;
-        for (std::size_t k = 0; k < terms.size(); ++k)
-          before[next][k] = memory.total(terms[k], step);
-      }
-    });
+Amounts amounts_of(const Past& past, Term term, const Waits& waits) {
+  Amounts amounts;
+  for (const auto& [begin, end] : waits) {
+    double& amount = amounts.emplace_back(term.mark < 0 ? end - begin : 0);
+    if (term.mark < 0) continue;
+    const std::vector<double>& comes = past.line[term.mark];
+    const auto first = std::ranges::upper_bound(comes, begin);
+    const auto last = std::lower_bound(first, comes.end(), end);
+    if (term.counted) amount = static_cast<double>(last - first);
+    if (term.counted || last == comes.begin()) continue;
+    const std::vector<double>& goes = past.line[past.hearing.marks[term.mark].partner];
+    auto from = first == comes.begin() ? first : first - 1;
+    for (auto to = std::ranges::upper_bound(goes, *from); from != last; ++from) {
+      while (to != goes.end() && *to <= *from) ++to;
+      if (end - *from >= past.longest) continue;
+      amount += std::max(std::min(to == goes.end() ? end : *to, end) - std::max(*from, begin), 0.0);
+    }
   }
   return amounts;
 }
@@ -122,15 +118,15 @@ class Summer {
   BoundedNewton newton_;
 };
 
-// Adds the most useful of the candidates to time itself, one by one. It has no terms if they are
+// Adds the most useful of the other terms to time itself, one by one. It has no terms if they are
 // of little use.
-Sum best_sum(const std::vector<Amounts>& amounts, std::span<const std::size_t> candidates) {
+Sum best_sum(const std::vector<Amounts>& amounts) {
   Summer summer(amounts);
   Sum sum = summer.settled({0});
   const double plain = sum.spread;
   while (sum.terms.size() < std::min(kMostTerms, amounts[0].size() / kWaitsForTerm)) {
     Sum best;
-    for (const std::size_t candidate : candidates) {
+    for (std::size_t candidate = 1; candidate < amounts.size(); ++candidate) {
       std::vector<std::size_t> terms = sum.terms;
       terms.push_back(candidate);
       if (Sum more = summer.fitted(terms); more.squares < best.squares) best = std::move(more);
@@ -142,41 +138,41 @@ Sum best_sum(const std::vector<Amounts>& amounts, std::span<const std::size_t> c
   }
   std::vector<std::size_t> kept;
   for (std::size_t i = 0; i < sum.terms.size() && sum.spread <= kNarrowerInAll * plain; ++i) {
-    if (sum.rates[i] * mean_of(amounts[sum.terms[i]]) > kLeastShare) kept.push_back(sum.terms[i]);
+    if (sum.rates[i] * mean_of(amounts[sum.terms[i]]) > kLeastPart) kept.push_back(sum.terms[i]);
   }
   return kept.empty() ? Sum{} : summer.settled(kept);
 }
 
 }  // namespace
 
-std::vector<Dial> find_totals(const Circuit& circuit, const Data& data) {
-  std::vector<Dial> dials;
-  if (!circuit.hears_several()) return dials;
-  const std::vector<Term> terms = terms_of(circuit);
-  for (int output = -1; const auto& amounts : amounts_of(circuit, terms, data)) {
-    const int own = circuit.marks[++output].source;
-    if (amounts[0].size() < 2 * kWaitsForTerm) continue;
-    const auto recurs = [&](std::size_t term) {
-      while (!terms[term].counted) --term;
-      return mean_of(amounts[term]) >= kStartsInWait;
-    };
-    std::vector<std::size_t> candidates;
-    for (std::size_t term = 1; term < terms.size(); ++term) {
-      if (circuit.marks[terms[term].mark].source == own) continue;
-      if (!terms[term].counted || recurs(term)) candidates.push_back(term);
-    }
-    const Sum sum = best_sum(amounts, candidates);
-    if (sum.terms.empty() || sum.terms.back() == 0 || !(sum.rates.back() > 0)) continue;
-    if (sum.terms.size() == 1 && !recurs(sum.terms[0])) continue;
-    // The total is in the unit of its last term, and `period` is what it comes to.
-    Dial& dial =
-        dials.emplace_back(Dial{Reads::kTotal, output, static_cast<float>(1 / sum.rates.back())});
-    for (std::size_t i = 0, from = sum.terms.size(); from-- > 0; ++i) {
-      dial.terms[i] = terms[sum.terms[from]];
-      dial.terms[i].weight = static_cast<float>(sum.rates[from] / sum.rates.back());
+void find_total(const Past& past, int output, std::vector<Timer>& found) {
+  const Waits waits = waits_of(past, output);
+  if (waits.size() < 2 * kWaitsForTerm) return;
+  // Time itself, and for each other source its starts and the time in each of its states.
+  std::vector<Term> terms{{}};
+  std::vector<bool> recurs{false};
+  for (const int cue : past.cues_for(output)) {
+    const Mark& mark = past.hearing.marks[cue];
+    const bool often = past.counts[cue] >= kStartsInWait * past.counts[output];
+    for (const bool counted : {true, false}) {
+      if (counted ? mark.ends || !often : mark.partner < 0) continue;
+      terms.push_back({static_cast<std::int16_t>(cue), counted});
+      recurs.push_back(often);
     }
   }
-  return dials;
+  if (terms.size() == 1) return;
+  std::vector<Amounts> amounts;
+  for (const Term term : terms) amounts.push_back(amounts_of(past, term, waits));
+  const Sum sum = best_sum(amounts);
+  if (sum.terms.empty() || sum.terms.back() == 0 || !(sum.rates.back() > 0)) return;
+  if (sum.terms.size() == 1 && !recurs[sum.terms[0]]) return;
+  // The total is in the unit of its last term.
+  Dial dial{Counter::kNumber, Counter::kTotal, output, static_cast<float>(1 / sum.rates.back())};
+  for (std::size_t i = 0, from = sum.terms.size(); from-- > 0; ++i) {
+    dial.terms[i] = terms[sum.terms[from]];
+    dial.terms[i].weight = static_cast<float>(sum.rates[from] / sum.rates.back());
+  }
+  found.push_back({dial});
 }
 
 }  // namespace ltddm::timer_net

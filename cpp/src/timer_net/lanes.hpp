@@ -30,6 +30,13 @@ template <int W>
   return simd::load<2 * W>(from);
 }
 
+// The numbers of the outputs in a register, whose first has this one.
+template <int W>
+[[gnu::always_inline]] inline Lanes<W> numbered(std::size_t first) {
+  static constexpr float kCounting[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return load<W>(kCounting) + static_cast<float>(first);
+}
+
 template <class V>
 [[gnu::always_inline]] inline void add_to(float* to, V lanes) {
   simd::store(to, simd::load<sizeof(V) / sizeof(float)>(to) + lanes);
@@ -39,6 +46,12 @@ template <class V>
 [[gnu::always_inline]] inline V clamped(V x, float least, float most) {
   x = x > least ? x : V{} + least;
   return x < most ? x : V{} + most;
+}
+
+// 1 or 0, for lanes that are 0 or else not tiny.
+template <class V>
+[[gnu::always_inline]] inline V is_positive(V x) {
+  return simd::min(x * 0x1p100f, V{} + 1);
 }
 
 template <class V>

@@ -1,13 +1,16 @@
-#include "timer_net/fit/delays.hpp"
+#include "timer_net/timers/due.hpp"
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <numeric>
+
+#include "timer_net/lanes.hpp"
 
 namespace ltddm::timer_net {
 namespace {
 
-constexpr std::size_t kFewestAnswers = 20, kMostAnswers = 256;  // events of the output to look at
+constexpr std::size_t kFewestAnswers = 20, kMostAnswers = 64;  // events of the output to look at
 // Delays are tried from this share of the cue's typical interval, for so many doublings. A shorter
 // one is timed well enough by the time since the cue.
 constexpr double kShortestDelay = 0.25;
@@ -22,13 +25,15 @@ constexpr double kSlackInRanges = 3;
 // The delays to some events of an output from all the cues before them, within those bins.
 class Delays {
  public:
-  Delays(const StepsByTrack& cues, const StepsByTrack& events, double interval)
-      : shortest_(static_cast<float>(kShortestDelay * interval)) {
-    std::size_t count = 0;
-    for (const auto& own : events) count += own.size();
-    const std::size_t stride = 1 + count / kMostAnswers;
-    for (std::size_t track = 0, i = 0; track < events.size(); i -= events[track++].size()) {
-      for (; i < events[track].size(); i += stride, ++answers) add(cues[track], events[track][i]);
+  Delays(const Past& past, int cue, int output)
+      : shortest_(static_cast<float>(kShortestDelay * past.hearing.marks[cue].interval)) {
+    const std::vector<double>&cues = past.line[cue], &events = past.line[output];
+    const double longest = std::min(past.longest, shortest_ + width(0, kDelayBins - 1));
+    for (std::size_t i = 0; i < events.size(); i += 1 + events.size() / kMostAnswers, ++answers) {
+      auto before = std::ranges::upper_bound(cues, events[i] - shortest_);
+      while (before != cues.begin() && events[i] - *--before < longest) {
+        all.push_back(std::max(static_cast<float>(events[i] - *before), shortest_));
+      }
     }
   }
 
@@ -47,14 +52,6 @@ class Delays {
   std::size_t answers = 0;
 
  private:
-  void add(const std::vector<Step>& cues, Step event) {
-    for (auto cue = std::ranges::lower_bound(cues, event); cue != cues.begin();) {
-      const auto delay = static_cast<float>(event - *--cue);
-      if (bin_of(delay) >= kDelayBins) return;
-      if (delay >= shortest_) all.push_back(delay);
-    }
-  }
-
   float shortest_;
 };
 
@@ -97,28 +94,49 @@ Dial dial_of(Delays delays, const Peak& peak, int output, int cue) {
     if (near[i + half] - near[i] < near[best + half] - near[best]) best = i;
   }
   const float slack = static_cast<float>(kSlackInRanges) * (near[best + half] - near[best]) + 1;
-  return {Reads::kDelay, output, near[best + half / 2], cue, slack};
+  return {Due::kNumber, 0, output, near[best + half / 2], cue, slack};
 }
 
 }  // namespace
 
-std::vector<Dial> find_delays(const Circuit& circuit, const StepsByMark& steps) {
-  std::vector<Dial> dials;
-  for (int output = 0; circuit.is_output(output); ++output) {
+// An output gets at most one.
+void Due::search(const Past& past, std::vector<Timer>& found) {
+  for (int output = 0; past.hearing.is_output(output); ++output) {
+    if (past.line[output].size() < kFewestAnswers) continue;
     double highest = kPeakDeviations;
-    Dial found;
-    for (int cue = 0; cue < std::ssize(circuit.marks); ++cue) {
-      if (circuit.marks[cue].source == circuit.marks[output].source) continue;
-      const Delays delays(steps[cue], steps[output], circuit.marks[cue].interval);
-      if (delays.answers < kFewestAnswers) break;
+    Dial best;
+    for (const int cue : past.cues_for(output)) {
+      // Most cues must be answered, or the oldest open one would not be the next that is.
+      const double share = past.counts[output] / static_cast<double>(past.line[cue].size());
+      if (share < kLeastAnswered || share * kLeastAnswered > 1) continue;
+      const Delays delays(past, cue, output);
       const Peak peak = highest_peak(delays);
       if (peak.deviations <= highest) continue;
       highest = peak.deviations;
-      found = dial_of(delays, peak, output, cue);
+      best = dial_of(delays, peak, output, cue);
     }
-    if (found != Dial{}) dials.push_back(found);
+    if (best != Dial{}) found.push_back({best});
   }
-  return dials;
+}
+
+void Due::note(const Heard& heard, const Recent&) {
+  for (Queue& queue : queues_) {
+    auto& [dial, due] = queue;
+    due.erase(due.begin(), queue.first_open(heard.step));
+    if (heard.mark == dial.of && !due.empty() && due[0] - dial.slack <= heard.step) {
+      const auto miss = [&](double at) { return std::abs(at - heard.step); };
+      due.erase(std::ranges::min_element(due, {}, miss));
+    }
+    if (heard.mark == dial.cue && due.size() < kLongest) due.push_back(heard.step + dial.period);
+  }
+}
+
+// With no open cue, it stands where a new one would start it. So an empty belt needs no phase of
+// its own, which training may never have had.
+Reading Due::read(const Dial& dial, int part, const Recent&, double step) const {
+  const auto due = queues_[part].first_open(step);
+  if (due == queues_[part].due.end()) return {-dial.period};
+  return {*due, 1, std::floor(*due + dial.slack) + 1};
 }
 
 }  // namespace ltddm::timer_net

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <span>
+
+#include "timer_net/run/circuit.hpp"
+#include "timer_net/run/track.hpp"
+
+// What a circuit knows without any search.
+namespace ltddm::timer_net {
+
+// The streams in the order in which they have their turns within a step. Those that last come
+// first, in groups that often switch together, as the modes of one machine do.
+std::vector<std::vector<int>> in_turn(std::span<const int> streams,
+                                      std::span<const Sequence> trials,
+                                      std::span<const Lasting> lasting);
+
+// A circuit with no tables for such groups of streams, which listens to those other sources too. In
+// each group the ends have their turns first, so that what ends can start another in the same step.
+Circuit blank_circuit(std::span<const std::vector<int>> streams, std::span<const int> others,
+                      std::span<const Lasting> lasting);
+
+// Gives it its base rates and floors, and the gates that keep a stream from turning ON while it is
+// ON, or OFF while it is OFF.
+void set_base(Circuit& circuit, const Past& past, std::span<const Lasting> lasting);
+
+// Notes how the outputs share their steps. With `gated`, one that has only ever come along with
+// another gets a gate that says after which marks it never comes, and after which it always does.
+void set_chain(Circuit& circuit, const Past& past, bool gated);
+
+// A few waits are too few to shape a table. So an output that has only a few, and no cue, becomes a
+// plain timer whose law has just a middle and a spread. With a `known_start`, the first wait
+// of the data is whole.
+void time_plainly(Circuit& circuit, const Past& past, bool known_start);
+
+}  // namespace ltddm::timer_net
