@@ -92,6 +92,15 @@ def test_what_comes_only_between_two_events_is_told():
     assert "visit starts more often after door starts and before lock starts" in lines
 
 
+def test_runs_of_one_length_have_no_pace():
+    rng = np.random.default_rng(0)
+    pump = rng.integers(90, 240, 270).cumsum()
+    starts = {"pump": pump, "cooler": pump + rng.integers(19, 22, 270)}
+    lines = said(Events.from_spans({name: np.c_[on, on + 15] for name, on in starts.items()}, 1))
+    assert "cooler stops 15 after it started" in lines
+    assert not any("pace" in line for line in lines)
+
+
 def test_a_drifting_pace_is_told():
     waits = 300 + 100 * np.sin(np.arange(900) / 40) + np.random.default_rng(0).normal(0, 2, 900)
     assert "beat keeps to its own recent pace" in said(

@@ -133,9 +133,11 @@ class _Switch:
             ranges, _ = usual(self.past.age[self.rows])
             yield Claim(f"{self.name} {self.spoken(ranges)} after the sequence begins", 1)
         elif reads in ("pace", "span pace") and marks == [self.mark]:
-            yield Claim(f"{self.stream} keeps to its own recent pace", HINT)
+            lengths = self.since((self.source, False))
+            if not self.ends or len(np.unique(lengths)) > 1:  # a fixed length has no pace
+                yield Claim(f"{self.stream} keeps to its own recent pace", HINT)
             if self.ends:
-                yield from self.follows((self.source, False), self.since((self.source, False)))
+                yield from self.follows((self.source, False), lengths)
         elif reads in ("echo", "second echo"):
             yield Claim(f"{self.stream} repeats its recent pattern", HINT)
         if reads in RHYTHMS:  # these leave the usual interval unsaid
