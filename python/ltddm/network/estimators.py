@@ -51,8 +51,9 @@ class NetworkModel(Verbs):
     def partial_fit(self, events: Given, y: None = None, *, stimuli: Given | None = None) -> Self:
         """One online pass over a chunk that continues the sequence, or over a list of trials.
 
-        Hidden timers are instead fitted anew on the latest 50,000 events, each time that those have
-        grown by a sixteenth.
+        Hidden timers are instead fitted anew on the events that the model remembers, each time that
+        those have grown by a sixteenth. They are at least the latest 50,000, and in one sequence
+        also the last 1,000 of each stream.
 
         >>> model.partial_fit(Events.from_times({"tick": [40, 50]}, step=1))
         TDDM()
@@ -255,12 +256,13 @@ class LTDDM(NetworkModel):
     Args:
         hidden: Up to this many hidden units, to fit the training sequence. Unless cues="all", it
             counts units for each stream. "auto" recalls data that repeats exactly, and on any other
-            finds the hidden timers that help on unseen data.
+            finds the hidden timers that help on unseen data. So it does on a dated log whose period
+            is whole hours.
         cues: The streams that each stream sees: "all", its "own", or "none".
         solver: "likelihood", or "paper" for the paper's online rule.
         learning_rate: For the paper's rule, and for `partial_fit` without hidden timers.
         epochs: For the paper's rule; 200 by default.
-        seed: For the starting rates, or the candidate hidden units.
+        seed: For the starting rates, the candidate hidden units, or the sample that picks timers.
         initial_rate: For the paper's rule, the upper bound of the starting rates.
         learn_unfinished: Whether to learn from the span that is open when the data ends. By
             default the likelihood solver does on a single sequence, and not on trials.
