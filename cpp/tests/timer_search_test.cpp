@@ -1,14 +1,10 @@
-// The parts with which the gain network is trained.
+// The parts with which the hidden-timer network is trained.
 #include "check.hpp"
-#include "gains_oracle.hpp"
-#include "timer_net/fit/cycles.hpp"
-#include "timer_net/fit/delays.hpp"
 #include "timer_net/fit/edges.hpp"
 #include "timer_net/fit/prior.hpp"
 #include "timer_net/fit/schedule.hpp"
 #include "timer_net/fit/screen.hpp"
-#include "timer_net/fit/totals.hpp"
-#include "timer_net/fit/train.hpp"
+#include "timer_net_oracle.hpp"
 
 namespace ltddm::timer_net {
 namespace {
@@ -42,12 +38,12 @@ Vector times(const Matrix& matrix, const Vector& vector) {
 }
 
 // Within each chain of phases, gains that are k phases apart have the correlation `link`^k.
-void a_prior_equals_dense_algebra(Reads reads, std::size_t phases, std::size_t chains) {
+void a_prior_equals_dense_algebra(Dial dial, std::size_t phases, std::size_t chains) {
   constexpr int W = 2;
   constexpr std::size_t kWidth = row_width(1);
   constexpr double kTolerance = 1e-3;
   const std::size_t rows = phases * chains;
-  const Prior prior({{reads}, std::vector<float>(phases - 1)}, rows, kWidth);
+  const Prior prior({dial, std::vector<float>(phases - 1)}, rows, kWidth);
   const Floats zeros(rows * kWidth), ones(kWidth, 1);
 
   // With no data, the step for a slope in the first row is the first column of the covariance.
@@ -55,7 +51,7 @@ void a_prior_equals_dense_algebra(Reads reads, std::size_t phases, std::size_t c
   column[0] = 1;
   prior.solve<W>(zeros.data(), ones.data(), column.data(), scratch.data());
   const double link = phases > 1 ? column[kWidth] : 0;
-  CHECK(phases == 1 || Dial{reads}.is_nominal() ? link == 0 : link > 0 && link < 1);
+  CHECK(phases == 1 || dial.has(kNominal) ? link == 0 : link > 0 && link < 1);
   Matrix precision(rows, Vector(rows));
   for (std::size_t i = 0; i < rows; ++i) {
     for (std::size_t j = 0; j < rows; ++j) {
@@ -120,53 +116,77 @@ void a_prior_equals_dense_algebra(Reads reads, std::size_t phases, std::size_t c
 
 // Training leaves out the floor and the threshold's tail, so the log-likelihood is a sum over
 // steps. Moving one row's gain moves the log drift of just those steps at which it is present.
-void a_schedule_gives_the_slope_of_the_log_likelihood(std::size_t flickers) {
+// Gains must be so low that no stretch of waiting reaches the limit on its pull.
+void a_schedule_gives_the_slope_of_the_log_likelihood(const Network& network,
+                                                      std::span<const Sequence> trials) {
   constexpr double kNudge = 1e-5;
-  std::vector trials{household(200, flickers, 1), household(1, flickers, 2),
-                     household(90, flickers, 3)};
-  trials[2].first = 77;
-  const Network network = scrambled(trials[0], 1, flickers);
   const Circuit& circuit = *network.circuits[0];
   const std::size_t width = circuit.width();
   std::vector<Track> tracks;
   Vector slopes(circuit.gains.size()), counts = slopes;
   for (const Sequence& trial : trials) {
     tracks.push_back(make_track(circuit, trial));
-    walk(circuit, *network.calendar, trial, [&](const Memory& memory, Step step) {
-      const auto rows = rows_at(circuit, memory, step);
-      for (int output = 0; output < static_cast<int>(circuit.outputs); ++output) {
-        const bool came = comes(circuit.marks[output], trial, step);
-        const auto log_chance = [&](double sum) {
-          return came ? std::log(-std::expm1(-std::exp(sum))) : -std::exp(sum);
-        };
-        const double sum = log_drift(circuit, rows, output);
-        const double slope = (log_chance(sum + kNudge) - log_chance(sum - kNudge)) / (2 * kNudge);
-        for (const std::size_t row : rows) {
-          slopes[row * width + output] += slope, counts[row * width + output] += came;
-        }
-      }
-    });
+    walk(circuit, *network.calendar, trial,
+         [&](const Memory& memory, Step step, int first, int last) {
+           const auto rows = rows_at(circuit, memory, step);
+           for (int output = first; output < last; ++output) {
+             const bool came = comes(circuit.marks[output], trial, step);
+             const auto log_chance = [&](double sum) {
+               return came ? std::log(-std::expm1(-std::exp(sum))) : -std::exp(sum);
+             };
+             const double sum = log_drift(circuit, rows, output);
+             const double slope =
+                 (log_chance(sum + kNudge) - log_chance(sum - kNudge)) / (2 * kNudge);
+             for (const std::size_t row : rows) {
+               slopes[row * width + output] += slope, counts[row * width + output] += came;
+             }
+           }
+         });
   }
 
-  const Schedule schedule(circuit, {tracks, *network.calendar}, {});
+  Hearing hearing = circuit;
+  const Schedule schedule(circuit, Past(hearing, tracks, *network.calendar), {});
   CHECK(schedule.stretches() > 2);
-  Floats found(slopes.size()), counted = found;
-  schedule.count(0, schedule.stretches(), counted.data());
-  schedule.slope(0, 1, circuit.gains.data(), found.data());
-  schedule.slope(1, schedule.stretches(), circuit.gains.data(), found.data());
+  Floats extended, found(slopes.size());
+  schedule.extend(circuit.gains, extended);
+  Floats sums(extended.size());
+  schedule.sweep(0, 1, extended, sums);
+  schedule.sweep(1, schedule.stretches(), extended, sums);
+  schedule.fold(extended, sums, found);
   for (std::size_t i = width; i < slopes.size(); ++i) {
     if (i % width < circuit.outputs) {
-      CHECK(counted[i] == counts[i] && near(found[i], slopes[i], 5e-3));
+      CHECK(schedule.counts[i] == counts[i] && near(found[i], slopes[i], 5e-3));
     }
   }
 }
 
-// Readings of one output's events. `others` are those at other moments, and fill whole registers.
+void the_slope_is_right_for_every_dial(std::size_t flickers, double step, bool chained) {
+  std::vector trials{household(200, flickers, 1), household(1, flickers, 2),
+                     household(90, flickers, 3)};
+  trials[2].first = 77;
+  a_schedule_gives_the_slope_of_the_log_likelihood(
+      scrambled(trials[0], {1, step, chained, 0.25f}, flickers), trials);
+}
+
+void the_slope_is_right_over_the_almanac(bool weekly) {
+  std::vector trials{quiet_weeks(1), quiet_weeks(2)};
+  trials[1].first = -37;
+  Network network = on_the_wall(trials[0], weekly, weekly);
+  std::vector<double> rates = base_rates(network);
+  rates[0] = rates[2] = rates[4] = rates[5] = 5e-4;
+  set_base_rates(network, rates);
+  a_schedule_gives_the_slope_of_the_log_likelihood(network, trials);
+}
+
+// Readings of one output's events. `others` are those at other moments. With no grain it is a
+// level.
 Readings readings_of(const Floats& events, Floats others, float grain) {
+  std::vector<std::uint32_t> picks(events.size());
+  std::iota(picks.begin(), picks.end(), static_cast<std::uint32_t>(others.size()));
   others.insert(others.end(), events.begin(), events.end());
   others.resize(row_width(others.size()), others.back());
-  const float weight = 1;
-  return {others, events, std::vector<int>(events.size()), {&weight, 1}, grain};
+  return {grain > 0 ? Clock::since(0) : Dial{Length::kNumber, Length::kInterval}, others, picks,
+          grain};
 }
 
 std::ptrdiff_t phase_of(const std::vector<float>& edges, float reading) {
@@ -178,7 +198,7 @@ void edges_share_out_the_events() {
   for (const int count : {200, 3000}) {
     Floats events(count);
     for (float& event : events) event = std::exp(10 * random.uniform());
-    const auto edges = readings_of(events, {}, 0).shares(5);
+    const auto edges = readings_of(events, {}, 0).coarse(5).edges;
     CHECK(edges.size() <= 5);  // rounding may leave a few events over for a sixth phase
     Vector shares(6);
     for (const float event : events) shares[phase_of(edges, event)] += 1.0 / count;
@@ -189,7 +209,7 @@ void edges_share_out_the_events() {
   Floats events(30, 50.5f);
   for (int reading = 1; reading <= 100; ++reading) events.push_back(reading);
   const auto none = static_cast<float>(kNever);
-  const auto edges = readings_of(events, {none}, 0).shares(4);
+  const auto edges = readings_of(events, {none}, 0).coarse(4).edges;
   CHECK(phase_of(edges, 50) < phase_of(edges, 50.5) && phase_of(edges, 50.5) < phase_of(edges, 51));
   CHECK(phase_of(edges, 1e30f) < phase_of(edges, none));
 }
@@ -198,7 +218,7 @@ void the_edges_of_a_clock_are_sharp_at_any_timescale() {
   for (const float delay : {100.f, 1e5f}) {
     Floats events;
     for (int i = 0; i < 60; ++i) events.push_back(delay + i % 3);
-    const auto edges = readings_of(events, {1, 10 * delay}, 1).fine();
+    const auto edges = readings_of(events, {1, 10 * delay}, 1).fine({}, 1).edges;
     CHECK(std::ranges::adjacent_find(edges, std::greater_equal()) == edges.end());
     for (float reading = delay; reading <= delay + 3; ++reading) {
       CHECK(phase_of(edges, reading) == phase_of(edges, reading - 1) + 1);
@@ -207,21 +227,32 @@ void the_edges_of_a_clock_are_sharp_at_any_timescale() {
     CHECK(phase_of(edges, delay - 2) > phase_of(edges, delay / 2));
     CHECK(phase_of(edges, delay + 4) < phase_of(edges, 2 * delay) && edges.size() < 40);
   }
-  CHECK(readings_of({}, {1, 2}, 1).fine().empty());
+  CHECK(readings_of({}, {1, 2}, 1).fine({}, 1).edges.empty());
 }
 
 void like_phases_are_joined() {
   Circuit circuit;
   circuit.outputs = 2;
   const std::size_t width = circuit.width();
-  Timer timer{{Reads::kSince}, {1, 2, 3, 4, 5}};
+  Timer timer{Clock::since(0), {1, 2, 3, 4, 5}};
   Floats gains(6 * width);
   const float first[] = {0, 0.02f, 2, 2, 2, 2}, second[] = {1, 1, 1, 1, -1, -1};
   for (std::size_t i = 0; i < 6; ++i) gains[i * width] = first[i], gains[i * width + 1] = second[i];
-  join_like_phases(timer, gains, Floats(gains.size(), 10), circuit, 0.1);
+  Floats curves(gains.size(), 10), closed(gains.size());
+  join_like_phases(timer, {gains, curves, closed, Floats(width, 1)}, circuit, 0.1);
   CHECK(timer.edges == std::vector<float>{2, 4} && gains.size() == 3 * width);
   CHECK(near(gains[0], 0.01, 1e-6) && near(gains[width], 2, 1e-6));
   CHECK(near(gains[width + 1], 1, 1e-6) && near(gains[2 * width + 1], -1, 1e-6));
+}
+
+// The dials that a primitive's search finds for some streams.
+template <class Primitive>
+std::vector<Dial> found_by(const Plain& plain) {
+  std::vector<Timer> timers;
+  Primitive::search(plain.past, timers);
+  std::vector<Dial> dials;
+  for (const Timer& timer : timers) dials.push_back(timer.dial);
+  return dials;
 }
 
 // Instants near the ticks of a steady clock, of which some are left out.
@@ -240,14 +271,11 @@ void a_steady_cycle_is_found_and_chance_gives_none() {
       kLength, {random_instants(kLength, 0.02, random), ticks(kLength, 37.3, 0.7, random)}, {}};
   const std::vector lasting(2, Lasting::kOneStep);
   const auto cycles_of = [&](int stream) {
-    Circuit circuit = blank_circuit({&stream, 1}, {}, lasting);
-    const Track track = make_track(circuit, data);
-    set_base(circuit, {&track, 1}, lasting);
-    return find_cycles(circuit, Data{{&track, 1}, {}}.steps_by_mark(1));
+    return found_by<Cycle>(Plain(data, {stream}, lasting));
   };
   CHECK(cycles_of(0).empty());
   const auto dials = cycles_of(1);
-  CHECK(dials.size() == 1 && dials[0].reads == Reads::kCycle);
+  CHECK(dials.size() == 1 && dials[0].form == Cycle::kCycle);
   CHECK(std::abs(dials[0].period - 37.3) < 0.05);
 }
 
@@ -265,20 +293,9 @@ void a_long_delay_is_found_and_chance_gives_none() {
     }
   }
   const std::vector lasting(3, Lasting::kOneStep);
-  Circuit circuit = blank_circuit(std::vector{0, 1, 2}, {}, lasting);
-  const Track track = make_track(circuit, data);
-  set_base(circuit, {&track, 1}, lasting);
-  const auto dials = find_delays(circuit, Data{{&track, 1}, {}}.steps_by_mark(3));
+  const auto dials = found_by<Due>(Plain(data, {0, 1, 2}, lasting));
   CHECK(dials.size() == 1 && dials[0].of == 1 && dials[0].cue == 0);
   CHECK(std::abs(dials[0].period - 1004) < 4 && dials[0].slack > 4 && dials[0].slack < 20);
-
-  // Each cue is answered once, and given up after the slack.
-  Queue queue({Reads::kDelay, 1, 100, 0, 5});
-  for (const double step : {0, 30, 60}) queue.note(step, 0);
-  CHECK(queue.read(61).origin == 100);
-  queue.note(98, 1);
-  CHECK(queue.read(99).origin == 130 && queue.read(135).origin == 130);
-  CHECK(queue.read(136).origin == 160 && queue.read(166).origin == -100);
 }
 
 // Stream 2 comes whenever stream 0 has been ON for 60 more steps. Stream 1 has no part in it.
@@ -292,29 +309,16 @@ void a_total_is_found_and_read() {
     if (used.back() == kUse) add_event(data.streams[2], step, 1, kLength);
   }
   const std::vector lasting{Lasting::kAnyTime, Lasting::kAnyTime, Lasting::kOneStep};
-  Circuit circuit = blank_circuit(std::vector{0, 1, 2}, {}, lasting);
-  const Track track = make_track(circuit, data);
-  set_base(circuit, {&track, 1}, lasting);
-  const auto dials = find_totals(circuit, Data{{&track, 1}, {}});
+  Plain plain(data, {0, 1, 2}, lasting);
+  auto dials = found_by<Counter>(plain);
+  std::erase_if(dials, [](const Dial& dial) { return dial.form != Counter::kTotal; });
   CHECK(dials.size() == 1 && dials[0].of == 4 && near(dials[0].period, kUse, 1e-4));
-  CHECK(dials[0].terms[0] == (Term{0, false, 1}) && dials[0].terms[1].weight == 0);
-  circuit.timers = {{dials[0], {}}};
-  walk(circuit, {}, data, [&](const Memory& memory, Step step) {
-    CHECK(reading_at(memory, dials[0], step) == used[step]);
+  // The two ends are the first marks, and the start of stream 0 is next.
+  CHECK(dials[0].terms[0] == (Term{2, false, 1}) && dials[0].terms[1].weight == 0);
+  plain.circuit.timers = {{dials[0]}};
+  walk(plain.circuit, {}, data, [&](const Memory& memory, Step step, int, int) {
+    CHECK(value_of(memory.read(0, dials[0], step), step) == used[step]);
   });
-}
-
-void a_backlog_counts_up_and_down_and_lapses() {
-  Backlog backlog({Reads::kBacklog, 1, 3, 0, 10});
-  backlog.note(1, 1);
-  for (const double step : {2, 3, 4, 5}) backlog.note(step, 0);
-  CHECK(backlog.read(6).origin == 3);
-  backlog.note(7, 1), backlog.note(8, 2);
-  // It has not been empty since step 2, so it gives up a cue at 13 and another at 24.
-  CHECK(backlog.read(12).origin == 2 && backlog.read(13).origin == 1);
-  CHECK(backlog.read(23).origin == 1 && backlog.read(24).origin == 0);
-  backlog.note(30, 0);
-  CHECK(backlog.read(40).origin == 1 && backlog.read(41).origin == 0);
 }
 
 // Stream 0 follows stream 7. Streams 1 and 2 only keep like rhythms.
@@ -330,13 +334,21 @@ void a_screen_finds_a_cue_among_many_sources() {
     stream = ticks(kLength, 50, 1, random);
   }
   const Network network(Cues::all, data.streams.size(), 0);
-  const Screen screen({&data, 1}, *network.calendar, 0);
-  const auto cues_of = [&](int stream) {
-    return screen.cues_of(train(network, {&stream, 1}, {}, {&data, 1}, {}), 0);
+  const std::vector<Team> teams = screen(network, {&data, 1}, {});
+  const auto heard_with = [&](int stream) {
+    std::vector<int> others;
+    for (const Team& team : teams) {
+      if (std::ranges::count(team.streams, stream) == 0) continue;
+      for (const auto* some : {&team.streams, &team.cues, &team.crowd}) {
+        others.insert(others.end(), some->begin(), some->end());
+      }
+    }
+    CHECK(std::erase(others, stream) == 1);
+    return others;
   };
-  CHECK(cues_of(0) == std::vector{7});
-  CHECK(cues_of(1).empty());
-  CHECK(cues_of(3).empty());
+  CHECK(heard_with(0) == std::vector{7});
+  CHECK(heard_with(1).empty());
+  CHECK(heard_with(3).empty());
 }
 
 }  // namespace
@@ -344,19 +356,20 @@ void a_screen_finds_a_cue_among_many_sources() {
 
 int main() {
   using namespace ltddm::timer_net;
-  a_prior_equals_dense_algebra(Reads::kSince, 11, 1);
-  a_prior_equals_dense_algebra(Reads::kInterval, 2, 3);
-  a_prior_equals_dense_algebra(Reads::kLatest, 4, 2);
-  a_prior_equals_dense_algebra(Reads::kNothing, 1, 1);
+  a_prior_equals_dense_algebra(Clock::since(0), 11, 1);
+  a_prior_equals_dense_algebra({Length::kNumber, Length::kInterval}, 2, 3);
+  a_prior_equals_dense_algebra({Latest::kNumber, Latest::kLatest}, 4, 2);
+  a_prior_equals_dense_algebra({}, 1, 1);
   for (const std::size_t flickers : {0, 7}) {
-    a_schedule_gives_the_slope_of_the_log_likelihood(flickers);
+    for (const double step : {kOddStep, kHalfHour})
+      the_slope_is_right_for_every_dial(flickers, step, true);
   }
+  for (const bool weekly : {false, true}) the_slope_is_right_over_the_almanac(weekly);
   edges_share_out_the_events();
   the_edges_of_a_clock_are_sharp_at_any_timescale();
   like_phases_are_joined();
   a_steady_cycle_is_found_and_chance_gives_none();
   a_long_delay_is_found_and_chance_gives_none();
   a_total_is_found_and_read();
-  a_backlog_counts_up_and_down_and_lapses();
   a_screen_finds_a_cue_among_many_sources();
 }

@@ -1,17 +1,16 @@
-// The engine and verbs of the gain network, against its definition.
-#include <ctime>
+// The engine and verbs of the hidden-timer network, against its definition.
 #include <map>
 #include <set>
 
 #include "check.hpp"
-#include "gains_oracle.hpp"
-#include "timer_net/fit/ties.hpp"
 #include "timer_net/run/threshold.hpp"
+#include "timer_net_oracle.hpp"
 
 namespace ltddm::timer_net {
 namespace {
 
 constexpr double kTolerance = 1e-4;  // the engine's drift is a float, from a short polynomial
+constexpr double kSureDrift = 1e4;
 
 double drift_of(const Circuit& circuit, const Memory& memory, Step step,
                 std::span<const std::size_t> rows, int output) {
@@ -23,7 +22,10 @@ double drift_of(const Circuit& circuit, const Memory& memory, Step step,
     if (patience.output == output && overdue) floor = Patience::kSwitches / patience.steps;
   }
   if (sum < kShut / 2) return floor * 0x1p-16;
-  return std::exp(std::clamp<double>(sum, kLeastLogDrift, kMostLogDrift)) + floor;
+  if (sum > kSure / 2) return kSureDrift;
+  // A running sum cannot bound the drift of each step.
+  const double most = circuit.almanac.is_used() ? kNever : kMostLogDrift;
+  return std::exp(std::clamp<double>(sum, kLeastLogDrift, most)) + floor;
 }
 
 // The chance that a threshold is above this evidence.
@@ -34,7 +36,8 @@ double outlasts(double evidence) {
 }
 
 struct Oracle {
-  // A span's evidence at each step from `begin`. Past its switch, it is as though nothing happened.
+  // The most evidence that a span was foreseen to have by each step from `begin`. That goes by the
+  // steps before alone, and past its switch it is as though nothing happened.
   struct Course {
     Step begin = 0;
     std::vector<double> evidence{0};
@@ -47,40 +50,51 @@ struct Oracle {
   }
 
   void run(const Circuit& circuit, const Calendar& calendar, const Sequence& data) {
-    constexpr Step kRunOn = 6;
     const int outputs = static_cast<int>(circuit.outputs);
     std::vector<Course> open(outputs);
-    walk(circuit, calendar, data, [&](const Memory& memory, Step step) {
+    std::vector<double> evidence(outputs);
+    Course leader;  // of the last switch in this step that no other brought about
+    walk(circuit, calendar, data, [&](const Memory& memory, Step step, int first, int last) {
       const auto rows = rows_at(circuit, memory, step);
-      for (int output = 0; output < outputs; ++output) {
-        auto& evidence = open[output].evidence;
-        evidence.push_back(evidence.back() + drift_of(circuit, memory, step, rows, output));
-      }
-      std::vector<int> restarted;
-      for (int output = 0; output < outputs; ++output) {
-        const Mark& mark = circuit.marks[output];
-        if (!comes(mark, data, step)) continue;
-        auto& evidence = open[output].evidence;
-        add_switch(mark, data, step, outlasts(evidence.end()[-2]), outlasts(evidence.back()));
-        for (Step on = step + 1; on <= step + kRunOn && evidence.back() < 1; ++on) {
-          const double wait = circuit.mean_wait(output);
-          const bool timed =
-              on - step <= std::ceil(wait) || circuit.is_alone(output, data.streams.size());
-          evidence.push_back(
-              evidence.back() +
-              (timed ? drift_of(circuit, memory, on, rows_at(circuit, memory, on), output)
-                     : 1 / wait));
+      for (int output = 0; first == 0 && output < outputs; ++output) {
+        auto& foreseen = open[output].evidence;
+        const double next = evidence[output] + drift_of(circuit, memory, step, rows, output);
+        foreseen.push_back(std::max(foreseen.back(), next));
+        if (comes(circuit.marks[output], data, step)) {
+          run_on(circuit, memory, step, output, data.streams.size(), foreseen);
         }
-        courses[{mark.source, step}] = open[output];
-        restarted.push_back(mark.partner < 0 ? output : mark.partner);
       }
-      for (const int output : restarted) open[output] = {step};
+      for (int output = first; output < last; ++output) {
+        if (open[output].begin == step) continue;  // its stream has just switched
+        const Mark& mark = circuit.marks[output];
+        const double before = evidence[output];
+        const double after = evidence[output] += drift_of(circuit, memory, step, rows, output);
+        if (!comes(mark, data, step)) continue;
+        add_switch(mark, data, step, outlasts(before), outlasts(after));
+        const double foreseen = open[output].evidence[step - open[output].begin];
+        if (foreseen >= std::log(2) || after < std::log(2)) leader = open[output];
+        courses[{mark.source, step}] = leader;
+        const int next = mark.partner < 0 ? output : mark.partner;
+        open[next] = {step}, evidence[next] = 0;
+      }
     });
     for (int output = 0; output < outputs; ++output) {
       const Mark& mark = circuit.marks[output];
       if (mark.partner < 0 || mark.ends == on_at(data.streams[mark.source], data.length - 1)) {
-        log_likelihood += std::log(outlasts(open[output].evidence.back()));
+        log_likelihood += std::log(outlasts(evidence[output]));
       }
+    }
+  }
+
+  static void run_on(const Circuit& circuit, const Memory& memory, Step step, int output,
+                     std::size_t streams, std::vector<double>& evidence) {
+    constexpr Step kRunOn = 6;
+    const double wait = circuit.mean_wait(output);
+    for (Step on = step + 1; on <= step + kRunOn && evidence.back() < 1; ++on) {
+      const bool timed = on - step <= std::ceil(wait) || circuit.is_alone(output, streams);
+      evidence.push_back(
+          evidence.back() +
+          (timed ? drift_of(circuit, memory, on, rows_at(circuit, memory, on), output) : 1 / wait));
     }
   }
 
@@ -191,10 +205,16 @@ void chunks_equal_one_pass(const Network& network, const Sequence& data) {
   CHECK(Saved(loaded, chunked.state) == Saved(network, whole.state));
 }
 
-// The second has more timers than one word of bits, and the third more outputs than one register.
+// Three copies are more timers than two words of bits, and seven flickers more outputs than one
+// register.
 void every_kind_of_dial_runs_as_defined() {
-  for (std::uint64_t seed = 0; const auto& [copies, flickers] : {std::pair(1, 0), {3, 0}, {1, 7}}) {
-    const Network network = scrambled(household(200, flickers, seed), copies, seed);
+  const std::pair<Scramble, std::size_t> cases[] = {{{1, kOddStep, false}, 0},
+                                                    {{3, kOddStep}, 0},
+                                                    {{1, kOddStep}, 7},
+                                                    {{1, kHalfHour, false}, 0},
+                                                    {{1, kHalfHour}, 7}};
+  for (std::uint64_t seed = 0; const auto& [how, flickers] : cases) {
+    const Network network = scrambled(household(200, flickers, seed), how, seed);
     Sequence data = household(200, flickers, ++seed);
     data.first = 11 * seed;
     data.streams[3] = {0, 1, 50, 53};  // a stream of instants that does not keep to one step
@@ -203,10 +223,20 @@ void every_kind_of_dial_runs_as_defined() {
   }
 }
 
+void waits_leap_over_the_almanac_as_defined() {
+  for (const bool weekly : {false, true}) {
+    const Network network = on_the_wall(quiet_weeks(0), weekly, weekly);
+    Sequence data = quiet_weeks(1 + weekly);
+    data.first = -37;
+    equals_the_oracle(network, data);
+    chunks_equal_one_pass(network, data);
+  }
+}
+
 void fitted_networks_run_as_defined() {
   const Sequence training = household(700, 0, 10), data = household(300, 0, 11);
   for (const Cues cues : {Cues::all, Cues::own}) {
-    Network network(cues, training.streams.size(), training.stimuli.size(), spring());
+    Network network(cues, training.streams.size(), training.stimuli.size(), spring(kOddStep));
     fit(network, {&training, 1});
     CHECK(hidden_units(network) >= 3);
     equals_the_oracle(network, data);
@@ -234,7 +264,7 @@ void learning_in_chunks_equals_one_pass() {
 // A number that is wrong but within its range may pass. The network must then still run.
 void damaged_fields_are_refused() {
   const Sequence data = household(60, 0, 0);
-  const Network network = scrambled(data, 1, 0);
+  const Network network = scrambled(data, {}, 0);
   State state;
   follow(network, part_of(data, 0, 55), state);
   Saved saved(network, state);
@@ -271,32 +301,6 @@ void damaged_fields_are_refused() {
   CHECK(loads());
 }
 
-// The bar is played for long enough that the weights of the votes are scaled down.
-void an_echo_finds_the_bar_and_follows_a_change() {
-  constexpr std::pair<int, int> kHits[] = {{0, 0}, {7, 1}, {18, 0}, {31, 1}};
-  Echo echo(2, 12);
-  CHECK(echo.read(0, 1, 1).origin == -kNever && echo.match() == 0);
-  double start = 0;
-  for (const double bar : {48, 57}) {
-    for (int count = 0; count < 100; ++count, start += bar) {
-      for (const auto& [offset, mark] : kHits) {
-        if (count == 99) CHECK(echo.read(mark, 1, start + offset - 3).origin == start + offset);
-        if (count == 99) CHECK(echo.read(mark, 2, start + offset - 3).origin == start + offset);
-        echo.note(start + offset, mark);
-      }
-    }
-    CHECK(echo.match() > 0.6 && echo.hits(0) > 0.99 && echo.hits(1) > 0.99);
-  }
-  // It waits a little for a hit that is left out, and then looks to the next.
-  const Reading missed = echo.read(0, 1, start);
-  CHECK(echo.read(0, 1, missed.until - 1).origin == start);
-  CHECK(echo.read(0, 1, missed.until).origin == start + 18);
-
-  Random random(0, 0);
-  for (int i = 0; i < 200; ++i) echo.note(start += 1 + random.below(24), random.below(2));
-  CHECK(echo.match() < 0.4);
-}
-
 void the_law_of_the_threshold_agrees_with_itself() {
   for (const double evidence : {0.0, 1e-9, 0.5, 5.99, 6.0, 6.01, 40.0, 1e9}) {
     CHECK(near(threshold::nats(evidence), -std::log(outlasts(evidence)), 1e-9));
@@ -313,92 +317,37 @@ void the_law_of_the_threshold_agrees_with_itself() {
   CHECK(near(threshold::quantile(0.5), threshold::kMedian, 1e-12));
 }
 
-// Two streams that each switch at a steady chance, whatever has happened.
-class SteadyPair {
- public:
-  static constexpr double kChances[] = {0.5, 0.2};
+// Two streams switch at steady chances, but for the second in a step in which the first has. So a
+// chain can join switches, leave them be, or keep them apart.
+void a_played_chain_keeps_its_chances() {
+  constexpr Step kLength = 20'000;
+  constexpr double kFirst = 0.5, kAlone = 0.2;
+  const auto log_drift_for = [](double chance) { return std::log(-std::log1p(-chance)); };
+  const Sequence silence{kLength, {{}, {}}, {}};
+  for (const double joined : {0.0, kAlone, 0.7, 1.0}) {
+    Network network(Cues::all, 2, 0);
+    std::ranges::fill(network.lasting, Lasting::kMostlyOneStep);
+    Circuit circuit = Plain(silence, {0, 1}, network.lasting).circuit;
+    const std::size_t width = circuit.width();
+    const std::size_t after_first = circuit.add({Latest::in_step(), {0.5f}}).first_row;
+    circuit.gains[width] = quantized(log_drift_for(kFirst));
+    circuit.gains[width + 1] = quantized(log_drift_for(kAlone));
+    circuit.gains[after_first * width + 1] =
+        quantized(std::clamp<double>(log_drift_for(joined) - log_drift_for(kAlone), kShut, kSure));
+    circuit.wire(*network.calendar);
+    network.circuits = {std::make_shared<Circuit>(circuit)};
 
-  SteadyPair() {
-    std::ranges::fill(network_.lasting, Lasting::kMostlyOneStep);
-    const int streams[] = {0, 1};
-    circuit = blank_circuit(streams, {}, network_.lasting);
-    const Track track = make_track(circuit, silence_);
-    set_base(circuit, {&track, 1}, network_.lasting);
-    for (const int output : streams) {
-      circuit.gains[circuit.width() + output] = quantized(std::log(-std::log1p(-kChances[output])));
-    }
-  }
-
-  // Plays them, and checks that each keeps its chance. Then it finds the circuit's ties and rivals
-  // anew from what was played, and returns the share of the steps at which both switched.
-  double play() {
-    network_.circuits = {std::make_shared<Circuit>(circuit)};
     State state;
-    const Sequence played{kLength, simulate(network_, silence_, state, 0).outputs, {}};
-    double first = 0, second = 0, both = 0;
+    const std::vector<Stream> played = simulate(network, silence, state, 0).outputs;
+    double first = 0, alone = 0, both = 0;
     for (Step step = 0; step < kLength; ++step) {
-      const bool a = on_at(played.streams[0], step), b = on_at(played.streams[1], step);
-      first += a, second += b, both += a && b;
+      const bool a = on_at(played[0], step), b = on_at(played[1], step);
+      first += a, alone += b && !a, both += a && b;
     }
-    CHECK(near(first / kLength, kChances[0], 0.01) && near(second / kLength, kChances[1], 0.01));
-    const Track seen = make_track(circuit, played);
-    find_ties_and_rivals(circuit, {{&seen, 1}, *network_.calendar});
-    return both / kLength;
-  }
-
-  Circuit circuit;
-
- private:
-  static constexpr Step kLength = 20'000;
-  Network network_{Cues::all, 2, 0};
-  const Sequence silence_{kLength, {{}, {}}, {}};
-};
-
-void a_tie_joins_switches_and_leaves_their_chances() {
-  for (const double strength : {0.0, 0.5, 1.0}) {
-    SteadyPair pair;
-    pair.circuit.ties = {{0, 1, strength}};
-    const double by_chance = pair.kChances[0] * pair.kChances[1];
-    CHECK(near(pair.play(), by_chance + strength * (pair.kChances[1] - by_chance), 0.01));
-    const auto& found = pair.circuit.ties;
-    CHECK(strength == 0 ? found.empty()
-                        : found.size() == 1 && near(found[0].strength, strength, 0.05));
-    CHECK(pair.circuit.rivals.empty());
-  }
-}
-
-void rivals_keep_apart_and_keep_their_chances() {
-  SteadyPair pair;
-  pair.circuit.rivals = {{0, 1}};
-  CHECK(pair.play() == 0);
-  CHECK(pair.circuit.ties.empty() && pair.circuit.rivals == std::vector<Rivals>{{0, 1}});
-}
-
-// Each dial is read only when its last reading has run out, as the engine reads it.
-void the_calendar_follows_the_wall_clock_when_it_changes() {
-  constexpr double kChange = 1711846800, kStep = 900;  // 01:00 UTC on Sunday 31 March 2024
-  const Circuit circuit;
-  for (const auto& [before, after] : {std::pair(3600., 7200.), {7200, 3600}, {-3600, -5400}}) {
-    const Calendar calendar{{true, {kChange}, {before, after}}, kChange - 200 * kStep, kStep};
-    Memory memory(circuit, {});
-    memory.place(calendar, 50);
-    std::map<Reads, Reading> held;
-    for (int step = 0; step < 300; ++step) {
-      const double time = calendar.origin + (50 + step) * kStep;
-      const auto local = static_cast<std::time_t>(time + (time < kChange ? before : after));
-      const std::tm wall = *std::gmtime(&local);
-      const std::pair<Reads, int> expected[] = {
-          {Reads::kTimeOfHour, 60 * wall.tm_min},
-          {Reads::kTimeOfDay, 3600 * wall.tm_hour + 60 * wall.tm_min},
-          {Reads::kWeekday, wall.tm_wday == 0 ? 7 : wall.tm_wday},
-          {Reads::kDayOfMonth, wall.tm_mday},
-          {Reads::kDaysLeft, (wall.tm_mon == 2 ? 31 : 30) - wall.tm_mday}};
-      for (const auto& [reads, right] : expected) {
-        if (step == 0 || step >= held[reads].until) held[reads] = memory.read({reads}, step);
-        const auto [origin, scale, until] = held[reads];
-        CHECK(near(scale > 0 ? (step - origin) / scale : origin, right, 1e-9));
-      }
-    }
+    CHECK(near(first / kLength, kFirst, 0.01) &&
+          near(alone / kLength, (1 - kFirst) * kAlone, 0.01));
+    CHECK(joined == 0 || joined == 1 ? both == joined * first
+                                     : near(both / kLength, kFirst * joined, 0.01));
   }
 }
 
@@ -408,12 +357,10 @@ void the_calendar_follows_the_wall_clock_when_it_changes() {
 int main() {
   using namespace ltddm::timer_net;
   the_law_of_the_threshold_agrees_with_itself();
-  the_calendar_follows_the_wall_clock_when_it_changes();
   every_kind_of_dial_runs_as_defined();
+  waits_leap_over_the_almanac_as_defined();
   fitted_networks_run_as_defined();
   learning_in_chunks_equals_one_pass();
   damaged_fields_are_refused();
-  a_tie_joins_switches_and_leaves_their_chances();
-  rivals_keep_apart_and_keep_their_chances();
-  an_echo_finds_the_bar_and_follows_a_change();
+  a_played_chain_keeps_its_chances();
 }
