@@ -185,6 +185,5 @@ def _numbers(origin: Any, step: float, steps: NDArray[Any]) -> Raw:
     if per_unit <= 1 or 1 / per_unit != step:
         return np.asarray(origin + steps * step)
     whole = np.rint(origin * per_unit)
-    return np.where(
-        whole / per_unit == origin, (steps + whole) / per_unit, origin + steps / per_unit
-    )
+    exact = whole / per_unit == origin
+    return np.asarray(np.where(exact, (steps + whole) / per_unit, origin + steps / per_unit))

@@ -31,8 +31,8 @@ OFTEN = 12  # starts a day, at a stream's usual interval
 FEWEST = 4  # events: any pattern in fewer may be chance
 MOST_CLAIMS, MOST_RUNS_OF_DAYS = 3, 4
 AFTER_ANY = ("since any", "burst", "habit", "latest")
-CALENDAR = ("time of day", "time of hour", "time of week", "own time", "weekday")
-CALENDAR += ("day of month", "days left")
+TIMES = ("time of day", "time of hour", "time of week", "own time")
+CALENDAR = (*TIMES, "weekday", "day of month", "days left")
 RHYTHMS = ("pace", "echo", "second echo", "time of hour", "time of week")
 
 
