@@ -581,7 +581,7 @@ void the_calendar_follows_the_wall_clock_when_it_changes() {
 
 // A daily job is now and then moved, by an hour or to any time of the morning. Then it stops.
 void a_clock_of_its_own_reads_as_defined(bool summer_time, std::uint64_t seed) {
-  constexpr Step kStepsInDay = 48, kDays = 40, kMissed = 64;
+  constexpr Step kStepsInDay = 48, kDays = 80, kMissed = 64;
   constexpr float kOffset = 6 * kHour;
   constexpr double kMidnight = 1711670400;
   Zone zone{true, {}, {0}};

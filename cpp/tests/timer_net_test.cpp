@@ -61,7 +61,7 @@ struct Oracle {
         const double next = evidence[output] + drift_of(circuit, memory, step, rows, output);
         foreseen.push_back(std::max(foreseen.back(), next));
         if (comes(circuit.marks[output], data, step)) {
-          run_on(circuit, memory, step, output, data.streams.size(), foreseen);
+          run_on(circuit, memory, step, output, data.streams.size(), next, foreseen);
         }
       }
       for (int output = first; output < last; ++output) {
@@ -87,14 +87,14 @@ struct Oracle {
   }
 
   static void run_on(const Circuit& circuit, const Memory& memory, Step step, int output,
-                     std::size_t streams, std::vector<double>& evidence) {
-    constexpr Step kRunOn = 6;
+                     std::size_t streams, double evidence, std::vector<double>& foreseen) {
+    const Step most = circuit.timers.size() < 16 ? 200 : 6;  // many timers are slow to read
     const double wait = circuit.mean_wait(output);
-    for (Step on = step + 1; on <= step + kRunOn && evidence.back() < 1; ++on) {
+    for (Step on = step + 1; on <= step + most && foreseen.back() < 1; ++on) {
       const bool timed = on - step <= std::ceil(wait) || circuit.is_alone(output, streams);
-      evidence.push_back(
-          evidence.back() +
-          (timed ? drift_of(circuit, memory, on, rows_at(circuit, memory, on), output) : 1 / wait));
+      evidence +=
+          timed ? drift_of(circuit, memory, on, rows_at(circuit, memory, on), output) : 1 / wait;
+      foreseen.push_back(std::max(foreseen.back(), evidence));
     }
   }
 
