@@ -45,7 +45,9 @@ class Peaks(NamedTuple):
 
 BROAD, SHARP = Peaks(-1.5, 1), Peaks(-2.5, 0.05)
 # On taobao, broad peaks end 0.008 nats higher on dev, but need over twice the epochs.
-PEAKS = {"taxi": BROAD, "earthquake": BROAD, "taobao": SHARP, "helpdesk": SHARP, "groove": SHARP}
+PEAKS = dict.fromkeys(("taxi", "earthquake", "hippocampus"), BROAD) | dict.fromkeys(
+    ("taobao", "helpdesk", "groove", "badges", "sepsis"), SHARP
+)
 
 
 class Rows(NamedTuple):

@@ -40,7 +40,9 @@ def sequences() -> Iterator[Result]:
     results = unseen.Bench().sequences()
     for name, row in results.iterrows():
         seconds, accurate = (row["peer seconds"], row["seconds"]), row["likelihood"] >= row["goal"]
-        yield Race(f"`fit` on {name}", "recurrent point process", *seconds, 30, 100, accurate)
+        yield Race(f"`fit` on {name}", "recurrent point process", *seconds, 2, 30, accurate)
+    means = (geometric(results[side]) for side in ("peer seconds", "seconds"))
+    yield Race("`fit`, geometric mean of those eight", "recurrent point process", *means, 6, 30)
     yield Section("Unseen sequences", unseen.sequences_table(results))
 
 

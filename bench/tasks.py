@@ -91,11 +91,11 @@ class Sequences:
 SEQUENCES = {
     task.name: task
     for task in (
-        Sequences("taxi", 1 / 3600, 1 / 3600, 0.52),
-        Sequences("earthquake", 1e-6, 1e-6, -1.70),
+        Sequences("taxi", 1 / 3600, 1 / 3600, 0.50),
+        Sequences("earthquake", 1e-6, 1e-6, -1.71),
         Sequences("taobao", 1e-4, 1e-4, 1.16),
-        Sequences("helpdesk", "1s", 1 / 86_400, -0.25),
-        Sequences("groove", 1 / TICKS, 1 / TICKS, 1.0),
+        Sequences("helpdesk", "1s", 1 / 86_400, -0.12),
+        Sequences("groove", 1 / TICKS, 1 / TICKS, 1.12),
         Sequences("badges", "1s", 1 / 86_400, -4.27),
         Sequences("sepsis", "1s", 1 / 86_400, 4.13),
         Sequences("hippocampus", 1e-3, 1e-3, -0.21),

@@ -1,4 +1,4 @@
-"""What the learner must do whatever else is in a log: rare streams, many streams and long periods."""
+"""What the learner must do whatever else a log has: rare streams, many streams, long periods."""
 
 import itertools
 

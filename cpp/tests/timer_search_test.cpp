@@ -239,7 +239,7 @@ void like_phases_are_joined() {
   const float first[] = {0, 0.02f, 2, 2, 2, 2}, second[] = {1, 1, 1, 1, -1, -1};
   for (std::size_t i = 0; i < 6; ++i) gains[i * width] = first[i], gains[i * width + 1] = second[i];
   Floats curves(gains.size(), 10), closed(gains.size());
-  join_like_phases(timer, {gains, curves, closed, Floats(width, 1)}, circuit, 0.1);
+  join_like_phases(timer, {gains, curves, closed, Floats(width, 1), Floats(curves)}, circuit, 0.1);
   CHECK(timer.edges == std::vector<float>{2, 4} && gains.size() == 3 * width);
   CHECK(near(gains[0], 0.01, 1e-6) && near(gains[width], 2, 1e-6));
   CHECK(near(gains[width + 1], 1, 1e-6) && near(gains[2 * width + 1], -1, 1e-6));
@@ -361,8 +361,11 @@ int main() {
   a_prior_equals_dense_algebra({Latest::kNumber, Latest::kLatest}, 4, 2);
   a_prior_equals_dense_algebra({}, 1, 1);
   for (const std::size_t flickers : {0, 7}) {
-    for (const double step : {kOddStep, kHalfHour})
-      the_slope_is_right_for_every_dial(flickers, step, true);
+    for (const double step : {kOddStep, kHalfHour}) {
+      for (const bool chained : {false, true}) {
+        the_slope_is_right_for_every_dial(flickers, step, chained);
+      }
+    }
   }
   for (const bool weekly : {false, true}) the_slope_is_right_over_the_almanac(weekly);
   edges_share_out_the_events();

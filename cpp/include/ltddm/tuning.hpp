@@ -16,10 +16,9 @@ namespace ltddm::timer_net {
   X(screen_margin, 0)        /* beyond what the best of all the tests gives by chance */            \
   X(most_outputs, 63)        /* in one circuit */                                                   \
   /* The sample on which timers are chosen. */                                                      \
-  X(sample_events, 12000)    /* about the most that it has, */                                      \
-  X(sample_share, 0.1)       /* or this share of the events, if that is more; */                    \
-  X(rare_events, 300)        /* but it has so many of each output, if there are */                  \
-  X(points_for_event, 2.5)   /* at which it measures exposure, */                                   \
+  X(sample_events, 135)      /* times the root of the events over the outputs, which cost time, */  \
+  X(rare_events, 200)        /* but it has so many of each output, if there are */                  \
+  X(points_for_event, 3)     /* at which it measures exposure, */                                   \
   X(least_points, 10000)     /* or so many in all, if that is more */                               \
   X(even_share, 0.25)        /* of the points, that are spread over all the time, */                \
   X(daily_share, 0.5)        /* and of those, that go to the times of day that have events */       \
@@ -41,9 +40,9 @@ namespace ltddm::timer_net {
   X(closing_events, 20)      /* expected in hours that had none, at which those are closed */       \
   X(first_recruits, 8)       /* the most in the first wave, which has no pairs */                   \
   X(paired_timers, 3)        /* that each later wave tries with every other dial */                 \
-  X(finalists, 32)           /* of one timer's pairs, that are judged on the whole sample */        \
+  X(finalists, 16)           /* of one timer's pairs, that are judged on the whole sample */        \
   X(near_best, 0.5)          /* the share of the best merit that will do among many events */       \
-  X(wave_worth, 0.1)         /* that a wave must gain for there to be another */                    \
+  X(wave_worth, 0.15)        /* that a wave must gain for there to be another */                    \
   X(most_waves, 5)                                                                                  \
   X(most_recruits, 72)       /* besides one for each output */                                      \
   /* Tolls, which are prior odds against a table, and prices, which are for its time. */            \
@@ -54,9 +53,9 @@ namespace ltddm::timer_net {
   X(common_toll, 2)          /* for gains that all outputs have in common */                        \
   X(scarce_tolls, 2)         /* so many times more of each, where events are few */                 \
   X(trust, 8)                /* off a plain timer's or a stimulus's, over the number of events */   \
-  X(table_price, 1e-4)       /* for each event */                                                   \
-  X(change_price, 2e-4)      /* for each change of phase */                                         \
-  X(row_price, 0.01)                                                                                \
+  X(table_price, 3e-5)       /* for each event */                                                   \
+  X(change_price, 1e-4)      /* for each change of phase */                                         \
+  X(row_price, 0.03)                                                                                \
   X(pair_cells, 2000)        /* in the almanac, beyond which it takes no more pairs */              \
   /* What holds up when the data changes. */                                                        \
   X(favours, 1)              /* how far the kinds' favours count */                                 \
@@ -64,8 +63,9 @@ namespace ltddm::timer_net {
   X(frail_toll, 0.55)        /* for each event, on a clock beside a sharp and sturdier one */       \
   X(left_to_others, 0.5)     /* of a recruit's gains, where events are few */                       \
   /* The finish, on the exact likelihood. */                                                        \
-  X(updates, 45)             /* of all the gains */                                                 \
-  X(batch_events, 500)       /* that one update looks at, */                                        \
+  X(updates, 25)             /* of all the gains */                                                 \
+  X(more_updates, 0.2)       /* times the root of the number of events */                           \
+  X(batch_events, 450)       /* that one update looks at, */                                        \
   X(passes, 1.3)             /* besides its part of so many passes over the data */                 \
   X(second_say, 0.01)        /* the variance of the gains that the sample gave no evidence for */   \
   X(least_ties, 0.01)        /* the share of events that may share a step, for a chain to pay */    \

@@ -51,7 +51,7 @@ class Placed:
     def but(self, **changes: Any) -> Self:
         """As `dataclasses.replace`, which is too slow to do for each of many trials."""
         other = object.__new__(type(self))
-        vars(other).update(vars(self), **changes)
+        object.__setattr__(other, "__dict__", vars(self) | changes)
         return other
 
     @property

@@ -44,7 +44,7 @@ bool has_pattern(const Circuit& circuit, std::size_t output) {
 // are given a logistic law, widened for the doubt about its middle and its spread.
 void add_plain_timer(Circuit& circuit, std::size_t output, std::span<const double> waits) {
   constexpr double kUsualSpread = 0.1, kUsualWeight = 0.3, kDeviationInScale = 0.55;
-  constexpr double kFarthestLogit = 6, kLogitStep = 0.75;
+  constexpr double kFarthestLogit = 6, kLogitStep = 0.75, kLeastOfFloor = 0.1;
   const auto count = static_cast<double>(waits.size());
   double mean = 0, squares = 0;
   const auto root = [](double wait) { return maths::exp(maths::log(wait) / 3); };
@@ -59,6 +59,7 @@ void add_plain_timer(Circuit& circuit, std::size_t output, std::span<const doubl
   Mark& mark = circuit.marks[output];
   (mark.partner < 0 ? mark.interval : mark.span) = std::max(middle, 1.0);
   Timer timer{Length::pace(circuit, static_cast<int>(output))};
+  const double floor = circuit.floors[output] *= kPlainFloor;  // which adds to every drift
   std::vector<double> drifts;
   double edge = 0, passed = 0;  // `passed` is minus the log of the chance of a longer wait
   for (double logit = -kFarthestLogit; logit <= kFarthestLogit; logit += kLogitStep) {
@@ -66,8 +67,8 @@ void add_plain_timer(Circuit& circuit, std::size_t output, std::span<const doubl
     if (next < edge + 1) continue;
     const double nats =
         maths::log(1 + maths::exp(std::min((root(next + 0.5) - mean) / scale, 2 * kFarthestLogit)));
-    drifts.push_back((nats - passed) / (next - edge));
-    passed = nats;
+    drifts.push_back(std::max((nats - passed) / (next - edge) - floor, kLeastOfFloor * floor));
+    passed += (drifts.back() + floor) * (next - edge);
     timer.edges.push_back(static_cast<float>(((edge = next) + 0.5) / middle));
   }
   drifts.push_back(std::max(usual, drifts.empty() ? 1 : drifts.back()));
@@ -81,7 +82,6 @@ void add_plain_timer(Circuit& circuit, std::size_t output, std::span<const doubl
     circuit.worths[index * width + output] = 0;
   }
   circuit.gains[circuit.tables[0].first_row * width + output] = log_gain(usual);
-  circuit.floors[output] *= kPlainFloor;
   circuit.freedoms[output] = 1;  // the spread, beside the base rate
   const Table table = circuit.add(timer);
   for (std::size_t phase = 0; phase < drifts.size(); ++phase) {

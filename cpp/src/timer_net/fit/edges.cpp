@@ -119,9 +119,10 @@ Timer Readings::fine(const Tuning& tuning, double finer) const {
   const auto before = [&](std::size_t i) { cuts.push_back(events_[i] - half(i)); };
   const auto after = [&](std::size_t i) { cuts.push_back(events_[i] + half(i)); };
   const std::size_t last = events_.size() - 1;
-  std::vector<std::pair<float, float>> holes;  // how stark each is, and the edge beside it
+  std::vector<std::pair<float, float>> holes;  // how stark and wide each is, and the edge beside it
   const auto beside = [&](float hole, float spread, float edge) {
-    if (hole > kHole * (spread + grain_)) holes.emplace_back(hole / (spread + grain_), edge);
+    const float starkness = hole / (spread + grain_);
+    if (starkness > kHole) holes.emplace_back(starkness * hole, edge);
   };
   for (std::size_t i = 0; i < last; ++i) {
     const float hole = events_[i + 1] - events_[i];
@@ -132,7 +133,11 @@ Timer Readings::fine(const Tuning& tuning, double finer) const {
   std::ranges::sort(holes, std::greater{});
   holes.resize(std::min(holes.size(), static_cast<std::size_t>(tuning.holes)));
   for (const auto& [starkness, edge] : holes) cuts.push_back(edge);
-  share_out(finer * tuning.clock_phases, true, before, after);
+  // The last phase's drift holds for ever, so it must not rest on two waits that chance put close.
+  const auto unless_last = [&](std::size_t i) {
+    if (last - i >= std::min(kBesideHole, last / kEventsInPhase)) before(i);
+  };
+  share_out(finer * tuning.clock_phases, true, unless_last, after);
   // What lies beyond the events gets a phase only if it is wider than the last few are spread.
   // Otherwise the most extreme one would look like a sharp rule.
   const std::size_t few = std::min(kBesideHole, last);
@@ -167,7 +172,18 @@ void join_like_phases(Timer& timer, Fitted rows, const Circuit& circuit, double 
   };
   // Where the prior does not tie neighbours, one gain fewer is also one Occam factor fewer.
   const bool apart = timer.dial.has(kNominal);
+  // The sample may have missed what other timers expect in empty hours, which the finish will not.
+  std::vector<std::size_t> busy;  // the outputs that would leave few phases empty by chance
+  for (std::size_t output = 0; output < circuit.outputs && timer.dial.has(kOnWall); ++output) {
+    float events = 0;
+    for (const std::size_t row : kept) events += rows.events[row + output];
+    if (events >= static_cast<float>(kEventsInPhase * kept.size())) busy.push_back(output);
+  }
   const auto cost = [&](std::ptrdiff_t edge) {
+    for (const std::size_t output : busy) {
+      const float *events = &rows.events[output], first = events[kept[edge]];
+      if ((first == 0) != (events[kept[edge + 1]] == 0)) return kNever;
+    }
     double sum = 0;
     each_pair(edge, circuit.outputs, [&](std::size_t i, std::size_t j, float a, float b) {
       const double curve = a * b / (a + b);

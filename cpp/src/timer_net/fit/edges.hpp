@@ -40,6 +40,7 @@ struct Fitted {
   Floats &gains, &curves;
   Floats& closed;           // further gains, which are not learned
   const Floats& variances;  // one row
+  const Floats& events;
 };
 
 // Each change of phase costs time, so this joins neighbouring phases while that loses at most

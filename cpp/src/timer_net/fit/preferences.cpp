@@ -139,9 +139,13 @@ void Preferences::judge(Contender& contender, const Totals& totals, std::size_t 
     const double own = contender.evidences[output];
     if (own == 0) continue;
     float& favour = contender.favours[output];
-    if (!pair && is_time_since_mark(along.dial) && is_foreign(along.dial, output) &&
-        comes_soon(along, totals, output)) {
-      favour = static_cast<float>(tuning_.near_cue_favour);
+    if (!pair && is_time_since_mark(along.dial) && is_foreign(along.dial, output)) {
+      // A stimulus that lasts cues by its start, since the event itself may be what stops it.
+      const Mark& cue = circuit_.marks[along.dial.of];
+      const bool lasts = cue.partner >= 0 && !circuit_.is_output(along.dial.of);
+      if (lasts ? !cue.ends : comes_soon(along, totals, output)) {
+        favour = static_cast<float>(tuning_.near_cue_favour);
+      }
     }
     evidence += own;
     favoured += own + tuning_.favours * (favour - 1) *

@@ -34,7 +34,7 @@ class Preferences {
 
   bool has_timer(std::size_t output) const { return best_[output].worth > 0; }
 
-  std::vector<char> excused;  // the outputs that no table may drive for now
+  std::vector<bool> excused;  // the outputs that no table may drive for now
 
  private:
   Floats tolls(const Candidate& candidate) const;

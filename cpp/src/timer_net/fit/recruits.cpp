@@ -68,10 +68,10 @@ void Recruits::take(const Contender& contender, Totals totals, double closing_ev
   const std::size_t width = circuit_.width();
   Recruit recruit{contender, circuit_.tables.size(), preferences_.admit(contender)};
   Floats gains(recruit.rows() * width), closed = closings(recruit, totals, closing_events);
-  Floats curves = regression_.fit(recruit, std::move(totals), gains, recruit.taken);
+  Floats curves = regression_.fit(recruit, totals, gains, recruit.taken);
   ++state_;
   if (recruit.across == &columns_.nothing && recruit.along->timer.dial.has(kRuns | kOnWall)) {
-    join(recruit, gains, std::move(curves), closed);
+    join(recruit, {gains, curves, closed, recruit.variances, totals.events});
   }
   circuit_.add(recruit.along->timer, recruit.across->timer);
   std::ranges::copy(gains, gains_of(recruit));
@@ -82,11 +82,12 @@ void Recruits::take(const Contender& contender, Totals totals, double closing_ev
 }
 
 // Joins a new recruit's like phases, and gives it the column of those that are left.
-void Recruits::join(Recruit& recruit, Floats& gains, Floats curves, Floats& closed) {
+void Recruits::join(Recruit& recruit, Fitted rows) {
+  const Floats& gains = rows.gains;
   const std::size_t width = circuit_.width();
   Floats changes = gains;
   Timer timer = recruit.along->timer;
-  join_like_phases(timer, {gains, curves, closed, recruit.variances}, circuit_,
+  join_like_phases(timer, rows, circuit_,
                    tuning_.joining_nats +
                        tuning_.joining_for_event * static_cast<double>(regression_.hits.size()));
   std::vector<std::uint8_t> phases;

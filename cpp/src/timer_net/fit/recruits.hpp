@@ -1,6 +1,7 @@
 #pragma once
 
 #include "timer_net/fit/columns.hpp"
+#include "timer_net/fit/edges.hpp"
 #include "timer_net/fit/preferences.hpp"
 
 namespace ltddm::timer_net {
@@ -46,7 +47,7 @@ class Recruits {
 
   Floats closings(const Candidate& candidate, const Totals& totals, double least) const;
   void add_closings(const Candidate& candidate, Floats gains);
-  void join(Recruit& recruit, Floats& gains, Floats curves, Floats& closed);
+  void join(Recruit& recruit, Fitted rows);
   float* gains_of(const Recruit& recruit) {
     return &circuit_.gains[circuit_.tables[recruit.table].first_row * circuit_.width()];
   }

@@ -46,10 +46,10 @@ class Block {
     std::uint32_t first_row = 0;
     for (std::size_t k = 0; k < candidates_; ++k) {
       const Candidate& one = *candidates[k];
-      const std::uint8_t* along = &one.along->phases[first];
+      const std::uint8_t* along = one.along->phases.data() + first;
       const auto phases = static_cast<std::uint32_t>(one.along->timer.phases());
       std::transform(
-          along, along + places_, &one.across->phases[first], cells_[k],
+          along, along + places_, one.across->phases.data() + first, cells_[k],
           [=](std::uint8_t a, std::uint8_t b) { return (first_row + a + b * phases) * width; });
       first_row += static_cast<std::uint32_t>(one.rows());
     }

@@ -43,9 +43,13 @@ class Scribe {
       phases_.run_through<W>(
           memory_, step, changes_, [this](double at) { wait_through(at - 1); }, moved);
       wait_through(step);
+      // With no chain, every switch of a step goes by the rows from before it.
+      for (const Event event : present) {
+        if (!circuit_.chained && circuit_.is_output(event.mark)) note_switch(event.mark);
+      }
       for (const Event event : present) {
         const bool links = circuit_.links(event.mark);
-        if (circuit_.is_output(event.mark)) note_switch(event.mark);
+        if (circuit_.chained && circuit_.is_output(event.mark)) note_switch(event.mark);
         memory_.note(step, event.mark);
         phases_.after(event.mark, memory_, links ? step : step + 1, moved);
         if (!links) continue;
@@ -223,23 +227,27 @@ void Schedule::sweep(std::span<const Entry> stretch, std::size_t lane, const flo
   const bool chained = circuit_.chained;
   gains += lane, slope += lane;
   const Lanes<W> most = Lanes<W>{} + kMostPull;
-  Lanes<W> sum{}, drift{}, running{};
+  Lanes<W> sum{}, running{};
+  const auto present_drift = [&]() __attribute__((always_inline)) {
+    return exp(clamped(sum, kLeastLogDrift, kMostLogDrift));
+  };
   for (const Entry& entry : stretch) {
     const auto [from, to, steps] = entry;
     if (from < kLeap) [[likely]] {
       add_to(slope + from * width, running);
       add_to(slope + to * width, -running);
       sum += load<W>(gains + to * width) - load<W>(gains + from * width);
-      drift = exp(clamped(sum, kLeastLogDrift, kMostLogDrift));
+      if (steps == 0) continue;
     } else if (from == kSwitch) {
       // The step's log-likelihood is log(1 - exp(-r)), in place of what its waiting was counted as.
       constexpr float kSmall = 0.05f;
-      const Lanes<W> gradient =
-          simd::min(drift, most) + (drift < kSmall ? 1 - drift / 2 : drift / (exp(drift) - 1));
+      const Lanes<W> drift = present_drift(),
+                     gradient = simd::min(drift, most) +
+                                (drift < kSmall ? 1 - drift / 2 : drift / (exp(drift) - 1));
       running += output == static_cast<float>(to) ? gradient : Lanes<W>{};
       if (chained) running += output > static_cast<float>(to) ? simd::min(drift, most) : Lanes<W>{};
     } else if (from == kLink) {
-      running -= output > static_cast<float>(to) ? simd::min(drift, most) : Lanes<W>{};
+      running -= output > static_cast<float>(to) ? simd::min(present_drift(), most) : Lanes<W>{};
     } else {
       // The rows of the sums collect the changes in how much of each cell the leaps have covered.
       const std::size_t reached = (&entry)[1].to, begins = reached - (reached - rows_) % in_page;
@@ -255,7 +263,7 @@ void Schedule::sweep(std::span<const Entry> stretch, std::size_t lane, const flo
       add_to(slope + page, factor * steps);
       continue;
     }
-    running -= simd::min(drift * steps, most);
+    running -= simd::min(present_drift() * steps, most);
   }
 }
 

@@ -16,6 +16,7 @@ constexpr std::size_t kPlacesInHeat = 12'000;
 // each time, and to refit all the tables after each recruit.
 constexpr std::size_t kFewEvents = 1500;
 constexpr double kMostFiner = 3;
+constexpr float kAsWell = 0.96f;  // a share of the evidence, which allows for the sample's noise
 
 struct Entrant : Contender {
   std::size_t judged_at = 0;  // the state of the gains then, if it was judged as its wave asks
@@ -101,25 +102,32 @@ class Search {
 
   // The time since an event can mimic the calendar, as by timing the night from the last event of
   // the day, and is then wrong on the first day that differs. So the calendar is asked first,
-  // except about an output that a near cue times as well. The hours that it finds empty are closed,
-  // and so is the time just after a run of a job that has never come twice at once.
+  // except about an output that a near cue times as well, which gets that cue. The hours that it
+  // finds empty are closed, and so is the time just after a run of a job that has never come twice
+  // at once.
   void recruit_calendar(std::vector<Entrant>& waiting) {
     const auto is_calendar = [](const Entrant& one) { return one.along->timer.dial.has(kOnWall); };
-    std::vector<Entrant> calendar;
+    std::vector<Entrant> calendar, cues;
     std::ranges::copy_if(waiting, std::back_inserter(calendar), is_calendar);
     if (calendar.empty()) return;
     for (std::size_t output = 0; output < circuit_.outputs; ++output) {
       float by_calendar = 0, by_cue = 0;
+      const Entrant* cue = nullptr;
       for (const Entrant& one : waiting) {
-        const float favoured = one.evidences[output] * one.favours[output];
-        if (is_calendar(one)) by_calendar = std::max(by_calendar, favoured);
-        if (preferences_.is_near_cue(one, output)) by_cue = std::max(by_cue, favoured);
+        const float evidence = one.evidences[output];
+        if (is_calendar(one)) by_calendar = std::max(by_calendar, kAsWell * evidence);
+        if (preferences_.is_near_cue(one, output) && evidence > by_cue)
+          by_cue = evidence, cue = &one;
       }
       preferences_.excused[output] = by_cue > by_calendar;
+      if (by_cue > by_calendar && !circuit_.marks[output].ends) cues.push_back(*cue);
     }
     for (Entrant& one : calendar) one.judged_at = 0;
     recruit_best(calendar, first_recruits(), tuning_.closing_events);
-    std::ranges::fill(preferences_.excused, false);
+    preferences_.excused.flip();
+    for (Entrant& one : cues) one.judged_at = 0;
+    recruit_best(cues, recruits_.size() + cues.size(), kNever);
+    preferences_.excused.assign(circuit_.outputs, false);
     for (const Column& column : columns_.fine) {
       const Dial& dial = column.timer.dial;
       if (dial.has(kRests) && preferences_.has_timer(dial.of)) recruits_.close(column, dial.of);
@@ -171,12 +179,14 @@ class Search {
   // closed.
   void refine(Entrant& entrant) {
     const Timer& timer = entrant.along->timer;
-    const std::vector<float> worths = preferences_.worths(entrant);
+    std::vector<float> worths = preferences_.worths(entrant);
     if (!timer.dial.has(kRuns) || timer.dial.has(kRests) || entrant.across != &columns_.nothing ||
         std::ranges::max(worths) < tuning_.recut_worth) {
       return;
     }
     const bool on_wall = timer.dial.has(kOnWall);
+    // An output that keeps no hours would fill the empty ones of those that do.
+    for (float& worth : worths) worth *= !on_wall || worth >= tuning_.recut_worth;
     const double finer = std::clamp(
         std::sqrt(std::sqrt(entrant.evidence() / tuning_.finer_evidence)), 1.0, kMostFiner);
     Entrant other{{{columns_.recut(timer.dial, worths, finer, on_wall), &columns_.nothing}}};

@@ -100,7 +100,7 @@ Circuit Trainer::sketch(SampleSize size, std::vector<std::vector<Residual>>& res
 double Trainer::finish(Circuit& circuit, const Sample& sample, double sureness,
                        const Control& control) const {
   // The gains of an event that is all but sure go on rising slowly, so they get more updates.
-  constexpr double kSureSteps = 0.2, kMoreUpdates = 3;
+  constexpr double kSureSteps = 0.2, kMoreUpdates = 4;
   constexpr float kMostlySampled = 0.9f;
   const Tuning& tuning = network_.tuning;
   // The chain takes time, so it is left out if steps are not shared and hardly could have been.
@@ -116,8 +116,11 @@ double Trainer::finish(Circuit& circuit, const Sample& sample, double sureness,
     }
   }
   const bool longer = sureness > kSureSteps && past_.events < kCheapEvents;
-  const std::vector<double> falls =
-      optimise(circuit, past_, tuning, tuning.updates * (longer ? kMoreUpdates : 1), control);
+  const std::vector<double> falls = optimise(
+      circuit, past_, tuning,
+      (tuning.updates + tuning.more_updates * std::sqrt(static_cast<double>(past_.events))) *
+          (longer ? kMoreUpdates : 1),
+      control);
   double sum = 0;
   for (std::size_t output = 0; output < falls.size(); ++output)
     sum += falls[output] / (past_.counts[output] + 1);
@@ -129,9 +132,9 @@ double Trainer::finish(Circuit& circuit, const Sample& sample, double sureness,
 Circuit Trainer::train(const Control& control) const {
   constexpr double kChosen = 0.5;  // a share of the time
   const Tuning& tuning = network_.tuning;
-  const SampleSize size{
-      std::max(tuning.sample_events, tuning.sample_share * static_cast<double>(past_.events)),
-      tuning.least_points};
+  const SampleSize size{tuning.sample_events * std::sqrt(static_cast<double>(past_.events) /
+                                                         static_cast<double>(base_.outputs)),
+                        tuning.least_points};
   const bool cheap =
       static_cast<double>(base_.outputs) <= tuning.resampled_outputs || past_.events < kCheapEvents;
   Circuit circuit = base_;

@@ -104,6 +104,13 @@ std::vector<std::vector<int>> Almanac::cut_cells(const Circuit& circuit, Calenda
     if (all.empty() || present != all.back()) starts.push_back(step), all.push_back(present);
     step = std::min(phases.next_change<2>(), period);
   }
+  constexpr double kPartsInCell = 4;
+  parts_in_step_ = kPartsInCell * static_cast<double>(starts.size()) / period;
+  for (std::uint32_t cell = 0; cell < starts.size(); ++cell) {
+    const double last = cell + 1 < starts.size() ? starts[cell + 1] : period;
+    first_cells_.resize(static_cast<std::size_t>(last * parts_in_step_) + 1, cell);
+  }
+  first_cells_.push_back(static_cast<std::uint32_t>(starts.size() - 1));
   starts.push_back(period);
   return all;
 }

@@ -48,9 +48,10 @@ class Almanac {
   Place locate(double place) const {
     const double turns = std::floor(place / starts.back());
     const double rest = std::clamp(place - turns * starts.back(), 0.0, starts.back() - 1);
-    std::size_t cell = 0;
-    for (std::size_t count = cells(); count > 1; count -= count / 2) {
-      cell += starts[cell + count / 2] <= rest ? count / 2 : 0;
+    const auto part = static_cast<std::size_t>(rest * parts_in_step_);
+    std::size_t cell = first_cells_[part];
+    for (std::size_t count = first_cells_[part + 1] - cell + 1; count > 1; count -= count / 2) {
+      cell += (starts[cell + count / 2] <= rest) * (count / 2);
     }
     return {turns, cell, rest - starts[cell]};
   }
@@ -92,6 +93,9 @@ class Almanac {
   void tabulate(const Circuit& circuit);
 
   std::size_t outputs_ = 0;
+  // An index for `locate`: the cell in which each equal part of the period begins.
+  double parts_in_step_ = 0;
+  std::vector<std::uint32_t> first_cells_;
   std::vector<char> held_;  // for each timer
   std::vector<std::uint32_t> rows_;
   std::vector<double> values_;  // for each slot: the gains, and then their sums before it

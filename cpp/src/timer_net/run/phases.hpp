@@ -98,6 +98,8 @@ class Phases {
   }
 
  private:
+  static constexpr std::size_t kMostRanked = 256;
+
   struct Position {
     Reading reading{0};
     int phase = 0;
@@ -150,37 +152,46 @@ class Phases {
       }
       phase = began;
     });
-    in_order<W>(std::span(changes).first(count), [&](const Change& change) {
+    in_order<W>(std::span(changes).first(count), last, [&](const Change& change) {
       reached(change.step);
       positions_[change.timer].phase += change.phases;
       move_rows(change.timer, change.phases, moved);
     });
   }
 
-  // A short list is ranked by counting, which has no branches to mispredict.
   template <int W>
-  static void in_order(std::span<Change> changes, auto visit) {
-    constexpr std::size_t kMostRanked = 256;
+  static void in_order(std::span<Change> changes, double last, auto visit) {
+    constexpr double kNearSteps = std::numeric_limits<std::int32_t>::max() / kMostRanked;
     std::uint8_t order[kMostRanked];
     const std::size_t count = changes.size();
     if (count > kMostRanked) {
       std::ranges::stable_sort(changes, {}, &Change::step);
+    } else if (std::ranges::all_of(changes,
+                                   [&](auto& one) { return last - one.step < kNearSteps; })) {
+      rank<std::int32_t, 2 * W>(changes, last, order);
     } else {
-      std::int64_t keys[kMostRanked + W];
-      for (std::size_t i = 0; i < count; ++i) {
-        keys[i] = static_cast<std::int64_t>(changes[i].step) * kMostRanked + i;
-      }
-      simd::store(keys + count, simd::Lanes<W, std::int64_t>{});
-      for (std::size_t first = 0; first < count; first += W) {
-        const auto own = simd::load<W>(keys + first);
-        simd::Lanes<W, std::int64_t> ranks{};
-        for (std::size_t i = 0; i < count; ++i) ranks = own > keys[i] ? ranks + 1 : ranks;
-        for (std::size_t i = first; i < std::min(first + W, count); ++i) {
-          order[ranks[i - first]] = static_cast<std::uint8_t>(i);
-        }
-      }
+      rank<std::int64_t, W>(changes, last, order);
     }
     for (std::size_t i = 0; i < count; ++i) visit(changes[count > kMostRanked ? i : order[i]]);
+  }
+
+  // A short list is ranked by counting, which has no branches to mispredict.
+  template <class Key, int N>
+  static void rank(std::span<const Change> changes, double last, std::uint8_t* order) {
+    const std::size_t count = changes.size();
+    Key keys[kMostRanked + N];
+    for (std::size_t i = 0; i < count; ++i) {
+      keys[i] = static_cast<Key>(changes[i].step - last) * Key{kMostRanked} + static_cast<Key>(i);
+    }
+    simd::store(keys + count, simd::Lanes<N, Key>{});
+    for (std::size_t first = 0; first < count; first += N) {
+      const auto own = simd::load<N>(keys + first);
+      simd::Lanes<N, Key> ranks{};
+      for (std::size_t i = 0; i < count; ++i) ranks = own > keys[i] ? ranks + 1 : ranks;
+      for (std::size_t i = first; i < std::min(first + N, count); ++i) {
+        order[ranks[i - first]] = static_cast<std::uint8_t>(i);
+      }
+    }
   }
 
   void read_shift(const Memory& memory, double step) {
@@ -190,7 +201,10 @@ class Phases {
 
   void read(std::size_t timer, const Memory& memory, double step) {
     const Timer& own = circuit_->timers[timer];
-    auto& [reading, phase] = positions_[timer] = {memory.read(timer, own.dial, step)};
+    auto& [reading, phase] = positions_[timer];
+    // A copy would stall, as it would load all at once what was just stored in parts.
+    ::new (&reading) Reading(memory.read(timer, own.dial, step));
+    phase = 0;
     if (reading.scale > 0) return run_on(timer, step);
     const auto level = static_cast<float>(reading.origin);
     int reached = 0;

@@ -52,6 +52,8 @@ void find_backlogs(const Past& past, int output, std::vector<Timer>& found) {
   const std::vector<Mark>& marks = past.hearing.marks;
   std::vector<std::pair<double, Dial>> all;
   for (const int cue : past.cues_for(output)) {
+    // A stimulus may be stopped by the very event that it foretold.
+    if (marks[cue].ends && !past.hearing.is_output(cue)) continue;
     const double share = static_cast<double>(past.line[cue].size()) / (past.counts[output] + 1);
     if (share < 1 - 2 * kIdleRate || share > 1 / kIdleRate) continue;
     std::pair<double, Dial> best;

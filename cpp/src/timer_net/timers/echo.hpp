@@ -33,7 +33,7 @@ class Echo {
 
   // An echo is dear to run, so it is tried on a few events first.
   static void search(const Past& past, std::vector<Timer>& found) {
-    constexpr double kEventsTried = 1000, kLeastHits = 0.4;
+    constexpr double kEventsTried = 1000, kLeastHits = 0.28;
     double events = 0, hits = 0;
     for (const Track& track : past.tracks) {
       if (track.events.size() < kKept / 4 || events >= kEventsTried) continue;

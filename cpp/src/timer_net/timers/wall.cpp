@@ -182,7 +182,8 @@ void Wall::search(const Past& past, std::vector<Timer>& found) {
   for (int output = 0; past.hearing.is_output(output); ++output) {
     find_periods(past, output, found);
     // A daily or weekly job may be moved to another hour.
-    if (past.hearing.marks[output].interval * calendar.step <= kDay - kHour) continue;
+    const double interval = past.hearing.marks[output].interval * calendar.step;
+    if (interval <= kDay - kHour || interval >= kWeek + kDay) continue;
     if (past.tracks.size() > 1 || calendar.step > kHour) continue;
     find_own_time(past, output, found);
   }
