@@ -16,7 +16,7 @@ namespace ltddm::timer_net {
   X(screen_margin, 0)        /* beyond what the best of all the tests gives by chance */            \
   X(most_outputs, 63)        /* in one circuit */                                                   \
   /* The sample on which timers are chosen. */                                                      \
-  X(sample_events, 135)      /* times the root of the events over the outputs, which cost time, */  \
+  X(sample_events, 160)      /* times the root of the events over the outputs, which cost time, */  \
   X(rare_events, 200)        /* but it has so many of each output, if there are */                  \
   X(points_for_event, 3)     /* at which it measures exposure, */                                   \
   X(least_points, 10000)     /* or so many in all, if that is more */                               \
@@ -40,7 +40,7 @@ namespace ltddm::timer_net {
   X(closing_events, 20)      /* expected in hours that had none, at which those are closed */       \
   X(first_recruits, 8)       /* the most in the first wave, which has no pairs */                   \
   X(paired_timers, 3)        /* that each later wave tries with every other dial */                 \
-  X(finalists, 16)           /* of one timer's pairs, that are judged on the whole sample */        \
+  X(finalists, 24)           /* of one timer's pairs, that are judged on the whole sample */        \
   X(near_best, 0.5)          /* the share of the best merit that will do among many events */       \
   X(wave_worth, 0.15)        /* that a wave must gain for there to be another */                    \
   X(most_waves, 5)                                                                                  \

@@ -122,8 +122,11 @@ class Search {
       preferences_.excused[output] = by_cue > by_calendar;
       if (by_cue > by_calendar && !circuit_.marks[output].ends) cues.push_back(*cue);
     }
-    for (Entrant& one : calendar) one.judged_at = 0;
+    // A heat could skip the few points that a weekend has.
+    const std::size_t stride = std::exchange(stride_, 1);
+    judge(calendar, 1);
     recruit_best(calendar, first_recruits(), tuning_.closing_events);
+    stride_ = stride;
     preferences_.excused.flip();
     for (Entrant& one : cues) one.judged_at = 0;
     recruit_best(cues, recruits_.size() + cues.size(), kNever);
