@@ -106,6 +106,7 @@ def test_a_rota_of_whole_days_is_learned(on, off, each_day):
     events = Events.from_times({"work": times.unique()}, "1s", start=MONDAY, end=days[-1] + DAY)
     model = LTDDM().fit(events.between(None, days[160]))
     assert np.square(chances(model, events, "work", days[160:], "1D") - works[160:]).mean() < 0.01
+    assert f"work keeps to a period of {on + off} days" in model.describe()
 
 
 @pytest.mark.parametrize(("freq", "count"), [("QS", 12), ("QS", 20), ("QE", 16), ("2MS", 18)])
@@ -172,6 +173,12 @@ def test_a_part_that_comes_with_one_of_two_others_is_never_parted():
         model = LTDDM().fit(events.select(sorted(events.names)))
         played = model.simulate(100_000, seed=0)[0].to_array()[1:]
         assert np.isin(played.sum(axis=1), [0, 2]).mean() == 1 and played.sum() > 1800
+
+
+def test_a_switch_that_only_comes_with_another_is_said_to():
+    times = 10 * np.arange(1, 200) + np.random.default_rng(0).integers(0, 3, 199)
+    said = LTDDM().fit(Events.from_times({"a": times, "b": times}, 1)).describe()
+    assert "b starts when a starts" in said and "nothing foretells" not in said
 
 
 def test_the_likelihood_gives_credit_for_a_shared_step():

@@ -16,7 +16,8 @@ namespace ltddm::timer_net {
   X(screen_margin, 0)        /* beyond what the best of all the tests gives by chance */            \
   X(most_outputs, 63)        /* in one circuit */                                                   \
   /* The sample on which timers are chosen. */                                                      \
-  X(sample_events, 160)      /* times the root of the events over the outputs, which cost time, */  \
+  X(sample_events, 44)       /* over the root of the outputs, and times all the events */           \
+  X(sample_growth, 0.6)      /* to this power; */                                                   \
   X(rare_events, 200)        /* but it has so many of each output, if there are */                  \
   X(points_for_event, 3)     /* at which it measures exposure, */                                   \
   X(least_points, 10000)     /* or so many in all, if that is more */                               \
@@ -34,13 +35,13 @@ namespace ltddm::timer_net {
   X(recut_worth, 0.1)        /* at which a recruit's phases are cut again, for its own outputs, */  \
   X(finer_evidence, 3000)    /* and above which they are then finer */                              \
   X(joining_nats, 0.1)       /* that the joining of two phases may lose, */                         \
-  X(joining_for_event, 4e-5) /* and this much more for each event */                                \
+  X(joining_for_event, 6e-5) /* and this much more for each event */                                \
   /* The search. */                                                                                 \
   X(calendar_first, 1)       /* 0 lets the calendar compete with the rest */                        \
   X(closing_events, 20)      /* expected in hours that had none, at which those are closed */       \
   X(first_recruits, 8)       /* the most in the first wave, which has no pairs */                   \
   X(paired_timers, 3)        /* that each later wave tries with every other dial */                 \
-  X(finalists, 24)           /* of one timer's pairs, that are judged on the whole sample */        \
+  X(finalists, 16)           /* of one timer's pairs, that are judged on the whole sample */        \
   X(near_best, 0.5)          /* the share of the best merit that will do among many events */       \
   X(wave_worth, 0.15)        /* that a wave must gain for there to be another */                    \
   X(most_waves, 5)                                                                                  \
@@ -66,7 +67,7 @@ namespace ltddm::timer_net {
   X(updates, 25)             /* of all the gains */                                                 \
   X(more_updates, 0.2)       /* times the root of the number of events */                           \
   X(batch_events, 450)       /* that one update looks at, */                                        \
-  X(passes, 1.3)             /* besides its part of so many passes over the data */                 \
+  X(passes, 1.2)             /* besides its part of so many passes over the data */                 \
   X(second_say, 0.01)        /* the variance of the gains that the sample gave no evidence for */   \
   X(least_ties, 0.01)        /* the share of events that may share a step, for a chain to pay */    \
   X(certainties, 1)          /* 0 gives no gates to the outputs that only ever follow others */     \

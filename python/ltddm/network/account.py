@@ -33,6 +33,7 @@ MOST_CLAIMS, MOST_RUNS_OF_DAYS = 3, 4
 AFTER_ANY = ("since any", "burst", "habit", "latest")
 TIMES = ("time of day", "time of hour", "time of week", "own time")
 CALENDAR = (*TIMES, "weekday", "day of month", "days left")
+PERIODS = {"rota": "days", "season": "months"}
 RHYTHMS = ("pace", "echo", "second echo", "time of hour", "time of week")
 
 
@@ -83,6 +84,9 @@ class _Switch:
                     said[topic] = Claim(words, strength * trust)
         if best := sorted(said.values(), key=lambda claim: -claim.weight)[:MOST_CLAIMS]:
             return [claim for claim in best if claim.weight >= MINOR * best[0].weight]
+        other, count = self.past.companion(self.rows)
+        if count >= max(MOSTLY * len(self.rows), CONVINCING):  # by a gate, which is no effect
+            return [Claim(f"{self.name} when {self.named(other)}", 0)]
         mean = f"it comes once in {self.clock.spoken(self.past.length / len(self.rows))}"
         if self.ends:
             mean = f"it lasts {self.clock.spoken(self.since((self.source, False)).mean())}"
@@ -129,6 +133,9 @@ class _Switch:
             hourly = when.startswith("at :")
             whole = when.startswith("at") and hourly == (usual_interval < DAY / OFTEN)
             yield Claim(f"{self.name} {when}", 1, self.mark if whole else None)
+        elif reads in PERIODS:
+            period = f"{effect.along.of} {PERIODS[reads]}"  # without which its hours would mislead
+            yield Claim(f"{self.stream} keeps to a period of {period}", 1 / MINOR)
         elif reads == "age":
             ranges, _ = usual(self.past.age[self.rows])
             yield Claim(f"{self.name} {self.spoken(ranges)} after the sequence begins", 1)

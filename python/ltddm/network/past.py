@@ -53,6 +53,12 @@ class Past:
         groups: Any = pd.Series(delays).groupby(self.code[latest]).indices
         return {(code // 2, code % 2 == 1): delays[rows] for code, rows in groups.items()}
 
+    def companion(self, own: Numbers) -> tuple[Mark, int]:
+        """The other switch that most often shares a step with these rows, and how often it does."""
+        others = np.isin(self.at, self.at[own]) & (self.code != self.code[own[0]])
+        counts = np.bincount(self.code[others], minlength=1)
+        return (int(code := counts.argmax()) // 2, bool(code % 2)), int(counts[code])
+
     def covered(self, cue: Mark, ranges: Ranges) -> float:
         """The share of all steps at which the time since the cue is in the ranges."""
         at, end = self.at[self.of(cue)], self.end[self.of(cue)]

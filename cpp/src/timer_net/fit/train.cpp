@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/maths.hpp"
 #include "base/parallel.hpp"
 #include "base/random.hpp"
 #include "timer_net/fit/base.hpp"
@@ -132,9 +133,10 @@ double Trainer::finish(Circuit& circuit, const Sample& sample, double sureness,
 Circuit Trainer::train(const Control& control) const {
   constexpr double kChosen = 0.5;  // a share of the time
   const Tuning& tuning = network_.tuning;
-  const SampleSize size{tuning.sample_events * std::sqrt(static_cast<double>(past_.events) /
-                                                         static_cast<double>(base_.outputs)),
-                        tuning.least_points};
+  const double grown = maths::exp(tuning.sample_growth * maths::log(past_.events + 1.0));
+  const SampleSize size{
+      tuning.sample_events * grown / std::sqrt(static_cast<double>(base_.outputs)),
+      tuning.least_points};
   const bool cheap =
       static_cast<double>(base_.outputs) <= tuning.resampled_outputs || past_.events < kCheapEvents;
   Circuit circuit = base_;
