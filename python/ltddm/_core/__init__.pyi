@@ -176,6 +176,12 @@ class Tuning:
     def missed_nats(self, arg0: typing.SupportsFloat | typing.SupportsIndex) -> None:
         ...
     @property
+    def more_updates(self) -> float:
+        ...
+    @more_updates.setter
+    def more_updates(self, arg0: typing.SupportsFloat | typing.SupportsIndex) -> None:
+        ...
+    @property
     def most_outputs(self) -> float:
         ...
     @most_outputs.setter
@@ -290,10 +296,10 @@ class Tuning:
     def sample_events(self, arg0: typing.SupportsFloat | typing.SupportsIndex) -> None:
         ...
     @property
-    def sample_share(self) -> float:
+    def sample_growth(self) -> float:
         ...
-    @sample_share.setter
-    def sample_share(self, arg0: typing.SupportsFloat | typing.SupportsIndex) -> None:
+    @sample_growth.setter
+    def sample_growth(self, arg0: typing.SupportsFloat | typing.SupportsIndex) -> None:
         ...
     @property
     def scarce_tolls(self) -> float:
