@@ -4,9 +4,7 @@ It fits every set and recording without one part at a time, and writes the table
 All scores are of development data. The data is found by LTDDM_DATA.
 """
 
-import time
 import warnings
-from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 from pathlib import Path
@@ -18,7 +16,7 @@ from rich.progress import track
 
 from ltddm import LTDDM, _core
 from ltddm.network import settings
-from report import PROGRESS, geometric, show, table
+from report import PROGRESS, show, table
 from tasks import EXTRA, FROM_NOW, SEQUENCES
 
 PAGE = Path(__file__).parents[1] / "docs" / "timers.md"
@@ -63,20 +61,13 @@ def splits() -> dict[str, tuple[Any, Any]]:
     }
 
 
-def fits(changes: dict[str, Any]) -> Iterator[tuple[str, LTDDM, float]]:
+def measure(changes: dict[str, Any]) -> pd.Series:
+    warnings.filterwarnings("ignore", ".* merges ")
     tuning = _core.Tuning()
     for name, value in changes.items():
         setattr(tuning, name, value)
     with patch.object(settings, "TUNING", tuning):
-        for name, (learned, _) in splits().items():
-            began = time.process_time()
-            yield name, LTDDM().fit(learned), time.process_time() - began
-
-
-def measure(changes: dict[str, Any]) -> pd.DataFrame:
-    warnings.filterwarnings("ignore", ".* merges ")
-    rows = {name: (model.score(splits()[name][1]), spent) for name, model, spent in fits(changes)}
-    return pd.DataFrame.from_dict(rows, "index", columns=["score", "seconds"])
+        return pd.Series({name: LTDDM().fit(a).score(b) for name, (a, b) in splits().items()})
 
 
 def main() -> None:
@@ -88,7 +79,7 @@ def main() -> None:
         whole, *others = track(done, "Fitting", len(parts) + 1, console=PROGRESS)
     rows, idle = [], []
     for part, without in zip(parts, others, strict=True):
-        earned = whole["score"] - without["score"]
+        earned = whole - without
         if earned.abs().max() < NOTICEABLE:
             idle.append(part)
             continue
@@ -99,7 +90,6 @@ def main() -> None:
                 "most": f"{earned.max():+.3f}",
                 "on": str(earned.idxmax()) if earned.max() >= NOTICEABLE else "",
                 "least": f"{earned.min():+.3f}",
-                "time without it": f"{geometric(without['seconds'] / whole['seconds']):.1f}",
             }
         )
     text = f"{table(rows)}\n\nThese changed no score: {', '.join(idle)}."
