@@ -16,11 +16,10 @@ from rich.progress import track
 
 from ltddm import LTDDM, _core
 from ltddm.network import settings
-from report import PROGRESS, show, table
+from report import PROGRESS, rewrite, show, table
 from tasks import EXTRA, FROM_NOW, SEQUENCES
 
 PAGE = Path(__file__).parents[1] / "docs" / "timers.md"
-MARKER = "<!-- written by bench/ablation.py -->"
 NEVER = 1e9
 NOTICEABLE = 0.0005  # nats for each event
 
@@ -94,8 +93,7 @@ def main() -> None:
         )
     text = f"{table(rows)}\n\nThese changed no score: {', '.join(idle)}."
     show(text)
-    before, _, after = PAGE.read_text().split(MARKER)
-    PAGE.write_text(f"{before}{MARKER}\n{text}\n{MARKER}{after}")
+    rewrite(PAGE, __file__, text)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """What the benchmarks measure, and how it is set out as Markdown."""
 
 import math
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -94,6 +95,13 @@ def table(rows: list[dict[str, str]]) -> str:
     cells = cells.loc[:, (cells != "").any()]
     lines = [cells.columns, ["---"] * cells.shape[1], *cells.to_numpy()]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def rewrite(page: Path, script: str, text: str) -> None:
+    """Replace the part of a page that lies between a script's two markers."""
+    marker = f"<!-- written by bench/{Path(script).name} -->"
+    before, _, after = page.read_text().split(marker)
+    page.write_text(f"{before}{marker}\n{text}\n{marker}{after}")
 
 
 def show(markdown: str) -> None:

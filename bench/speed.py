@@ -19,12 +19,11 @@ import network_speed
 import unseen
 import watch_speed
 from ltddm.plots.look import INK, ORANGE, new_figure, save, styled
-from report import PROGRESS, Figure, Race, geometric, show, table, times
+from report import PROGRESS, Figure, Race, geometric, rewrite, show, table, times
 from tasks import EXTRA
 from timing import apart
 
 DOCS = Path(__file__).parents[1] / "docs"
-MARKER = "<!-- written by bench/speed.py -->"
 PEERS = ("tensorflow", "keras", "lightgbm", "river", "numpy")
 
 
@@ -130,9 +129,7 @@ def main() -> None:
         results += measured
     if not parts:
         plot([result for result in results if isinstance(result, Race)])
-        before, _, after = (DOCS / "speed.md").read_text().split(MARKER)
-        text = f"{machine()}\n\n{set_out(results)}"
-        (DOCS / "speed.md").write_text(f"{before}{MARKER}\n{text}\n{MARKER}{after}")
+        rewrite(DOCS / "speed.md", __file__, f"{machine()}\n\n{set_out(results)}")
 
 
 if __name__ == "__main__":

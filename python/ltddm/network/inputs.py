@@ -52,8 +52,8 @@ class Inputs:
         """Its clock is the first trial's, with the finest step that any of them has."""
         first, cues, clock = block.trials[0], block.stimuli, block.trials[0].clock.at(0)
         if clock.timed:
-            steps = [one.clock.step for one in block.trials if one.clock.timed]
-            clock = replace(clock, step=min(own for own in steps if type(own) is type(clock.step)))
+            alike = (one.clock for one in block.trials if one.clock.dated == clock.dated)
+            clock = replace(clock, step=min(own.step for own in alike if own.timed))
         stimuli = (cues[0].streams, cues[0].named) if cues else ((), False)
         schema, anchored = first.schema and first.schema.to_json(), _are_cases(block.trials)
         return cls(first.streams, first.named, *stimuli, clock, schema, anchored)

@@ -8,6 +8,9 @@
 // What a circuit knows without any search.
 namespace ltddm::timer_net {
 
+// A source has a mark for its starts and, if its events last, one for its ends.
+inline int marks_for(Lasting lasting) { return lasting == Lasting::kAnyTime ? 2 : 1; }
+
 // The streams in the order in which they have their turns within a step. Those that last come
 // first, in groups that often switch together, as the modes of one machine do.
 std::vector<std::vector<int>> in_turn(std::span<const int> streams,

@@ -261,7 +261,7 @@ void add_teams(const Network& network, std::vector<std::size_t> group, std::span
   for (auto stream = group.begin(); stream != group.end();) {
     Team& team = teams.emplace_back(Team{{}, {trusted.begin(), trusted.end()}});
     for (double outputs = 0; stream != group.end(); ++stream) {
-      outputs += 1 + (network.lasting[*stream] == Lasting::kAnyTime);
+      outputs += marks_for(network.lasting[*stream]);
       if (outputs > most && !team.streams.empty()) break;
       team.streams.push_back(static_cast<int>(*stream)), team.share += shares[*stream];
     }
@@ -305,7 +305,7 @@ std::vector<Team> screen(const Network& network, std::span<const Sequence> trial
   const bool presumed = together && (network.from_trials || !network.tuning.screened);
   double outputs = 0;
   for (const int stream : streams) {
-    if (shares[stream] > 0) outputs += 1 + (network.lasting[stream] == Lasting::kAnyTime);
+    if (shares[stream] > 0) outputs += marks_for(network.lasting[stream]);
   }
   std::vector<Links> links(streams.size());
   std::vector<int> trusted(stimuli.begin(), stimuli.end());

@@ -46,8 +46,7 @@ Trainer::Trainer(const Network& network, const Team& team, std::span<const Seque
       tracks_(tracks_of(base_, trials, network.known_from)),
       past_(base_, tracks_, *network.calendar),
       known_start_(trials.size() == 1 && trials[0].known_start && tracks_[0].begin == 0) {
-  for (const int source : team.crowd)
-    past_.named -= 1 + (network.lasting[source] == Lasting::kAnyTime);
+  for (const int source : team.crowd) past_.named -= marks_for(network.lasting[source]);
   set_base(base_, past_, network.lasting);
   set_chain(base_, past_, network.tuning.certainties != 0 && network.tuning.least_ties < 1);
   if (std::ranges::max(std::span(past_.counts).first(base_.outputs)) == 0) return;
