@@ -240,6 +240,14 @@ void bind_facts(py::module_& module, py::class_<Model>& model) {
              const auto* network = std::get_if<timer_net::Network>(&self.network());
              return network ? timer_net::effects(*network) : std::vector<timer_net::Effect>();
            })
+      .def("named_cues",
+           [](const Model& self) {
+             std::vector<std::pair<std::vector<std::pair<int, bool>>, bool>> all;
+             for (auto& own : named_cues(std::get<timer_net::Network>(self.network()))) {
+               all.emplace_back(std::move(own.marks), own.any);
+             }
+             return all;
+           })
       .def("remembered", remembered)
       .def("unit_starts", unit_starts)
       .def("n_parameters", n_parameters)

@@ -11,6 +11,7 @@ namespace ltddm::bindings {
 namespace {
 
 using namespace py::literals;
+using Targets = decltype(Questions::targets);
 using Seeds = std::vector<std::uint64_t>;
 
 constexpr double kFarthest = kMaxSteps / 2;  // a forecast looks this far past the longest clock
@@ -96,7 +97,7 @@ Columns predict_columns(const Model& self, const Trials& trials, const Control& 
 }
 
 Columns evaluate_columns(const Model& self, const Trials& trials, const Control& control) {
-  Gather<Evaluation> gather(without_gil([&] { return evaluate(self.predict(trials, control)); }));
+  Gather<Evaluation> gather(without_gil([&] { return evaluate(self.spans(trials, false, control)); }));
   gather("stream", &Evaluation::stream)("kind", &Evaluation::on)("spans", &Evaluation::spans);
   return gather("error", &Evaluation::error)("plain_error", &Evaluation::plain_error).columns;
 }
@@ -104,10 +105,10 @@ Columns evaluate_columns(const Model& self, const Trials& trials, const Control&
 // The lengths are in steps, which need not be whole.
 Columns forecast_columns(const Model& self, const Trials& trials,
                          const std::optional<Array<Step>>& at, double within, double horizon,
-                         double coverage, const Control& control) {
+                         double coverage, const Targets& targets, const Control& control) {
   const auto whole = [](double steps) { return std::min<double>(std::floor(steps), kFarthest); };
   const Questions questions{at ? to_vector(*at) : std::vector<Step>(), whole(within),
-                            whole(horizon), coverage};
+                            whole(horizon), coverage, targets};
   Gather<Answer> gather(without_gil([&] { return self.forecast(trials, questions, control); }));
   gather("moment", &Answer::moment)("at", &Answer::at)("stream", &Answer::stream);
   gather("kind", &Answer::on)("predicted", &Answer::predicted)("earliest", &Answer::earliest);
@@ -125,16 +126,38 @@ std::pair<double, std::size_t> log_likelihood(const Model& self, const Trials& t
   return total;
 }
 
+// A surprise, with its span's prediction and beginning.
+struct Miss : Surprise {
+  double expected = std::numeric_limits<double>::quiet_NaN(), since = expected;
+};
+
+// `spans` are in order of stream, and then of step, with the open one last.
+Miss miss_of(const Surprise& row, std::span<const Span> spans, bool open) {
+  const auto own = std::ranges::equal_range(spans, row.stream, {}, &Span::stream);
+  const auto span = std::ranges::partition_point(
+      own, [&](const Span& one) { return open ? !std::isnan(one.actual) : one.actual < row.step; });
+  if (span == own.end() || span->on != row.on || (!open && span->actual != row.step)) return {row};
+  return {row, open ? span->due : span->predicted, span->begin};
+}
+
 // Of the switches, or else of the spans that are open at the end.
 Columns surprise_columns(const Model& self, const Trials& trials, bool open,
                          const Control& control) {
-  Model::Rows<Surprise> rows;
-  for (Judgement& trial : without_gil([&] { return self.assess(trials, control); })) {
-    rows.push_back(std::move(open ? trial.open : trial.switches));
-  }
-  Gather<Surprise> gather(std::move(rows));
-  gather("stream", &Surprise::stream)("kind", &Surprise::on)("time", &Surprise::step);
-  return gather("surprise", &Surprise::nats)("quantile", &Surprise::quantile).columns;
+  Gather<Miss> gather(without_gil([&] {
+    const Model::Rows<Span> spans = self.spans(trials, false, control);
+    Model::Rows<Miss> rows;
+    for (const Judgement& trial : self.assess(trials, control)) {
+      const std::vector<Span>& own = spans[rows.size()];
+      auto& misses = rows.emplace_back();
+      for (const Surprise& row : open ? trial.open : trial.switches) {
+        misses.push_back(miss_of(row, own, open));
+      }
+    }
+    return rows;
+  }));
+  gather("stream", &Miss::stream)("kind", &Miss::on)("time", &Miss::step);
+  gather("surprise", &Miss::nats)("quantile", &Miss::quantile);
+  return gather("expected", &Miss::expected)("since", &Miss::since).columns;
 }
 
 // For each trial: its steps, and each unit's states and evidence at them.
@@ -150,7 +173,7 @@ auto trace_arrays(const Model& self, const Trials& trials, const Control& contro
 void bind_verbs(py::class_<Model>& model) {
   model.def("predict", predict_columns, "trials"_a, "control"_a)
       .def("evaluate", evaluate_columns, "trials"_a, "control"_a)
-      .def("forecast", forecast_columns, "trials"_a, "at"_a, "within"_a, "horizon"_a, "coverage"_a,
+      .def("forecast", forecast_columns, "trials"_a, "at"_a, "within"_a, "horizon"_a, "coverage"_a, "targets"_a,
            "control"_a)
       .def("log_likelihood", log_likelihood, "trials"_a, "control"_a)
       .def("surprise", surprise_columns, "trials"_a, "open"_a, "control"_a)

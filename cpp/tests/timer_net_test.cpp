@@ -91,7 +91,7 @@ struct Oracle {
     const Step most = circuit.timers.size() < 16 ? 200 : 6;  // many timers are slow to read
     const double wait = circuit.mean_wait(output);
     for (Step on = step + 1; on <= step + most && foreseen.back() < 1; ++on) {
-      const bool timed = on - step <= std::ceil(wait) || circuit.is_alone(output, streams);
+      const bool timed = on - step <= std::ceil(wait) || circuit.is_alone(output);
       evidence +=
           timed ? drift_of(circuit, memory, on, rows_at(circuit, memory, on), output) : 1 / wait;
       foreseen.push_back(std::max(foreseen.back(), evidence));

@@ -134,4 +134,13 @@ class FieldReader {
   std::unordered_map<const char*, std::pair<const Column*, std::size_t*>> known_;
 };
 
+// A field of 64 bits, as two halves, since a double holds each of those exactly.
+template <class Io>
+void bits_fields(Io& io, const char* name, std::uint64_t& bits) {
+  constexpr std::uint64_t kHalf = 0xffffffff;
+  std::uint64_t halves[] = {bits >> 32, bits & kHalf};
+  io(name, halves, 0, kHalf);
+  if constexpr (Io::kReads) bits = halves[0] << 32 | halves[1];
+}
+
 }  // namespace ltddm

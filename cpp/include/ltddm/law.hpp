@@ -29,12 +29,14 @@ struct Questions {
   double within = 0;           // the steps after `at` that `chance` covers
   double horizon = kMaxSteps;  // a time more than this many steps after `at` is never
   double coverage = 0.9;
+  // What is asked about: for each, the first of some streams. With none, each stream is a target.
+  std::vector<std::vector<std::int64_t>> targets{};
 };
 
-// The next switch of one kind in one stream, seen from one moment. Never is infinity.
+// The next switch of one kind in one target, seen from one moment. Never is infinity.
 struct Outlook {
   std::int64_t moment;  // an index into `Questions::at`
-  std::int64_t stream;
+  std::int64_t stream;  // the target's number
   bool on;                             // the state that the switch leaves
   double predicted, earliest, latest;  // the median step, and the band around it
   double chance;                       // that it comes within `Questions::within`

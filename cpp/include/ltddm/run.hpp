@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <vector>
 
@@ -18,6 +19,8 @@ struct Span {
   double begin;      // the switch before it
   double actual;     // the switch that ends it; NaN while it is open
   double predicted;  // infinity for never
+  // Of an open span: the step at which it was due, if that has passed, and else NaN.
+  double due = std::numeric_limits<double>::quiet_NaN();
 };
 
 // Every whole span and each stream's open one, by stream and then by step. A network with no fitted

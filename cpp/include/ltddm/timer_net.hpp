@@ -85,13 +85,17 @@ void follow(const Network& network, const Sequence& sequence, State& state,
 std::vector<Span> predict(const Network& network, const Sequence& sequence, State& state,
                           const Control& control = {});
 
+// The same with no futures, so that an open span is predicted only if it is past its median.
+std::vector<Span> follow_spans(const Network& network, const Sequence& sequence, State& state,
+                               const Control& control = {});
+
 // Outputs switch where `predict` says. Evidence is in units of the median threshold. Given probes,
 // each table is also a hidden unit: its evidence is its log gain for the output that it drives
 // most, and it is ON while that is positive.
 Playback replay(const Network& network, const Sequence& sequence, State& state,
                 std::span<const Step> probes = {}, const Control& control = {});
 
-// Every threshold is the median. Noise stretches or shrinks each gap between switches.
+// Every threshold is the median, unless that gave its output the wrong rate in training. Noise stretches or shrinks each gap between switches.
 Playback generate(const Network& network, const Sequence& sequence, State& state, Noise noise = {},
                   const Control& control = {});
 
@@ -153,6 +157,15 @@ struct Effect {
 };
 
 std::vector<Effect> effects(const Network& network);
+
+// For each stream, the switches of other sources that the timers of its starts name. Those that
+// read any switch at all name none, and set `any`.
+struct NamedCues {
+  std::vector<std::pair<int, bool>> marks;
+  bool any = false;
+};
+std::vector<NamedCues> named_cues(const Network& network);
+
 std::size_t hidden_units(const Network& network);
 
 // How many free parameters the gains are worth. Each counts for the share of it that the data has

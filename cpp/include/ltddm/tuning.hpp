@@ -71,7 +71,11 @@ namespace ltddm::timer_net {
   X(second_say, 0.01)        /* the variance of the gains that the sample gave no evidence for */   \
   X(least_ties, 0.01)        /* the share of events that may share a step, for a chain to pay */    \
   X(certainties, 1)          /* 0 gives no gates to the outputs that only ever follow others */     \
+  X(excluding_events, 8)     /* expected of two streams that never overlap, to shut each other out */\
   X(plain_timers, 1)         /* 0 gives none to the outputs that have few waits */                  \
+  /* The rehearsal, in which the network plays by itself. */                                        \
+  X(most_rehearsals, 10)                                                                            \
+  X(rate_tolerance, 0.1)     /* the log of the factor by which the events may be too few or many */ \
   X(patience, 1)             /* 0 lets a played output wait for a missed cue for ever */
 // clang-format on
 

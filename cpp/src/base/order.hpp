@@ -17,6 +17,12 @@ auto ranked(auto&& values, std::size_t rank) {
 // The middle value, or the larger of the middle two.
 auto upper_median(auto&& values) { return ranked(values, std::size(values) / 2); }
 
+// Sorts a vector, and leaves out what it repeats.
+void keep_distinct(auto& values) {
+  std::sort(values.begin(), values.end());
+  values.erase(std::unique(values.begin(), values.end()), values.end());
+}
+
 // Puts an item first, and forgets the last.
 void put_first(auto& items, const auto& item) {
   std::shift_right(std::begin(items), std::end(items), 1);

@@ -16,6 +16,9 @@ class Random {
   // Each `part` of a job has its own numbers, whichever thread runs it.
   Random(std::uint64_t seed, std::uint64_t part) : state_(mix(mix(seed + kGolden) + part)) {}
 
+  // Other numbers, which depend only on these and on `number`.
+  Random part(std::uint64_t number) const { return {state_, number}; }
+
   static std::uint64_t mix(std::uint64_t x) {
     x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
     x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
@@ -60,5 +63,12 @@ class Random {
 
   std::uint64_t state_;
 };
+
+// Shares between 0 and 1, of which the first is a half, and any run is spread evenly.
+inline double golden_share(std::size_t number) {
+  constexpr double kGoldenSection = 0.6180339887498949;
+  const double turned = 0.5 + kGoldenSection * static_cast<double>(number);
+  return turned - std::floor(turned);
+}
 
 }  // namespace ltddm

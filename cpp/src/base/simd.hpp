@@ -124,6 +124,19 @@ inline unsigned at_least(const Lanes<2>& a, const Lanes<2>& b) {
 }
 #endif
 
+// So many floats, as doubles. GCC would convert each half of a wide register by itself.
+inline void widen(const float* from, Lanes<2>& to) { to = Lanes<2>{from[0], from[1]}; }
+
+#ifdef __x86_64__
+[[gnu::target("avx2")]] inline void widen(const float* from, Lanes<4>& to) {
+  to = _mm256_cvtps_pd(_mm_loadu_ps(from));
+}
+
+[[gnu::target("avx512f")]] inline void widen(const float* from, Lanes<8>& to) {
+  to = _mm512_maskz_cvtps_pd(0xff, _mm256_loadu_ps(from));
+}
+#endif
+
 // The least of the lanes.
 template <class V>
 [[gnu::always_inline]] inline double least(const V& x) {

@@ -1,57 +1,46 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <numeric>
 #include <vector>
 
 #include "base/random.hpp"
 
 namespace ltddm {
 
-// Where the thresholds of one output's spans lie in their law, in each of an odd number of futures.
-// Those of its nth span are spread evenly and then shuffled, so that few futures do the work of
-// many. That holds for the first half of the futures as well, for the first quarter, and so on: of
-// seven, the first has 4/8, the next two have 2/8 and 6/8, and the rest have the odd eighths.
+// Where the thresholds of one output's spans lie in their law, in each of some futures. This is
+// Latin hypercube sampling: those of its nth span are spread evenly and then shuffled, so that few
+// futures do the work of many.
 class Draws {
  public:
-  Draws(std::size_t futures, Random random) : futures_(futures), random_(random) {}
+  // The first span's thresholds lie `offset` of the way through equal parts of the law. Each later
+  // span has an offset of its own, so that the tails are not left out.
+  Draws(std::size_t futures, Random random, double offset = 0.5)
+      : futures_(futures), random_(random), late_(random), offset_(offset) {}
 
   // The share of the law that is below the threshold.
   double share(std::size_t span, std::size_t future) {
+    if (span >= kSpreadSpans) return late_.part(span * futures_ + future).uniform();
     while (shares_.size() <= span * futures_) add_span();
     return shares_[span * futures_ + future];
   }
 
-  // The futures in order of their first thresholds.
-  const std::vector<std::size_t>& soonest_first() {
-    if (order_.empty()) {
-      order_.resize(futures_);
-      std::iota(order_.begin(), order_.end(), 0);
-      std::ranges::sort(order_, {}, [&](std::size_t future) { return share(0, future); });
-    }
-    return order_;
-  }
-
  private:
+  // By then the futures have little in common, and plain random draws do as well.
+  static constexpr std::size_t kSpreadSpans = 32;
+
   void add_span() {
-    // The points of a later span are turned round the law, so that its tails are not left out.
-    const double turn = shares_.empty() ? 0 : random_.uniform();
-    const std::size_t parts = futures_ + 1, widest = std::size_t{1} << std::countr_zero(parts);
-    for (std::size_t apart = widest; apart > 0; apart /= 2) {
-      const std::size_t first = shares_.size();
-      for (std::size_t point = apart; point < parts; point += apart == widest ? apart : 2 * apart) {
-        const double turned = static_cast<double>(point) / static_cast<double>(parts) + turn;
-        shares_.push_back(turned - std::floor(turned));
-        std::swap(shares_.back(), shares_[first + random_.below(shares_.size() - first)]);
-      }
+    const std::size_t first = shares_.size();
+    const double offset = first == 0 ? offset_ : random_.uniform();
+    shares_.resize(first + futures_);
+    for (std::size_t part = 0; part < futures_; ++part) {
+      shares_[first + part] = (static_cast<double>(part) + offset) / static_cast<double>(futures_);
+      std::swap(shares_[first + part], shares_[first + random_.below(part + 1)]);
     }
   }
 
   std::size_t futures_;
-  Random random_;
+  Random random_, late_;
+  double offset_;
   std::vector<double> shares_;
-  std::vector<std::size_t> order_;
 };
 
 }  // namespace ltddm

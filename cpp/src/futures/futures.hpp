@@ -4,19 +4,53 @@
 #include <cmath>
 #include <limits>
 #include <span>
+#include <utility>
 #include <vector>
 
+#include "base/order.hpp"
 #include "ltddm/law.hpp"
+#include "paper_net/run/circuits.hpp"
 
+// From Monte Carlo futures to the rows of a forecast, for both kinds of network.
 namespace ltddm {
 
+inline constexpr double kUnseen = std::numeric_limits<double>::infinity();
 inline constexpr double kRoundingOfShares = 1e-9;
 
-// A kind of switch: one stream leaving one state.
-struct Switch {
-  std::int64_t stream;
+// A row of a forecast asks when the first of some streams will leave one state.
+struct Row {
+  std::int64_t target;
   bool on;
+  std::vector<std::int64_t> streams;
 };
+
+inline void check(const Questions& questions, const Sequence& sequence) {
+  check_steps(questions.at, sequence.length);
+  require(questions.within >= 0 && questions.horizon >= 0, "a length of time cannot be negative");
+  require(questions.coverage > 0 && questions.coverage < 1, "coverage must be between 0 and 1");
+}
+
+// A row for the start of each target, and one for its end if `lasts(stream)` for any of its streams.
+std::vector<Row> rows_for(const Questions& questions, std::size_t streams, auto lasts) {
+  std::vector<Row> rows;
+  const bool all = questions.targets.empty();
+  for (std::int64_t target = 0; std::cmp_less(target, all ? streams : questions.targets.size());
+       ++target) {
+    std::vector<std::int64_t> own = all ? std::vector{target} : questions.targets[target];
+    keep_distinct(own);
+    require(!own.empty() && own.front() >= 0 && std::cmp_less(own.back(), streams),
+            "a target must have some of the network's streams");
+    rows.push_back({target, false, own});
+    std::erase_if(own, [&](std::int64_t stream) { return !lasts(stream); });
+    if (!own.empty()) rows.push_back({target, true, std::move(own)});
+  }
+  return rows;
+}
+
+// The place of a stream's switch in a list that has both kinds for each stream.
+inline std::size_t switch_index(std::int64_t stream, bool on) {
+  return 2 * static_cast<std::size_t>(stream) + on;
+}
 
 // Futures cut a law into one more equally likely part than there are of them. So 19 are enough for
 // a band that holds 90%. This gives an odd number that is enough, and at least `least`.
@@ -26,140 +60,36 @@ inline std::size_t futures_for(double coverage, std::size_t least) {
   return std::max(2 * static_cast<std::size_t>(pairs) - 1, least);
 }
 
-// When each kind of switch first came in each of many futures, all played from one moment.
-// Threads may note different cells at once.
-//
-// A count of futures says little of what is rare. So a player may also tell what chances a switch
-// had in a future, whether or not it took them.
-class Futures {
- public:
-  static constexpr double kUnseen = std::numeric_limits<double>::infinity();
-
-  Futures(std::size_t streams, std::size_t count) : count_(count), cells_(2 * streams * count) {}
-
-  // The switch came `wait` steps after the moment, which is at least 1. The soonest is kept.
-  void note(std::size_t future, Switch kind, double wait) {
-    Cell& own = cells_[row(kind) + future];
-    own.wait = std::min(own.wait, wait);
-    contend(future, kind, wait, 1);
-  }
-
-  // Some switches came after this wait, and this kind had the chance to be `weight` of them.
-  void contend(std::size_t future, Switch kind, double wait, double weight) {
-    Cell& own = cells_[row(kind) + future];
-    if (wait > own.turn) return;
-    own.turn = wait;
-    own.weight = weight;
-  }
-
-  // The switch waited through these nats within the window of `chance`, until it came or that
-  // ended.
-  void expose(std::size_t future, Switch kind, double nats) {
-    cells_[row(kind) + future].exposure = nats;
-  }
-
-  // The switch had not come by some point of the future. If the future was not `followed` beyond
-  // that, those that were stand for it.
-  void mark_late(std::size_t future, Switch kind, bool followed) {
-    cells_[row(kind) + future].fate = followed ? Fate::kFollowed : Fate::kLetGo;
-  }
-
-  // An outlook for each of `kinds`. Only those compete to be next, and they share a tie.
-  std::vector<Outlook> outlooks(std::span<const Switch> kinds, const Questions& questions,
-                                std::size_t moment) const {
-    std::vector<double> soonest(count_, questions.horizon), weights(count_);
-    for (const Switch kind : kinds) {
-      for (std::size_t future = 0; const Cell& cell : cells(kind)) {
-        if (cell.turn < soonest[future]) soonest[future] = cell.turn, weights[future] = 0;
-        if (cell.turn == soonest[future]) weights[future] += cell.weight;
-        ++future;
-      }
-    }
-    const auto step = [&](double wait) {
-      return wait <= questions.horizon ? static_cast<double>(questions.at[moment]) + wait : kUnseen;
-    };
-    std::vector<Outlook> found;
-    std::vector<Point> points;
-    for (const Switch kind : kinds) {
-      double next = 0;
-      for (std::size_t future = 0; const Cell& cell : cells(kind)) {
-        if (cell.weight > 0 && cell.turn == soonest[future]) next += cell.weight / weights[future];
-        ++future;
-      }
-      rank(kind, points);
-      // A band is rounded outwards, so that it holds its share.
-      const double outside = (1 - questions.coverage) / 2;
-      const auto reaching = [&](double share) {
-        return std::ranges::lower_bound(points.begin(), points.end() - 1, share, {}, &Point::share);
-      };
-      auto earliest = reaching(outside + kRoundingOfShares);
-      if (earliest != points.begin()) --earliest;
-      found.push_back({static_cast<std::int64_t>(moment), kind.stream, kind.on,
-                       step(reaching(0.5 - kRoundingOfShares)->wait), step(earliest->wait),
-                       step(reaching(1 - outside - kRoundingOfShares)->wait),
-                       chance(kind, questions.within), next / static_cast<double>(count_)});
-    }
-    return found;
-  }
-
- private:
-  enum class Fate : std::uint8_t { kEarly, kFollowed, kLetGo };
-
-  struct Cell {
-    double wait = kUnseen;
-    double turn = kUnseen;  // the first wait at which it might have come
-    double weight = 0;      // and how likely that was
-    double exposure = -1;   // untold
-    Fate fate = Fate::kEarly;
-  };
-
-  struct Point {
-    double wait, share;  // of the law, which is below that wait
-  };
-
-  // Sets out the law of a switch's wait, with a point for each future that has one.
-  void rank(Switch kind, std::vector<Point>& points) const {
-    const auto futures = [&](Fate fate) {
-      return static_cast<double>(std::ranges::count(cells(kind), fate, &Cell::fate));
-    };
-    // The late futures have one more part of the law than there are of them, as all have.
-    const double late = 1 + futures(Fate::kLetGo) / (futures(Fate::kFollowed) + 1);
-    points.clear();
-    for (const Cell& cell : cells(kind)) {
-      if (cell.fate == Fate::kLetGo) continue;
-      points.push_back({cell.wait, cell.fate == Fate::kFollowed ? late : 1});
-    }
-    std::ranges::sort(points, [](Point a, Point b) {
-      return a.wait != b.wait ? a.wait < b.wait : a.share < b.share;
-    });
-    double parts = 0;
-    for (Point& point : points) {
-      point.share = (parts += point.share) / static_cast<double>(count_ + 1);
-    }
-  }
-
-  // The share of futures in which a switch came has the same mean as their exposure. The second is
-  // the steadier for a rare switch, and the first for a likely one.
-  double chance(Switch kind, double within) const {
-    double came = 0, exposure = 0;
-    for (const Cell& cell : cells(kind)) {
-      const bool in_time = cell.wait < kUnseen && cell.wait <= within;
-      came += in_time;
-      exposure += cell.exposure < 0 ? in_time : cell.exposure;
-    }
-    came /= static_cast<double>(count_);
-    exposure /= static_cast<double>(count_);
-    const double likely = std::min(std::max(came, exposure), 1.0);
-    return likely * came + (1 - likely) * exposure;
-  }
-
-  std::size_t row(Switch kind) const {
-    return (2 * static_cast<std::size_t>(kind.stream) + kind.on) * count_;
-  }
-  std::span<const Cell> cells(Switch kind) const { return {&cells_[row(kind)], count_}; }
-
-  std::size_t count_;
-  std::vector<Cell> cells_;
+struct Band {
+  double earliest = kUnseen, median = kUnseen, latest = kUnseen;
 };
+
+// From the step in each future, which it reorders. It is rounded outwards, so as to hold its share.
+inline Band band_of(std::span<double> steps, double coverage) {
+  const double parts = static_cast<double>(steps.size() + 1) * (1 - coverage) / 2;
+  const std::size_t middle = steps.size() / 2;
+  const auto outside = static_cast<std::size_t>(std::max(parts + kRoundingOfShares, 1.0)) - 1;
+  const double median = ranked(steps, middle);
+  if (outside >= middle) return {median, median, median};
+  return {ranked(steps.first(middle), outside), median,
+          ranked(steps.last(middle), middle - 1 - outside)};
+}
+
+// `now` is the step of the moment, counted as the band's are.
+inline Outlook outlook_of(const Row& row, const Questions& questions, std::size_t moment,
+                          double now, Band band, double chance, double next) {
+  const auto step = [&](double own) {
+    const double wait = std::max(own - now, 1.0);
+    return wait <= questions.horizon ? static_cast<double>(questions.at[moment]) + wait : kUnseen;
+  };
+  return {static_cast<std::int64_t>(moment),
+          row.target,
+          row.on,
+          step(band.median),
+          step(band.earliest),
+          step(band.latest),
+          chance,
+          next};
+}
 
 }  // namespace ltddm

@@ -43,6 +43,12 @@ inline void learn_online(timer_net::Network& network, const Sequence& sequence,
   timer_net::learn(network, sequence, state, control);
 }
 
+// `predict`, as far as it needs no futures.
+inline std::vector<Span> follow_spans(const Network& network, const Sequence& sequence, State& state,
+                                      const Control& control) {
+  return predict(network, sequence, state, control);
+}
+
 // Moves on the two states of a Position.
 inline void move_on(const Network& network, const Sequence& sequence, Position& position,
                     const Control& control) {
@@ -84,5 +90,12 @@ LTDDM_FOR_ANY_NETWORK(simulate)
 LTDDM_FOR_ANY_NETWORK(assess)
 LTDDM_FOR_ANY_NETWORK(forecast_switches)
 #undef LTDDM_FOR_ANY_NETWORK
+
+inline std::vector<Span> follow_spans(const AnyNetwork& any, const Sequence& sequence,
+                                      AnyState& states, const Control& control) {
+  return run(any, states, [&](const auto& network, auto& state) {
+    return follow_spans(network, sequence, state, control);
+  });
+}
 
 }  // namespace ltddm::kinds

@@ -6,6 +6,7 @@
 #include <limits>
 #include <set>
 
+#include "base/order.hpp"
 #include "base/parallel.hpp"
 #include "course.hpp"
 #include "networks.hpp"
@@ -77,14 +78,18 @@ Model Model::after(const Trial& trial, const Control& control) const {
 }
 
 Model::Rows<Span> Model::predict(const Trials& trials, const Control& control) const {
+  return spans(trials, true, control);
+}
+
+Model::Rows<Span> Model::spans(const Trials& trials, bool forecast, const Control& control) const {
   return each_course(position_, trials, control, [&](const Course& course, auto&, auto& inner) {
     AnyState state = course.start().following;
-    std::vector<Span> spans = kinds::predict(*network_, course.closed(), state, inner);
+    std::vector<Span> spans = forecast ? kinds::predict(*network_, course.closed(), state, inner) : kinds::follow_spans(*network_, course.closed(), state, inner);
     const auto gap = static_cast<double>(course.gap()), first = static_cast<double>(course.first());
     std::erase_if(spans, [&](const Span& span) { return span.actual < gap; });
     for (Span& span : spans) {
       span.begin = gap > 0 && span.begin < gap ? kUnknown : span.begin + first;
-      span.actual += first, span.predicted += first;
+      span.actual += first, span.predicted += first, span.due += first;
     }
     return spans;
   });
@@ -117,7 +122,7 @@ std::vector<Judgement> Model::assess(const Trials& trials, const Control& contro
     if (course.gap() > 0) {
       skipped = std::min(course.gap() + 1, sequence.length);
       const Sequence given = part_of(sequence, 0, skipped);
-      for (const Span& span : kinds::predict(*network_, given, state, stage(inner, 0, 0))) {
+      for (const Span& span : kinds::follow_spans(*network_, given, state, stage(inner, 0, 0))) {
         const bool began_before = span.begin < static_cast<double>(course.gap());
         if (std::isnan(span.actual) && began_before) across_gap.insert(span.stream);
       }
@@ -145,8 +150,7 @@ Model::Rows<Answer> Model::forecast(const Trials& trials, const Questions& quest
     if (asked.empty()) asked = {end - 1 + ends_with_a_switch(trial, tally_)};
     Questions own = questions;
     own.at = asked;
-    std::ranges::sort(own.at);
-    own.at.erase(std::unique(own.at.begin(), own.at.end()), own.at.end());
+    keep_distinct(own.at);
     require(own.at.front() >= course.first(), "`at` is before the start of the data");
 
     // Past the data nothing happens. What was ON stays so, unless it is known to have ended.

@@ -48,6 +48,10 @@ SETTINGS = [
 )
 @click.option("--model", type=INPUT, help="Give this fitted network's forecast of each switch.")
 @click.option("--within", help="With --model, give each switch's chance within this long.", **_TIME)
+@click.option("--horizon", help="With --model, look no further ahead, which is quicker.", **_TIME)
+@click.option(
+    "--only", metavar="STREAM", multiple=True, help="With --model, a stream to ask about. Repeatable."
+)
 @click.option("--plot", type=OUTPUT, help="Draw the backtest, or with --model its chances.")
 @format_option
 def forecast(
@@ -55,6 +59,8 @@ def forecast(
     now: float | str | None,
     model: Path | None,
     within: float | str | None,
+    horizon: float | str | None,
+    only: tuple[str, ...],
     plot: Path | None,
     coverage: float | None,
     style: str | None,
@@ -71,21 +77,23 @@ def forecast(
       ltddm forecast jobs.csv --plot jobs.png
       ltddm forecast jobs.csv --now now --format json > status.json || page-me
       ltddm forecast february.csv --model pumps.ltddm --within 10min
+      ltddm forecast february.csv --model pumps.ltddm --only fan --horizon 1d
     """
     from ltddm import storage
     from ltddm.cli.statuses import Question, for_people
     from ltddm.forecast.clocks import Lengths
     from ltddm.forecast.results import ALARMS
 
-    if within is not None and not model:
-        raise BadValue("--within needs --model, a network that `ltddm fit` saved")
+    for name, value in (("within", within), ("horizon", horizon), ("only", only or None)):
+        if value is not None and not model:
+            raise BadValue(f"--{name} needs --model, a network that `ltddm fit` saved")
     question = Question(file, now, coverage, Lengths(**lengths), reading, plot)
     if storage.is_archive(file):
         if plot or model or reading:
             raise BadValue(f"{file} is no log, so --plot, --model and reading options do not apply")
         table = question.of_state()
     elif model:
-        table = question.of_network(model, within)
+        table = question.of_network(model, within, horizon, only or None)
     else:
         table = question.of_log()[0]
     show(table if model or style in ("csv", "json") else for_people(table), style)

@@ -16,13 +16,12 @@ from ltddm.errors import BadValue, listed, warn
 from ltddm.io import read_predicted
 from ltddm.metrics import ratio, score, timing_errors
 from ltddm.network.estimators import NetworkModel
+from ltddm.network.verdicts import ON_TIME
 
 Prediction = Events | pd.DataFrame
 
 ERRORS = ["error", "plain_error"]
 HELD_BACK = 0.2  # the share of the events, or of the trials, on which `fit` tests
-UNUSUAL_NATS = 5  # over its stream's median, for a switch inside its band to be a surprise
-SKIPPED = 0.9  # a switch that is later by this share of its wait means that one is missing
 
 
 def held_back(model: NetworkModel, data: Data) -> pd.DataFrame:
@@ -107,27 +106,11 @@ def _onset_errors(truth: Events, rows: pd.DataFrame) -> pd.DataFrame:
 
 def surprises(model: NetworkModel, events: Any, coverage: float, **given: Any) -> pd.DataFrame:
     """The switches that were early, late or missing, worst first."""
-    tail, lane = (1 - coverage) / 2, ["trial", "stream"] if isinstance(events, list) else ["stream"]
-    told = model.predict(events, **given).dropna(subset="actual")
-    told = told.rename(columns={"actual": "time", "predicted": "expected"})
-    told["since"] = told.groupby(lane).time.shift()
-
-    came = model.surprise(events, **given).merge(told, "left", [*lane, "kind", "time"])
-    usual = came.groupby(["stream", "kind"]).surprise.transform("median")
-    came = came[~came["quantile"].between(tail, 1 - tail) | (came.surprise > usual + UNUSUAL_NATS)]
-    late = came["quantile"] > 0.5
-    skipped = came.time - came.expected >= SKIPPED * (came.expected - came.since)
-    what = np.select([late & skipped & (came.kind == "on"), late], ["missing", "late"], "early")
-
-    awaited = model.surprise(events, unfinished=True, **given)
-    awaited = awaited[awaited["quantile"] > 1 - tail].assign(what="missing")
-    if len(awaited) and isinstance(events, Events):
-        # What was expected is the forecast that stood at the stream's last switch.
-        since = told.groupby("stream").time.last().reindex(awaited.stream).fillna(events.start)
-        moments = since.rename("at").reset_index()
-        stood = model.forecast(events, moments["at"].unique(), **given).merge(moments)
-        stood = stood.rename(columns={"predicted": "expected"})
-        awaited = awaited.merge(stood[["stream", "kind", "expected"]], "left")
-    rows = pd.concat([came.assign(what=what), awaited])
+    rows = pd.concat(
+        model.surprise(events, unfinished=unfinished, coverage=coverage, **given)
+        for unfinished in (False, True)
+    )
+    lane = ["trial", "stream"] if isinstance(events, list) else ["stream"]
     columns = [*lane, "kind", "what", "time", "expected", "surprise", "quantile"]
+    rows = rows[rows["what"] != ON_TIME]
     return rows.sort_values("surprise", ascending=False, kind="stable")[columns]

@@ -1,7 +1,8 @@
 """What a fitted network tells the forecaster: which events cue a stream, and what comes first.
 
-Both are read from the network's own futures, once. So any kind of network can give them, and the
-live calls stay as quick as they are without one.
+Both are read once, so the live calls stay as quick as they are without a network. Hidden timers
+name their cues, and the delays are measured on the events that they remember. The paper's network
+remembers none, so it plays some.
 """
 
 import math
@@ -15,13 +16,15 @@ from ltddm.data.spans import Spans
 from ltddm.errors import BadType, BadValue, listed
 from ltddm.forecast.styles import Floats, Style, to_seconds
 from ltddm.network.estimators import NetworkModel
+from ltddm.network.past import Past
 
+MOST_SUSPECTS = 3  # of the streams that come just before one
 FUTURES = 32
 ROUNDS = 12  # of the rarest stream, in each future
 MOST_EVENTS = 300_000  # in all of them
-APART = 1e3  # of their lengths: futures are laid so far apart that none cues the next
+APART = 1e3  # of their lengths: trials and futures are laid so far apart that none cues the next
 FARTHEST = 100  # median intervals: a longer wait is from one future to the next
-LEAST_DELAYS, MOST_DELAYS = 16, 128  # examples of each cue
+LEAST_DELAYS, MOST_DELAYS = 8, 128  # examples of each cue
 LEAST_DELAY = 0.5  # steps
 SOON = 0.25  # of a stream's mean interval: a cue is followed within this
 RELIABLE = 0.8  # the share of a cue's events that are so followed
@@ -58,8 +61,14 @@ def lessons(model: Any, coverage: float) -> tuple[Style, dict[str, Lesson]]:
     nothing = Spans(0, len(inputs.streams), *np.zeros((3, 0), np.int64))
     ending = Events(inputs.streams, nothing, clock.at(core.end or 0), named=inputs.named)
     prime = None if core.end is None else ending
-    switches = _play(model, [mean for mean in means.values() if mean < math.inf], prime)
-    cues = {name: _cues_of(name, switches, SOON * mean) for name, mean in means.items()}
+    if core.has_rates:
+        switches = _play(model, [mean for mean in means.values() if mean < math.inf], prime)
+        suspects = dict.fromkeys(inputs.streams, list(switches))
+    else:
+        switches, suspects = _remembered(model)
+    cues = {
+        name: _cues_of(name, switches, suspects[name], SOON * mean) for name, mean in means.items()
+    }
     firsts = {} if prime is None else _firsts(model, prime, coverage)
 
     found = {}
@@ -72,12 +81,31 @@ def lessons(model: Any, coverage: float) -> tuple[Style, dict[str, Lesson]]:
         reach = max((np.quantile(own[cue], RELIABLE) for cue in nearest), default=math.inf)
         due = latest < math.inf and time - now <= reach * clock.unit
         late = TAIL * (latest - time) + (0 if nearest else LEEWAY * means[name] * clock.unit)
-        examples = {cue: each[:MOST_DELAYS].clip(LEAST_DELAY) for cue, each in delays.items()}
+        examples = {cue: each[-MOST_DELAYS:].clip(LEAST_DELAY) for cue, each in delays.items()}
         found[name] = Lesson(
             (time, earliest, latest, latest + late if due else math.inf),
             {cue: steps * clock.unit for cue, steps in examples.items()},
         )
     return Style.of(clock.times(np.zeros(1))), found
+
+
+def _remembered(model: NetworkModel) -> tuple[dict[Switch, Floats], dict[str, list[Switch]]]:
+    """The steps of each kind of switch, on one line, and those that may cue each stream."""
+    names, past = model.fitted_.inputs.streams, Past(model.fitted_)
+    trial = np.unique(past.end, return_inverse=True)[1]
+    steps = past.age + trial * APART * past.age.max(initial=1)
+    switches = {(names[k], bool(ends)): steps[rows] for (k, ends), rows in past.rows.items()}
+    suspects = {}
+    # A timer that reads any switch at all stands for the one that usually comes just before.
+    before = np.empty_like(past.code)
+    before[past.order] = np.roll(past.code[past.order], 1)
+    for stream, (marks, hears_any) in enumerate(model.fitted_.core.named_cues()):
+        sources = {source for source, _ in marks}
+        if hears_any and len(own := past.of((stream, False))):
+            sources.update(pd.Series(before[own] // 2).value_counts().index[:MOST_SUSPECTS])
+        kinds = ((names[source], ends) for source in sorted(sources) for ends in (False, True))
+        suspects[names[stream]] = [switch for switch in kinds if switch in switches]
+    return switches, suspects
 
 
 def _play(model: NetworkModel, means: list[float], prime: Events | None) -> dict[Switch, Floats]:
@@ -103,11 +131,12 @@ def _waits(since: Floats, events: Floats, side: Any = "left") -> Floats:
     return np.asarray(np.append(events, math.inf)[np.searchsorted(events, since, side)] - since)
 
 
-def _cues_of(name: str, switches: dict[Switch, Floats], soon: float) -> dict[Switch, Floats]:
+def _cues_of(name: str, switches: dict[Switch, Floats], suspects: list[Switch], soon: float) -> dict[Switch, Floats]:
     """The switches that a stream soon follows, with the delays, if most of its events are so."""
     events, cues = switches.get((name, False), np.zeros(0)), {}
     answers: set[float] = set()
-    for cue, steps in switches.items():
+    for cue in suspects:
+        steps = switches[cue]
         if cue[0] == name or len(steps) < LEAST_DELAYS or len(steps) * RELIABLE > len(events):
             continue
         followed = (delays := _waits(steps, events)) < soon

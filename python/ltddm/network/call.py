@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 KINDS = pd.Index(["on", "off"])  # the switch that ends an OFF span, and an ON span
 LAYERS = pd.Index(["output", "hidden"])
-TIMES = ("at", "time", "actual", "predicted", "earliest", "latest")
+TIMES = ("at", "time", "actual", "predicted", "expected", "earliest", "latest")
 LENGTHS = ("error", "plain_error")
 
 
@@ -38,10 +38,13 @@ class Call:
     def run(self, verb: Callable[..., T], **arguments: Any) -> T:
         return verb(self.core, _core.Trials(*self.data), control=self.control, **arguments)
 
-    def table(self, rows: dict[str, NDArray[Any]], **replaced: Any) -> pd.DataFrame:
-        """From the core's columns, which have steps for times and numbers for names."""
+    def table(self, rows: dict[str, NDArray[Any]], names: tuple[str, ...] = (), **replaced: Any) -> pd.DataFrame:
+        """From the core's columns, which have steps for times and numbers for `names`.
+
+        By default those are the streams'.
+        """
         clock, columns = self.clock, dict[str, Any](rows)
-        columns["stream"] = pd.Index(self.data.trials[0].streams).take(rows["stream"])
+        columns["stream"] = pd.Index(names or self.data.trials[0].streams).take(rows["stream"])
         columns["kind"] = KINDS.take(rows["kind"].view(np.int8))
         columns |= {name: clock.times(rows[name]) for name in rows if name in TIMES}
         columns |= {name: clock.lengths(rows[name]) for name in rows if name in LENGTHS}

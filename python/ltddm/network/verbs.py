@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import Any, overload
 
 import numpy as np
@@ -21,6 +22,8 @@ from ltddm.network import rates, settings
 from ltddm.network.call import Call
 from ltddm.network.fitted import Fitted
 from ltddm.network.inputs import Block
+from ltddm.network.targets import Streams, Targets
+from ltddm.network.verdicts import verdicts
 from ltddm.runtime import progress, threads
 
 Given = Data | Trials
@@ -94,6 +97,7 @@ class Verbs(Model):
         horizon: Step | None = None,
         coverage: float = 0.9,
         *,
+        streams: Streams | None = None,
         stimuli: Given | None = None,
         prime: Data | None = None,
     ) -> pd.DataFrame:
@@ -105,6 +109,8 @@ class Verbs(Model):
             within: The length of time that `chance` covers. Without it, `chance` is NaN.
             horizon: A switch more than this long after `at` is never, which is `inf` or `NaT`.
             coverage: The probability of the band from `earliest` to `latest`.
+            streams: The names of the streams to ask about, which is quicker than all. A dict such
+                as `{"failure": ["pump fails", "fan fails"]}` asks for the first of several.
 
         Returns:
             A row for each moment, stream and kind of switch. `predicted` is the median time, and
@@ -116,7 +122,7 @@ class Verbs(Model):
         """
         coverage = as_coverage(coverage)
         with self._running(events, stimuli, prime) as call:
-            clock = call.clock
+            clock, targets = call.clock, Targets.of(streams, call.data.trials[0].streams)
             moments = None if at is None else _moments(as_pandas(at), clock.tz)
             rows = call.run(
                 _core.Model.forecast,
@@ -124,11 +130,13 @@ class Verbs(Model):
                 within=0 if within is None else clock.count(within, "within"),
                 horizon=math.inf if horizon is None else clock.count(horizon, "horizon"),
                 coverage=coverage,
+                targets=targets.members,
             )
         moment = rows.pop("moment")
         if within is None:
             rows["chance"][:] = np.nan
-        return call.table(rows) if moments is None else call.table(rows, at=moments[moment])
+        asked = {} if moments is None else {"at": moments[moment]}
+        return call.table(rows, targets.names, **asked)
 
     def log_likelihood(
         self, events: Given, *, stimuli: Given | None = None, prime: Data | None = None
@@ -169,19 +177,26 @@ class Verbs(Model):
         stimuli: Given | None = None,
         prime: Data | None = None,
         unfinished: bool = False,
+        coverage: float = 0.99,
     ) -> pd.DataFrame:
         """A row for each switch: stream, kind, time, its surprise in nats, and its quantile.
 
         The quantile is where the switch fell in its forecast: near 0 is early, and near 1 is late.
-        With `unfinished`, the rows are instead those of the switches that are still awaited.
+        `expected` is its predicted time. `what` is "on time" within a band of probability
+        `coverage`, and else "early", "late" or "missing". With `unfinished`, the rows are instead
+        those of the switches that are still awaited.
 
         >>> rows = model.surprise(Events.from_times({"tick": [0, 10, 20, 24]}, step=1))
-        >>> rows.nlargest(1, "surprise")[["stream", "kind", "time"]]
-          stream kind  time
-        2   tick   on  24.0
+        >>> rows.nlargest(1, "surprise")[["stream", "time", "expected", "what"]]
+          stream  time  expected   what
+        2   tick  24.0      30.0  early
         """
+        coverage = share(coverage, "coverage", zero=True)
         with self._running(events, stimuli, prime) as call:
-            return call.table(call.run(_core.Model.surprise, open=unfinished))
+            rows = call.run(_core.Model.surprise, open=unfinished)
+        what = verdicts(rows, coverage, unfinished)
+        del rows["since"]
+        return call.table(rows, what=what)
 
     def trace(
         self, events: Given, *, stimuli: Given | None = None, prime: Data | None = None
@@ -218,12 +233,12 @@ class Verbs(Model):
 
     @overload
     def generate(
-        self, n_steps: int, noise: float = 0.0, seed: int | None = None, *, stimuli: list[Any]
+        self, n_steps: Step, noise: float = 0.0, seed: int | None = None, *, stimuli: list[Any]
     ) -> list[Events]: ...
     @overload
     def generate(
         self,
-        n_steps: int,
+        n_steps: Step,
         noise: float = 0.0,
         seed: int | None = None,
         *,
@@ -232,7 +247,7 @@ class Verbs(Model):
     ) -> Events: ...
     def generate(
         self,
-        n_steps: int,
+        n_steps: Step,
         noise: float = 0.0,
         seed: int | None = None,
         *,
@@ -241,6 +256,7 @@ class Verbs(Model):
     ) -> Any:
         """Play on the network's own cues, from the first step of training or after `prime`.
 
+        `n_steps` may also be a length of time, such as "12h".
         `noise` is the coefficient of variation of each span's threshold: 0.15 is usual for
         animals. A list of stimuli gives a list of trials.
 
@@ -255,7 +271,7 @@ class Verbs(Model):
 
     def simulate(
         self,
-        n_steps: int,
+        n_steps: Step,
         n: int = 1,
         seed: int | None = None,
         prime: Data | None = None,
@@ -264,6 +280,7 @@ class Verbs(Model):
     ) -> list[Events]:
         """A list of `n` sequences of `n_steps`, drawn from the fitted law. A `seed` repeats them.
 
+        `n_steps` may also be a length of time, such as "12h".
         They begin as the training data did, or after `prime`. A list of stimuli gives `n` for each.
 
         >>> [future.start for future in model.simulate(50, n=2, seed=1, prime=ticks)]
@@ -284,10 +301,13 @@ class Verbs(Model):
             yield self.fitted_.call(Block.of(events, stimuli), prime, control)
 
     @contextmanager
-    def _playing(self, n_steps: int, stimuli: Any, prime: Any) -> Iterator[Call]:
-        n_steps = whole(n_steps, "n_steps", 0, MAX_STEPS)
+    def _playing(self, n_steps: Step, stimuli: Any, prime: Any) -> Iterator[Call]:
+        steps: Any = n_steps
+        if isinstance(n_steps, str | timedelta | np.timedelta64):
+            steps = math.ceil(self.fitted_.inputs.clock.count(n_steps, "the length to play"))
+        steps = whole(steps, "n_steps", 0, MAX_STEPS)
         with self._control("Generating") as control:
-            yield self.fitted_.play(n_steps, stimuli, prime, control)
+            yield self.fitted_.play(steps, stimuli, prime, control)
 
 
 def refuse_target(events: Any, y: Any) -> None:

@@ -13,6 +13,7 @@ from ltddm.data.trials import Data, is_trials
 from ltddm.errors import BadType, BadValue
 from ltddm.network.estimators import NetworkModel
 from ltddm.network.inputs import Block
+from ltddm.network.targets import Streams, Targets
 from ltddm.plots import look
 from ltddm.plots.look import BLUE, INK, ORANGE, TEAL, WIDTH, label
 from ltddm.storage import StrPath
@@ -61,6 +62,7 @@ def plot_forecast(
     events: Data,
     within: Step | None = None,
     *,
+    streams: Streams | None = None,
     until: Any = None,
     stimuli: Data | None = None,
     path: StrPath | None = None,
@@ -68,27 +70,34 @@ def plot_forecast(
     """Draw each stream's chance of starting `within` so long, with what happened. Gives the figure.
 
     The picture covers a dozen usual intervals up to the time `until`, or to the end of the events.
-    By default `within` is a tenth of one. With a `path` the figure is saved there.
+    By default `within` is a tenth of one. `streams` is as for `forecast`. With a `path` the figure is saved there.
 
     >>> figure = ltddm.plot_forecast(model, ticks, within=3, path="chances.png")
     """
     if is_trials(events):
         raise BadType("plot_forecast draws one sequence: choose a trial from the list")
     (truth,) = model.fitted_.inputs.placed(Block.of(events, stimuli)).trials
-    clock, names = truth.clock, truth.names
-    usual = len(truth) / max(np.median(truth.spans.counts()), 1)  # in steps
+    clock, (names, members) = truth.clock, Targets.of(streams, truth.streams)
+    drawn = {
+        name: [truth.streams[k] for k in (members[row] if members else [row])]
+        for row, name in enumerate(names[:MOST_PANELS])
+    }
+    counts = dict(zip(truth.streams, truth.spans.counts(), strict=True))
+    busy = np.median([sum(counts[name] for name in own) for own in drawn.values()])
+    usual = len(truth) / max(busy, 1)  # in steps
     window = max(round(usual * WINDOW), 1) if within is None else clock.count(within, "within")
     last = max(len(truth) - 1 if until is None else clock.step_at(until, "until"), 1)
     steps = np.unique(np.linspace(max(last - INTERVALS * usual, 0), last, MOMENTS).round())
     moments, length = clock.times(steps), window * clock.step
-    rows = model.forecast(events, moments, length, length, stimuli=stimuli).query("kind == 'on'")
+    rows = model.forecast(events, moments, length, clock.step, streams=drawn, stimuli=stimuli)
+    rows = rows[rows["kind"] == "on"]
 
-    figure, grid = _panels(names, 1.05, WIDTH, path, sharex=True)
+    figure, grid = _panels(list(names), 1.05, WIDTH, path, sharex=True)
     spans = truth.to_frame()
     spans = spans[(spans["end"] >= moments[0]) & (spans["start"] <= moments[-1])]
     legend = f"chance of a start within {clock.spoken(window)}"
     for name, (axes,) in zip(names, grid, strict=False):
-        own, ran = rows[rows["stream"] == name], spans[spans["stream"] == name]
+        own, ran = rows[rows["stream"] == name], spans[spans["stream"].isin(drawn[name])]
         axes.fill_between(moments, own["chance"], color=ORANGE, alpha=0.5, label=legend)
         axes.vlines(ran["start"], -0.15, 1, INK, linewidth=0.8, label="what happened")
         axes.hlines(np.full(len(ran), -0.1), ran["start"], ran["end"], INK, linewidth=4)

@@ -19,7 +19,10 @@ TOTAL, TERMS = 13, 4  # only a total had terms, and now every timer has these ma
 NO_TERM = {"mark": np.float64(-1), "counted": np.float64(0), "weight": np.float32(0)}
 FLOOR_EVENTS = np.float32(0.5)  # that a floor would have given in all the steps that were waited
 # These shaped played futures alone, where a chain now does. A new fit gives the network one.
-DROPPED = ("circuit.ties", "tie.", "circuit.rivals", "rivals.", "circuit.relays", "relay.")
+DROPPED = (
+    *("circuit.ties", "tie.", "circuit.rivals", "rivals.", "circuit.relays", "relay."),
+    "circuit.longest_trial",
+)
 
 
 def upgrade(
@@ -35,11 +38,15 @@ def upgrade(
         "timer.form": FORMS[reads, 1],
         "timer.offset": np.zeros(len(reads), np.float32),
         "circuit.chained": np.zeros_like(arrays["network.circuit.outputs"]),
-        "circuit.solos": np.ones_like(arrays["network.circuit.floors"]),
         "circuit.waited": FLOOR_EVENTS / arrays["network.circuit.floors"],
+        "mark.rivals": np.zeros(2 * len(arrays["network.mark.source"])),
+        "circuit.irregular": np.zeros_like(arrays["network.circuit.floors"]),
         "known_from": np.zeros_like(arrays["network.lasting"]),
     }
     for name, nothing in NO_TERM.items():
         terms = added[f"term.{name}"] = np.full(len(reads) * TERMS, nothing)
         terms[np.repeat(reads == TOTAL, TERMS)] = arrays.get(f"network.term.{name}", [])
+    for name in [name for name in arrays if name.endswith(".crossings")]:
+        state = name.removesuffix("crossings")
+        arrays[f"{state}anchors"] = arrays[f"{state}evidence"]
     return header, arrays | {f"network.{name}": column for name, column in added.items()}

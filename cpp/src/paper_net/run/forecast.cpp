@@ -13,6 +13,56 @@ constexpr std::size_t kLeastFutures = 255;
 // The switches that a future may play, and how many more for each unit of its circuit.
 constexpr std::size_t kMostPlayed = 4096, kMostPlayedForEachUnit = 16;
 
+// The wait for each stream's first switch of each kind, in each future from one moment. Threads may
+// note different futures at once.
+class Futures {
+ public:
+  Futures(std::size_t streams, std::size_t count)
+      : count_(count), waits_(2 * streams * count, kUnseen) {}
+
+  void note(std::size_t future, std::int64_t stream, bool on, double wait) {
+    double& own = waits_[switch_index(stream, on) * count_ + future];
+    own = std::min(own, wait);
+  }
+
+  // The switches of `all` compete to be next, and they share a tie.
+  void answer(std::span<const Row> rows, std::span<const Row> all, const Questions& questions,
+              std::size_t moment, std::vector<Outlook>& found) const {
+    std::vector<double> soonest(count_, questions.horizon), ties(count_), firsts;
+    for (const Row& row : all) {
+      for (std::size_t future = 0; const double wait : waits(row.streams[0], row.on)) {
+        if (wait < soonest[future]) soonest[future] = wait, ties[future] = 0;
+        ties[future] += wait == soonest[future];
+        ++future;
+      }
+    }
+    for (const Row& row : rows) {
+      double next = 0;
+      firsts.assign(count_, kUnseen);
+      for (const std::int64_t stream : row.streams) {
+        for (std::size_t future = 0; const double wait : waits(stream, row.on)) {
+          if (wait < kUnseen && wait == soonest[future]) next += 1 / ties[future];
+          firsts[future] = std::min(firsts[future], wait);
+          ++future;
+        }
+      }
+      const auto count = static_cast<double>(count_);
+      const auto came = static_cast<double>(std::ranges::count_if(
+          firsts, [&](double wait) { return wait < kUnseen && wait <= questions.within; }));
+      found.push_back(outlook_of(row, questions, moment, 0, band_of(firsts, questions.coverage),
+                                 came / count, next / count));
+    }
+  }
+
+ private:
+  std::span<const double> waits(std::int64_t stream, bool on) const {
+    return {&waits_[switch_index(stream, on) * count_], count_};
+  }
+
+  std::size_t count_;
+  std::vector<double> waits_;
+};
+
 // What all the futures of one circuit share.
 struct Plan {
   Plan(const Network& network, std::size_t index, std::size_t futures)
@@ -98,7 +148,7 @@ class Future final : public Player {
   }
 
   void note(std::size_t output, bool on, double step) {
-    futures_.note(number_, {static_cast<std::int64_t>(plan_.first_stream + output), on}, step + 1);
+    futures_.note(number_, static_cast<std::int64_t>(plan_.first_stream + output), on, step + 1);
   }
 
   const Plan& plan_;
@@ -115,22 +165,21 @@ std::vector<Outlook> forecast_switches(const Network& network, const Sequence& s
                                        const State& state, const Questions& questions,
                                        const Control& control) {
   check(network, sequence);
-  check_steps(questions.at, sequence.length);
-  require(questions.within >= 0 && questions.horizon >= 0, "a length of time cannot be negative");
-  require(questions.coverage > 0 && questions.coverage < 1, "coverage must be between 0 and 1");
+  check(questions, sequence);
   const double reach = std::min<double>(std::max(questions.horizon, questions.within), kMaxSteps);
 
   const std::size_t count = futures_for(questions.coverage, kLeastFutures);
   std::vector<Plan> plans;
-  std::vector<Switch> kinds;
+  std::vector<char> lasts;
   for (std::size_t i = 0; i < network.circuits.size(); ++i) {
     const Plan& plan = plans.emplace_back(network, i, count);
     for (std::size_t output = 0; output < plan.circuit.outputs.size(); ++output) {
-      const auto stream = static_cast<std::int64_t>(i + output);
-      kinds.push_back({stream, false});
-      if (!plan.laws.of(output, true).one_step()) kinds.push_back({stream, true});
+      lasts.push_back(!plan.laws.of(output, true).one_step());
     }
   }
+  const auto is_lasting = [&](std::int64_t stream) { return lasts[stream]; };
+  const std::vector<Row> rows = rows_for(questions, lasts.size(), is_lasting),
+                         all = rows_for({}, lasts.size(), is_lasting);
 
   std::vector<Outlook> outlooks;
   State now = state;
@@ -154,8 +203,7 @@ std::vector<Outlook> forecast_switches(const Network& network, const Sequence& s
                          });
                        });
     }
-    const std::vector<Outlook> found = futures.outlooks(kinds, questions, moment);
-    outlooks.insert(outlooks.end(), found.begin(), found.end());
+    futures.answer(rows, all, questions, moment, outlooks);
   }
   return outlooks;
 }

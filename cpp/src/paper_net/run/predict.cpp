@@ -32,6 +32,8 @@ class Predictor final : public Follower {
       const double soonest = as_first_release_ ? 0 : accumulator(output, 0) + 1;
       note(output, std::numeric_limits<double>::quiet_NaN(),
            std::max(predicted_length(output, true), soonest));
+      Span& open = spans[output].back();
+      if (at_crossing(output, 0) > 0) open.due = open.begin + at_crossing(output, 0);
     }
   }
 

@@ -157,15 +157,12 @@ std::vector<std::vector<int>> in_turn(std::span<const int> streams,
 }
 
 void set_base(Circuit& circuit, const Past& past, std::span<const Lasting> lasting) {
-  for (const Track& track : past.tracks) {
-    circuit.longest_trial = std::max(circuit.longest_trial, track.events.size());
-  }
   const std::size_t width = circuit.width(), base = circuit.add({}).first_row * width;
   std::fill_n(&circuit.gains[base], width, kShut);  // which stays in the padding
   circuit.floors.assign(width, kLeastFloor);
   circuit.freedoms.assign(width, 0);
-  circuit.solos.assign(width, 1);
-  circuit.waited = circuit.solos;
+  circuit.irregular.assign(width, 0);
+  circuit.waited.assign(width, 1);
   for (int output = 0; circuit.is_output(output); ++output) {
     const double open = 1 + past.open[output];
     circuit.gains[base + output] = log_gain((past.counts[output] + kUnseenEvents) / open);
@@ -186,11 +183,48 @@ void set_base(Circuit& circuit, const Past& past, std::span<const Lasting> lasti
   }
 }
 
+void set_exclusions(Circuit& circuit, const Past& past, double least_expected) {
+  std::vector<int> starts;  // of the outputs that last
+  for (int output = 0; circuit.is_output(output); ++output) {
+    if (circuit.marks[output].ends) starts.push_back(circuit.marks[output].partner);
+  }
+  std::erase_if(starts, [](int start) { return start >= Mark::kMostRivals; });
+  if (starts.size() < 2) return;
+  const std::size_t outputs = circuit.outputs;
+  std::vector<char> met(outputs * outputs);  // whether one has started while another was ON
+  for (const Track& track : past.tracks) {
+    std::vector<int> running;
+    for (const auto [step, mark] : track.events) {
+      if (!circuit.is_output(mark) || circuit.marks[mark].partner < 0) continue;
+      if (circuit.marks[mark].ends) {
+        std::erase(running, circuit.marks[mark].partner);
+        continue;
+      }
+      for (const int other : running) met[other * outputs + mark] = met[mark * outputs + other] = true;
+      running.push_back(mark);
+    }
+  }
+  // The starts of one stream that would have come while another was ON, if that made no difference.
+  const auto expected = [&](int start, int other) {
+    return past.counts[start] * past.open[circuit.marks[other].partner] / (1 + past.open[start]);
+  };
+  for (const int start : starts) {
+    std::size_t while_on = 0;
+    for (const int other : starts) {
+      const bool apart = other != start && !met[start * outputs + other];
+      if (!apart || expected(start, other) + expected(other, start) < least_expected) continue;
+      if (while_on == 0) while_on = circuit.add({Counter::excluding(start), {0.5f}}).first_row + 1;
+      circuit.gains[while_on * circuit.width() + other] = kShut;
+      circuit.marks[start].rivals |= std::uint64_t{1} << other;
+    }
+  }
+}
+
 void set_chain(Circuit& circuit, const Past& past, bool gated) {
-  if (!circuit.chained) return;
+  if (!circuit.chained || !gated) return;
   // For each output after each, or else first in its step: the turns that it had, and took.
   const std::size_t outputs = circuit.outputs, none = outputs;
-  std::vector<double> turns((outputs + 1) * outputs), taken = turns, alone(outputs);
+  std::vector<double> turns((outputs + 1) * outputs), taken = turns;
   const bool lasts = std::ranges::any_of(circuit.marks, &Mark::ends);
   Recent recent(circuit);
   for (const Track& track : past.tracks) {
@@ -204,7 +238,6 @@ void set_chain(Circuit& circuit, const Past& past, bool gated) {
       const bool last = event + 1 == track.events.end() || event[1].step > step ||
                         !circuit.is_output(event[1].mark);
       ++taken[(first ? none : event[-1].mark) * outputs + mark];
-      alone[mark] += first && last;
       for (int next = mark + 1; last ? circuit.is_output(next) : next <= event[1].mark; ++next) {
         turns[mark * outputs + next] += recent.awaits(next) && !circuit.same_source(mark, next);
       }
@@ -215,8 +248,7 @@ void set_chain(Circuit& circuit, const Past& past, bool gated) {
   std::size_t gate = 0;
   for (std::size_t output = 0; output < outputs; ++output) {
     const double firsts = taken[none * outputs + output];
-    circuit.solos[output] = static_cast<float>((alone[output] + kFloorEvents) / (firsts + 1));
-    if (!gated || firsts > 0 || past.counts[output] < kCertain || outputs > kMostChained) continue;
+    if (firsts > 0 || past.counts[output] < kCertain || outputs > kMostChained) continue;
     if (gate == 0) gate = circuit.add(latest).first_row;
     for (std::size_t before = 0, i = output; before <= none; ++before, i += outputs) {
       if (before < none && (turns[i] < kFewestTurns || (taken[i] > 0 && taken[i] < turns[i])))

@@ -26,8 +26,12 @@ Circuit blank_circuit(std::span<const std::vector<int>> streams, std::span<const
 // ON, or OFF while it is OFF.
 void set_base(Circuit& circuit, const Past& past, std::span<const Lasting> lasting);
 
-// Notes how the outputs share their steps. With `gated`, one that has only ever come along with
-// another gets a gate that says after which marks it never comes, and after which it always does.
+// Two streams that were never ON together, though chance would have had one start so many times
+// while the other was ON, get gates by which each holds the other shut.
+void set_exclusions(Circuit& circuit, const Past& past, double least_expected);
+
+// With `gated`, an output that has only ever come along with another gets a gate that says after
+// which marks it never comes, and after which it always does.
 void set_chain(Circuit& circuit, const Past& past, bool gated);
 
 // A few waits are too few to shape a table. So an output that has only a few, and no cue, becomes a

@@ -47,27 +47,24 @@ Network::Network(Cues own_cues, std::size_t own_streams, std::size_t stimuli, Ca
 }
 
 void fit_circuits(Network& network, std::span<const Sequence> trials, const Control& control) {
-  constexpr double kScreened = 0.3, kTrained = 0.97;  // shares of the time
+  constexpr double kScreened = 0.3, kTrained = 0.9;  // shares of the time
   network.lasting = lasting_of(trials, network.lasting.size());
   network.from_trials = trials.size() > 1;
   const std::vector<Team> teams = screen(network, trials, stage(control, 0, kScreened));
-  network.circuits.assign(teams.size(), nullptr);
   // Threads go where the work is: within the one circuit that has most of it, or else across them.
   const auto largest = std::ranges::max_element(teams, {}, &Team::share);
   const double lead = largest->share > 0.5 ? largest->share : 0;
   const double led = kScreened + lead * (kTrained - kScreened);
+  std::vector<std::shared_ptr<Circuit>> circuits(teams.size());
   const auto train = [&](std::size_t index, const Control& own) {
-    network.circuits[index] =
-        std::make_shared<const Circuit>(Trainer(network, teams[index], trials).train(own));
+    circuits[index] = std::make_shared<Circuit>(Trainer(network, teams[index], trials).train(own));
   };
   if (lead > 0) train(largest - teams.begin(), stage(control, kScreened, led));
   parallel_for(teams.size(), stage(control, led, kTrained), [&](std::size_t index, auto& own) {
-    if (!network.circuits[index]) train(index, own);
+    if (!circuits[index]) train(index, own);
   });
-  // In a trial, an event may rightly never come.
-  if (!network.from_trials && network.tuning.patience) {
-    set_patiences(network, trials[0], stage(control, kTrained, 1));
-  }
+  network.circuits.assign(circuits.begin(), circuits.end());
+  rehearse(network, circuits, trials, stage(control, kTrained, 1));
 }
 
 void fit(Network& network, std::span<const Sequence> trials, const Control& control) {

@@ -6,110 +6,228 @@
 namespace ltddm::timer_net {
 namespace {
 
-// A rehearsal plays the sequence up to so many times, and stops at so many switches of each output.
-constexpr int kMostPlays = 8;
-constexpr std::size_t kSwitchesOfOutput = 200;
+constexpr double kLengths = 4;  // of the data, that one play may last, so that slow drifts show
+constexpr std::size_t kMostPlays = 8, kMostTrials = 16;
+// A rehearsal has as many switches as the data, within these bounds. If it goes wrong, those that
+// follow are so many times as long, since gains must not move on chance.
+constexpr double kLeastSwitches = 2000, kMostSwitches = 20'000, kCloserLook = 3;
+constexpr double kSwitchesAtMedians = 100;  // for each output; such plays soon repeat themselves
+constexpr double kFewestMended = 100;       // switches in the data, for its rate to be known well
+// Counts are compared with so many more on both sides, so that a few events decide nothing.
+constexpr double kPriorEvents = 10;
+
 // With fewer waits than these, the longest says little.
 constexpr std::size_t kFewestWaits = 8;
-// An output that keeps to its law is overdue about once in a play, and by less than its longest
-// wait. One is left waiting if it is overdue by this many of those in each.
+// An output that keeps to its law is overdue about once in the length of the data, and by less than
+// its longest wait. One is left waiting if it is overdue by this many of those.
 constexpr double kStarved = 2;
 
+// What a rehearsal saw of one output.
+struct Showing {
+  double played = 0, due = 0;  // its switches, and those that the data would have had
+  double longest = kNever;     // of its waits in the data
+  double overdue = 0;          // the steps that it waited beyond that
+
+  // The log of how many times too few the switches were.
+  double shortfall() const { return maths::log((due + kPriorEvents) / (played + kPriorEvents)); }
+};
+
+struct Review {
+  std::vector<std::vector<Showing>> circuits;
+  double switches_left;
+  double lengths = 0;  // of the data, that were played, with each play at least one
+};
+
+double longest_wait(const Stream& changes, const Mark& mark) {
+  Step longest = 0;
+  const std::size_t back = mark.partner < 0 ? 2 : 1;
+  for (std::size_t i = mark.ends ? 1 : 2; i < changes.size(); i += 2) {
+    longest = std::max(longest, changes[i] - changes[i - back]);
+  }
+  return changes.size() > 2 * kFewestWaits ? static_cast<double>(longest) : kNever;
+}
+
+// One play of a group of circuits, which adds to a review.
 class Rehearsal final : Ensemble {
  public:
-  Rehearsal(const Network& network, std::span<const std::size_t> group, const Sequence& sequence,
-            const Control& control)
-      : Ensemble(network, group, sequence, {}, control),
-        random_(network.seed, group[0]),
-        last_(static_cast<double>(sequence.length - 1)) {
-    for (const Player& player : players) {
-      const Circuit& circuit = player.follower.circuit;
-      Hearing hearing = circuit;
-      const Past past(hearing, {&player.follower.track, 1}, *network.calendar);
-      auto& own = outputs_.emplace_back(circuit.outputs);
-      for (std::size_t output = 0; output < circuit.outputs; ++output) {
-        const std::vector<double> waits = past.waits(static_cast<int>(output), past.events);
-        if (waits.size() < kFewestWaits || circuit.is_alone(output, network.streams)) continue;
-        own[output].longest = std::ranges::max(waits);
-        switches_left_ += kSwitchesOfOutput;
+  Rehearsal(const Followers& followers, bool drawn, Random& random, Review& review)
+      : Ensemble(followers.all), drawn_(drawn), random_(random), review_(review) {}
+
+  void run(const Sequence& data) {
+    take_up(true);
+    const auto last = static_cast<double>(players[0].follower.track.end);
+    const double step = play(last) ? last : latest_;
+    const double lengths = (step + 1) / static_cast<double>(data.length);
+    const bool driven = !data.stimuli.empty() || std::ranges::any_of(players, [](const Player& player) {
+      return std::ranges::any_of(player.circuit.timers, [](const Timer& timer) { return timer.dial.has(kOnWall); });
+    });
+    review_.lengths += std::max(lengths, 1.0);
+    for (std::size_t player = 0; player < players.size(); ++player) {
+      for (int output = 0; Showing& showing : review_.circuits[player]) {
+        // Where the calendar or stimuli set the rate, a play that was cut short may rightly have had
+        // the data's switches up to then, or their mean rate, or anything between.
+        const Stream& changes = data.streams[players[player].circuit.marks[output].source];
+        const auto so_far = std::ranges::upper_bound(changes, step) - changes.begin();
+        const double even = static_cast<double>(changes.size()) * lengths / 2;
+        const auto [least, most] = std::minmax({lengths < 1 && driven ? so_far / 2. : even, even});
+        showing.due = std::clamp(showing.played, showing.due + least, showing.due + most);
+        note_wait(player, output++, step);
       }
     }
-  }
-
-  void run() {
-    for (; plays_ < kMostPlays && switches_left_ > 0; ++plays_) {
-      take_up(0);
-      give_stimuli();
-      draw_thresholds();
-      const bool whole = play(last_);
-      for (std::size_t player = 0; player < players.size(); ++player) {
-        for (int output = 0; output < std::ssize(outputs_[player]); ++output) {
-          note_wait(player, output, whole ? last_ : players[player].engine.now);
-        }
-      }
-    }
-  }
-
-  std::vector<Patience> patiences(std::size_t player) const {
-    std::vector<Patience> found;
-    for (int output = 0; const auto [longest, overdue] : outputs_[player]) {
-      if (overdue > kStarved * longest * plays_) found.push_back({output, longest});
-      ++output;
-    }
-    return found;
   }
 
  private:
-  struct Output {
-    double longest = kNever;  // of its waits in training
-    double overdue = 0;       // the steps that it has waited beyond that
-  };
-
-  void note_wait(std::size_t player, int index, double step) {
+  void note_wait(std::size_t player, int output, double step) {
     const Memory& memory = players[player].memory;
-    Output& output = outputs_[player][index];
-    if (!memory.awaits(index)) return;
-    output.overdue += std::max(step - memory.waits_since(index) - output.longest, 0.0);
+    Showing& showing = review_.circuits[player][output];
+    if (!memory.awaits(output)) return;
+    showing.overdue += std::max(step - memory.waits_since(output) - showing.longest, 0.0);
   }
 
-  double threshold(std::size_t, int, double passed) override {
-    return threshold::quantile(random_.uniform(), passed);
+  double threshold(std::size_t player, int output, bool) override {
+    const bool drawn = drawn_ || players[player].circuit.irregular[output] > 0;
+    return drawn ? threshold::quantile(random_.uniform()) : threshold::kMedian;
   }
 
   bool switched(std::size_t player, int output, double step) override {
-    note_wait(player, output, step);
-    return --switches_left_ > 0;
+    note_wait(player, output, latest_ = step);
+    ++review_.circuits[player][output].played;
+    return --review_.switches_left > 0;
   }
 
-  bool waited() override { return false; }
+  bool waited() override { return true; }
 
+  const bool drawn_;
+  Random& random_;
+  Review& review_;
+  double latest_ = 0;
+};
+
+// Rehearses one group of circuits, and mends them.
+class Director {
+ public:
+  // `openings` are what a play is given of each trial.
+  Director(const Network& network, std::span<const std::shared_ptr<Circuit>> circuits,
+           std::span<const std::size_t> group, std::span<const Sequence> trials,
+           std::span<const Sequence> openings, const Control& control)
+      : network_(network),
+        group_(group),
+        trials_(trials),
+        openings_(openings),
+        control_(control),
+        random_(network.seed, group[0]) {
+    for (const std::size_t index : group) {
+      Circuit& circuit = *circuits_.emplace_back(circuits[index].get());
+      auto& own = blank_.emplace_back(circuit.outputs);
+      for (std::size_t output = 0; output < circuit.outputs; ++output, ++outputs_) {
+        const Mark& mark = circuit.marks[output];
+        own[output].longest = longest_wait(trials[0].streams[mark.source], mark);
+        events_ += circuit.events(output);
+      }
+    }
+  }
+
+  void mend_rates() {
+    const Tuning& tuning = network_.tuning;
+    const double switches = std::clamp(events_, kLeastSwitches, kMostSwitches);
+    for (int round = 0; round < tuning.most_rehearsals; ++round) {
+      const Review review = rehearse(true, switches * (round > 0 ? kCloserLook : 1));
+      if (round == 0 && tuning.patience && add_patiences(review)) continue;
+      Showing all;
+      each_output(review, [&](Circuit&, int, const Showing& showing) {
+        all.played += showing.played, all.due += showing.due;
+      });
+      if (events_ < kFewestMended || std::abs(all.shortfall()) < tuning.rate_tolerance) return;
+      if (round > 0) each_output(review, mend_rate);
+    }
+  }
+
+  // An output's rate may come right once another is irregular, but it does no harm to be so too.
+  void find_irregular() {
+    constexpr double kTolerance = 0.2, kToleranceInTrials = 0.7;  // as logs
+    constexpr int kMostRounds = 3;
+    bool found = true;
+    for (int round = 0; round < kMostRounds && std::exchange(found, false); ++round) {
+      const Review review = rehearse(false, std::max(kSwitchesAtMedians * outputs_, std::min(events_, kLeastSwitches)));
+      each_output(review, [&](Circuit& circuit, int output, const Showing& showing) {
+        const bool off = network_.from_trials ? -showing.shortfall() > kToleranceInTrials
+                                              : std::abs(showing.shortfall()) > kTolerance;
+        if (off && circuit.irregular[output] == 0) circuit.irregular[output] = found = true;
+      });
+    }
+  }
+
+ private:
+  Review rehearse(bool drawn, double switches) {
+    Review review{blank_, switches};
+    const std::size_t plays = drawn ? kMostPlays : openings_.size();
+    for (std::size_t play = 0; play < plays && review.switches_left > 0; ++play) {
+      control_.report(0);
+      const std::size_t trial = play % openings_.size();
+      if (trials_[trial].length == 0) continue;
+      const Followers followers(network_, group_, openings_[trial], {}, control_);
+      Rehearsal(followers, drawn, random_, review).run(trials_[trial]);
+    }
+    return review;
+  }
+
+  void each_output(const Review& review, auto visit) {
+    for (std::size_t member = 0; member < circuits_.size(); ++member) {
+      for (int output = 0; const Showing& showing : review.circuits[member]) {
+        visit(*circuits_[member], output++, showing);
+      }
+    }
+  }
+
+  // A stream that depends on no other cannot be left waiting for one.
+  bool add_patiences(const Review& review) {
+    bool any = false;
+    each_output(review, [&](Circuit& circuit, int output, const Showing& showing) {
+      const bool starved = showing.overdue > kStarved * showing.longest * review.lengths;
+      if (!starved || circuit.is_alone(output)) return;
+      circuit.patiences.push_back({output, showing.longest});
+      any = true;
+    });
+    return any;
+  }
+
+  // Each round mends a share of the error, since feedback makes a play very sensitive. Events that
+  // excite one another could run away at a higher base rate, so the floor does half of a rise.
+  static void mend_rate(Circuit& circuit, int output, const Showing& showing) {
+    constexpr double kRise = 0.15, kFall = 0.4;
+    const double more = std::clamp(showing.shortfall(), -1.0, 1.0);
+    const double move = more * (more > 0 ? kRise : kFall);
+    if (more > 0) circuit.floors[output] += static_cast<float>(move / circuit.mean_wait(output));
+    float& gain = circuit.gains[circuit.tables[0].first_row * circuit.width() + output];
+    gain = quantized(gain + static_cast<float>(move));
+  }
+
+  const Network& network_;
+  std::span<const std::size_t> group_;
+  std::span<const Sequence> trials_, openings_;
+  const Control& control_;
   Random random_;
-  const double last_;
-  std::vector<std::vector<Output>> outputs_;  // of each player
-  std::int64_t switches_left_ = 0;
-  int plays_ = 0;
+  std::vector<Circuit*> circuits_;
+  std::vector<std::vector<Showing>> blank_;
+  double outputs_ = 0, events_ = 0;
 };
 
 }  // namespace
 
-void set_patiences(Network& network, const Sequence& sequence, const Control& control) {
+void rehearse(const Network& network, std::span<const std::shared_ptr<Circuit>> circuits,
+              std::span<const Sequence> trials, const Control& control) {
+  std::vector<Sequence> openings;
+  for (const Sequence& trial : trials.first(std::min(trials.size(), kMostTrials))) {
+    Sequence& opening = openings.emplace_back(opening_of(trial));
+    if (network.from_trials || !trial.stimuli.empty()) continue;
+    opening.length = static_cast<Step>(std::min<double>(kLengths * trial.length, kMaxSteps));
+  }
   const auto groups = groups_of(network);
-  auto circuits = network.circuits;
   parallel_for(groups.size(), control, [&](std::size_t group, const Control& own) {
-    // Streams that depend on no other cannot be left waiting for one.
-    const Circuit& first = *network.circuits[groups[group][0]];
-    if (groups[group].size() == 1 && !first.chained) return;
-    Rehearsal rehearsal(network, groups[group], sequence, own);
-    rehearsal.run();
-    for (std::size_t player = 0; const std::size_t index : groups[group]) {
-      const auto patiences = rehearsal.patiences(player++);
-      if (patiences.empty()) continue;
-      const auto patient = std::make_shared<Circuit>(*circuits[index]);
-      patient->patiences = patiences;
-      circuits[index] = patient;
-    }
+    Director director(network, circuits, groups[group], trials, openings, own);
+    if (!network.from_trials) director.mend_rates();
+    director.find_irregular();
   });
-  network.circuits = std::move(circuits);
 }
 
 }  // namespace ltddm::timer_net

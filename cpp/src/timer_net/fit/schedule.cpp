@@ -37,11 +37,13 @@ class Scribe {
     const auto moved = [this](std::size_t from, std::size_t to) { move(from, to); };
     now_ = static_cast<double>(track.begin);
     take_given(memory_ = blank_, track, calendar_);
-    phases_.restart(memory_, now_ + 1, moved);
+    phases_.restart<W>(memory_, now_ + 1, moved);
     cell_ends_ = -kNever;
     each_step(track, [&](double step, std::span<const Event> present) {
-      phases_.run_through<W>(
-          memory_, step, changes_, [this](double at) { wait_through(at - 1); }, moved);
+      for (double next; (next = phases_.next_change()) <= step;) {
+        wait_through(next - 1);
+        phases_.change<W>(memory_, next, moved);
+      }
       wait_through(step);
       // With no chain, every switch of a step goes by the rows from before it.
       for (const Event event : present) {
@@ -51,7 +53,7 @@ class Scribe {
         const bool links = circuit_.links(event.mark);
         if (circuit_.chained && circuit_.is_output(event.mark)) note_switch(event.mark);
         memory_.note(step, event.mark);
-        phases_.after(event.mark, memory_, links ? step : step + 1, moved);
+        phases_.after<W>(event.mark, memory_, links ? step : step + 1, moved);
         if (!links) continue;
         if (almanac_.is_used()) enter(cell_);
         move(Schedule::kLink, event.mark);
@@ -142,7 +144,6 @@ class Scribe {
   Phases phases_;
   const std::size_t width_, first_slot_;
   double now_ = 0;
-  std::vector<Phases::Change> changes_;
   std::vector<Schedule::Entry> entries_;  // of the present stretch, which has `size_`
   std::size_t size_ = 0, events_ = 0;
   // The almanac's present row, and the cell of the step after `now_`, if that is not past its end.

@@ -48,6 +48,7 @@ Trainer::Trainer(const Network& network, const Team& team, std::span<const Seque
       known_start_(trials.size() == 1 && trials[0].known_start && tracks_[0].begin == 0) {
   for (const int source : team.crowd) past_.named -= marks_for(network.lasting[source]);
   set_base(base_, past_, network.lasting);
+  set_exclusions(base_, past_, network.tuning.excluding_events);
   set_chain(base_, past_, network.tuning.certainties != 0 && network.tuning.least_ties < 1);
   if (std::ranges::max(std::span(past_.counts).first(base_.outputs)) == 0) return;
   timers_ = search(past_);
@@ -157,6 +158,7 @@ Circuit Trainer::train(const Control& control) const {
   if (tuning.plain_timers) time_plainly(circuit, past_, known_start_);
   circuit.prune();
   circuit.wire(past_.calendar);
+  circuit.find_cues(network_.streams);
   return circuit;
 }
 

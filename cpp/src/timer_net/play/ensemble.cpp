@@ -5,90 +5,93 @@
 #include "base/groups.hpp"
 
 namespace ltddm::timer_net {
+namespace {
 
-std::vector<std::vector<std::size_t>> groups_of(const Network& network) {
-  std::vector<std::size_t> owners(network.streams);
+// As a player's crossing: it has yet to look for one in its present segment.
+constexpr double kUnsought = -2;
+
+}  // namespace
+
+std::vector<Seat> seats_of(const Network& network) {
+  std::vector<Seat> seats(network.streams);
   for (std::size_t index = 0; index < network.circuits.size(); ++index) {
     const Circuit& circuit = *network.circuits[index];
-    for (const Mark& mark : std::span(circuit.marks).first(circuit.outputs)) {
-      owners[mark.source] = index;
+    for (int output = 0; circuit.is_output(output); ++output) {
+      if (!circuit.marks[output].ends) seats[circuit.marks[output].source] = {index, output};
     }
   }
+  return seats;
+}
+
+std::vector<std::vector<std::size_t>> groups_of(const Network& network) {
+  const std::vector<Seat> seats = seats_of(network);
   Groups groups(network.circuits.size());
   for (std::size_t index = 0; index < network.circuits.size(); ++index) {
     for (const Mark& mark : network.circuits[index]->marks) {
-      if (static_cast<std::size_t>(mark.source) < network.streams) {
-        groups.join(index, owners[mark.source]);
-      }
+      if (std::cmp_less(mark.source, seats.size())) groups.join(index, seats[mark.source].circuit);
     }
   }
   return groups.members();
 }
 
-Ensemble::Player::Player(const Network& network, std::size_t index, const Sequence& sequence,
-                         const State& state, const Control& control)
-    : follower(network, index, sequence, state, control),
-      memory(follower.memory),
-      engine(follower.engine) {}
-
-double Ensemble::Player::next_stimulus() const {
-  return stimuli.empty() ? kNever : static_cast<double>(stimuli.back().step);
+Sequence opening_of(const Sequence& sequence) {
+  Sequence given{sequence.length, {}, sequence.stimuli, sequence.known_start, sequence.first};
+  for (const Stream& stream : sequence.streams) {
+    given.streams.push_back(starts_on(stream) ? Stream{0, 1} : Stream{});
+  }
+  return given;
 }
 
-Ensemble::Ensemble(const Network& network, std::span<const std::size_t> group,
-                   const Sequence& sequence, const State& state, const Control& control) {
+Followers::Followers(const Network& network, std::span<const std::size_t> circuits,
+                     const Sequence& sequence, const State& state, const Control& control) {
+  for (const std::size_t circuit : circuits) {
+    all.push_back(&own.emplace_back(network, circuit, sequence, state, control));
+  }
+}
+
+Ensemble::Ensemble(std::span<const Follower* const> followers) {
   std::map<std::pair<int, bool>, std::vector<std::pair<std::size_t, int>>> hearing;
-  for (const std::size_t circuit : group) {
-    for (int index = 0; const Mark& mark : network.circuits[circuit]->marks) {
-      if (!network.circuits[circuit]->is_output(index)) {
-        hearing[{mark.source, mark.ends}].emplace_back(players.size(), index);
-      }
-      ++index;
+  players.reserve(followers.size());
+  for (const Follower* follower : followers) {
+    const Circuit& circuit = follower->circuit;
+    for (auto mark = static_cast<int>(circuit.outputs); mark < std::ssize(circuit.marks); ++mark) {
+      hearing[{circuit.marks[mark].source, circuit.marks[mark].ends}].emplace_back(players.size(),
+                                                                                   mark);
     }
-    players.emplace_back(network, circuit, sequence, state, control);
+    players.emplace_back(*follower);
   }
   for (Player& player : players) {
-    const Circuit& circuit = player.follower.circuit;
-    for (const Mark& mark : std::span(circuit.marks).first(circuit.outputs)) {
-      player.listeners.push_back(hearing[{mark.source, mark.ends}]);
+    player.listeners.resize(player.circuit.outputs);
+    for (std::size_t output = 0; output < player.circuit.outputs; ++output) {
+      const Mark& mark = player.circuit.marks[output];
+      const auto found = hearing.find({mark.source, mark.ends});
+      if (found != hearing.end()) player.listeners[output] = std::move(found->second);
     }
   }
 }
 
-void Ensemble::follow(Step step) {
-  for (Player& player : players) player.follower.run_to(step);
-}
-
-void Ensemble::take_up(double step) {
-  for (Player& player : players) {
+void Ensemble::take_up(bool stimuli) {
+  for (std::size_t index = 0; index < players.size(); ++index) {
+    Player& player = players[index];
     player.memory = player.follower.memory;
     player.engine = player.follower.engine;
     player.engine.memory = &player.memory;
-    player.engine.stand(step);
-  }
-}
-
-void Ensemble::give_stimuli() {
-  for (Player& player : players) {
-    player.stimuli = player.follower.stimuli_to_come();
-    std::ranges::reverse(player.stimuli);
-  }
-}
-
-void Ensemble::draw_thresholds() {
-  for (std::size_t player = 0; player < players.size(); ++player) {
-    Engine& engine = players[player].engine;
-    for (int output = 0; engine.circuit().is_output(output); ++output) {
-      const bool open = engine.memory->awaits(output);
-      engine.need[output] = open ? threshold(player, output, engine.evidence[output]) : kNever;
+    if (stimuli) {
+      player.stimuli = player.follower.stimuli_to_come();
+      std::ranges::reverse(player.stimuli);
     }
-    heard(player);
+    for (int output = 0; player.circuit.is_output(output); ++output) {
+      const bool open = player.memory.awaits(output);
+      player.engine.need[output] = open ? threshold(index, output, true) : kNever;
+    }
   }
 }
 
+// The player that is due first runs on from segment to segment, for as long as nothing can reach it
+// from outside: until another player is due, or a stimulus comes.
 bool Ensemble::play(double last) {
-  for (Player& player : players) player.look(last);
-  for (bool going = true; going;) {
+  for (Player& player : players) player.crossing = kUnsought;
+  for (;;) {
     Player* first = nullptr;
     double step = kNever, second = kNever;  // when the first player is due, and when the next is
     for (Player& player : players) {
@@ -97,27 +100,20 @@ bool Ensemble::play(double last) {
       if (due < step) step = due, first = &player;
     }
     if (step > last) return true;
-    if (step > first->engine.end) {
-      going = run_on(*first, std::floor(second), last);
+    Engine& engine = first->engine;
+    if (step == kUnsought || step > engine.end) {
+      if (step > engine.end) engine.next_segment();
+      const double safe = std::min({std::floor(second), first->next_stimulus(), last});
+      first->crossing = engine.run(last, safe);
+      if (first->crossing == kNever && engine.end < safe && !waited()) return false;
       continue;
     }
     // Other circuits hear a switch only once its step is over.
+    bool going = true;
     for (std::size_t player = 0; player < players.size(); ++player) going &= announce(player, step);
-    for (std::size_t player = 0; player < players.size(); ++player) hear(player, step, last);
+    for (std::size_t player = 0; player < players.size(); ++player) hear(player, step);
+    if (!going) return false;
   }
-  return false;
-}
-
-// Takes a player on from segment to segment, while nothing can reach it from outside. No other
-// player switches before the step `until`. Returns whether to go on.
-bool Ensemble::run_on(Player& player, double until, double last) {
-  const double safe = std::min({until, player.next_stimulus(), last});
-  player.engine.next_segment();
-  player.crossing = player.engine.run(safe);
-  if (player.crossing < kNever) return true;
-  const bool long_run = player.engine.end < safe;
-  player.look(last);
-  return !long_run || waited();
 }
 
 // Lets a player's outputs take their turns at this step, and hands their switches to those who
@@ -132,14 +128,14 @@ bool Ensemble::announce(std::size_t index, double step) {
       players[listener].marks.push_back(mark);
     }
     const int next = player.engine.note(step, output);
-    player.engine.need[next] = threshold(index, next, 0);
+    player.engine.need[next] = threshold(index, next, false);
     player.spoke = true;
   }
   return going;
 }
 
 // A player takes in the stimuli and the other players' switches of this step.
-void Ensemble::hear(std::size_t index, double step, double last) {
+void Ensemble::hear(std::size_t index, double step) {
   Player& player = players[index];
   for (; player.next_stimulus() == step; player.stimuli.pop_back()) {
     player.marks.push_back(player.stimuli.back().mark);
@@ -150,7 +146,7 @@ void Ensemble::hear(std::size_t index, double step, double last) {
   player.engine.stand(step);
   player.marks.clear();
   heard(index);
-  player.look(last);
+  player.crossing = kUnsought;
 }
 
 }  // namespace ltddm::timer_net

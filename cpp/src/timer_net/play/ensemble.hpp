@@ -8,33 +8,56 @@
 
 namespace ltddm::timer_net {
 
+// Where a stream's outputs are: its circuit, and its start there.
+struct Seat {
+  std::size_t circuit;
+  int start;
+};
+
+std::vector<Seat> seats_of(const Network& network);
+
 // The circuits of a network, in groups such that none listens to a stream of another group.
 std::vector<std::vector<std::size_t>> groups_of(const Network& network);
 
-// A group of circuits that take up from the data and play on by themselves. An output switches when
-// its evidence reaches its threshold, and every circuit that listens to its stream hears that.
+// What a play is given of a sequence: its stimuli, and the first step of its streams.
+Sequence opening_of(const Sequence& sequence);
+
+// Followers for some circuits of a network.
+struct Followers {
+  Followers(const Network& network, std::span<const std::size_t> circuits, const Sequence& sequence,
+            const State& state, const Control& control);
+
+  void run_to(Step last) {
+    for (Follower& follower : own) follower.run_to(last);
+  }
+
+  std::deque<Follower> own;
+  std::vector<const Follower*> all;
+};
+
+// Circuits that take up from the data and play on by themselves. An output switches when its
+// evidence reaches its threshold, and every circuit that listens to its stream hears that.
 // A subclass says what the thresholds are, and what becomes of the switches.
 class Ensemble {
  public:
-  Ensemble(const Network& network, std::span<const std::size_t> group, const Sequence& sequence,
-           const State& state, const Control& control);
+  explicit Ensemble(std::span<const Follower* const> followers);
   virtual ~Ensemble() = default;
 
  protected:
   // One circuit. Its follower keeps to the data, and its own memory and engine play on from there.
   struct Player {
-    Player(const Network& network, std::size_t index, const Sequence& sequence, const State& state,
-           const Control& control);
+    explicit Player(const Follower& own)
+        : follower(own), circuit(own.circuit), memory(own.memory), engine(own.engine) {}
 
-    double next_stimulus() const;
+    double next_stimulus() const {
+      return stimuli.empty() ? kNever : static_cast<double>(stimuli.back().step);
+    }
 
     // The next step at which something happens, or else just past the end of its segment.
     double due() const { return std::min({crossing, next_stimulus(), engine.end + 0.5}); }
 
-    // Finds the first crossing within the present segment, up to the step `last`.
-    void look(double last) { crossing = engine.run(std::min(engine.end, last)); }
-
-    Follower follower;
+    const Follower& follower;
+    const Circuit& circuit;
     Memory memory;
     Engine engine;
     std::vector<Event> stimuli;  // those that are still to come, with the next at the back
@@ -45,35 +68,26 @@ class Ensemble {
     bool spoke = false;      // whether it has switched in that step
   };
 
-  // Follows the data up to and including a step.
-  void follow(Step step);
-
-  // Makes each player stand where its follower does, which must be at this step.
-  void take_up(double step);
-
-  // Lets the players hear the sequence's stimuli from there on. Otherwise those stay as they are.
-  void give_stimuli();
-
-  // Gives every open span a threshold.
-  void draw_thresholds();
+  // Makes each player stand where its follower does, and gives every open span a threshold.
+  // `stimuli` lets them hear those of the sequence from there on, which otherwise stay as they are.
+  void take_up(bool stimuli);
 
   // Plays on, up to and including the step `last`. Returns false if it was stopped before.
   bool play(double last);
 
-  // A threshold for an output's span, above the evidence that the span has already.
-  virtual double threshold(std::size_t player, int output, double passed) = 0;
+  // A threshold for an output's span. The span is `open` if it began in the data.
+  virtual double threshold(std::size_t player, int output, bool open) = 0;
   // These return whether to go on. The second is called after a long run with no switch.
   virtual bool switched(std::size_t player, int output, double step) = 0;
   virtual bool waited() = 0;
   // Called when a player has taken in the events of a step, and may change its needs.
   virtual void heard(std::size_t /*player*/) {}
 
-  std::deque<Player> players;
+  std::vector<Player> players;
 
  private:
-  bool run_on(Player& player, double until, double last);
   bool announce(std::size_t player, double step);
-  void hear(std::size_t player, double step, double last);
+  void hear(std::size_t player, double step);
 };
 
 }  // namespace ltddm::timer_net

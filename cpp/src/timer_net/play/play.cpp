@@ -9,7 +9,7 @@ namespace {
 constexpr std::size_t kSwitchesInReport = 1 << 14, kMostPlayed = 200'000'000;
 
 struct Style {
-  bool drawn;    // whether thresholds are drawn from their law, or are its median
+  bool drawn;    // whether thresholds are drawn from their law, or only irregular outputs' are
   double noise;  // the coefficient of variation of each wait for a median
 };
 
@@ -22,23 +22,19 @@ struct Plan {
 // Plays one group of circuits, and writes the changes of their streams.
 class Performance final : Ensemble {
  public:
-  Performance(const Network& network, std::span<const std::size_t> group, const Sequence& sequence,
-              const State& state, Style style, Random random, std::span<Stream> outputs,
-              const Control& control)
-      : Ensemble(network, group, sequence, state, control),
+  // The followers stand at the step `start`, which may be the sequence's first or the one before.
+  Performance(const Followers& followers, double start, Style style, Random random,
+              std::span<Stream> outputs, const Control& control)
+      : Ensemble(followers.all),
         style_(style),
         random_(random),
         outputs_(outputs),
         control_(control),
-        first_(static_cast<double>(state.elapsed)),
-        last_(first_ + static_cast<double>(sequence.length) - 1) {
-    // A fresh sequence's first step is given.
-    const Step start = state.circuits.empty() ? 0 : state.elapsed - 1;
-    follow(start);
-    take_up(static_cast<double>(start));
-    give_stimuli();
+        start_(start),
+        first_(static_cast<double>(followers.own[0].track.begin)),
+        last_(static_cast<double>(followers.own[0].track.end)) {
     for (Player& player : players) {
-      const Circuit& circuit = player.follower.circuit;
+      const Circuit& circuit = player.circuit;
       plans_.emplace_back(circuit.outputs);
       for (int output = 0; circuit.is_output(output); ++output) {
         const Mark& mark = circuit.marks[output];
@@ -50,20 +46,28 @@ class Performance final : Ensemble {
   }
 
   void perform() {
-    draw_thresholds();
+    take_up(true);
+    for (std::size_t player = 0; player < players.size(); ++player) {
+      players[player].engine.stand(start_);
+      heard(player);
+    }
     play(last_);
   }
 
  private:
-  double threshold(std::size_t player, int output, double passed) override {
-    const double level = threshold::quantile(share(), passed);
+  double threshold(std::size_t player, int output, bool open) override {
+    const double passed = open ? players[player].engine.evidence_at(output, start_) : 0;
+    const double level = threshold::quantile(share(players[player].circuit, output), passed);
     Plan& plan = plans_[player][output];
     if (style_.noise > 0) plan = {level, random_.inverse_gaussian(style_.noise)};
     return level;
   }
 
   // Where a draw falls in its law.
-  double share() { return style_.drawn ? random_.uniform() : 0.5; }
+  double share(const Circuit& circuit, int output) {
+    if (style_.drawn) return random_.uniform();
+    return circuit.irregular[output] > 0 ? unseeded_.uniform() : 0.5;
+  }
 
   // A sharp timer would hide any noise in a threshold. So noise stretches the wait for the median
   // crossing, from the latest event that moved that, and the need becomes the evidence at that
@@ -86,7 +90,7 @@ class Performance final : Ensemble {
   bool switched(std::size_t player, int output, double step) override {
     require(++switches_ < kMostPlayed,
             "the network would switch more than 200,000,000 times: use fewer steps");
-    write(players[player].follower.circuit.marks[output], step);
+    write(players[player].circuit.marks[output], step);
     return switches_ % kSwitchesInReport != 0 || waited();
   }
 
@@ -110,10 +114,11 @@ class Performance final : Ensemble {
 
   const Style style_;
   Random random_;
+  Random unseeded_{0, 0};  // so that a play with no noise is always the same
   std::vector<std::vector<Plan>> plans_;
   std::span<Stream> outputs_;
   const Control& control_;
-  const double first_, last_;
+  const double start_, first_, last_;
   std::size_t switches_ = 0;
 };
 
@@ -122,16 +127,14 @@ Playback perform(const Network& network, const Sequence& sequence, const State& 
   check(network, sequence, state);
   Playback played{std::vector<Stream>(network.streams), {}, {}};
   if (sequence.length == 0) return played;
-  // Of the streams, only the first step is read.
-  Sequence given{sequence.length, played.outputs, sequence.stimuli, sequence.known_start,
-                 sequence.first};
-  for (std::size_t s = 0; s < network.streams; ++s) {
-    if (starts_on(sequence.streams[s])) given.streams[s] = {0, 1};
-  }
+  const Sequence given = opening_of(sequence);
   const auto groups = groups_of(network);
   parallel_for(groups.size(), control, [&](std::size_t group, const Control& own) {
-    Performance(network, groups[group], given, state, style, Random(seed, group), played.outputs,
-                own)
+    Followers followers(network, groups[group], given, state, own);
+    // A fresh sequence's first step is given.
+    const Step start = state.circuits.empty() ? 0 : state.elapsed - 1;
+    followers.run_to(start);
+    Performance(followers, static_cast<double>(start), style, Random(seed, group), played.outputs, own)
         .perform();
   });
   return played;

@@ -87,22 +87,22 @@ std::vector<std::vector<int>> Almanac::cut_cells(const Circuit& circuit, Calenda
   calendar.zone.offsets = {calendar.zone.offset(0)};
   Circuit wall;
   wall.timers.resize(held_.size());
-  wall.readers.resize(held_.size());
   for (std::size_t timer = 0; timer < held_.size(); ++timer) {
     if (held_[timer]) wall.timers[timer] = circuit.timers[timer];
   }
+  wall.wire_timers();
   Memory memory(wall, wall.timers);
   memory.place(calendar, 0);
   Phases phases(wall);
   const auto unheeded = [](std::size_t, std::size_t) {};
-  phases.restart(memory, 0, unheeded);
+  phases.restart<2>(memory, 0, unheeded);
   std::vector<std::vector<int>> all;
   std::vector<int> present(held_.size());
   for (double step = 0; step < period; phases.change<2>(memory, step, unheeded)) {
     for (std::size_t timer = 0; timer < present.size(); ++timer)
       present[timer] = phases.phase(timer);
     if (all.empty() || present != all.back()) starts.push_back(step), all.push_back(present);
-    step = std::min(phases.next_change<2>(), period);
+    step = std::min(phases.next_change(), period);
   }
   constexpr double kPartsInCell = 4;
   parts_in_step_ = kPartsInCell * static_cast<double>(starts.size()) / period;

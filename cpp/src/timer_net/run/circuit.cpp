@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/order.hpp"
+#include "timer_net/run/agenda.hpp"
 #include "timer_net/timers/memory.hpp"
 
 namespace ltddm::timer_net {
@@ -39,18 +41,23 @@ std::size_t Circuit::learned_tables() const {
   return count;
 }
 
-bool Circuit::is_alone(std::size_t output, std::size_t streams) const {
-  const auto hears_other = [&](int timer) {
-    for (int mark = 0; mark < std::ssize(marks); ++mark) {
-      const bool other =
-          marks[mark].source != marks[output].source && std::cmp_less(marks[mark].source, streams);
-      if (other && timers[timer].dial.hears(*this, mark)) return true;
+void Circuit::find_cues(std::size_t streams) {
+  cues.assign(outputs, {});
+  std::vector<char> read(timers.size());
+  for (int output = 0; is_output(output); ++output) {
+    std::ranges::fill(read, false);
+    for (const Table& table : tables) {
+      if (!drives(table, output) && !drives(table, following(output))) continue;
+      read[table.along] = read[table.across] = true;
     }
-    return false;
-  };
-  return std::ranges::none_of(tables, [&](const Table& table) {
-    return (hears_other(table.along) || hears_other(table.across)) && drives(table, output);
-  });
+    for (int mark = 0; mark < std::ssize(marks); ++mark) {
+      const int source = marks[mark].source;
+      if (same_source(mark, output) || !std::cmp_less(source, streams)) continue;
+      const auto is_read = [&](int timer) { return read[timer]; };
+      if (std::ranges::any_of(affected[mark], is_read)) cues[output].push_back(source);
+    }
+    keep_distinct(cues[output]);
+  }
 }
 
 void Circuit::prune() {
@@ -83,6 +90,10 @@ void Circuit::prune() {
 
 void Circuit::wire(const Calendar& calendar) {
   almanac = Almanac(*this, calendar);
+  wire_timers();
+}
+
+void Circuit::wire_timers() {
   readers.assign(timers.size(), {});
   for (std::uint32_t index = 0; index < tables.size(); ++index) {
     const Table& table = tables[index];
@@ -90,6 +101,11 @@ void Circuit::wire(const Calendar& calendar) {
     readers[table.along].push_back({index, 1});
     readers[table.across].push_back(
         {index, static_cast<std::uint32_t>(timers[table.along].phases())});
+  }
+  edges.clear();
+  for (const Timer& timer : timers) {
+    edges.emplace_back(timer.edges.begin(), timer.edges.end());
+    edges.back().resize(simd::padded(timer.phases() + 1), kNever);
   }
   affected = affected_by_marks(*this, timers);
 }
@@ -106,16 +122,17 @@ void Circuit::fields(Io& io, std::size_t sources) {
     io("mark.interval", mark.interval, 1, kMaxSteps);
     io("mark.gap", mark.gap, 1, kMaxSteps);
     io("mark.span", mark.span, 1, kMaxSteps);
+    bits_fields(io, "mark.rivals", mark.rivals);
+    io.require(std::cmp_less_equal(std::bit_width(mark.rivals), marks.size()));
   }
   io("circuit.outputs", outputs, 1, last_mark + 1);
   io("circuit.chained", chained, 0, 1);
   io("circuit.gap", gap, 1, kMaxSteps);
-  io("circuit.longest_trial", longest_trial, 0, kMaxSteps);
   std::vector<float> logs = pattern ? *pattern : std::vector<float>();
   io.size("circuit.pattern.size", logs, kMostItems);
   io("circuit.pattern", logs, -100, 100);
   if constexpr (Io::kReads) pattern = std::make_shared<const std::vector<float>>(logs);
-  io.size("circuit.timers", timers, kMostItems);
+  io.size("circuit.timers", timers, Agenda::kMostItems);
   for (Timer& timer : timers) {
     io("timer.primitive", timer.dial.primitive, 0, kMostItems);
     io("timer.form", timer.dial.form, 0, kMostItems);
@@ -160,7 +177,7 @@ void Circuit::fields(Io& io, std::size_t sources) {
   each_row("circuit.freedoms", freedoms, 1, 0);
   const auto last_output = static_cast<double>(outputs) - 1;
   each_row("circuit.waited", waited, 1, 0);
-  each_row("circuit.solos", solos, 1, 0);
+  each_row("circuit.irregular", irregular, 1, 0);
   io.size("circuit.patiences", patiences, last_output + 1);
   for (Patience& patience : patiences) {
     io("patience.output", patience.output, 0, last_output);

@@ -54,7 +54,6 @@ inline constexpr float kLeastLogDrift = -64, kMostLogDrift = 3;
 // marks, and the timers have heard those that have switched before the next has its turn.
 struct Circuit : Hearing {
   bool chained = false;           // if not, all outputs go by the steps before alone
-  std::size_t longest_trial = 0;  // the most marks in any training sequence
   std::vector<Timer> timers{Timer{}};
   std::vector<Table> tables;  // the first has the base rates
 
@@ -67,7 +66,8 @@ struct Circuit : Hearing {
   Floats floors;    // one row
   Floats freedoms;  // one row: how many of each output's gains the data has settled, in effect
   Floats waited;    // one row: the steps of training at which each output could have switched
-  Floats solos;     // one row: of the steps in which it switched first, the share with no other
+  // One row: 1 if median thresholds would give the output the wrong rate, as they do in bursts.
+  Floats irregular;
 
   std::vector<Patience> patiences;
 
@@ -101,24 +101,28 @@ struct Circuit : Hearing {
   bool is_learned(std::size_t table) const;
   std::size_t learned_tables() const;
 
-  // Whether the events of no other stream can change an output's drift. Sources from `streams` on
-  // are stimuli.
-  bool is_alone(std::size_t output, std::size_t streams) const;
+  // Whether the events of no other stream can change the drift of an output's stream.
+  bool is_alone(std::size_t output) const { return cues[output].empty(); }
 
   // The steps that an output waited for each of its events in training.
-  double mean_wait(std::size_t output) const {
-    const double events = counts[tables[0].first_row * width() + output];
-    return waited[output] / (events + kFloorEvents);
-  }
+  double mean_wait(std::size_t output) const { return waited[output] / (events(output) + kFloorEvents); }
+  double events(std::size_t output) const { return counts[tables[0].first_row * width() + output]; }
 
   // Must be called after the tables change, and before the circuit runs.
   void wire(const Calendar& calendar);
+  void wire_timers();  // the same, with the almanac that it has
+
+  // Must be called once the gains are final. Sources from `streams` on are stimuli.
+  void find_cues(std::size_t streams);
 
   struct Reader {
     std::uint32_t table, stride;  // a change of one phase moves this table by so many rows
   };
   std::vector<std::vector<Reader>> readers;  // for each timer, but for the almanac's tables
+  std::vector<std::vector<double>> edges;    // of each timer, and at least two that it never reaches
   std::vector<std::vector<int>> affected;    // for each mark, the timers that it can move
+  // For each output, the other streams whose events can change its drift, or that of its partner.
+  std::vector<std::vector<int>> cues;
   Almanac almanac;
 
   template <class Io>

@@ -14,7 +14,9 @@ constexpr float kMostLogPeak = 10;
 
 template <int W>
 [[gnu::always_inline]] inline simd::Lanes<W> widened(const float* from) {
-  return __builtin_convertvector(simd::load<W>(from), simd::Lanes<W>);
+  simd::Lanes<W> lanes;
+  simd::widen(from, lanes);
+  return lanes;
 }
 
 }  // namespace
@@ -46,7 +48,7 @@ void Engine::accumulate(double step) {
 template <int W>
 void Engine::refresh(std::size_t first_output) {
   const Almanac& almanac = circuit_->almanac;
-  end = std::min(phases_.next_change<W>() - 1, patient_until_);
+  end = std::min(phases_.next_change() - 1, patient_until_);
   if (almanac.is_used()) page_ = phases_.page();
   for (std::size_t i = 0; i < circuit_->outputs; i += kFloats<W>) {
     const auto sum = load<W>(&sum_[i]), floor = load<W>(&floors_[i]);
@@ -60,8 +62,12 @@ void Engine::refresh(std::size_t first_output) {
     } else {
       const Lanes<W> drift =
           open * exp(clamped(sum, kLeastLogDrift, kMostLogDrift)) + steady + sure;
-      const auto kept = numbered<W>(i) < static_cast<float>(first_output);
-      simd::store(&drift_[i], kept ? load<W>(&drift_[i]) : drift);
+      if (i >= first_output) {
+        simd::store(&drift_[i], drift);
+      } else {
+        const auto kept = numbered<W>(i) < static_cast<float>(first_output);
+        simd::store(&drift_[i], kept ? load<W>(&drift_[i]) : drift);
+      }
     }
   }
   if (almanac.is_used()) enter(place_of(now + 1), first_output);
@@ -162,7 +168,7 @@ Engine::Engine(const Circuit& circuit, Memory& past, double step)
   if (circuit.almanac.is_used()) peak_ = steady_ = sum_;
   raise_floors();
   simd::dispatch([&]<int W>() {
-    phases_.restart(*memory, now + 1, mover<W>());
+    phases_.restart<W>(*memory, now + 1, mover<W>());
     refresh<W>();
   });
 }
@@ -181,11 +187,11 @@ std::size_t Engine::row_at(std::size_t table, double step) const {
   return almanac.rows(almanac.slot(page_, place_of(step).cell))[place - almanac.tables.begin()];
 }
 
-double Engine::run(double last) {
+double Engine::run(double last, double safe) {
   return simd::dispatch([&]<int W>() {
     for (int segments = 0;; advance<W>()) {
       const double step = first_crossing<W>(last);
-      if (step < kNever || end >= last || ++segments == kLongestRun) return step;
+      if (step < kNever || end >= safe || ++segments == kLongestRun) return step;
     }
   });
 }
@@ -203,7 +209,7 @@ int Engine::note(double step, int mark) {
   memory->note(step, mark);
   simd::dispatch([&]<int W>() {
     if (step - own > now) accumulate<W>(step - own);
-    phases_.after(mark, *memory, links ? step : step + 1, mover<W>());
+    phases_.after<W>(mark, *memory, links ? step : step + 1, mover<W>());
     if (now == end) phases_.change<W>(*memory, now + 1, mover<W>());
     raise_floors();
     if (links || !own) refresh<W>(own ? mark + 1 : 0);

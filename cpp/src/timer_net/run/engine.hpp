@@ -36,7 +36,9 @@ class Engine {
   // Goes on until the segment in which some output's evidence reaches its need, and returns that
   // step. The outputs that cross then are `crossed`, in order. It returns never if it first comes
   // to the segment that holds the step `last`, or has gone through kLongestRun of them.
-  double run(double last);
+  double run(double last) { return run(last, last); }
+  // The same, but it goes no further than the segment that holds the step `safe`.
+  double run(double last, double safe);
   static constexpr int kLongestRun = 1 << 16;
 
   // Goes on to the next segment. This one must have an end.

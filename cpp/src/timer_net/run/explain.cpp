@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/maths.hpp"
+#include "base/order.hpp"
 #include "ltddm/timer_net.hpp"
 #include "timer_net/run/circuit.hpp"
 
@@ -74,6 +75,29 @@ std::vector<Effect> effects(const Network& network) {
     }
   }
   return found;
+}
+
+std::vector<NamedCues> named_cues(const Network& network) {
+  std::vector<NamedCues> all(network.streams);
+  for (const auto& circuit : network.circuits) {
+    for (int output = 0; circuit->is_output(output); ++output) {
+      if (circuit->marks[output].ends) continue;
+      NamedCues& own = all[circuit->marks[output].source];
+      for (std::size_t index = 0; const Table& table : circuit->tables) {
+        if (!circuit->is_learned(index++) || !circuit->drives(table, output)) continue;
+        for (const int timer : {table.along, table.across}) {
+          const Dial& dial = circuit->timers[timer].dial;
+          own.any |= !dial.has(kOfMark | kHearsNone) && !circuit->is_alone(output);
+          for (const int mark : dial.marks()) {
+            if (circuit->same_source(mark, output)) continue;
+            own.marks.emplace_back(circuit->marks[mark].source, circuit->marks[mark].ends);
+          }
+        }
+      }
+      keep_distinct(own.marks);
+    }
+  }
+  return all;
 }
 
 std::size_t hidden_units(const Network& network) {

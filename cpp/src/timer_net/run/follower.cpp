@@ -29,19 +29,21 @@ void check(const Network& network, const Sequence& sequence, const State& state)
   for (const Stream& stimulus : sequence.stimuli) check_steps(stimulus, sequence.length);
 }
 
-Follower::Follower(const Network& network, std::size_t index, const Sequence& sequence,
+Follower::Follower(const Network& network, std::size_t place, const Sequence& sequence,
                    const State& state, const Control& control)
-    : circuit(*network.circuits[index]),
+    : index(place),
+      circuit(*network.circuits[index]),
       track(track_of(circuit, sequence, standing_of(state, index), state.elapsed)),
       streams_(static_cast<int>(network.streams)),
       next_(track.events.begin()),
       memory(recall(network, standing_of(state, index))),
       engine(circuit, memory, state.circuits.empty() ? 0 : state.circuits[index]->now),
+      anchors(circuit.outputs),
       crossings(circuit.outputs, kNever),
       control_(control) {
   if (const Standing* standing = standing_of(state, index)) {
     std::ranges::copy(standing->evidence, engine.evidence.begin());
-    crossings = standing->crossings;
+    anchors = standing->anchors, crossings = standing->crossings;
   }
   for (int output = 0; output < std::ssize(crossings); ++output) {
     if (memory.awaits(output) && crossings[output] == kNever) {
@@ -63,7 +65,7 @@ Memory Follower::recall(const Network& network, const Standing* standing) {
 std::shared_ptr<const Standing> Follower::standing() const {
   const auto evidence = std::span(engine.evidence).first(circuit.outputs);
   return std::make_shared<Standing>(
-      Standing{memory, engine.now, {evidence.begin(), evidence.end()}, crossings});
+      Standing{memory, engine.now, {evidence.begin(), evidence.end()}, anchors, crossings});
 }
 
 std::vector<Event> Follower::stimuli_to_come() const {
@@ -97,6 +99,9 @@ void Follower::run_to(Step last, const Listener& switched, const Listener& comin
       note_crossings(step + 1);
     }
     engine.stand(step);
+    if (next_seen() > static_cast<double>(last)) {
+      std::copy_n(engine.evidence.begin(), anchors.size(), anchors.begin());
+    }
   }
   wait_until(static_cast<double>(last));
 }

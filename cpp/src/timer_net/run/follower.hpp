@@ -13,6 +13,7 @@ struct Standing {
   Memory memory;
   double now = 0;
   std::vector<double> evidence;
+  std::vector<double> anchors;    // the evidence as it was at the last event
   std::vector<double> crossings;  // the step at which each open span passed its median, or never
 };
 
@@ -28,7 +29,7 @@ inline bool knows_start(const Sequence& sequence, const State& state) {
 // Steps count from the start of the first sequence that the state has seen.
 class Follower {
  public:
-  Follower(const Network& network, std::size_t index, const Sequence& sequence, const State& state,
+  Follower(const Network& network, std::size_t place, const Sequence& sequence, const State& state,
            const Control& control);
   Follower(const Follower&) = delete;
 
@@ -43,6 +44,12 @@ class Follower {
   std::shared_ptr<const Standing> standing() const;
   std::vector<Event> stimuli_to_come() const;
 
+  // The first step that has seen an event which is still to come, or never.
+  double next_seen() const {
+    return next_ == track.events.end() ? kNever : static_cast<double>(next_->step + is_stimulus(*next_));
+  }
+
+  const std::size_t index;
   const Circuit& circuit;
   const Track track;
 
@@ -54,7 +61,7 @@ class Follower {
  public:
   Memory memory;
   Engine engine;
-  std::vector<double> crossings;
+  std::vector<double> anchors, crossings;  // as in a Standing
 
  private:
   bool is_stimulus(const Event& event) const {

@@ -24,7 +24,6 @@ Predictor::Predictor(const Network& network, const Sequence& sequence, const Sta
       spare_(follower.engine) {
   for (int output = 0; circuit_.is_output(output); ++output) {
     began_.push_back(follower.memory.last(output));
-    alone_.push_back(circuit_.is_alone(output, network.streams));
   }
 }
 
@@ -55,7 +54,9 @@ void Predictor::finish() {
       spans_[mark.source].push_back(
           {mark.source, true, began_[output] - first_, kOpen, after - first_});
     } else if (follower_.memory.awaits(output)) {
-      add(output, kOpen, follower_.crossings[output]);
+      const double crossing = follower_.crossings[output];
+      add(output, kOpen, crossing);
+      if (crossing < kNever) spans_[mark.source].back().due = crossing - first_;
     }
   }
 }
@@ -65,7 +66,7 @@ void Predictor::finish() {
 // output that depends on them gathers the rest of its evidence at its mean rate.
 double Predictor::run_on(int output, double step) {
   spare_ = follower_.engine;
-  if (alone_[output]) return spare_.reach(output, threshold::kMedian);
+  if (circuit_.is_alone(output)) return spare_.reach(output, threshold::kMedian);
   const double wait = circuit_.mean_wait(output), last = step + std::ceil(wait);
   const double crossing = spare_.reach(output, threshold::kMedian, last);
   if (crossing <= last) return crossing;
@@ -93,25 +94,25 @@ void Predictor::add(int output, double actual, double predicted) {
                                  std::max(predicted, begin + 1) - first_});
 }
 
-std::vector<Span> predict(const Network& network, const Sequence& sequence, State& state,
-                          const Control& control) {
+std::vector<Span> follow_spans(const Network& network, const Sequence& sequence, State& state,
+                               const Control& control) {
   std::vector<std::vector<Span>> streams(network.streams);
   follow_each(network, sequence, state, control, [&](std::size_t, Follower& follower) {
     Predictor(network, sequence, state, follower, streams).finish();
   });
-  if (state.circuits.empty()) return {};
-
-  const Sequence nothing{0, std::vector<Stream>(network.streams),
-                         std::vector<Stream>(sequence.stimuli.size()), true,
-                         sequence.first + sequence.length};
-  const Questions now{{-1}};
-  const Outlay outlay = network.from_trials ? kSmallOutlay : outlay_for(now.coverage);
-  for (const Outlook& row : look_ahead(network, nothing, state, now, outlay, control)) {
-    Span& open = streams[row.stream].back();
-    if (open.on == row.on) open.predicted = static_cast<double>(sequence.length) + row.predicted;
-  }
   std::vector<Span> spans;
   for (const std::vector<Span>& own : streams) spans.insert(spans.end(), own.begin(), own.end());
+  return spans;
+}
+
+std::vector<Span> predict(const Network& network, const Sequence& sequence, State& state,
+                          const Control& control) {
+  std::vector<Span> spans = follow_spans(network, sequence, state, control);
+  if (spans.empty()) return spans;
+  for (const Outlook& row : look_ahead(network, state, sequence.first + sequence.length, control)) {
+    Span& open = std::ranges::upper_bound(spans, row.stream, {}, &Span::stream)[-1];
+    if (open.on == row.on) open.predicted = static_cast<double>(sequence.length) + row.predicted;
+  }
   return spans;
 }
 

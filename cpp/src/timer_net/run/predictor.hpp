@@ -29,7 +29,6 @@ class Predictor {
   const bool whole_;              // whether the spans that begin with the data count
   std::vector<double> began_;     // the step of each output's last switch
   std::vector<double> expected_;  // of each that switches in this step, from the steps before
-  std::vector<bool> alone_;
   Engine spare_;
 };
 

@@ -66,10 +66,7 @@ bool is_consistent(const Network& network) {
 
 template <class Io>
 void network_fields(Io& io, Network& network) {
-  constexpr std::uint64_t kHalf = 0xffffffff;  // a double holds half of a seed exactly
-  std::uint64_t halves[] = {network.seed >> 32, network.seed & kHalf};
-  io("seed", halves, 0, kHalf);
-  if constexpr (Io::kReads) network.seed = halves[0] << 32 | halves[1];
+  bits_fields(io, "seed", network.seed);
   for (Lasting& lasting : network.lasting) {
     io("lasting", lasting, 0, static_cast<int>(Lasting::kAnyTime));
   }
@@ -86,7 +83,7 @@ void network_fields(Io& io, Network& network) {
         circuit, [] { return std::make_shared<Circuit>(); },
         [&](Circuit& own) {
           own.fields(io, network.lasting.size());
-          if constexpr (Io::kReads) own.wire(*network.calendar);
+          if constexpr (Io::kReads) own.wire(*network.calendar), own.find_cues(network.streams);
         });
   }
   io.require(is_consistent(network));
@@ -112,12 +109,13 @@ void standing_fields(Io& io, const Network& network, State& state) {
     const Circuit& circuit = *network.circuits[index];
     const auto make = [&] {
       const std::vector<double> row(circuit.outputs);
-      return std::make_shared<Standing>(Standing{{circuit, circuit.timers}, 0, row, row});
+      return std::make_shared<Standing>(Standing{{circuit, circuit.timers}, 0, row, row, row});
     };
     shared_fields<Io>(state.circuits[index], make, [&](Standing& standing) {
       standing.memory.fields(io);
       io("now", standing.now, 0, static_cast<double>(state.elapsed - 1));
       io("evidence", standing.evidence, 0, 1e300);
+      io("anchors", standing.anchors, 0, 1e300);
       io("crossings", standing.crossings, 0, kNever);
     });
   }

@@ -21,7 +21,7 @@ class Clock {
   };
   static constexpr Kind kKinds[] = {
       {"nothing", "nothing", Unit::number, kHearsNone},
-      {"since", "the time since {}", Unit::steps, kRuns | kOfMark | kHearsNamed},
+      {"since", "the time since {}", Unit::steps, kRuns | kOfMark | kHearsNamed | kHearsOne},
       {"since any", "the time since any switch", Unit::steps, kRuns | kListsAll},
       {"since earlier", "the time since the switch that came {back}", Unit::steps, kRuns},
       {"since crowd", "the time since any switch, set back by each recent one", Unit::offset,

@@ -1,5 +1,6 @@
 #include "timer_net/timers/counter.hpp"
 
+#include <bit>
 #include <cmath>
 
 #include "base/maths.hpp"
@@ -110,6 +111,10 @@ void Counter::search(const Past& past, std::vector<Timer>& found) {
 
 int Counter::add(const Dial& dial, const Hearing& hearing) {
   if (dial.form == kShare || dial.form == kSlowShare) shares_.resize(2 * hearing.marks.size());
+  if (dial.form == kExcluding) {
+    rivals_.push_back(hearing.marks[dial.of].rivals);
+    return static_cast<int>(rivals_.size()) - 1;
+  }
   if (dial.form == kTotal) return part_for(totals_, dial);
   return dial.form == kBacklog ? part_for(backlogs_, dial) : 0;
 }
@@ -141,6 +146,13 @@ Reading Counter::read(const Dial& dial, int part, const Recent& recent, double s
     case kState:
       if (recent.last(recent.partner(dial.of)) == step) return {-1, 0, step + 1};
       return {recent.awaits(dial.of) ? 0. : 1.};
+    case kExcluding: {
+      bool holds = !recent.awaits(dial.of);
+      for (std::uint64_t bits = holds ? rivals_[part] : 0; bits; bits &= bits - 1) {
+        holds &= recent.last(std::countr_zero(bits)) <= recent.last(dial.of);
+      }
+      return {holds ? 1. : 0.};
+    }
     case kBacklog:
       return backlogs_[part].read(step);
     default: {

@@ -24,6 +24,9 @@ class Counter {
     // The sum of `terms` since the wait for the mark `of` began, which usually comes to `period`.
     // This is the evidence of the paper's own unit.
     kTotal,
+    // 1 from the start `of` while its stream is ON, until a rival starts all the same. So a sensor
+    // that sticks holds nothing shut for long.
+    kExcluding,
   };
   static constexpr float kSurvivesPace = 1.35f;
   static constexpr Kind kKinds[] = {
@@ -35,13 +38,15 @@ class Counter {
       {"backlog", "how many more times {} than {}", Unit::count, kOfMark | kCued | kHearsNamed,
        kSurvivesPace},
       {"total", "{sum}", Unit::count, kOfMark | kCued | kRuns | kForetells},
+      {"excluding", "whether it is ON since {}, with no rival since", Unit::state, kOfMark | kHearsNamed | kHearsRivals | kNominal},
   };
 
   static Dial state(int start) { return {kNumber, kState, start}; }
+  static Dial excluding(int start) { return {kNumber, kExcluding, start}; }
 
   static void search(const Past& past, std::vector<Timer>& found);
   static bool can_read(const Dial& dial, const Hearing& hearing) {
-    return dial.form != kState || hearing.marks[dial.of].partner >= 0;
+    return (dial.form != kState && dial.form != kExcluding) || hearing.marks[dial.of].partner >= 0;
   }
 
   explicit Counter(const Hearing&) {}
@@ -75,6 +80,7 @@ class Counter {
   std::vector<float> shares_;  // the quick one of each mark, and then the slow ones
   std::vector<Total> totals_;
   std::vector<Backlog> backlogs_;
+  std::vector<std::uint64_t> rivals_;  // of each dial that excludes
 };
 
 // The search for one output's total, of which there may be none.

@@ -18,7 +18,7 @@ class Cycle {
   static constexpr float kSurvivesStrays = 1.14f;
   static constexpr Kind kKinds[] = {
       {"cycle", "the place in a cycle of {length}, in step with when {}", Unit::offset,
-       kRuns | kOfMark | kHearsNamed, kSurvivesStrays},
+       kRuns | kOfMark | kHearsNamed | kHearsOne, kSurvivesStrays},
       {"beat", "the place in a cycle of {length}, in step with all switches", Unit::offset,
        kRuns | kShared, kSurvivesStrays},
       {"bar", "the beat in a bar of {of} beats of {length}", Unit::count, kNominal},

@@ -24,6 +24,11 @@ struct Mark {
   int partner = -1;
   double gap = 1;                 // typical steps until the next mark of any kind
   double interval = 1, span = 1;  // typical steps since the same mark, and since its partner
+  // For a start: a bit for the start of each stream that cannot come while this one is ON.
+  std::uint64_t rivals = 0;
+  static constexpr int kMostRivals = 64;
+
+  bool excludes(int mark) const { return mark < kMostRivals && (rivals >> mark & 1); }
 };
 
 // What a circuit listens to, and what was typical of that in training.
@@ -54,6 +59,8 @@ enum Trait : unsigned {
   kOnWall = 256,     // it reads the wall clock or the calendar
   kShared = 512,     // it is found only where all the streams keep to something together
   kRests = 1024,     // it tells only whether the output `of` has just come
+  kHearsOne = 2048,  // of the source of `of`, only that mark can change its reading
+  kHearsRivals = 4096,  // and so can the rivals of that mark
 };
 
 // From this favour up, a timer does not rest on its own stream's events.

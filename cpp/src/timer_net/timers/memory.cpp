@@ -48,6 +48,8 @@ std::vector<int> Dial::marks() const {
 
 bool Dial::hears(const Hearing& hearing, int mark) const {
   if (!has(kHearsNamed)) return !has(kHearsNone);
+  if (has(kHearsRivals) && hearing.marks[of].excludes(mark)) return true;
+  if (has(kHearsOne)) return mark == of;
   return hearing.same_source(mark, of) || (has(kCued) && hearing.same_source(mark, cue));
 }
 

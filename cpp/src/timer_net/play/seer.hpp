@@ -1,0 +1,96 @@
+#pragma once
+
+#include "futures/draws.hpp"
+#include "futures/futures.hpp"
+#include "timer_net/play/needs.hpp"
+
+namespace ltddm::timer_net {
+
+// What some futures saw of a switch within the window of `chance`.
+struct Sightings {
+  double futures = 0, came = 0;
+  double nats = 0;  // that it waited through in all of them
+
+  void operator+=(const Sightings& more) {
+    futures += more.futures, came += more.came, nats += more.nats;
+  }
+
+  // The count has the same mean as the nats. Those are the steadier for a rare switch, and the
+  // count for a likely one.
+  double chance() const {
+    const double likely = std::min(std::max(came, nats) / futures, 1.0);
+    return (likely * came + (1 - likely) * nats) / futures;
+  }
+};
+
+// Answers some rows of a forecast by Monte Carlo, from futures of the circuits that they need. Each
+// future goes on until every row has had its switch, or to the horizon.
+//
+// A future is drawn as of the last event. So it also serves the later moments of the same silence,
+// up to its own first switch, and an answer does not depend on which other moments are asked about.
+class Seer final : Ensemble {
+ public:
+  // The most moments that one future serves.
+  static constexpr std::size_t kMostServed = 32;
+
+  Seer(std::span<const Follower* const> followers, std::vector<const Row*> rows, Needs& needs,
+       const Questions& questions, std::size_t futures, const Control& control);
+
+  // Stands at the first of some rising steps, as its followers must. The rest will be next.
+  void look(std::span<const double> moments);
+
+  Band band(std::size_t row) const { return bands_[row]; }
+  Sightings sightings(std::size_t row) const;
+
+  // Takes `Race`'s leads, and shares each with the outputs that have switched in the same step.
+  void share_ties(std::span<double> leads) const;
+
+ private:
+  struct Output {
+    Draws thresholds, redraws;
+    std::vector<std::size_t> rows{};  // that it answers
+    std::size_t spans = 0;            // that it has begun in this future
+    double nats = 0;                  // that its span has had at the moment
+    double anchor = 0;                // and at the step as of which its threshold is drawn
+  };
+
+  struct Future {
+    std::size_t serves = 0;  // moments, from the present one on
+    double first_step = kNever;
+    std::size_t first_player = 0;
+    std::vector<std::size_t> firsts{};  // that player's switches in that step
+  };
+
+  void play_future(std::span<const double> moments);
+  void advance(double last);
+  void let_go();
+  double nats_of(std::size_t row, double step) const;
+
+  double threshold(std::size_t player, int output, bool open) override;
+  bool switched(std::size_t player, int output, double step) override;
+  bool waited() override;
+
+  const std::vector<const Row*> rows_;
+  Needs& needs_;
+  const Questions& questions_;
+  const Control& control_;
+  std::vector<std::vector<Output>> outputs_;                       // of each player
+  std::vector<std::vector<std::pair<std::size_t, int>>> members_;  // of each row
+  bool shares_ = true;  // whether futures serve more than one moment
+
+  std::vector<Future> futures_;
+  std::vector<double> steps_;  // of each row's switch, in each future
+  std::vector<Band> bands_;
+  // For each moment that is served, and each row: the sum over the futures of the nats that the row
+  // has had by the end of the window. Sums of whole numbers are the same in any order.
+  std::vector<std::int64_t> exposures_;
+  std::size_t moment_ = 0;  // the present one's place among those
+  double now_ = 0;
+
+  // The future that is being played.
+  std::size_t future_ = 0, unseen_ = 0, switches_ = 0, next_check_ = 0;
+  double last_window_ = 0;
+  std::vector<double> nats_;  // of each row that has had its switch
+};
+
+}  // namespace ltddm::timer_net
