@@ -115,7 +115,7 @@ def test_the_worst_surprise_is_the_event_that_moved(model):
     for shift in (-40, 40):
         later = times[199:] + shift * (np.arange(101) >= 50)
         table = model.surprise(Events.from_times({"job": later[1:]}, step=1, start=later[0] + 1))
-        assert list(table) == ["stream", "kind", "time", "surprise", "quantile"]
+        assert list(table) == ["stream", "kind", "time", "surprise", "quantile", "expected", "what"]
         assert table["time"].tolist() == later[1:].tolist()
         worst = table.loc[table["surprise"].idxmax()]
         assert worst["time"] == later[50] and worst["quantile"] == pytest.approx(

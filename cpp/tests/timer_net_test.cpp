@@ -61,7 +61,7 @@ struct Oracle {
         const double next = evidence[output] + drift_of(circuit, memory, step, rows, output);
         foreseen.push_back(std::max(foreseen.back(), next));
         if (comes(circuit.marks[output], data, step)) {
-          run_on(circuit, memory, step, output, data.streams.size(), next, foreseen);
+          run_on(circuit, memory, step, output, next, foreseen);
         }
       }
       for (int output = first; output < last; ++output) {
@@ -87,7 +87,7 @@ struct Oracle {
   }
 
   static void run_on(const Circuit& circuit, const Memory& memory, Step step, int output,
-                     std::size_t streams, double evidence, std::vector<double>& foreseen) {
+                     double evidence, std::vector<double>& foreseen) {
     const Step most = circuit.timers.size() < 16 ? 200 : 6;  // many timers are slow to read
     const double wait = circuit.mean_wait(output);
     for (Step on = step + 1; on <= step + most && foreseen.back() < 1; ++on) {

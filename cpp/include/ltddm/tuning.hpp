@@ -76,6 +76,7 @@ namespace ltddm::timer_net {
   /* The rehearsal, in which the network plays by itself. */                                        \
   X(most_rehearsals, 10)                                                                            \
   X(rate_tolerance, 0.1)     /* the log of the factor by which the events may be too few or many */ \
+  X(most_mended, 0.6)        /* the log of the factor by which rates may move to mend that */       \
   X(patience, 1)             /* 0 lets a played output wait for a missed cue for ever */
 // clang-format on
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "base/random.hpp"
@@ -11,9 +12,10 @@ namespace ltddm {
 // futures do the work of many.
 class Draws {
  public:
-  // The first span's thresholds lie `offset` of the way through equal parts of the law. Each later
-  // span has an offset of its own, so that the tails are not left out.
-  Draws(std::size_t futures, Random random, double offset = 0.5)
+  // The first span's thresholds lie `offset` of the way through equal parts of the law. With none,
+  // they cut it into equal parts, which leaves out what is rarer than one future. Each later span
+  // has a random offset.
+  Draws(std::size_t futures, Random random, std::optional<double> offset = {})
       : futures_(futures), random_(random), late_(random), offset_(offset) {}
 
   // The share of the law that is below the threshold.
@@ -29,17 +31,18 @@ class Draws {
 
   void add_span() {
     const std::size_t first = shares_.size();
-    const double offset = first == 0 ? offset_ : random_.uniform();
+    const double offset = first == 0 ? offset_.value_or(1) : random_.uniform();
+    const auto parts = static_cast<double>(futures_ + (first == 0 && !offset_));
     shares_.resize(first + futures_);
     for (std::size_t part = 0; part < futures_; ++part) {
-      shares_[first + part] = (static_cast<double>(part) + offset) / static_cast<double>(futures_);
+      shares_[first + part] = (static_cast<double>(part) + offset) / parts;
       std::swap(shares_[first + part], shares_[first + random_.below(part + 1)]);
     }
   }
 
   std::size_t futures_;
   Random random_, late_;
-  double offset_;
+  std::optional<double> offset_;
   std::vector<double> shares_;
 };
 

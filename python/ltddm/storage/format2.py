@@ -46,7 +46,9 @@ def upgrade(
     for name, nothing in NO_TERM.items():
         terms = added[f"term.{name}"] = np.full(len(reads) * TERMS, nothing)
         terms[np.repeat(reads == TOTAL, TERMS)] = arrays.get(f"network.term.{name}", [])
-    for name in [name for name in arrays if name.endswith(".crossings")]:
-        state = name.removesuffix("crossings")
-        arrays[f"{state}anchors"] = arrays[f"{state}evidence"]
+    for name, column in list(arrays.items()):  # each state that the model stands in has these
+        if name.endswith(".evidence"):
+            arrays[name.replace("evidence", "anchors")] = column
+        elif name.endswith(".proposal"):
+            arrays[name.replace("proposal", "pauses")] = np.zeros(len(column))
     return header, arrays | {f"network.{name}": column for name, column in added.items()}

@@ -58,15 +58,13 @@ class Rehearsal final : Ensemble {
     const auto last = static_cast<double>(players[0].follower.track.end);
     const double step = play(last) ? last : latest_;
     const double lengths = (step + 1) / static_cast<double>(data.length);
-    const bool driven = !data.stimuli.empty() || std::ranges::any_of(players, [](const Player& player) {
-      return std::ranges::any_of(player.circuit.timers, [](const Timer& timer) { return timer.dial.has(kOnWall); });
-    });
     review_.lengths += std::max(lengths, 1.0);
     for (std::size_t player = 0; player < players.size(); ++player) {
       for (int output = 0; Showing& showing : review_.circuits[player]) {
         // Where the calendar or stimuli set the rate, a play that was cut short may rightly have had
         // the data's switches up to then, or their mean rate, or anything between.
         const Stream& changes = data.streams[players[player].circuit.marks[output].source];
+        const bool driven = !data.stimuli.empty() || players[player].circuit.worth_of(output, kOnWall) > 0;
         const auto so_far = std::ranges::upper_bound(changes, step) - changes.begin();
         const double even = static_cast<double>(changes.size()) * lengths / 2;
         const auto [least, most] = std::minmax({lengths < 1 && driven ? so_far / 2. : even, even});
@@ -127,9 +125,12 @@ class Director {
     }
   }
 
+  // Moving a rate costs likelihood, so that is undone if a small move does not halve the error.
   void mend_rates() {
     const Tuning& tuning = network_.tuning;
     const double switches = std::clamp(events_, kLeastSwitches, kMostSwitches);
+    std::vector<Circuit> trained;
+    double moved = 0, first_error = 0, error = 0;
     for (int round = 0; round < tuning.most_rehearsals; ++round) {
       const Review review = rehearse(true, switches * (round > 0 ? kCloserLook : 1));
       if (round == 0 && tuning.patience && add_patiences(review)) continue;
@@ -137,23 +138,36 @@ class Director {
       each_output(review, [&](Circuit&, int, const Showing& showing) {
         all.played += showing.played, all.due += showing.due;
       });
-      if (events_ < kFewestMended || std::abs(all.shortfall()) < tuning.rate_tolerance) return;
-      if (round > 0) each_output(review, mend_rate);
+      error = std::abs(all.shortfall());
+      if (events_ < kFewestMended || error < tuning.rate_tolerance) return;
+      if (round == 0) continue;
+      if (round == 1) first_error = error;
+      if (std::abs(moved += move_for(all)) > tuning.most_mended) break;
+      for (std::size_t i = trained.size(); i < circuits_.size(); ++i) trained.push_back(*circuits_[i]);
+      each_output(review, mend_rate);
     }
+    if (error < first_error / 2) return;
+    for (std::size_t i = 0; i < trained.size(); ++i) *circuits_[i] = std::move(trained[i]);
   }
 
-  // An output's rate may come right once another is irregular, but it does no harm to be so too.
+  // An output's rate may come right once that of its cue has. So those that are timed least sharply
+  // are marked first, and the sharp followers only if that did not help.
   void find_irregular() {
     constexpr double kTolerance = 0.2, kToleranceInTrials = 0.7;  // as logs
-    constexpr int kMostRounds = 3;
-    bool found = true;
-    for (int round = 0; round < kMostRounds && std::exchange(found, false); ++round) {
-      const Review review = rehearse(false, std::max(kSwitchesAtMedians * outputs_, std::min(events_, kLeastSwitches)));
-      each_output(review, [&](Circuit& circuit, int output, const Showing& showing) {
+    constexpr double kLikeWorths = 1;                             // in nats
+    constexpr int kRounds = 3;
+    const double switches = std::max(kSwitchesAtMedians * outputs_, std::min(events_, kLeastSwitches));
+    for (int round = 1; round <= kRounds; ++round) {
+      std::vector<std::pair<double, float*>> found;  // each one's worth, and its mark
+      each_output(rehearse(false, switches), [&](Circuit& circuit, int output, const Showing& showing) {
         const bool off = network_.from_trials ? -showing.shortfall() > kToleranceInTrials
                                               : std::abs(showing.shortfall()) > kTolerance;
-        if (off && circuit.irregular[output] == 0) circuit.irregular[output] = found = true;
+        if (!off || circuit.irregular[output] > 0) return;
+        found.emplace_back(circuit.is_alone(output) ? 0 : circuit.worth_of(output), &circuit.irregular[output]);
       });
+      if (found.empty()) return;
+      const double most = round < kRounds ? std::ranges::min(found).first + kLikeWorths : kNever;
+      for (const auto& [worth, irregular] : found) *irregular = worth < most;
     }
   }
 
@@ -191,13 +205,21 @@ class Director {
     return any;
   }
 
-  // Each round mends a share of the error, since feedback makes a play very sensitive. Events that
-  // excite one another could run away at a higher base rate, so the floor does half of a rise.
+  // Each round mends a share of the error, since feedback makes a play very sensitive.
+  static double move_for(const Showing& showing) {
+    constexpr double kShare = 0.25, kMost = 0.15;
+    return std::clamp(kShare * showing.shortfall(), -kMost, kMost);
+  }
+
+  // Events that excite one another could run away at a higher base rate, so the floor does half of
+  // a rise, unless that would put events into the hours at which a stream rests.
   static void mend_rate(Circuit& circuit, int output, const Showing& showing) {
-    constexpr double kRise = 0.15, kFall = 0.4;
-    const double more = std::clamp(showing.shortfall(), -1.0, 1.0);
-    const double move = more * (more > 0 ? kRise : kFall);
-    if (more > 0) circuit.floors[output] += static_cast<float>(move / circuit.mean_wait(output));
+    constexpr float kKeepsHours = 0.2f;  // a worth
+    double move = move_for(showing);
+    if (move > 0 && circuit.worth_of(output, kOnWall) < kKeepsHours) {
+      move /= 2;
+      circuit.floors[output] += static_cast<float>(move / circuit.mean_wait(output));
+    }
     float& gain = circuit.gains[circuit.tables[0].first_row * circuit.width() + output];
     gain = quantized(gain + static_cast<float>(move));
   }

@@ -11,8 +11,13 @@ constexpr double kPartsInNat = 0x1p36;
 
 // If every output's lowest threshold were at the same share of its law, no event rarer than that
 // would ever come, though one of many such is likely to. So their offsets are spread evenly too.
-double offset_of(const Mark& mark) {
-  return golden_share(switch_index(mark.source, mark.ends));
+// A sharp follower gets none. A stray of its own would move its times by a whole future, and they
+// would no longer agree with those of its cue.
+std::optional<double> offset_of(const Circuit& circuit, int output) {
+  constexpr float kSharpWorth = 2;  // in nats
+  const bool sharp = circuit.irregular[output] == 0 && circuit.worth_of(output) > kSharpWorth;
+  if (sharp && !circuit.is_alone(output)) return {};
+  return golden_share(switch_index(circuit.marks[output].source, circuit.marks[output].ends));
 }
 
 }  // namespace
@@ -35,7 +40,7 @@ Seer::Seer(std::span<const Follower* const> followers, std::vector<const Row*> r
     for (int output = 0; player.circuit.is_output(output); ++output) {
       const Mark& mark = player.circuit.marks[output];
       const Random random(switch_index(mark.source, mark.ends), futures);
-      own.push_back({{futures, random, offset_of(mark)}, {futures, random.part(0)}});
+      own.push_back({{futures, random, offset_of(player.circuit, output)}, {futures, random.part(0)}});
       shares_ &= !player.circuit.is_alone(output);
     }
   }

@@ -31,6 +31,16 @@ bool Circuit::drives(const Table& table, std::size_t output) const {
   return false;
 }
 
+float Circuit::worth_of(std::size_t output, unsigned traits) const {
+  float sum = 0;
+  for (std::size_t index = 0; const Table& table : tables) {
+    const bool has = timers[table.along].dial.has(traits) || timers[table.across].dial.has(traits);
+    sum += traits == 0 || has ? worth(index, output) : 0;
+    ++index;
+  }
+  return sum;
+}
+
 bool Circuit::is_learned(std::size_t table) const {
   return std::ranges::max(std::span(&worths[table * width()], outputs)) > 0;
 }

@@ -87,6 +87,9 @@ struct Circuit : Hearing {
     return worths[table * width() + output];
   }
 
+  // The sum of an output's worths, or only of the tables with a timer that has one of some traits.
+  float worth_of(std::size_t output, unsigned traits = 0) const;
+
   // Adds a table of zeros with zero variance, and those of its timers that are new.
   Table add(const Timer& along, const Timer& across = {});
 

@@ -10,8 +10,8 @@ constexpr std::size_t kLengthsTried = 128, kFewestLengths = 16;
 
 // Whether some lengths drift or follow a pattern, or are steady and so may drift later. That goes
 // by the median of the logs of their ratios to their own median, and to what the committee
-// proposes.
-bool keep_pace(const std::vector<double>& lengths) {
+// proposes. It raises `longest` to the longest that was foretold.
+bool keep_pace(const std::vector<double>& lengths, double& longest) {
   constexpr double kClearlyLess = 0.8, kSteady = 0.25;
   if (lengths.size() < 2) return false;
   std::vector<double> fixed, paced;
@@ -20,20 +20,26 @@ bool keep_pace(const std::vector<double>& lengths) {
   for (const double length : lengths) {
     fixed.push_back(std::abs(maths::log(length / middle)));
     paced.push_back(std::abs(maths::log(length / pace.proposal)));
+    longest = std::max(longest, paced.back() < kSteady ? length : middle);
     pace.learn(length);
   }
   return upper_median(paced) < std::max(kClearlyLess * upper_median(fixed), kSteady);
 }
 
-// The committee is dear to run, so it is first tried on a few stretches of the data.
-bool has_pace(const Past& past, int since, int mark) {
+// The committee is dear to run, so it is first tried on a few stretches of the data. This gives the
+// length from which one is a pause, or 0 if the lengths have no pace.
+float find_pace(const Past& past, int since, int mark) {
   constexpr std::size_t kMostStretches = 8, kEventsForStretch = 1000;
+  constexpr double kPause = 16;  // times the longest that was foretold
   const std::size_t events = past.line[mark].size();
   const std::size_t apart = std::max(events / kMostStretches + 1, kEventsForStretch);
+  double longest = 0;
   for (std::size_t first = 0; first == 0 || first + kLengthsTried < events; first += apart) {
-    if (keep_pace(past.lengths(since, mark, kLengthsTried, first))) return true;
+    if (keep_pace(past.lengths(since, mark, kLengthsTried, first), longest)) {
+      return static_cast<float>(kPause * longest);
+    }
   }
-  return false;
+  return 0;
 }
 
 // The cue after which an output's delay drifts, and is foretold best, or -1.
@@ -70,15 +76,19 @@ void Length::search(const Past& past, std::vector<Timer>& found) {
   const auto add = [&](Form form, int of = 0, int cue = 0) {
     found.push_back({{kNumber, form, of, 0, cue}});
   };
+  const auto add_pace = [&](Form form, int since, int mark) {
+    const float pause = find_pace(past, since, mark);
+    if (pause > 0) found.push_back({{kNumber, form, mark, 0, 0, pause}});
+  };
   for (int speed = 0; speed < std::ssize(kGapSpeeds); ++speed) add(kGap, speed);
   const int all = static_cast<int>(past.hearing.marks.size());
-  if (has_pace(past, all, all)) {
+  if (find_pace(past, all, all) > 0) {
     for (int speed = 0; speed < std::ssize(kGapSpeeds); ++speed) add(kBurst, speed);
   }
   for (int mark = 0; past.hearing.is_output(mark); ++mark) {
     const bool lasts = past.hearing.marks[mark].partner >= 0;
-    if (has_pace(past, mark, mark)) add(kPace, mark);
-    if (lasts && has_pace(past, past.hearing.following(mark), mark)) add(kSpanPace, mark);
+    add_pace(kPace, mark, mark);
+    if (lasts) add_pace(kSpanPace, past.hearing.following(mark), mark);
     if (const int cue = drifting_cue(past, mark); cue >= 0) add(kLag, mark, cue);
   }
 }
@@ -101,11 +111,14 @@ int Length::add(const Dial& dial, const Hearing&) {
   if (dial.form != kPace && dial.form != kSpanPace) return 0;
   Lengths& own = marks_[dial.of];
   const int part = part_for(paces_, {kNumber, dial.form, dial.of});
+  paces_[part].pause = std::max(paces_[part].pause, dial.slack);
   paces_[part].proposal = static_cast<float>(dial.form == kPace ? own.interval : own.span);
   return (dial.form == kPace ? own.pace : own.span_pace) = part;
 }
 
 [[gnu::noinline]] void Length::Pace::learn(double length) {
+  pauses = pause > 0 && length > pause ? std::min(pauses + 1, kMostPauses + 1) : 0;
+  if (pauses > 0 && pauses <= kMostPauses) return;
   simd::dispatch([&]<int W>() {
     history.push<W>(static_cast<float>(std::max(length, 1.0)));
     proposal = committee.next<W>(history);

@@ -68,6 +68,7 @@ class Length {
     for (auto* some : {&paces_, &lags_}) {
       for (Pace& own : *some) {
         io("memory.proposal", own.proposal, intervals::kShortest, intervals::kLongest);
+        io("memory.pauses", own.pauses, 0, kMostPauses + 1);
         own.history.fields(io);
         own.committee.fields(io, own.history);
       }
@@ -75,11 +76,18 @@ class Length {
   }
 
   // The forecaster's committee, proposing the next of a series of lengths.
+  //
+  // A length above a dial's `slack`, if it has one, is a pause such as a night. It is left out,
+  // unless more than kMostPauses come in a row. Otherwise one stray event in a night would make two
+  // long intervals, and a pace of hours that a play would then keep to for ever.
+  static constexpr int kMostPauses = 4;
   struct Pace {
     Dial dial;
     float proposal = 1;
     intervals::History history{};
     intervals::Committee committee{};
+    float pause = 0;  // its dials' `slack`
+    int pauses = 0;   // in a row, up to now
 
     void learn(double length);
   };
