@@ -2,10 +2,13 @@ import os
 import signal
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from ltddm.cli import main
 
 # Background jobs start with Ctrl-C ignored, or hangups under nohup, and some tests send them.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -34,4 +37,20 @@ def cli(tmp_path):
         assert "Traceback" not in done.stderr
         return done
 
+    return run
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Run the command line in this process, in a scratch folder."""
+
+    def run(line, *more, status=0):
+        monkeypatch.setattr(sys, "argv", ["ltddm", *line.split(), *more])
+        with warnings.catch_warnings(action="default"), pytest.raises(SystemExit) as stop:
+            main()
+        said = capsys.readouterr()
+        assert (stop.value.code or 0) == status, said.err
+        return said
+
+    monkeypatch.chdir(tmp_path)
     return run

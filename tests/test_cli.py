@@ -6,7 +6,6 @@ import itertools
 import json
 import subprocess
 import sys
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -14,25 +13,10 @@ import pandas as pd
 import pytest
 
 import ltddm
-from ltddm.cli import main
 from ltddm.cli.output import show
 from ltddm.io import read_predicted
 
 PUMP, FAN = "007", "=1+1, 冷 fan"
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    def run(line, *more, status=0):
-        monkeypatch.setattr(sys, "argv", ["ltddm", *line.split(), *more])
-        with warnings.catch_warnings(action="default"), pytest.raises(SystemExit) as stop:
-            main()
-        said = capsys.readouterr()
-        assert (stop.value.code or 0) == status, said.err
-        return said
-
-    monkeypatch.chdir(tmp_path)
-    return run
 
 
 @pytest.fixture

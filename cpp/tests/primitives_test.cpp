@@ -17,7 +17,7 @@ constexpr int kEnd = 0, kStart = 1, kTick = 2, kTock = 3, kMarks = 4, kAny = -1;
 
 Hearing four_marks(double gap = 3) {
   return {{{0, true, kStart, 2, 21, 9},
-           {0, false, kEnd, 3, 22, 12},
+           {0, false, kEnd, 3, 22, 12, 1 << kTock},
            {1, false, -1, 4, 8, 8},
            {2, false, -1, 5, 11, 11}},
           kMarks,
@@ -303,11 +303,25 @@ double total_by_definition(const Dial& dial, const Seen& seen) {
   return sum;
 }
 
+// Steady lengths keep to their usual pace through jitter and nights, and still follow a real change.
+void a_pace_lets_pauses_and_jitter_go_by() {
+  Length::Pace pace{{}, 100};
+  pace.pause = 1600, pace.jitter = 5, pace.usual = 100;
+  Random random(0, 0);
+  for (int i = 0; i < 300; ++i) {
+    pace.learn(i % 50 >= 47 ? 50'000 : 92 + 16 * random.uniform());
+    CHECK(i < 20 || std::abs(pace.proposal - 100) < 6);
+  }
+  for (int i = 0; i < 10; ++i) pace.learn(5000);
+  CHECK(near(pace.proposal, 5000, 0.01));
+}
+
 void counters_read_as_defined(const Trial& trial) {
   const auto total = [](int of, std::array<Term, kMostTerms> terms) {
     return Dial{Counter::kNumber, Counter::kTotal, of, 10, 0, 0, 0, terms};
   };
   std::vector<Dial> dials{Counter::state(kStart),
+                          Counter::excluding(kStart),
                           {Counter::kNumber, Counter::kBacklog, kTock, 3, kTick, 12.5f},
                           {Counter::kNumber, Counter::kBacklog, kEnd, 1, kTock, 1000},
                           total(kTock, {{{kStart, false, 2}, {kTick, true, 1.5f}}}),
@@ -323,6 +337,8 @@ void counters_read_as_defined(const Trial& trial) {
         return seen.steps_of(dial.of).size();
       case Counter::kState:
         return seen.last(kEnd) == seen.now ? -1 : seen.last(kStart) > seen.last(kEnd);
+      case Counter::kExcluding:
+        return seen.last(kStart) > seen.last(kEnd) && seen.last(kTock) <= seen.last(kStart);
       case Counter::kBacklog:
         return backlog_by_definition(dial, seen);
       case Counter::kTotal:
@@ -629,6 +645,7 @@ int main() {
     a_clock_of_its_own_reads_as_defined(seed == 1, seed);
   }
   a_cue_is_answered_once_and_given_up_after_the_slack();
+  a_pace_lets_pauses_and_jitter_go_by();
   a_backlog_counts_up_and_down_and_lapses();
   an_echo_finds_the_bar_and_follows_a_change();
   a_cycle_shrugs_off_a_stray_and_makes_up_a_slip();

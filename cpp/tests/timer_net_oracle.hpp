@@ -190,6 +190,7 @@ inline void add_every_dial(Circuit& circuit, const Sequence& data, Scramble how,
         return Term{static_cast<std::int16_t>(mark()), counted, 1.5f};
       };
       Dial dial{form.primitive, form.form, mark(), kPeriod, mark(), kSlack};
+      if (form.primitive == Length::kNumber) dial.slack = 12 * kSlack, dial.offset = kSlack;
       if (is(Cycle::kNumber, Cycle::kBar)) dial.of = kBeats;
       if (is(Wall::kNumber, Wall::kOwnTime)) dial.period = kDay, dial.slack = kHour / 3;
       if (is(Counter::kNumber, Counter::kTotal)) {
@@ -234,6 +235,7 @@ inline Network scrambled(const Sequence& data, Scramble how, std::uint64_t seed)
   add_every_dial(circuit, data, how, random);
   circuit.patiences = {{0, 9}, {1, 12}, {2, 3}};
   circuit.wire(*network.calendar);
+  circuit.find_cues(network.streams);
   CHECK(circuit.almanac.is_used() == (how.step == kHalfHour));
   network.circuits = {std::make_shared<Circuit>(circuit)};
   return network;
@@ -276,6 +278,7 @@ inline Network on_the_wall(const Sequence& data, bool weekly, std::uint64_t seed
     add(wall(Wall::kTimeOfDay, {9}), {{Wall::kNumber, Wall::kWeekday}, {1.5f, 5.5f}});
   }
   circuit.wire(*network.calendar);
+  circuit.find_cues(network.streams);
   CHECK(circuit.almanac.pages == 8);
   network.circuits = {std::make_shared<Circuit>(circuit)};
   return network;

@@ -74,9 +74,9 @@ namespace ltddm::timer_net {
   X(excluding_events, 8)     /* expected of two streams that never overlap, to shut each other out */\
   X(plain_timers, 1)         /* 0 gives none to the outputs that have few waits */                  \
   /* The rehearsal, in which the network plays by itself. */                                        \
-  X(most_rehearsals, 10)                                                                            \
+  X(most_rehearsals, 7)                                                                             \
   X(rate_tolerance, 0.1)     /* the log of the factor by which the events may be too few or many */ \
-  X(most_mended, 0.6)        /* the log of the factor by which rates may move to mend that */       \
+  X(most_mended, 0.8)        /* the log of the factor by which rates may move to mend that */       \
   X(patience, 1)             /* 0 lets a played output wait for a missed cue for ever */
 // clang-format on
 

@@ -8,9 +8,10 @@ namespace {
 
 constexpr double kLengths = 4;  // of the data, that one play may last, so that slow drifts show
 constexpr std::size_t kMostPlays = 8, kMostTrials = 16;
-// A rehearsal has as many switches as the data, within these bounds. If it goes wrong, those that
-// follow are so many times as long, since gains must not move on chance.
-constexpr double kLeastSwitches = 2000, kMostSwitches = 20'000, kCloserLook = 3;
+// A rehearsal has as many switches as the data, within these bounds. Where that is not enough
+// to judge by, so many are taken together.
+constexpr double kLeastSwitches = 2000, kMostSwitches = 20'000;
+constexpr int kCloserLook = 4;
 constexpr double kSwitchesAtMedians = 100;  // for each output; such plays soon repeat themselves
 constexpr double kFewestMended = 100;       // switches in the data, for its rate to be known well
 // Counts are compared with so many more on both sides, so that a few events decide nothing.
@@ -37,6 +38,16 @@ struct Review {
   double switches_left;
   double lengths = 0;  // of the data, that were played, with each play at least one
 };
+
+Showing total_of(const Review& review) {
+  Showing all;
+  for (const auto& own : review.circuits) {
+    for (const Showing& one : own) all.played += one.played, all.due += one.due;
+  }
+  return all;
+}
+
+double error_of(const Review& review) { return std::abs(total_of(review).shortfall()); }
 
 double longest_wait(const Stream& changes, const Mark& mark) {
   Step longest = 0;
@@ -121,32 +132,34 @@ class Director {
         const Mark& mark = circuit.marks[output];
         own[output].longest = longest_wait(trials[0].streams[mark.source], mark);
         events_ += circuit.events(output);
+        paced_ |= circuit.worth_of(output, kForetells) > 0;
       }
     }
   }
 
-  // Moving a rate costs likelihood, so that is undone if a small move does not halve the error.
+  // A play can fall into a wrong pace and stay there, so one that goes well may have been lucky. A
+  // network that follows a pace, or that has gone wrong once, gets a closer look.
+  // Moving a rate costs likelihood, so that is undone if it does not halve the error.
   void mend_rates() {
     const Tuning& tuning = network_.tuning;
     const double switches = std::clamp(events_, kLeastSwitches, kMostSwitches);
     std::vector<Circuit> trained;
+    Review review = rehearse(true, switches);
+    if (tuning.patience && add_patiences(review)) review = rehearse(true, switches);
+    if (events_ < kFewestMended) return;
     double moved = 0, first_error = 0, error = 0;
     for (int round = 0; round < tuning.most_rehearsals; ++round) {
-      const Review review = rehearse(true, switches * (round > 0 ? kCloserLook : 1));
-      if (round == 0 && tuning.patience && add_patiences(review)) continue;
-      Showing all;
-      each_output(review, [&](Circuit&, int, const Showing& showing) {
-        all.played += showing.played, all.due += showing.due;
-      });
-      error = std::abs(all.shortfall());
-      if (events_ < kFewestMended || error < tuning.rate_tolerance) return;
-      if (round == 0) continue;
-      if (round == 1) first_error = error;
-      if (std::abs(moved += move_for(all)) > tuning.most_mended) break;
+      const int plays = round > 0 || paced_ || error_of(review) > tuning.rate_tolerance ? kCloserLook : 1;
+      for (int play = 1; play < plays; ++play) rehearse(true, switches, review);
+      error = error_of(review);
+      if (error < tuning.rate_tolerance / (round > 0 ? 2 : 1)) return;
+      if (round == 0) first_error = error;
+      if (std::abs(moved += move_for(total_of(review))) > tuning.most_mended) break;
       for (std::size_t i = trained.size(); i < circuits_.size(); ++i) trained.push_back(*circuits_[i]);
       each_output(review, mend_rate);
+      review = rehearse(true, switches);
     }
-    if (error < first_error / 2) return;
+    if (error < std::max(first_error / 2, tuning.rate_tolerance)) return;
     for (std::size_t i = 0; i < trained.size(); ++i) *circuits_[i] = std::move(trained[i]);
   }
 
@@ -173,7 +186,13 @@ class Director {
 
  private:
   Review rehearse(bool drawn, double switches) {
-    Review review{blank_, switches};
+    Review review{blank_, 0};
+    rehearse(drawn, switches, review);
+    return review;
+  }
+
+  void rehearse(bool drawn, double switches, Review& review) {
+    review.switches_left = switches;
     const std::size_t plays = drawn ? kMostPlays : openings_.size();
     for (std::size_t play = 0; play < plays && review.switches_left > 0; ++play) {
       control_.report(0);
@@ -182,7 +201,6 @@ class Director {
       const Followers followers(network_, group_, openings_[trial], {}, control_);
       Rehearsal(followers, drawn, random_, review).run(trials_[trial]);
     }
-    return review;
   }
 
   void each_output(const Review& review, auto visit) {
@@ -232,6 +250,7 @@ class Director {
   std::vector<Circuit*> circuits_;
   std::vector<std::vector<Showing>> blank_;
   double outputs_ = 0, events_ = 0;
+  bool paced_ = false;
 };
 
 }  // namespace

@@ -105,7 +105,8 @@ double Trainer::finish(Circuit& circuit, const Sample& sample, double sureness,
   constexpr float kMostlySampled = 0.9f;
   const Tuning& tuning = network_.tuning;
   // The chain takes time, so it is left out if steps are not shared and hardly could have been.
-  const bool gated = std::ranges::count(circuit.timers, Latest::in_step(), &Timer::dial) > 0;
+  const bool gated = std::ranges::count(circuit.timers, Latest::in_step(), &Timer::dial) > 0 ||
+                     std::ranges::any_of(circuit.marks, &Mark::rivals);
   circuit.chained &= gated || std::min(sureness + past_.ties / static_cast<double>(past_.events),
                                        1.0) > tuning.least_ties;
   // The finish sees more of a busy output than the sample did, so that gets a say in every table.

@@ -1,5 +1,7 @@
 #include "timer_net/timers/length.hpp"
 
+#include <optional>
+
 #include "base/maths.hpp"
 
 namespace ltddm::timer_net {
@@ -8,38 +10,44 @@ namespace {
 constexpr double kHabitSpeed = 0.1;
 constexpr std::size_t kLengthsTried = 128, kFewestLengths = 16;
 
-// Whether some lengths drift or follow a pattern, or are steady and so may drift later. That goes
-// by the median of the logs of their ratios to their own median, and to what the committee
-// proposes. It raises `longest` to the longest that was foretold.
-bool keep_pace(const std::vector<double>& lengths, double& longest) {
-  constexpr double kClearlyLess = 0.8, kSteady = 0.25;
-  if (lengths.size() < 2) return false;
-  std::vector<double> fixed, paced;
+// What a dial needs to keep the pace of some lengths.
+struct Pacing {
+  float pause, jitter;
+};
+
+// Some lengths have a pace if they drift or follow a pattern, so that the committee foretells them
+// clearly better than their median does, or if they are steady and so may drift later. Errors are
+// the logs of ratios.
+std::optional<Pacing> pacing_of(const std::vector<double>& lengths) {
+  constexpr double kClearlyLess = 0.8, kSteady = 0.12, kWorst = 1;
+  constexpr double kPause = 16;  // times the longest that was foretold
+  if (lengths.size() < 2) return {};
+  std::vector<double> errors;
   const double middle = upper_median(std::vector(lengths));
+  double longest = middle, fixed = 0, paced = 0;
   Length::Pace pace{{}, static_cast<float>(middle)};
   for (const double length : lengths) {
-    fixed.push_back(std::abs(maths::log(length / middle)));
-    paced.push_back(std::abs(maths::log(length / pace.proposal)));
-    longest = std::max(longest, paced.back() < kSteady ? length : middle);
+    errors.push_back(std::abs(maths::log(length / pace.proposal)));
+    if (errors.back() < kSteady) longest = std::max(longest, length);
+    paced += std::min(errors.back(), kWorst);
+    fixed += std::min(std::abs(maths::log(length / middle)), kWorst);
     pace.learn(length);
   }
-  return upper_median(paced) < std::max(kClearlyLess * upper_median(fixed), kSteady);
+  const double miss = upper_median(errors);
+  const bool drifts = paced < kClearlyLess * fixed;
+  if (!drifts && miss >= kSteady) return {};
+  return Pacing{static_cast<float>(kPause * longest), static_cast<float>(drifts ? 0 : miss * middle)};
 }
 
-// The committee is dear to run, so it is first tried on a few stretches of the data. This gives the
-// length from which one is a pause, or 0 if the lengths have no pace.
-float find_pace(const Past& past, int since, int mark) {
+// The committee is dear to run, so it is first tried on a few stretches of the data.
+std::optional<Pacing> find_pace(const Past& past, int since, int mark) {
   constexpr std::size_t kMostStretches = 8, kEventsForStretch = 1000;
-  constexpr double kPause = 16;  // times the longest that was foretold
   const std::size_t events = past.line[mark].size();
   const std::size_t apart = std::max(events / kMostStretches + 1, kEventsForStretch);
-  double longest = 0;
   for (std::size_t first = 0; first == 0 || first + kLengthsTried < events; first += apart) {
-    if (keep_pace(past.lengths(since, mark, kLengthsTried, first), longest)) {
-      return static_cast<float>(kPause * longest);
-    }
+    if (const auto found = pacing_of(past.lengths(since, mark, kLengthsTried, first))) return found;
   }
-  return 0;
+  return {};
 }
 
 // The cue after which an output's delay drifts, and is foretold best, or -1.
@@ -77,12 +85,12 @@ void Length::search(const Past& past, std::vector<Timer>& found) {
     found.push_back({{kNumber, form, of, 0, cue}});
   };
   const auto add_pace = [&](Form form, int since, int mark) {
-    const float pause = find_pace(past, since, mark);
-    if (pause > 0) found.push_back({{kNumber, form, mark, 0, 0, pause}});
+    const auto pacing = find_pace(past, since, mark);
+    if (pacing) found.push_back({{kNumber, form, mark, 0, 0, pacing->pause, pacing->jitter}});
   };
   for (int speed = 0; speed < std::ssize(kGapSpeeds); ++speed) add(kGap, speed);
   const int all = static_cast<int>(past.hearing.marks.size());
-  if (find_pace(past, all, all) > 0) {
+  if (find_pace(past, all, all)) {
     for (int speed = 0; speed < std::ssize(kGapSpeeds); ++speed) add(kBurst, speed);
   }
   for (int mark = 0; past.hearing.is_output(mark); ++mark) {
@@ -111,8 +119,9 @@ int Length::add(const Dial& dial, const Hearing&) {
   if (dial.form != kPace && dial.form != kSpanPace) return 0;
   Lengths& own = marks_[dial.of];
   const int part = part_for(paces_, {kNumber, dial.form, dial.of});
-  paces_[part].pause = std::max(paces_[part].pause, dial.slack);
-  paces_[part].proposal = static_cast<float>(dial.form == kPace ? own.interval : own.span);
+  Pace& pace = paces_[part];
+  pace.pause = std::max(pace.pause, dial.slack), pace.jitter = std::max(pace.jitter, dial.offset);
+  pace.proposal = pace.usual = static_cast<float>(dial.form == kPace ? own.interval : own.span);
   return (dial.form == kPace ? own.pace : own.span_pace) = part;
 }
 
@@ -123,6 +132,9 @@ int Length::add(const Dial& dial, const Hearing&) {
     history.push<W>(static_cast<float>(std::max(length, 1.0)));
     proposal = committee.next<W>(history);
   });
+  if (jitter == 0) return;
+  const float off = proposal - usual, ratio = off / jitter;
+  proposal -= off / (1 + ratio * ratio);
 }
 
 void Length::note(const Heard& heard, const Recent& recent) {

@@ -80,13 +80,17 @@ class Length {
   // A length above a dial's `slack`, if it has one, is a pause such as a night. It is left out,
   // unless more than kMostPauses come in a row. Otherwise one stray event in a night would make two
   // long intervals, and a pace of hours that a play would then keep to for ever.
+  //
+  // Lengths that were steady in training have their jitter as the dial's `offset`. A proposal that
+  // is within about that of the usual length is drawn back to it, or a play would wander off.
   static constexpr int kMostPauses = 4;
   struct Pace {
     Dial dial;
     float proposal = 1;
     intervals::History history{};
     intervals::Committee committee{};
-    float pause = 0;  // its dials' `slack`
+    float pause = 0, jitter = 0;  // its dials' `slack` and `offset`
+    float usual = 0;
     int pauses = 0;   // in a row, up to now
 
     void learn(double length);

@@ -176,7 +176,9 @@ void Wall::search(const Past& past, std::vector<Timer>& found) {
     }
   };
   add(kTimeOfHour, kHour, kHour / 4), add(kTimeOfDay, kDay, kDay / 2);
-  add(kTimeOfWeek, kWeek, kDay / 2);
+  // With few events it could only repeat the time of day and the weekday, or fit their chance.
+  constexpr std::size_t kFewestInWeek = 14;
+  if (past.events >= kFewestInWeek) add(kTimeOfWeek, kWeek, kDay / 2);
   add(kWeekday, kWeek - kDay, kDay);  // twelve days already hold most weekdays twice
   add(kDayOfMonth, kMonth, kDay), add(kDaysLeft, kMonth, kDay);
   for (int output = 0; past.hearing.is_output(output); ++output) {
