@@ -47,6 +47,8 @@ RULES: dict[str, dict[str, float]] = {
     "the toll on frail clocks": {"frail_toll": 0},
     "leaving gains to others": {"left_to_others": 0},
     "a second say in the finish": {"second_say": 0},
+    "exclusions": {"excluding_events": NEVER},
+    "mending the rates of a play": {"most_rehearsals": 0},
     "plain timers": {"plain_timers": 0},
 }
 

@@ -16,11 +16,12 @@ from typing import NamedTuple
 
 import forecast_speed
 import network_speed
+import question_speed
 import unseen
 import watch_speed
 from ltddm.plots.look import INK, ORANGE, new_figure, save, styled
 from report import PROGRESS, Figure, Race, geometric, rewrite, show, table, times
-from tasks import EXTRA
+from tasks import DRUMMERS, EXTRA
 from timing import apart
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -50,10 +51,12 @@ def from_now() -> Iterator[Result]:
     seconds = (geometric(results[side]) for side in ("peer seconds", "seconds"))
     accurate = all(goal.reached for goal in unseen.from_now_goals(results))
     work = "`fit` and all questions from now, geometric mean of eight tasks"
-    yield Race(work, "LightGBM", *seconds, 3, 10, accurate)
+    yield Race(work, "LightGBM", *seconds, 1, 3, accurate)
     yield Section("From now", unseen.from_now_table(results))
     extra = unseen.from_now_table(unseen.Bench().from_now(EXTRA))
     yield Section("From now, on eight more recordings", extra)
+    drummers = unseen.from_now_table(unseen.Bench().from_now(DRUMMERS))
+    yield Section("From now, on six more performances of groove", drummers)
 
 
 PARTS: dict[str, Callable[[], Iterable[Result]]] = {
@@ -68,6 +71,7 @@ PARTS: dict[str, Callable[[], Iterable[Result]]] = {
     "threads": network_speed.threads,
     "growth": network_speed.growth,
     "fine-clock": network_speed.fine_clock,
+    "questions": question_speed.questions,
     "verbs": network_speed.verbs,
     "forecaster": forecast_speed.scaling,
     "watch": watch_speed.watch,

@@ -276,3 +276,8 @@ EXTRA: dict[str, Callable[[], FromNow]] = {
     "drums 24": partial(drums, 24),
     "samba": partial(recording, "drums", "latin-samba/", 0.001, 2000, 125, 77),
 }
+
+# The longest of groove's performances that are not above.
+DRUMMERS: dict[str, Callable[[], FromNow]] = {
+    f"drums {number}": partial(drums, number) for number in (63, 91, 92, 210, 211, 213)
+}

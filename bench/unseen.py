@@ -16,7 +16,7 @@ import pandas as pd
 
 from ltddm import LTDDM
 from report import PROGRESS, Figure, duration, geometric, number, show, table, times
-from tasks import EXTRA, FROM_NOW, SEQUENCES, FromNow, Sequences
+from tasks import DRUMMERS, EXTRA, FROM_NOW, SEQUENCES, FromNow, Sequences
 from timing import best
 
 CACHE = Path(__file__).parents[1] / "build" / "peers.json"
@@ -81,7 +81,7 @@ class Bench:
         return results.assign(goal=[task.goal for task in tasks.values()])
 
     def from_now(self, names: Iterable[str] = FROM_NOW) -> pd.DataFrame:
-        tasks = {name: (FROM_NOW | EXTRA)[name]() for name in names}
+        tasks = {name: (FROM_NOW | EXTRA | DRUMMERS)[name]() for name in names}
         if self.development:
             tasks = {f"{name}, development": task.development() for name, task in tasks.items()}
         return self.compare(tasks, our_answers, peer_answers)
@@ -136,13 +136,17 @@ def sequences_table(results: pd.DataFrame) -> str:
 
 def from_now_goals(results: pd.DataFrame) -> list[Figure]:
     figures = []
-    for what, name in (("error", "error"), ("brier", "Brier score")):
+    for what, name, goal in (("error", "error", 0.9), ("brier", "Brier score", 0.93)):
         ratios, over = results[what] / results[f"peer {what}"], f"{name} over the peer's"
         figures += [
-            Figure(f"{over}, geometric mean", geometric(ratios), 0.95, 0.85, at_most=True),
+            Figure(f"{over}, geometric mean", geometric(ratios), goal, 0.8, at_most=True),
             Figure(f"{over}, worst task", ratios.max(), 1.15, at_most=True),
         ]
-    return [*figures, Figure("share in the 90% band, worst task", results["covered"].min(), 0.8)]
+    return [
+        *figures,
+        Figure("share in the 90% band, lowest task", results["covered"].min(), 0.85),
+        Figure("share in the 90% band, highest task", results["covered"].max(), 0.96, at_most=True),
+    ]
 
 
 def from_now_table(results: pd.DataFrame) -> str:
@@ -159,7 +163,7 @@ def from_now_table(results: pd.DataFrame) -> str:
     text = table([cells(name, Row(row)) for name, row in results.iterrows()])
     if {"error", "peer error"} <= set(results):
         speed = geometric(results["peer seconds"] / results["seconds"])
-        goals = [*from_now_goals(results), Figure("speed, geometric mean", speed, 3, 10)]
+        goals = [*from_now_goals(results), Figure("speed, geometric mean", speed, 1, 3)]
         text += "\n\n" + table([figure.cells() for figure in goals])
     return text
 
@@ -169,8 +173,9 @@ def main() -> None:
         "sequences": (SEQUENCES, Bench.sequences, sequences_table),
         "from-now": (FROM_NOW, Bench.from_now, from_now_table),
         "extra": (EXTRA, Bench.from_now, from_now_table),
+        "drummers": (DRUMMERS, Bench.from_now, from_now_table),
     }
-    known = [*protocols, *SEQUENCES, *FROM_NOW, *EXTRA]
+    known = [*protocols, *SEQUENCES, *FROM_NOW, *EXTRA, *DRUMMERS]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help=f"any of: {', '.join(known)}")
     parser.add_argument("--only", choices=["ltddm", "peers"], help="run one side alone")

@@ -97,7 +97,8 @@ Columns predict_columns(const Model& self, const Trials& trials, const Control& 
 }
 
 Columns evaluate_columns(const Model& self, const Trials& trials, const Control& control) {
-  Gather<Evaluation> gather(without_gil([&] { return evaluate(self.spans(trials, false, control)); }));
+  Gather<Evaluation> gather(
+      without_gil([&] { return evaluate(self.spans(trials, false, control)); }));
   gather("stream", &Evaluation::stream)("kind", &Evaluation::on)("spans", &Evaluation::spans);
   return gather("error", &Evaluation::error)("plain_error", &Evaluation::plain_error).columns;
 }
@@ -173,8 +174,8 @@ auto trace_arrays(const Model& self, const Trials& trials, const Control& contro
 void bind_verbs(py::class_<Model>& model) {
   model.def("predict", predict_columns, "trials"_a, "control"_a)
       .def("evaluate", evaluate_columns, "trials"_a, "control"_a)
-      .def("forecast", forecast_columns, "trials"_a, "at"_a, "within"_a, "horizon"_a, "coverage"_a, "targets"_a,
-           "control"_a)
+      .def("forecast", forecast_columns, "trials"_a, "at"_a, "within"_a, "horizon"_a, "coverage"_a,
+           "targets"_a, "control"_a)
       .def("log_likelihood", log_likelihood, "trials"_a, "control"_a)
       .def("surprise", surprise_columns, "trials"_a, "open"_a, "control"_a)
       .def("trace", trace_arrays, "trials"_a, "control"_a)

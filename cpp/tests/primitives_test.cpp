@@ -303,7 +303,8 @@ double total_by_definition(const Dial& dial, const Seen& seen) {
   return sum;
 }
 
-// Steady lengths keep to their usual pace through jitter and nights, and still follow a real change.
+// Steady lengths keep to their usual pace through jitter and nights, and still follow a real
+// change.
 void a_pace_lets_pauses_and_jitter_go_by() {
   Length::Pace pace{{}, 100};
   pace.pause = 1600, pace.jitter = 5, pace.usual = 100;

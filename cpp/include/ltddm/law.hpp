@@ -35,8 +35,8 @@ struct Questions {
 
 // The next switch of one kind in one target, seen from one moment. Never is infinity.
 struct Outlook {
-  std::int64_t moment;  // an index into `Questions::at`
-  std::int64_t stream;  // the target's number
+  std::int64_t moment;                 // an index into `Questions::at`
+  std::int64_t stream;                 // the target's number
   bool on;                             // the state that the switch leaves
   double predicted, earliest, latest;  // the median step, and the band around it
   double chance;                       // that it comes within `Questions::within`

@@ -117,7 +117,8 @@ class Model {
   // Every span that ends within the data, and each stream's open one. Nothing is known of a gap, so
   // one that began in or before a gap has a `begin` of NaN.
   Rows<Span> predict(const Trials& trials, const Control& control = {}) const;
-  // The same, but unless it is to `forecast`, it may leave an open span unpredicted, which is quick.
+  // The same, but unless it is to `forecast`, it may leave an open span unpredicted, which is
+  // quick.
   Rows<Span> spans(const Trials& trials, bool forecast, const Control& control = {}) const;
   std::vector<Stretch> replay(const Trials& trials, const Control& control = {}) const;
   // At every step, unless that makes over 2,000,000 rows. It is then at the steps at and beside

@@ -95,7 +95,8 @@ std::vector<Span> follow_spans(const Network& network, const Sequence& sequence,
 Playback replay(const Network& network, const Sequence& sequence, State& state,
                 std::span<const Step> probes = {}, const Control& control = {});
 
-// Every threshold is the median, unless that gave its output the wrong rate in training. Noise stretches or shrinks each gap between switches.
+// Every threshold is the median, unless that gave its output the wrong rate in training. Noise
+// stretches or shrinks each gap between switches.
 Playback generate(const Network& network, const Sequence& sequence, State& state, Noise noise = {},
                   const Control& control = {});
 
@@ -105,7 +106,7 @@ Playback simulate(const Network& network, const Sequence& sequence, State& state
 Assessment assess(const Network& network, const Sequence& sequence, State& state,
                   const Control& control = {});
 
-// It is exact for a stream that depends on no other, and comes from played futures for the rest.
+// It comes from played futures, but for what docs/timers.md says is exact.
 std::vector<Outlook> forecast_switches(const Network& network, const Sequence& sequence,
                                        const State& state, const Questions& questions,
                                        const Control& control = {});

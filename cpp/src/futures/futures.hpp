@@ -30,7 +30,8 @@ inline void check(const Questions& questions, const Sequence& sequence) {
   require(questions.coverage > 0 && questions.coverage < 1, "coverage must be between 0 and 1");
 }
 
-// A row for the start of each target, and one for its end if `lasts(stream)` for any of its streams.
+// A row for the start of each target, and one for its end if `lasts(stream)` for any of its
+// streams.
 std::vector<Row> rows_for(const Questions& questions, std::size_t streams, auto lasts) {
   std::vector<Row> rows;
   const bool all = questions.targets.empty();

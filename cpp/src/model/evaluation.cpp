@@ -52,7 +52,8 @@ History Model::history() const {
   std::vector<Span> spans;
   for (const auto& sequence : network->remembered) {
     timer_net::State state;
-    std::ranges::copy(timer_net::follow_spans(*network, *sequence, state), std::back_inserter(spans));
+    std::ranges::copy(timer_net::follow_spans(*network, *sequence, state),
+                      std::back_inserter(spans));
   }
   const Rounds sums{error_sums(spans, streams_)};
   return history_of({&sums, 1});

@@ -44,8 +44,8 @@ inline void learn_online(timer_net::Network& network, const Sequence& sequence,
 }
 
 // `predict`, as far as it needs no futures.
-inline std::vector<Span> follow_spans(const Network& network, const Sequence& sequence, State& state,
-                                      const Control& control) {
+inline std::vector<Span> follow_spans(const Network& network, const Sequence& sequence,
+                                      State& state, const Control& control) {
   return predict(network, sequence, state, control);
 }
 

@@ -84,7 +84,9 @@ Model::Rows<Span> Model::predict(const Trials& trials, const Control& control) c
 Model::Rows<Span> Model::spans(const Trials& trials, bool forecast, const Control& control) const {
   return each_course(position_, trials, control, [&](const Course& course, auto&, auto& inner) {
     AnyState state = course.start().following;
-    std::vector<Span> spans = forecast ? kinds::predict(*network_, course.closed(), state, inner) : kinds::follow_spans(*network_, course.closed(), state, inner);
+    std::vector<Span> spans = forecast
+                                  ? kinds::predict(*network_, course.closed(), state, inner)
+                                  : kinds::follow_spans(*network_, course.closed(), state, inner);
     const auto gap = static_cast<double>(course.gap()), first = static_cast<double>(course.first());
     std::erase_if(spans, [&](const Span& span) { return span.actual < gap; });
     for (Span& span : spans) {

@@ -50,7 +50,10 @@ SETTINGS = [
 @click.option("--within", help="With --model, give each switch's chance within this long.", **_TIME)
 @click.option("--horizon", help="With --model, look no further ahead, which is quicker.", **_TIME)
 @click.option(
-    "--only", metavar="STREAM", multiple=True, help="With --model, a stream to ask about. Repeatable."
+    "--only",
+    metavar="STREAM",
+    multiple=True,
+    help="With --model, a stream to ask about. Repeatable.",
 )
 @click.option("--plot", type=OUTPUT, help="Draw the backtest, or with --model its chances.")
 @format_option

@@ -68,7 +68,13 @@ class Question:
         note(f"As of {at.isoformat(' ', 'seconds') if hasattr(at, 'tzinfo') else round(at, 3)}.")
         return forecaster.status(at)
 
-    def of_network(self, path: Path, within: float | str | None, horizon: float | str | None, only: tuple[str, ...] | None) -> pd.DataFrame:
+    def of_network(
+        self,
+        path: Path,
+        within: float | str | None,
+        horizon: float | str | None,
+        only: tuple[str, ...] | None,
+    ) -> pd.DataFrame:
         """The network's own table, with the statuses of `watch --model` if any option asks."""
         from ltddm.cli.models import load_network, read_for
         from ltddm.plots.forecasts import plot_forecast
@@ -80,10 +86,14 @@ class Question:
         # A live log is often short, so a stream that it lacks has had no events.
         data = read_for(model, self.file, self.reading, allow_silent=True)
         asked: Any = {} if self.coverage is None else {"coverage": self.coverage}
-        table = model.forecast(data.events, at, within, horizon, streams=only, stimuli=data.stimuli, **asked)
+        table = model.forecast(
+            data.events, at, within, horizon, streams=only, stimuli=data.stimuli, **asked
+        )
         if self.plot:
             events, stimuli = data.first.events, data.first.stimuli
-            plot_forecast(model, events, within, streams=only, until=at, stimuli=stimuli, path=self.plot)
+            plot_forecast(
+                model, events, within, streams=only, until=at, stimuli=stimuli, path=self.plot
+            )
         table = data.labelled(table)
         if status is None:
             return table

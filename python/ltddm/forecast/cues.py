@@ -63,7 +63,7 @@ def lessons(model: Any, coverage: float) -> tuple[Style, dict[str, Lesson]]:
     prime = None if core.end is None else ending
     if core.has_rates:
         switches = _play(model, [mean for mean in means.values() if mean < math.inf], prime)
-        suspects = dict.fromkeys(inputs.streams, list(switches))
+        suspects = {name: list(switches) for name in inputs.streams}
     else:
         switches, suspects = _remembered(model)
     cues = {
@@ -131,7 +131,9 @@ def _waits(since: Floats, events: Floats, side: Any = "left") -> Floats:
     return np.asarray(np.append(events, math.inf)[np.searchsorted(events, since, side)] - since)
 
 
-def _cues_of(name: str, switches: dict[Switch, Floats], suspects: list[Switch], soon: float) -> dict[Switch, Floats]:
+def _cues_of(
+    name: str, switches: dict[Switch, Floats], suspects: list[Switch], soon: float
+) -> dict[Switch, Floats]:
     """The switches that a stream soon follows, with the delays, if most of its events are so."""
     events, cues = switches.get((name, False), np.zeros(0)), {}
     answers: set[float] = set()

@@ -38,7 +38,9 @@ class Call:
     def run(self, verb: Callable[..., T], **arguments: Any) -> T:
         return verb(self.core, _core.Trials(*self.data), control=self.control, **arguments)
 
-    def table(self, rows: dict[str, NDArray[Any]], names: tuple[str, ...] = (), **replaced: Any) -> pd.DataFrame:
+    def table(
+        self, rows: dict[str, NDArray[Any]], names: tuple[str, ...] = (), **replaced: Any
+    ) -> pd.DataFrame:
         """From the core's columns, which have steps for times and numbers for `names`.
 
         By default those are the streams'.

@@ -70,7 +70,8 @@ def plot_forecast(
     """Draw each stream's chance of starting `within` so long, with what happened. Gives the figure.
 
     The picture covers a dozen usual intervals up to the time `until`, or to the end of the events.
-    By default `within` is a tenth of one. `streams` is as for `forecast`. With a `path` the figure is saved there.
+    By default `within` is a tenth of one. `streams` is as for `forecast`. With a `path` the figure
+    is saved there.
 
     >>> figure = ltddm.plot_forecast(model, ticks, within=3, path="chances.png")
     """

@@ -200,7 +200,8 @@ void set_exclusions(Circuit& circuit, const Past& past, double least_expected) {
         std::erase(running, circuit.marks[mark].partner);
         continue;
       }
-      for (const int other : running) met[other * outputs + mark] = met[mark * outputs + other] = true;
+      for (const int other : running)
+        met[other * outputs + mark] = met[mark * outputs + other] = true;
       running.push_back(mark);
     }
   }

@@ -72,10 +72,11 @@ class Rehearsal final : Ensemble {
     review_.lengths += std::max(lengths, 1.0);
     for (std::size_t player = 0; player < players.size(); ++player) {
       for (int output = 0; Showing& showing : review_.circuits[player]) {
-        // Where the calendar or stimuli set the rate, a play that was cut short may rightly have had
-        // the data's switches up to then, or their mean rate, or anything between.
+        // Where the calendar or stimuli set the rate, a play that was cut short may rightly have
+        // had the data's switches up to then, or their mean rate, or anything between.
         const Stream& changes = data.streams[players[player].circuit.marks[output].source];
-        const bool driven = !data.stimuli.empty() || players[player].circuit.worth_of(output, kOnWall) > 0;
+        const bool driven =
+            !data.stimuli.empty() || players[player].circuit.worth_of(output, kOnWall) > 0;
         const auto so_far = std::ranges::upper_bound(changes, step) - changes.begin();
         const double even = static_cast<double>(changes.size()) * lengths / 2;
         const auto [least, most] = std::minmax({lengths < 1 && driven ? so_far / 2. : even, even});
@@ -149,13 +150,15 @@ class Director {
     if (events_ < kFewestMended) return;
     double moved = 0, first_error = 0, error = 0;
     for (int round = 0; round < tuning.most_rehearsals; ++round) {
-      const int plays = round > 0 || paced_ || error_of(review) > tuning.rate_tolerance ? kCloserLook : 1;
+      const int plays =
+          round > 0 || paced_ || error_of(review) > tuning.rate_tolerance ? kCloserLook : 1;
       for (int play = 1; play < plays; ++play) rehearse(true, switches, review);
       error = error_of(review);
       if (error < tuning.rate_tolerance / (round > 0 ? 2 : 1)) return;
       if (round == 0) first_error = error;
       if (std::abs(moved += move_for(total_of(review))) > tuning.most_mended) break;
-      for (std::size_t i = trained.size(); i < circuits_.size(); ++i) trained.push_back(*circuits_[i]);
+      for (std::size_t i = trained.size(); i < circuits_.size(); ++i)
+        trained.push_back(*circuits_[i]);
       each_output(review, mend_rate);
       review = rehearse(true, switches);
     }
@@ -169,15 +172,18 @@ class Director {
     constexpr double kTolerance = 0.2, kToleranceInTrials = 0.7;  // as logs
     constexpr double kLikeWorths = 1;                             // in nats
     constexpr int kRounds = 3;
-    const double switches = std::max(kSwitchesAtMedians * outputs_, std::min(events_, kLeastSwitches));
+    const double switches =
+        std::max(kSwitchesAtMedians * outputs_, std::min(events_, kLeastSwitches));
     for (int round = 1; round <= kRounds; ++round) {
       std::vector<std::pair<double, float*>> found;  // each one's worth, and its mark
-      each_output(rehearse(false, switches), [&](Circuit& circuit, int output, const Showing& showing) {
-        const bool off = network_.from_trials ? -showing.shortfall() > kToleranceInTrials
-                                              : std::abs(showing.shortfall()) > kTolerance;
-        if (!off || circuit.irregular[output] > 0) return;
-        found.emplace_back(circuit.is_alone(output) ? 0 : circuit.worth_of(output), &circuit.irregular[output]);
-      });
+      each_output(
+          rehearse(false, switches), [&](Circuit& circuit, int output, const Showing& showing) {
+            const bool off = network_.from_trials ? -showing.shortfall() > kToleranceInTrials
+                                                  : std::abs(showing.shortfall()) > kTolerance;
+            if (!off || circuit.irregular[output] > 0) return;
+            found.emplace_back(circuit.is_alone(output) ? 0 : circuit.worth_of(output),
+                               &circuit.irregular[output]);
+          });
       if (found.empty()) return;
       const double most = round < kRounds ? std::ranges::min(found).first + kLikeWorths : kNever;
       for (const auto& [worth, irregular] : found) *irregular = worth < most;

@@ -56,8 +56,8 @@ void count_futures(const Network& network, Needs& needs, std::span<const Row> ro
   if (questions.within > 0 && wanted > cast.futures) cast.more = wanted - cast.futures;
 }
 
-// A row is in no cast if it is of one stream of instants, which depends on no other, and on which no
-// other row depends. Rows that depend on one another share their futures, so that they agree.
+// A row is in no cast if it is of one stream of instants, which depends on no other, and on which
+// no other row depends. Rows that depend on one another share their futures, so that they agree.
 std::vector<Cast> casts_for(const Network& network, Needs& needs, std::span<const Row> rows,
                             const Questions& questions) {
   const auto circuit_of = [&](std::int64_t stream) { return needs.seat(stream).circuit; };
@@ -215,7 +215,8 @@ std::vector<Outlook> answer(const Network& network, const Sequence& sequence, co
   // Following the data is quick beside playing futures, so each thread does it for itself. It takes
   // runs of moments, since neighbours share futures.
   const std::size_t shares = std::min<std::size_t>(control.threads, steps.size());
-  const std::size_t run = shares > 1 ? std::min(steps.size() / shares, 2 * Seer::kMostServed) : steps.size();
+  const std::size_t run =
+      shares > 1 ? std::min(steps.size() / shares, 2 * Seer::kMostServed) : steps.size();
   parallel_for(shares, control, [&](std::size_t share, const Control& own) {
     double done = 0;
     const Control quiet{1, [&](double) { own.report(done); }};
@@ -237,7 +238,8 @@ std::vector<Outlook> answer(const Network& network, const Sequence& sequence, co
 std::vector<Outlook> look_ahead(const Network& network, const State& state, Step first,
                                 const Control& control) {
   const Sequence nothing{0, std::vector<Stream>(network.streams),
-                         std::vector<Stream>(network.lasting.size() - network.streams), true, first};
+                         std::vector<Stream>(network.lasting.size() - network.streams), true,
+                         first};
   return answer(network, nothing, state, {{-1}}, true, control);
 }
 

@@ -134,7 +134,8 @@ Playback perform(const Network& network, const Sequence& sequence, const State& 
     // A fresh sequence's first step is given.
     const Step start = state.circuits.empty() ? 0 : state.elapsed - 1;
     followers.run_to(start);
-    Performance(followers, static_cast<double>(start), style, Random(seed, group), played.outputs, own)
+    Performance(followers, static_cast<double>(start), style, Random(seed, group), played.outputs,
+                own)
         .perform();
   });
   return played;

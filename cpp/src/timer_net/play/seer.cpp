@@ -40,7 +40,8 @@ Seer::Seer(std::span<const Follower* const> followers, std::vector<const Row*> r
     for (int output = 0; player.circuit.is_output(output); ++output) {
       const Mark& mark = player.circuit.marks[output];
       const Random random(switch_index(mark.source, mark.ends), futures);
-      own.push_back({{futures, random, offset_of(player.circuit, output)}, {futures, random.part(0)}});
+      own.push_back(
+          {{futures, random, offset_of(player.circuit, output)}, {futures, random.part(0)}});
       shares_ &= !player.circuit.is_alone(output);
     }
   }
@@ -75,7 +76,8 @@ void Seer::look(std::span<const double> moments) {
     ++count;
   }
   const std::size_t rows = rows_.size();
-  if (exposures_.empty()) exposures_.resize((shares_ && moments.size() > 1 ? kMostServed : 1) * rows);
+  if (exposures_.empty())
+    exposures_.resize((shares_ && moments.size() > 1 ? kMostServed : 1) * rows);
   std::fill_n(&exposures_[moment_ * rows], rows, 0);
   moment_ = (moment_ + 1) % (exposures_.size() / rows);
 
@@ -104,7 +106,8 @@ void Seer::play_future(std::span<const double> moments) {
   last_window_ = moments.back() + questions_.within;
   take_up(false);
   for (const double moment : moments) {
-    if (future.serves > 0 && moment > moments[future.serves - 1] + questions_.within) advance(moment);
+    if (future.serves > 0 && moment > moments[future.serves - 1] + questions_.within)
+      advance(moment);
     if (future.serves > 0 && future.first_step <= moment) break;
     const std::size_t place = (moment_ + future.serves++) % (exposures_.size() / rows);
     if (questions_.within == 0) continue;

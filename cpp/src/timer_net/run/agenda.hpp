@@ -44,7 +44,6 @@ class Agenda {
     return nodes[1] = entry;
   }
 
-
  private:
   static constexpr double kLast = 0x1p53;  // which stands for never
 

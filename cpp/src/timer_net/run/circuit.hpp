@@ -53,7 +53,7 @@ inline constexpr float kLeastLogDrift = -64, kMostLogDrift = 3;
 // The outputs that switch in one step are a chain. They take their turns in the order of their
 // marks, and the timers have heard those that have switched before the next has its turn.
 struct Circuit : Hearing {
-  bool chained = false;           // if not, all outputs go by the steps before alone
+  bool chained = false;  // if not, all outputs go by the steps before alone
   std::vector<Timer> timers{Timer{}};
   std::vector<Table> tables;  // the first has the base rates
 
@@ -108,7 +108,9 @@ struct Circuit : Hearing {
   bool is_alone(std::size_t output) const { return cues[output].empty(); }
 
   // The steps that an output waited for each of its events in training.
-  double mean_wait(std::size_t output) const { return waited[output] / (events(output) + kFloorEvents); }
+  double mean_wait(std::size_t output) const {
+    return waited[output] / (events(output) + kFloorEvents);
+  }
   double events(std::size_t output) const { return counts[tables[0].first_row * width() + output]; }
 
   // Must be called after the tables change, and before the circuit runs.
@@ -122,8 +124,8 @@ struct Circuit : Hearing {
     std::uint32_t table, stride;  // a change of one phase moves this table by so many rows
   };
   std::vector<std::vector<Reader>> readers;  // for each timer, but for the almanac's tables
-  std::vector<std::vector<double>> edges;    // of each timer, and at least two that it never reaches
-  std::vector<std::vector<int>> affected;    // for each mark, the timers that it can move
+  std::vector<std::vector<double>> edges;  // of each timer, and at least two that it never reaches
+  std::vector<std::vector<int>> affected;  // for each mark, the timers that it can move
   // For each output, the other streams whose events can change its drift, or that of its partner.
   std::vector<std::vector<int>> cues;
   Almanac almanac;

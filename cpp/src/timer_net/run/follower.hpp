@@ -46,7 +46,8 @@ class Follower {
 
   // The first step that has seen an event which is still to come, or never.
   double next_seen() const {
-    return next_ == track.events.end() ? kNever : static_cast<double>(next_->step + is_stimulus(*next_));
+    return next_ == track.events.end() ? kNever
+                                       : static_cast<double>(next_->step + is_stimulus(*next_));
   }
 
   const std::size_t index;

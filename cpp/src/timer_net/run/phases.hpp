@@ -125,7 +125,8 @@ class Phases {
     const auto reached = simd::Lanes<W>{} + (runs ? step : static_cast<float>(origin));
     int phase = 0;
     for (std::size_t edge = 0; edge < own.edges.size(); edge += W) {
-      phase += std::popcount(simd::at_least(reached, from + simd::load<W>(position.edges + edge) * times));
+      phase += std::popcount(
+          simd::at_least(reached, from + simd::load<W>(position.edges + edge) * times));
     }
     position.phase = phase = std::min(phase, static_cast<int>(own.edges.size()));
     if (!runs || origin == -kNever) return position.lapse;

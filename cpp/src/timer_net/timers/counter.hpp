@@ -38,7 +38,8 @@ class Counter {
       {"backlog", "how many more times {} than {}", Unit::count, kOfMark | kCued | kHearsNamed,
        kSurvivesPace},
       {"total", "{sum}", Unit::count, kOfMark | kCued | kRuns | kForetells},
-      {"excluding", "whether it is ON since {}, with no rival since", Unit::state, kOfMark | kHearsNamed | kHearsRivals | kNominal},
+      {"excluding", "whether it is ON since {}, with no rival since", Unit::state,
+       kOfMark | kHearsNamed | kHearsRivals | kNominal},
   };
 
   static Dial state(int start) { return {kNumber, kState, start}; }

@@ -36,7 +36,8 @@ std::optional<Pacing> pacing_of(const std::vector<double>& lengths) {
   const double miss = upper_median(errors);
   const bool drifts = paced < kClearlyLess * fixed;
   if (!drifts && miss >= kSteady) return {};
-  return Pacing{static_cast<float>(kPause * longest), static_cast<float>(drifts ? 0 : miss * middle)};
+  return Pacing{static_cast<float>(kPause * longest),
+                static_cast<float>(drifts ? 0 : miss * middle)};
 }
 
 // The committee is dear to run, so it is first tried on a few stretches of the data.

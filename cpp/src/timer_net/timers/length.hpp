@@ -91,7 +91,7 @@ class Length {
     intervals::Committee committee{};
     float pause = 0, jitter = 0;  // its dials' `slack` and `offset`
     float usual = 0;
-    int pauses = 0;   // in a row, up to now
+    int pauses = 0;  // in a row, up to now
 
     void learn(double length);
   };
