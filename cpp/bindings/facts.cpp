@@ -104,7 +104,7 @@ std::size_t n_parameters(const Model& model) {
   const auto* timed = std::get_if<timer_net::Network>(&model.network());
   const std::size_t columns = timed ? 1 : rate_columns(rate_network(model));
   for (std::size_t stream = 0; 2 * stream < model.tally().spans.size(); ++stream) {
-    if (model.tally().is_instant(stream)) {
+    if (model.is_instant(stream)) {
       std::fill_n(&rates[(2 * stream + 1) * columns], columns, 0);
     }
   }
@@ -226,7 +226,7 @@ void bind_facts(py::module_& module, py::class_<Model>& model) {
           "stream"_a, "on"_a)
       .def(
           "is_instant",
-          [](const Model& self, std::size_t stream) { return self.tally().is_instant(stream); },
+          [](const Model& self, std::size_t stream) { return self.is_instant(stream); },
           "stream"_a)
       .def("rates", [](const Model& self) { return release(rate_table(self)); })
       .def(
@@ -247,6 +247,11 @@ void bind_facts(py::module_& module, py::class_<Model>& model) {
                all.emplace_back(std::move(own.marks), own.any);
              }
              return all;
+           })
+      .def("last_counts",
+           [](const Model& self) {
+             const auto* network = std::get_if<timer_net::Network>(&self.network());
+             return network && network->ending ? network->last_counts : std::vector<double>();
            })
       .def("remembered", remembered)
       .def("unit_starts", unit_starts)

@@ -32,11 +32,24 @@ Trials to_trials(const std::vector<py::handle>& data, const std::vector<py::hand
     trial.timed = get<"timed">(get<"clock">(events)).cast<bool>();
     trial.known_start = get<"known_start">(events).cast<bool>();
     trial.ended = get<"ended">(events).cast<bool>();
+    trial.watched = get<"watched">(events).cast<std::optional<Step>>();
+    trial.instants = get<"dates">(events).cast<bool>();
+    trial.window = get<"framed">(events).cast<bool>();
     if (!afresh && get<"sampled">(events).cast<bool>()) {
       trial.untold = to_vector(Array<Step>(get<"untold">(events)()));
     }
   }
   return trials;
+}
+
+// The lengths are in steps, which need not be whole. `at` may have a row for each trial.
+Questions to_questions(const std::optional<Array<Step>>& at, double within, double horizon,
+                       double coverage, const Targets& targets) {
+  const auto whole = [](double steps) { return std::min<double>(std::floor(steps), kFarthest); };
+  Questions questions{{}, whole(within), whole(horizon), coverage, targets};
+  if (at) questions.at.assign(at->data(), at->data() + at->size());
+  if (at && at->ndim() == 2) questions.each = static_cast<std::size_t>(at->shape(1));
+  return questions;
 }
 
 void bind_inputs(py::module_& module) {
@@ -71,6 +84,7 @@ void bind_inputs(py::module_& module) {
              return Calendar{{true, to_vector(changes), to_vector(offsets)}, origin, step};
            }),
            "changes"_a, "offsets"_a, "origin"_a, "step"_a);
+  py::class_<Questions>(module, "Questions").def(py::init(&to_questions), "at"_a, "within"_a, "horizon"_a, "coverage"_a, "targets"_a);
   py::class_<Trials>(module, "Trials").def(py::init(&to_trials), "data"_a, "stimuli"_a, "afresh"_a);
 }
 
@@ -103,13 +117,17 @@ Columns evaluate_columns(const Model& self, const Trials& trials, const Control&
   return gather("error", &Evaluation::error)("plain_error", &Evaluation::plain_error).columns;
 }
 
-// The lengths are in steps, which need not be whole.
-Columns forecast_columns(const Model& self, const Trials& trials,
-                         const std::optional<Array<Step>>& at, double within, double horizon,
-                         double coverage, const Targets& targets, const Control& control) {
-  const auto whole = [](double steps) { return std::min<double>(std::floor(steps), kFarthest); };
-  const Questions questions{at ? to_vector(*at) : std::vector<Step>(), whole(within),
-                            whole(horizon), coverage, targets};
+Columns outlook_columns(const Model& self, const Trials& trials, const Questions& questions,
+                        const Control& control) {
+  using Row = CaseAnswer;
+  Gather<Row> gather(without_gil([&] { return self.outlook(trials, questions, control); }));
+  gather("moment", &Row::moment)("at", &Row::at)("ended", &Row::ended);
+  gather("next_stream", &Row::next_stream)("next_time", &Row::next_step)("chance", &Row::chance);
+  return gather("remaining", &Row::remaining)("remaining_low", &Row::least)("remaining_high", &Row::most).columns;
+}
+
+Columns forecast_columns(const Model& self, const Trials& trials, const Questions& questions,
+                         const Control& control) {
   Gather<Answer> gather(without_gil([&] { return self.forecast(trials, questions, control); }));
   gather("moment", &Answer::moment)("at", &Answer::at)("stream", &Answer::stream);
   gather("kind", &Answer::on)("predicted", &Answer::predicted)("earliest", &Answer::earliest);
@@ -174,8 +192,8 @@ auto trace_arrays(const Model& self, const Trials& trials, const Control& contro
 void bind_verbs(py::class_<Model>& model) {
   model.def("predict", predict_columns, "trials"_a, "control"_a)
       .def("evaluate", evaluate_columns, "trials"_a, "control"_a)
-      .def("forecast", forecast_columns, "trials"_a, "at"_a, "within"_a, "horizon"_a, "coverage"_a,
-           "targets"_a, "control"_a)
+      .def("forecast", forecast_columns, "trials"_a, "questions"_a, "control"_a)
+      .def("outlook", outlook_columns, "trials"_a, "questions"_a, "control"_a)
       .def("log_likelihood", log_likelihood, "trials"_a, "control"_a)
       .def("surprise", surprise_columns, "trials"_a, "open"_a, "control"_a)
       .def("trace", trace_arrays, "trials"_a, "control"_a)

@@ -31,6 +31,8 @@ struct Questions {
   double coverage = 0.9;
   // What is asked about: for each, the first of some streams. With none, each stream is a target.
   std::vector<std::vector<std::int64_t>> targets{};
+  // For a Model: if it is not 0, each trial has so many of `at` to itself, in turn.
+  std::size_t each = 0;
 };
 
 // The next switch of one kind in one target, seen from one moment. Never is infinity.
@@ -41,6 +43,17 @@ struct Outlook {
   double predicted, earliest, latest;  // the median step, and the band around it
   double chance;                       // that it comes within `Questions::within`
   double next;                         // that it is the next switch of any stream
+};
+
+// A trial as a whole, seen from one moment.
+struct Prospect {
+  std::int64_t moment;
+  double ended;  // the probability that nothing more will come
+  // The likeliest stream to switch next, and the median step of that, given that some does.
+  std::int64_t next_stream;
+  double next_step;
+  double chance;                  // of any switch within `Questions::within`
+  double remaining, least, most;  // the steps to its last event: their median, and their band
 };
 
 }  // namespace ltddm

@@ -84,6 +84,10 @@ struct Answer : Outlook {
   Step at;  // the step from which it was seen
 };
 
+struct CaseAnswer : Prospect {
+  Step at;
+};
+
 // The timing errors of the spans of one stream in one state, as means in steps.
 struct Evaluation {
   std::int64_t stream;
@@ -127,10 +131,13 @@ class Model {
 
   // After a gap the first step is taken as given, and the spans that cross it are left out.
   std::vector<Judgement> assess(const Trials& trials, const Control& control = {}) const;
-  // `questions.at` may be in any order and lie past the data's end. Empty, it is the data's last
-  // step.
+  // `questions.at` may be in any order and lie past the data's end. Empty, it is the last step that
+  // was watched. One of a list of trials has no rows for a moment before it began.
   Rows<Answer> forecast(const Trials& trials, const Questions& questions,
                         const Control& control = {}) const;
+  // It needs hidden timers.
+  Rows<CaseAnswer> outlook(const Trials& trials, const Questions& questions,
+                           const Control& control = {}) const;
 
   // These read only the steps and stimuli of each trial, and play once for each seed: the
   // trials take equal shares of those in turn. They begin as the training data did, unless the
@@ -153,6 +160,7 @@ class Model {
   const Position& position() const { return position_; }
   const Opening& opening() const { return opening_; }
   const Tally& tally() const { return tally_; }
+  bool is_instant(std::size_t stream) const;  // whether each of its ON steps is an event
   History history() const;
 
  private:
@@ -169,6 +177,8 @@ class Model {
   template <class Play>
   std::vector<Stretch> play(const Trials& trials, std::span<const std::uint64_t> seeds,
                             const Control& control, Play verb) const;
+  template <class Row>
+  Rows<Row> ask(const Trials& trials, const Questions& questions, const Control& control, auto verb) const;
   template <class Part>
   void parts(Part part);
 

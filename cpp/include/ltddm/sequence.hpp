@@ -26,6 +26,14 @@ struct Sequence {
   std::vector<Stream> streams, stimuli;
   bool known_start = true;  // whether each stream's first span is whole
   Step first = 0;           // where its step 0 is on the network's Calendar
+  bool instants = false;    // whether each ON step is an event of its own, however many touch
+
+  // For a trial: the steps after its own through which it was watched, and was silent. That is for
+  // ever if it is known to be complete.
+  static constexpr Step kForEver = kMaxSteps;
+  Step silence = 0;
+  bool stops = false;   // whether its steps go only as far as its last event
+  bool window = false;  // whether it was given both a start and an end
 };
 
 inline bool starts_on(const Stream& stream) { return !stream.empty() && stream.front() == 0; }
@@ -41,8 +49,11 @@ inline Sequence part_of(const Sequence& sequence, Step begin, Step end) {
     }
     return parts;
   };
-  return {end - begin, cut(sequence.streams), cut(sequence.stimuli), sequence.known_start,
-          sequence.first + begin};
+  Sequence part = {end - begin, cut(sequence.streams), cut(sequence.stimuli), sequence.known_start,
+          sequence.first + begin, sequence.instants};
+  part.window = sequence.window;
+  if (end == sequence.length) part.silence = sequence.silence, part.stops = sequence.stops;
+  return part;
 }
 
 }  // namespace ltddm

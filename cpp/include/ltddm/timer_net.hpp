@@ -26,6 +26,7 @@ namespace ltddm::timer_net {
 
 struct Circuit;
 struct Standing;
+class Memory;
 
 // How long a source's events last. Unless that is any time, each ON step is an event of its own.
 enum class Lasting : std::uint8_t { kOneStep, kMostlyOneStep, kAnyTime };
@@ -43,6 +44,10 @@ struct Network {
   std::vector<Lasting> lasting;  // of each stream, and then of each stimulus
   std::vector<std::shared_ptr<const Circuit>> circuits;
   bool from_trials = false;
+  // If its trials end: the circuit that says when; and how many ended after each stream, followed
+  // by how many times each came.
+  std::shared_ptr<const Circuit> ending;
+  std::vector<double> last_counts;
   Tuning tuning;  // which is not saved
 
   // The latest training data, from which `learn` fits the network anew as more arrives.
@@ -50,6 +55,11 @@ struct Network {
   // For each source, the step of the first of those before which its events have been forgotten.
   std::vector<Step> known_from;
   std::size_t fitted = 0, unfitted = 0;  // its events up to the last fit, and since
+
+  Step longest = 0;                      // of those sequences
+
+  double events_in_trial() const { return static_cast<double>(fitted) / static_cast<double>(std::max<std::size_t>(remembered.size(), 1)); }
+  void measure_remembered();  // must be called when those have changed
 
   void fields(FieldWriter& io);
   void fields(FieldReader& io);
@@ -61,6 +71,7 @@ struct State {
   Step elapsed = 0;
   bool known_start = true;
   std::vector<std::shared_ptr<const Standing>> circuits;
+  std::shared_ptr<const Memory> ending{};
 };
 
 void state_fields(FieldWriter& io, const Network& network, State& state);
@@ -110,6 +121,10 @@ Assessment assess(const Network& network, const Sequence& sequence, State& state
 std::vector<Outlook> forecast_switches(const Network& network, const Sequence& sequence,
                                        const State& state, const Questions& questions,
                                        const Control& control = {});
+
+// One for each moment. A network with no ending has no trial end, and infinite time left.
+std::vector<Prospect> prospects(const Network& network, const Sequence& sequence, const State& state,
+                                const Questions& questions, const Control& control = {});
 
 // The names of all the kinds of timer, which docs/timers.md lists.
 std::vector<std::string> kinds_of_timer();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "ltddm/sequence.hpp"
@@ -24,6 +25,13 @@ struct Trial {
   // For samples, the steps before each stream's first one, through which it keeps the state that
   // it had in the data before. Empty for a log of events, in whose gaps every stream is OFF.
   std::vector<Step> untold;
+  // For one of some trials that share a calendar: the steps from its first through which it was
+  // watched. Any other that has `ended` is complete, and the rest were watched for their own steps.
+  std::optional<Step> watched{};
+  bool instants = false, window = false;  // as in a Sequence
+
+  // The steps after its own through which it was watched.
+  Step silence() const { return std::max<Step>(watched.value_or(0) - data.length, 0); }
 };
 
 // Either one sequence, which may go on from where a model stands, or any number that start afresh.

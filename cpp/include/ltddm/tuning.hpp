@@ -52,6 +52,7 @@ namespace ltddm::timer_net {
   X(output_toll, 0.5)        /* for each output that it drives */                                   \
   X(foreign_toll, 0.2)       /* more for another stream's dial, times the log of their number */    \
   X(common_toll, 2)          /* for gains that all outputs have in common */                        \
+  X(batch_toll, 4)           /* for each row that reads a date, times the trials that share one */  \
   X(scarce_tolls, 2)         /* so many times more of each, where events are few */                 \
   X(trust, 8)                /* off a plain timer's or a stimulus's, over the number of events */   \
   X(table_price, 3e-5)       /* for each event */                                                   \
@@ -73,6 +74,9 @@ namespace ltddm::timer_net {
   X(certainties, 1)          /* 0 gives no gates to the outputs that only ever follow others */     \
   X(excluding_events, 8)     /* expected of two streams that never overlap, to shut each other out */\
   X(plain_timers, 1)         /* 0 gives none to the outputs that have few waits */                  \
+  /* Whether trials end. */                                                                         \
+  X(ending_rounds, 3)        /* of EM, at the most; 0 learns no ending */                           \
+  X(ending_events, 30000)    /* about the most that it is learned from */                           \
   /* The rehearsal, in which the network plays by itself. */                                        \
   X(most_rehearsals, 7)                                                                             \
   X(rate_tolerance, 0.1)     /* the log of the factor by which the events may be too few or many */ \

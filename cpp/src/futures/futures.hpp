@@ -65,15 +65,27 @@ struct Band {
   double earliest = kUnseen, median = kUnseen, latest = kUnseen;
 };
 
-// From the step in each future, which it reorders. It is rounded outwards, so as to hold its share.
-inline Band band_of(std::span<double> steps, double coverage) {
-  const double parts = static_cast<double>(steps.size() + 1) * (1 - coverage) / 2;
-  const std::size_t middle = steps.size() / 2;
-  const auto outside = static_cast<std::size_t>(std::max(parts + kRoundingOfShares, 1.0)) - 1;
-  const double median = ranked(steps, middle);
-  if (outside >= middle) return {median, median, median};
-  return {ranked(steps.first(middle), outside), median,
-          ranked(steps.last(middle), middle - 1 - outside)};
+// The part of a law that no future stands for, which is all at one step: before the rest, or never.
+struct Atom {
+  double share = 0, step = kUnseen;
+
+  // The share of the rest of the law that a share of the whole reaches.
+  double within_rest(double whole) const {
+    return (whole - (step < kUnseen ? share : 0)) / (1 - share);
+  }
+};
+
+// From the step in each future, which it sorts. It is rounded outwards, so as to hold its share.
+inline Band band_of(std::span<double> steps, double coverage, Atom atom = {}) {
+  std::ranges::sort(steps);
+  const auto count = static_cast<double>(steps.size());
+  const auto step = [&](double whole, double rounding) {
+    const double share = atom.within_rest(whole);
+    if (!(share > 0 && share < 1)) return atom.step;
+    return steps[static_cast<std::size_t>(std::clamp(share * (count + 1) + rounding, 1.0, count)) - 1];
+  };
+  const double outside = (1 - coverage) / 2;
+  return {step(outside, kRoundingOfShares), step(0.5, 0.5), step(1 - outside, 1 - kRoundingOfShares)};
 }
 
 // `now` is the step of the moment, counted as the band's are.

@@ -46,6 +46,10 @@ Sequence Course::sequence(Step extra, std::span<const char> lasting) const {
                     window(trial_.stimuli, first(), end).streams,
                     trial_.known_start,
                     start_.end.value_or(data.first)};
+  sequence.instants = trial_.instants, sequence.window = trial_.window;
+  sequence.stops = trial_.ended;
+  sequence.silence = trial_.ended && !trial_.watched ? Sequence::kForEver
+                                                     : std::max<Step>(trial_.silence() - extra, 0);
   sequence.streams.reserve(data.streams.size());
   for (std::size_t s = 0; s < data.streams.size(); ++s) {
     const bool lasts = !lasting.empty() && lasting[s];

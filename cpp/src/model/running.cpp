@@ -35,9 +35,9 @@ auto each_course(const Position& position, const Trials& trials, const Control& 
 }
 
 // Whether a log ends with the end of an event that lasted. That switch is one step past its data.
-bool ends_with_a_switch(const Trial& trial, const Tally& tally) {
+bool ends_with_a_switch(const Trial& trial, const Model& model) {
   for (std::size_t s = 0; trial.ended && s < trial.data.streams.size(); ++s) {
-    if (ends_on(trial.data.streams[s]) && !tally.is_instant(s)) return true;
+    if (ends_on(trial.data.streams[s]) && !model.is_instant(s)) return true;
   }
   return false;
 }
@@ -60,6 +60,12 @@ bool opens_alike(const Opening& opening, const Sequence& sequence) {
     return onset == Opening::kAnyOnset || given == std::min(onset, length);
   });
 }
+
+void move_by(Outlook& row, double steps) {
+  row.predicted += steps, row.earliest += steps, row.latest += steps;
+}
+
+void move_by(Prospect& row, double steps) { row.next_step += steps; }
 
 }  // namespace
 
@@ -118,7 +124,7 @@ std::vector<Judgement> Model::assess(const Trials& trials, const Control& contro
   return each_course(position_, trials, control, [&](auto&& course, auto& trial, auto& inner) {
     AnyState state = course.start().following;
     std::vector<char> before = course.start().on;
-    Sequence sequence = course.sequence(ends_with_a_switch(trial, tally_));
+    Sequence sequence = course.sequence(ends_with_a_switch(trial, *this));
     std::set<std::int64_t> across_gap;  // the streams whose present span began before the data
     Step skipped = 0;
     if (course.gap() > 0) {
@@ -144,40 +150,60 @@ std::vector<Judgement> Model::assess(const Trials& trials, const Control& contro
   });
 }
 
-Model::Rows<Answer> Model::forecast(const Trials& trials, const Questions& questions,
-                                    const Control& control) const {
+// `verb(sequence, state, questions, control)` gives the rows for rising moments, in their order.
+template <class Row>
+Model::Rows<Row> Model::ask(const Trials& trials, const Questions& questions,
+                            const Control& control, auto verb) const {
+  require(questions.each == 0 || questions.at.size() == questions.each * trials.all.size(),
+          "each trial needs the same number of moments");
   return each_course(position_, trials, control, [&](auto&& course, auto& trial, auto& inner) {
     const Step end = trial.data.end();
-    std::vector<Step> asked = questions.at;
-    if (asked.empty()) asked = {end - 1 + ends_with_a_switch(trial, tally_)};
-    Questions own = questions;
-    own.at = asked;
+    const Step last = end - 1 + std::max<Step>(ends_with_a_switch(trial, *this), trial.silence());
+    std::span<const Step> asked = questions.at.empty() ? std::span(&last, 1) : questions.at;
+    if (questions.each > 0) asked = asked.subspan((&trial - trials.all.data()) * questions.each, questions.each);
+    Questions own{{asked.begin(), asked.end()}, questions.within, questions.horizon, questions.coverage, questions.targets};
+    std::vector<Row> rows;
+    if (trials.afresh) std::erase_if(own.at, [&](Step at) { return at < course.first(); });
+    if (trials.afresh && (own.at.empty() || trial.data.length == 0)) return rows;
     keep_distinct(own.at);
     require(own.at.front() >= course.first(), "`at` is before the start of the data");
 
     // Past the data nothing happens. What was ON stays so, unless it is known to have ended.
     std::vector<char> lasting(streams_);
-    for (std::size_t s = 0; s < streams_; ++s) lasting[s] = !trial.ended && !tally_.is_instant(s);
+    for (std::size_t s = 0; s < streams_; ++s) lasting[s] = !trial.ended && !is_instant(s);
     const Sequence sequence = course.sequence(std::max<Step>(own.at.back() + 1 - end, 0), lasting);
     for (Step& moment : own.at) moment -= course.first();
     AnyState state = course.start().following;
-    std::vector<Outlook> found = kinds::forecast_switches(*network_, sequence, state, own, inner);
+    const auto found = verb(sequence, state, own, inner);
 
-    std::ranges::stable_sort(found, {}, &Outlook::moment);
-
-    const auto first = static_cast<double>(course.first());
-    std::vector<Answer> rows;
+    const std::size_t count = found.size() / own.at.size();  // for each moment
     for (std::int64_t place = 0; const Step at : asked) {
       const auto moment = std::ranges::lower_bound(own.at, at - course.first()) - own.at.begin();
-      const auto begin = std::ranges::lower_bound(found, moment, {}, &Outlook::moment);
-      const auto past = std::ranges::upper_bound(found, moment, {}, &Outlook::moment);
-      for (Outlook row : std::span(begin, past)) {
-        row.moment = place, row.predicted += first, row.earliest += first, row.latest += first;
-        rows.push_back({row, at});
+      for (std::size_t i = 0; at >= course.first() && i < count; ++i) {
+        Row& row = rows.emplace_back(Row{found[moment * count + i], at});
+        row.moment = place;
+        move_by(row, static_cast<double>(course.first()));
       }
       ++place;
     }
     return rows;
+  });
+}
+
+Model::Rows<Answer> Model::forecast(const Trials& trials, const Questions& questions,
+                                    const Control& control) const {
+  return ask<Answer>(trials, questions, control, [&](auto& sequence, auto& state, auto& own, auto& inner) {
+    return kinds::forecast_switches(*network_, sequence, state, own, inner);
+  });
+}
+
+Model::Rows<CaseAnswer> Model::outlook(const Trials& trials, const Questions& questions,
+                                       const Control& control) const {
+  const auto* network = std::get_if<timer_net::Network>(network_.get());
+  require(network, "outlook needs hidden timers, which LTDDM() learns from a list of trials: this "
+                   "model has the paper's network, so use forecast");
+  return ask<CaseAnswer>(trials, questions, control, [&](auto& sequence, auto& state, auto& own, auto& inner) {
+    return prospects(*network, sequence, kinds::state_of(*network, state), own, inner);
   });
 }
 

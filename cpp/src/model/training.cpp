@@ -43,7 +43,7 @@ bool leaves_choice(const Settings& settings) {
 // days on a calendar is not: it is taken to keep to the wall clock, which rates cannot read.
 bool is_cycle(Cues cues, std::span<const Sequence> sequences, const Calendar& calendar) {
   const Sequence& data = sequences.front();
-  if (sequences.size() > 1 || (cues == Cues::all && data.streams.size() > kMostJointStreams)) {
+  if (sequences.size() > 1 || data.instants || (cues == Cues::all && data.streams.size() > kMostJointStreams)) {
     return false;
   }
   if (const auto period = calendar.zone.dated ? likelihood::find_period(data) : std::nullopt) {
@@ -78,6 +78,11 @@ double Tally::mean_span(std::size_t stream, bool on) const {
 bool Tally::is_instant(std::size_t stream) const {
   // The last event's step may have been counted before its end.
   return steps[2 * stream + 1] - 1 <= kLongestMeanInstant * spans[2 * stream + 1];
+}
+
+bool Model::is_instant(std::size_t stream) const {
+  const auto* timed = std::get_if<timer_net::Network>(network_.get());
+  return tally_.is_instant(stream) || (timed && timed->lasting[stream] != timer_net::Lasting::kAnyTime);
 }
 
 Model::Model(const Settings& settings, const Trials& trials)

@@ -136,9 +136,11 @@ class Clock:
         return times
 
     def lengths(self, steps: NDArray[Any]) -> Any:
-        """How long each of these numbers of steps lasts."""
+        """How long each of these numbers of steps lasts. For datetimes, for ever is NaT."""
         if self.dated:
-            return pd.to_timedelta(steps * float(self.step.value), "ns").round("us")
+            ticks = steps * float(self.step.value)
+            known = np.where(np.abs(ticks) < LAST_NANOSECOND, ticks, np.nan)
+            return pd.to_timedelta(known, "ns").round("us")
         return steps * self.step
 
     def spoken(self, steps: float) -> str:

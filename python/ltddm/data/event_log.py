@@ -1,7 +1,8 @@
 """Events at their exact times, before any clock rounds them."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from ltddm import _core
 from ltddm.data.spans import Ints, Spans
-from ltddm.data.times import UNITS, Times, elapsed, join
+from ltddm.data.times import UNITS, Times, elapsed, join, unix_unit
 from ltddm.errors import BadValue
 
 # Default steps to a typical interval: the most to keep times exact, and else enough to be precise.
@@ -20,6 +21,7 @@ _ENOUGH_GAPS = 10**5  # to show the typical one
 _BLOCK = 1 << 14  # times that fit in the cache
 _NOISY_ULPS = 4  # that arithmetic on times may have cost them
 _CLEAR_OF_NOISE = 2.5  # the least step, over that noise
+_DAY = 86400.0
 _SLACK = 1e-9  # of a step
 _FINEST_POWERS = (-299, -9)  # of ten, for the step of numbers and of datetimes
 
@@ -52,6 +54,7 @@ class EventLog:
     state: NDArray[np.int8] | None = None
     trial: Ints | None = None
     trials: tuple[str, ...] = ()
+    ids: Mapping[str, Any] = field(default_factory=dict)  # the values of trials that are not text
     start: Any = None
     end: Any = None
     step: Any = None
@@ -81,6 +84,20 @@ class EventLog:
         trial = np.zeros_like(self.stream) if self.trial is None else self.trial
         first, last = pd.Series(self.on), pd.Series(self.on if self.off is None else self.off)
         return pd.Index(first.groupby(trial).min()), pd.Index(last.groupby(trial).max())
+
+    @property
+    def shares_calendar(self) -> bool:
+        """Whether its trials were all watched until its last time, as the cases of one table are."""
+        if not self.trials or self.in_steps or self.sampled is not None or self.end is not None:
+            return False
+        return self.start is None or self.on.dtype.kind == "M" or bool(unix_unit(self.on.min()))
+
+    @property
+    def has_dates(self) -> bool:
+        """Whether its events are instants, whose times are dates with no time of day."""
+        if self.off is not None or not isinstance(self.on, pd.DatetimeIndex):
+            return False
+        return bool(self.on[:_BLOCK].is_normalized and self.on.is_normalized)
 
     def in_time(self) -> Self:
         """With times in place of steps, if the steps have a length."""
@@ -114,8 +131,8 @@ class EventLog:
     def default_step(self, start: Any = None) -> float:
         """A round step that keeps events distinct. For datetimes it is in seconds.
 
-        It is the coarsest that keeps the times as written, unless they have needless digits. The
-        clock has a step at `start`, or else at the first time.
+        It is the coarsest that keeps the times as written, unless they have needless digits. Dates
+        get a day. The clock has a step at `start`, or else at the first time.
         """
         if self.spacing is not None:
             return self.spacing
@@ -132,6 +149,8 @@ class EventLog:
         length = max(at.max(initial=0), lead)
         noise = _NOISY_ULPS * (math.ulp(length) + (0 if dated else math.ulp(first)))
         gaps = _core.gaps(lanes, at, noise)
+        if self.has_dates and _divides(_DAY, [np.array([lead]), at], noise):
+            return _DAY
         # Two instants need an OFF step between them.
         distinct = gaps.min(initial=math.inf) / (2 if self.off is None else 1)
         typical = float(np.median(gaps[:: len(gaps) // _ENOUGH_GAPS | 1])) if len(gaps) else length

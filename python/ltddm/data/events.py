@@ -50,7 +50,7 @@ class Events(Placed):
         labels = as_labels(range(dense.shape[1]) if names is None else names)
         if len(labels) != dense.shape[1]:
             raise BadValue(f"got {len(labels)} names for {dense.shape[1]} streams")
-        return cls(labels, Spans.from_dense(dense), Clock(), named=names is not None)
+        return cls(labels, Spans.from_dense(dense), Clock(), named=names is not None, framed=True)
 
     @classmethod
     def from_times(
@@ -160,8 +160,8 @@ class Events(Placed):
         <Events: 2 events in 'tick', 20 steps of 1 from 5.0>
         """
         first = 0 if start is None else self.clock.step_at(start, "start")
-        last = self.n_steps if end is None else self.clock.step_at(end, "end")
-        return self[max(first, 0) : max(last, 0)]
+        last = None if end is None else max(self.clock.step_at(end, "end"), 0)
+        return self[max(first, 0) : last]
 
     def select(self, names: Iterable[object], *, silent: bool = False) -> Self:
         """Only the streams with these `names`, in this order. With `silent`, a new one is empty.
@@ -180,7 +180,7 @@ class Events(Placed):
         places = np.array([place.get(name, -1) for name in self.streams])
         spans = self.spans.renumbered(places, len(labels))
         exact = self.exact and self.exact.renumbered(places)
-        return replace(self, streams=labels, spans=spans, exact=exact)
+        return self.but(streams=labels, spans=spans, exact=exact)
 
     def join(self, later: "Events") -> "Events":
         """These events and then the `later` ones, on this clock, with the streams of both.
@@ -226,7 +226,11 @@ class Events(Placed):
         if not all(end is None or isinstance(end, Integral) for end in (steps.start, steps.stop)):
             raise BadType("a slice counts whole steps: for times, use between()")
         first, last, _ = steps.indices(self.n_steps)
-        return self.window(first, max(first, last))
+        part = self.window(first, max(first, last))
+        if part.watched is None or steps.stop is None:
+            return part
+        # The slice was watched only as far as it was asked to go, which may be past its last event.
+        return part.but(watched=min(part.watched, max(steps.stop, last) - first))
 
     def __len__(self) -> int:
         return self.n_steps

@@ -20,6 +20,7 @@ P = TypeVar("P", bound="Placed")
 
 # Stands for each row's trial when there is only one: its value then broadcasts over the rows.
 THE_ONLY: Any = slice(1)
+DAY = pd.Timedelta(days=1)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,19 +35,31 @@ class Placed:
     named: bool = True  # unnamed streams match by position
     exact: Exact | None = None
     schema: Any = None  # how the table that they came from was read
+    id: Any = None  # a trial's value in its table's column of trials
+    # For one of some trials that share a calendar: the steps through which it was watched.
+    watched: int | None = None
+    dates: bool = False  # whether each ON step is an event, since its times were only dates
+    framed: bool = False  # whether it was given both a start and an end, or is an array
 
     @classmethod
     def trials_of(cls, log: EventLog, *, may_repeat: bool = False) -> list[Self]:
         """Each trial of a log, on the clock that it asks for. They share one block of memory."""
         known_start = log.in_steps or log.start is not None
         ends = log.end is None and log.sampled is None
-        trials = []
-        for spans, clock, exact in _counted(log) if log.in_steps else _rounded(log, may_repeat):
-            ended = ends and spans.n_steps > 0
-            trials.append(
-                cls(log.names, spans, clock, known_start, ended, log.named, exact, log.schema)
+        parts = _counted(log) if log.in_steps else _rounded(log, may_repeat)
+        framed = known_start and not ends
+        dates = log.has_dates and parts[0][1].step == DAY
+        last = None
+        if log.shares_calendar:
+            last = max(clock.first + spans.n_steps for spans, clock, _ in parts)
+        return [
+            cls(
+                *(log.names, spans, clock, known_start, ends and spans.n_steps > 0, log.named),
+                *(exact, log.schema, log.ids.get(name, name)),  # type: ignore[arg-type]
+                *(None if last is None else last - clock.first, dates, framed),
             )
-        return trials
+            for (spans, clock, exact), name in zip(parts, log.trials or [None], strict=True)
+        ]
 
     def but(self, **changes: Any) -> Self:
         """As `dataclasses.replace`, which is too slow to do for each of many trials."""
@@ -84,7 +97,8 @@ class Placed:
         if exact := self.exact:
             exact = replace(exact, loose=True, start=None if first else exact.start)
         ended = self.ended and last == self.n_steps
-        return replace(self, spans=spans, clock=clock, ended=ended, exact=exact)
+        watched = self.watched and (self.watched - first if last == self.n_steps else None)
+        return self.but(spans=spans, clock=clock, ended=ended, exact=exact, watched=watched)
 
     def exact_times(self) -> Exact:
         """The exact times of just these events, or else the times of their steps."""
@@ -120,7 +134,11 @@ def on_clock(trials: list[P], clock: Clock, owner: str) -> list[P]:
         raise BadValue(f"{owner} has {clock.sort}, but these times are {sort}")
     spans_of_each, firsts = _moved(moving, clock.at(0))
     moved = {
-        id(one): one.but(spans=spans, clock=clock.at(first))
+        id(one): one.but(
+            spans=spans,
+            clock=clock.at(first),
+            watched=one.watched and round(one.watched * (one.clock.step / clock.step)),
+        )
         for one, spans, first in zip(moving, spans_of_each, firsts.tolist(), strict=True)
     }
     return [moved.get(id(one), one) for one in trials]
@@ -149,8 +167,9 @@ def _rounded(log: EventLog, may_repeat: bool) -> list[tuple[Spans, Clock, Exact]
     on, off = lanes.steps(clock)
     if log.end is not None:
         end = np.full(count, clock.step_at(log.end, "end"))
-        if (end < first).any():
-            raise BadValue(f"end ({log.end}) is before the start ({clock.time_at(first.max())})")
+        if (end < first).all():
+            raise BadValue(f"end ({log.end}) is before the start ({clock.time_at(first.min())})")
+        end = np.maximum(end, first)  # a trial that begins later has no steps
     elif log.sampled is not None:
         end = np.maximum(clock.steps(log.bounds()[1]) + 1, first)
     else:
@@ -162,7 +181,8 @@ def _rounded(log: EventLog, may_repeat: bool) -> list[tuple[Spans, Clock, Exact]
     if count > 1 or first[0]:
         on, off = on - first[trial], np.minimum(off, end[trial]) - first[trial]
     spans = Spans.of_lanes(end - first, len(log.names), lanes.stream, on, off)
-    _warn_of_joins(lanes.take(inside) if outside else lanes, spans, clock, may_repeat)
+    dates = log.has_dates and clock.step == DAY
+    _warn_of_joins(lanes.take(inside) if outside else lanes, spans, clock, may_repeat, dates)
     exacts = _exact_by_trial(log, Exact(log.stream, lanes.on, ends, loose=bool(outside)), starts)
     return list(zip(spans, map(cache(clock.at), first.tolist()), exacts, strict=True))
 
@@ -226,7 +246,7 @@ def _moved(trials: list[P], clock: Clock) -> tuple[list[Spans], Ints]:
             end[k] = clock.nearest(sample)[0] + 1
     on, off = on - first[trial], np.minimum(off, end[trial]) - first[trial]
     spans = Spans.of_lanes(end - first, n_streams, lanes.stream, on, off)
-    _warn_of_joins(lanes, spans, clock, may_repeat=True)
+    _warn_of_joins(lanes, spans, clock, True, all(one.dates for one in trials))
     return spans, first
 
 
@@ -239,9 +259,10 @@ def _greatest(trial: Ints, values: Ints, least: Ints) -> Ints:
     return found
 
 
-def _warn_of_joins(lanes: Exact, trials: list[Spans], clock: Clock, may_repeat: bool) -> None:
-    """Say why there are fewer spans than there were events."""
-    if (left := sum(len(spans.on) for spans in trials)) == (given := len(lanes.on)):
+def _warn_of_joins(lanes: Exact, trials: list[Spans], clock: Clock, may_repeat: bool, dates: bool) -> None:
+    """Say why there are fewer spans than there were events. `dates` may touch, and still count."""
+    left = sum(int((own.off - own.on).sum()) if dates else len(own.on) for own in trials)
+    if left == (given := len(lanes.on)):
         return
     if (distinct := lanes.n_distinct()) > left:
         warn(

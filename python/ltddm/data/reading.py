@@ -26,7 +26,7 @@ def read_trials(path: Any, trial: str | int = "trial", **options: Any) -> list[E
 
     `trial` names a column, and trials are in the order in which they first appear in it. All get
     the same streams and step. If their times overlap, each starts at 0 or at `start`. The
-    `options` are those of `read`.
+    `options` are those of `read`. Each has its value in that column as its `id`.
 
     >>> rows = pd.DataFrame({"trial": [1, 1, 2], "time": [3, 8, 4], "event": "press"})
     >>> ltddm.read_trials(rows)[0]

@@ -29,6 +29,7 @@ HINT, FAINT = 0.5, 0.125  # the weights of a claim with no times, and of one tha
 MINOR = 0.25  # the least weight beside a stream's strongest
 OFTEN = 12  # starts a day, at a stream's usual interval
 FEWEST = 4  # events: any pattern in fewer may be chance
+MOST_ENDINGS, RARE_ENDING = 5, 0.03  # the second is a share of all that end
 MOST_CLAIMS, MOST_RUNS_OF_DAYS = 3, 4
 AFTER_ANY = ("since any", "burst", "habit", "latest")
 TIMES = ("time of day", "time of hour", "time of week", "own time")
@@ -54,7 +55,20 @@ def describe(fitted: Fitted) -> str:
         once = " after its first step" if len(past.of((stream, False))) else ""
         accounts.append(said or [Claim(f"{name} never switches{once}", -1)])
     accounts.sort(key=lambda said: -max(claim.weight for claim in said))
-    return "\n".join(claim.words for said in accounts for claim in said)
+    words = [claim.words for said in accounts for claim in said]
+    return "\n".join([*words, *_endings(fitted)])
+
+
+def _endings(fitted: Fitted) -> Iterator[str]:
+    """The streams with which most trials end, and how often each is the last when it comes."""
+    lasts, starts = np.array(fitted.core.last_counts(), float).reshape(2, -1)
+    for stream in np.argsort(-lasts, kind="stable")[:MOST_ENDINGS].tolist():
+        if (share := lasts[stream] / lasts.sum()) >= RARE_ENDING:
+            often = min(lasts[stream] / max(starts[stream], 1), 1)
+            yield (
+                f"a case ends after {fitted.inputs.streams[stream]} {often:.0%} of the time, which "
+                f"makes {share:.0%} of all endings"
+            )
 
 
 class _Switch:

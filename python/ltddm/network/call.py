@@ -18,8 +18,8 @@ T = TypeVar("T")
 
 KINDS = pd.Index(["on", "off"])  # the switch that ends an OFF span, and an ON span
 LAYERS = pd.Index(["output", "hidden"])
-TIMES = ("at", "time", "actual", "predicted", "expected", "earliest", "latest")
-LENGTHS = ("error", "plain_error")
+TIMES = ("at", "time", "actual", "predicted", "expected", "earliest", "latest", "next_time")
+LENGTHS = ("error", "plain_error", "remaining", "remaining_low", "remaining_high")
 
 
 @dataclass(slots=True)
@@ -46,12 +46,17 @@ class Call:
         By default those are the streams'.
         """
         clock, columns = self.clock, dict[str, Any](rows)
-        columns["stream"] = pd.Index(names or self.data.trials[0].streams).take(rows["stream"])
-        columns["kind"] = KINDS.take(rows["kind"].view(np.int8))
+        streams = pd.Index(names or self.data.trials[0].streams)
+        columns |= {name: streams.take(rows[name]) for name in rows if name.endswith("stream")}
+        if "kind" in rows:
+            columns["kind"] = KINDS.take(rows["kind"].view(np.int8))
         columns |= {name: clock.times(rows[name]) for name in rows if name in TIMES}
         columns |= {name: clock.lengths(rows[name]) for name in rows if name in LENGTHS}
         if not self.data.is_list:
             del columns["trial"]
+        elif any(one.id is not None for one in self.data.trials):
+            ids = pd.Index([one.id for one in self.data.trials]).take(rows["trial"])
+            columns = {"trial": rows["trial"], "id": ids} | columns
         return pd.DataFrame(columns | replaced, copy=False)
 
     def trace(self, hidden: list[str]) -> pd.DataFrame:
@@ -78,7 +83,7 @@ class Call:
         plays, trials = self.run(verb, **arguments), self.data.trials
         each = (one for one in trials for _ in range(len(plays) // len(trials)))
         return [
-            Events(one.streams, Spans(*spans), one.clock, one.known_start, named=one.named)
+            Events(one.streams, Spans(*spans), one.clock, one.known_start, named=one.named, dates=one.dates)
             for one, spans in zip(each, plays, strict=True)
         ]
 

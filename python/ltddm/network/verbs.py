@@ -1,7 +1,7 @@
 """The verbs, which run a fitted network over data or let it play by itself."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any, overload
@@ -19,6 +19,7 @@ from ltddm.errors import BadType, BadValue, as_coverage, share, whole
 from ltddm.metrics import ratio
 from ltddm.model import Model
 from ltddm.network import rates, settings
+from ltddm.network.backtest import backtest
 from ltddm.network.call import Call
 from ltddm.network.fitted import Fitted
 from ltddm.network.inputs import Block
@@ -73,12 +74,20 @@ class Verbs(Model):
             return call.table(call.run(_core.Model.predict))
 
     def evaluate(
-        self, events: Given, *, stimuli: Given | None = None, prime: Data | None = None
+        self,
+        events: Given,
+        within: Step | None = None,
+        *,
+        stimuli: Given | None = None,
+        prime: Data | None = None,
     ) -> pd.DataFrame:
         """The mean absolute error of `predict` by stream and kind, beside a plain timer's.
 
         The plain timer waits for the median of these very spans. Each error is capped at the larger
         of its span and the mean span.
+
+        `within` adds a backtest of `forecast` from evenly spaced moments: the `brier` score of its
+        chances, the `plain_brier` of always giving the usual chance, and the share `in_band`.
 
         >>> model.evaluate(Events.from_times({"tick": [0, 10, 24, 34]}, step=1)).round(2)
           stream kind  spans  error  plain_error  ratio
@@ -87,7 +96,13 @@ class Verbs(Model):
         """
         with self._running(events, stimuli, prime) as call:
             rows = call.run(_core.Model.evaluate)
-        return call.table(rows | {"ratio": ratio(rows["error"], rows["plain_error"])})
+            rows["ratio"] = ratio(rows["error"], rows["plain_error"])
+            if within is not None:
+                asked = backtest(call, call.clock.count(within, "within"))
+                both = pd.DataFrame(rows).merge(asked, "outer").fillna({"spans": 0})
+                rows = {name: both[name].to_numpy() for name in both}
+                rows["spans"] = rows["spans"].astype(int)
+        return call.table(rows)
 
     def forecast(
         self,
@@ -105,7 +120,7 @@ class Verbs(Model):
 
         Args:
             at: One time or many, which may be later than the last event. By default it is the
-                last step of the data.
+                last step of the data, or of the table whose calendar the trials share.
             within: The length of time that `chance` covers. Without it, `chance` is NaN.
             horizon: A switch more than this long after `at` is never, which is `inf` or `NaT`.
             coverage: The probability of the band from `earliest` to `latest`.
@@ -120,23 +135,36 @@ class Verbs(Model):
              at stream kind  predicted
         0  34.0   tick   on       40.0
         """
-        coverage = as_coverage(coverage)
         with self._running(events, stimuli, prime) as call:
-            clock, targets = call.clock, Targets.of(streams, call.data.trials[0].streams)
-            moments = None if at is None else _moments(as_pandas(at), clock.tz)
-            rows = call.run(
-                _core.Model.forecast,
-                at=None if moments is None else clock.reached(moments),
-                within=0 if within is None else clock.count(within, "within"),
-                horizon=math.inf if horizon is None else clock.count(horizon, "horizon"),
-                coverage=coverage,
-                targets=targets.members,
-            )
-        moment = rows.pop("moment")
-        if within is None:
-            rows["chance"][:] = np.nan
-        asked = {} if moments is None else {"at": moments[moment]}
-        return call.table(rows, targets.names, **asked)
+            targets = Targets.of(streams, call.data.trials[0].streams)
+            return _ask(call, _core.Model.forecast, at, within, horizon, coverage, targets)
+
+    def outlook(
+        self,
+        events: Given,
+        at: Any = None,
+        within: Step | None = None,
+        coverage: float = 0.9,
+        *,
+        stimuli: Given | None = None,
+        prime: Data | None = None,
+    ) -> pd.DataFrame:
+        """For each trial and moment: whether it has ended, what is next, and how long it has left.
+
+        `at`, `within` and `coverage` are as for `forecast`. `ended` is the probability that nothing
+        more will come. `next_stream` and `next_time` are the likeliest stream and the median time,
+        given that something does, and `chance` is that of any event within `within`. `remaining` is
+        the median time to the last event, with a band from `remaining_low` to `remaining_high`.
+
+        >>> tickets = [Events.from_times({"open": [0], "close": [8 + k % 5]}, 1) for k in range(50)]
+        >>> rows = ltddm.LTDDM().fit(tickets).outlook(tickets[:1], at=[2, 20])
+        >>> rows[["at", "ended", "remaining"]].round(1)
+             at  ended  remaining
+        0   2.0    0.0        8.0
+        1  20.0    1.0        0.0
+        """
+        with self._running(events, stimuli, prime) as call:
+            return _ask(call, _core.Model.outlook, at, within, None, coverage, Targets((), []))
 
     def log_likelihood(
         self, events: Given, *, stimuli: Given | None = None, prime: Data | None = None
@@ -314,6 +342,33 @@ def refuse_target(events: Any, y: Any) -> None:
     """scikit-learn may pass a label for each trial. Any other `y` was meant to be used."""
     if y is not None and (not is_trials(events) or is_trials(y)):
         raise BadType("a model learns its events and takes no y: pass stimuli by name, as stimuli=")
+
+
+def _ask(
+    call: Call,
+    verb: Callable[..., dict[str, Any]],
+    at: Any,
+    within: Step | None,
+    horizon: Step | None,
+    coverage: float,
+    targets: Targets,
+) -> pd.DataFrame:
+    """The table of a verb that stands at some moments."""
+    clock = call.clock
+    moments = None if at is None else _moments(as_pandas(at), clock.tz)
+    questions = _core.Questions(
+        at=None if moments is None else clock.reached(moments),
+        within=0 if within is None else clock.count(within, "within"),
+        horizon=math.inf if horizon is None else clock.count(horizon, "horizon"),
+        coverage=as_coverage(coverage),
+        targets=targets.members,
+    )
+    rows = call.run(verb, questions=questions)
+    moment = rows.pop("moment")
+    if within is None:
+        rows["chance"][:] = np.nan
+    asked = {} if moments is None else {"at": moments[moment]}
+    return call.table(rows, targets.names, **asked)
 
 
 def _moments(at: Any, zone: Any) -> Times:

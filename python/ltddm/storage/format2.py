@@ -41,8 +41,12 @@ def upgrade(
         "circuit.waited": FLOOR_EVENTS / arrays["network.circuit.floors"],
         "mark.rivals": np.zeros(2 * len(arrays["network.mark.source"])),
         "circuit.irregular": np.zeros_like(arrays["network.circuit.floors"]),
+        "ends": np.zeros(1),
         "known_from": np.zeros_like(arrays["network.lasting"]),
     }
+    if "network.remembered.first" in arrays:
+        unknown = np.zeros(len(arrays["network.remembered.first"]))
+        added |= {f"remembered.{name}": unknown for name in ("instants", "silence", "window")}
     for name, nothing in NO_TERM.items():
         terms = added[f"term.{name}"] = np.full(len(reads) * TERMS, nothing)
         terms[np.repeat(reads == TOTAL, TERMS)] = arrays.get(f"network.term.{name}", [])

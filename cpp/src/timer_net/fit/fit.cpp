@@ -1,6 +1,7 @@
 #include "timer_net/fit/fit.hpp"
 
 #include "base/parallel.hpp"
+#include "timer_net/fit/endings.hpp"
 #include "timer_net/fit/rehearsal.hpp"
 #include "timer_net/fit/screen.hpp"
 #include "timer_net/fit/train.hpp"
@@ -23,8 +24,9 @@ std::vector<Lasting> lasting_of(std::span<const Sequence> trials, std::size_t so
                                      changes[i]);
       }
     }
+    const bool instants = source < trials[0].streams.size() && std::ranges::all_of(trials, &Sequence::instants);
     all.push_back(steps == events                         ? Lasting::kOneStep
-                  : steps <= kLongestMeanInstant * events ? Lasting::kMostlyOneStep
+                  : instants || steps <= kLongestMeanInstant * events ? Lasting::kMostlyOneStep
                                                           : Lasting::kAnyTime);
   }
   return all;
@@ -39,6 +41,7 @@ Network::Network(Cues own_cues, std::size_t own_streams, std::size_t stimuli, Ca
       calendar(std::make_shared<Calendar>(std::move(own_calendar))),
       seed(own_seed),
       lasting(streams + stimuli, Lasting::kOneStep),
+      last_counts(2 * streams),
       known_from(lasting.size()) {
   require(streams > 0, "a network needs at least one stream");
   require(
@@ -46,10 +49,10 @@ Network::Network(Cues own_cues, std::size_t own_streams, std::size_t stimuli, Ca
       "cues='all' takes at most 10,000 streams: use cues='own', whose cost is linear in streams");
 }
 
-void fit_circuits(Network& network, std::span<const Sequence> trials, const Control& control) {
+namespace {
+
+void train_circuits(Network& network, std::span<const Sequence> trials, const Control& control) {
   constexpr double kScreened = 0.3, kTrained = 0.9;  // shares of the time
-  network.lasting = lasting_of(trials, network.lasting.size());
-  network.from_trials = trials.size() > 1;
   const std::vector<Team> teams = screen(network, trials, stage(control, 0, kScreened));
   // Threads go where the work is: within the one circuit that has most of it, or else across them.
   const auto largest = std::ranges::max_element(teams, {}, &Team::share);
@@ -65,6 +68,14 @@ void fit_circuits(Network& network, std::span<const Sequence> trials, const Cont
   });
   network.circuits.assign(circuits.begin(), circuits.end());
   rehearse(network, circuits, trials, stage(control, kTrained, 1));
+}
+
+}  // namespace
+
+void fit_circuits(Network& network, std::span<const Sequence> trials, const Control& control) {
+  network.lasting = lasting_of(trials, network.lasting.size());
+  network.from_trials = trials.size() > 1;
+  train_with_endings(network, trials, std::bind_front(train_circuits, std::ref(network)), control);
 }
 
 void fit(Network& network, std::span<const Sequence> trials, const Control& control) {

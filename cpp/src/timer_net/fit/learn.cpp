@@ -69,6 +69,7 @@ void extend(Sequence& sequence, const Sequence& more) {
   extend(sequence.streams, more.streams, sequence.length);
   extend(sequence.stimuli, more.stimuli, sequence.length);
   sequence.length += more.length;
+  sequence.silence = more.silence;
 }
 
 }  // namespace
@@ -87,6 +88,7 @@ void remember(Network& network, std::span<const Sequence> trials) {
                      : trial));
   }
   std::ranges::reverse(network.remembered);
+  network.measure_remembered();
 }
 
 void learn(Network& network, const Sequence& sequence, State& state, const Control& control) {
@@ -128,6 +130,7 @@ void learn(Network& network, const Sequence& sequence, State& state, const Contr
   } else {
     follow(network, sequence, state, control);
   }
+  network.longest = std::max(network.longest, latest.length);
   remembered.push_back(std::make_shared<Sequence>(std::move(latest)));
   network.fitted = fitted, network.unfitted = unfitted;
 }

@@ -70,7 +70,11 @@ Floats Preferences::tolls(const Candidate& candidate) const {
   };
   const int only = std::max(made_for(along.dial), made_for(across.dial));
   const bool plain = is_time_since_mark(along.dial) && across.phases() == 1;
-  double frailest = 0;
+  // A clerk who deals with a thousand cases on one day is one piece of evidence about dates, and not
+  // a thousand. So each row that reads a date pays for a batch, which chance alone could put there.
+  const auto reads_date = [](const Dial& dial) { return dial.has(kOnWall) && Wall::weekly_period(dial) == 0; };
+  const double dated_rows = reads_date(along.dial) || reads_date(across.dial) ? tuning_.batch_toll * static_cast<double>(candidate.rows()) : 0;
+  double frailest = 0, batches = 0;
   for (std::size_t output = 0; output < circuit_.outputs; ++output) {
     if (excused[output] || (only >= 0 && std::cmp_not_equal(only, output))) continue;
     const double events = regression_.counts[output];
@@ -84,11 +88,13 @@ Floats Preferences::tolls(const Candidate& candidate) const {
       const double frail = std::max(frail_toll(along, output), frail_toll(across, output));
       toll += frail, frailest = std::max(frailest, frail);
     }
-    tolls[output] = static_cast<float>(toll);
+    const double batch = dated_rows * regression_.batches[output] * regression_.shares[output];
+    batches += batch;
+    tolls[output] = static_cast<float>(toll + batch);
   }
   if (circuit_.outputs >= kFewestSharing && std::ranges::count(excused, true) == 0) {
     tolls[circuit_.common()] =
-        static_cast<float>(frailest + tuning_.common_toll * wariness(all_events_));
+        static_cast<float>(frailest + batches + tuning_.common_toll * wariness(all_events_));
   }
   return tolls;
 }

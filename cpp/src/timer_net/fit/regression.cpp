@@ -80,6 +80,7 @@ class Block {
 Regression::Regression(Circuit& circuit, const Sample& sample, const Survey& survey)
     : counts(circuit.outputs),
       shares(sample.shares),
+      batches(sample.batches),
       circuit_(circuit),
       survey_(survey),
       width_(circuit.width()),

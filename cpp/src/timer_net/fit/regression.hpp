@@ -65,6 +65,7 @@ class Regression {
   std::vector<std::uint16_t> outputs;
   std::vector<double> counts;  // for each output: its events in the sample,
   std::vector<float> shares;   // and the share of them all that those are
+  std::vector<float> batches;  // as in the sample
 
  private:
   double weigh(const Prior& prior, const Totals& totals, const Floats& tolls,

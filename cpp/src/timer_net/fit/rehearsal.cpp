@@ -62,7 +62,7 @@ double longest_wait(const Stream& changes, const Mark& mark) {
 class Rehearsal final : Ensemble {
  public:
   Rehearsal(const Followers& followers, bool drawn, Random& random, Review& review)
-      : Ensemble(followers.all), drawn_(drawn), random_(random), review_(review) {}
+      : Ensemble(followers.all, nullptr), drawn_(drawn), random_(random), review_(review) {}
 
   void run(const Sequence& data) {
     take_up(true);
@@ -106,6 +106,7 @@ class Rehearsal final : Ensemble {
   }
 
   bool waited() override { return true; }
+  double ending_share() override { return 1; }
 
   const bool drawn_;
   Random& random_;
@@ -204,7 +205,7 @@ class Director {
       control_.report(0);
       const std::size_t trial = play % openings_.size();
       if (trials_[trial].length == 0) continue;
-      const Followers followers(network_, group_, openings_[trial], {}, control_);
+      const Followers followers(network_, openings_[trial], {}, control_, group_);
       Rehearsal(followers, drawn, random_, review).run(trials_[trial]);
     }
   }

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <optional>
 
+#include "base/order.hpp"
 #include "base/random.hpp"
 #include "timer_net/fit/guide.hpp"
 #include "timer_net/fit/measures.hpp"
@@ -193,6 +194,22 @@ class Sampler {
   std::vector<double> steps_;
 };
 
+float batch_of(const Past& past, int output) {
+  if (past.tracks.size() < 2 || !past.calendar.zone.dated) return 0;
+  std::vector<std::pair<double, double>> days;  // of each event, and its track
+  for (const double place : past.line[output]) {
+    const double seconds = past.calendar.origin + past.on_calendar(place) * past.calendar.step;
+    days.emplace_back(std::floor(seconds / kDay), past.track_start(place));
+  }
+  keep_distinct(days);
+  double pairs = 0;
+  for (std::size_t i = 1, run = 0; i < days.size(); ++i) {
+    run = days[i].first == days[i - 1].first ? run + 1 : 0;
+    pairs += 2 * static_cast<double>(run);
+  }
+  return static_cast<float>(pairs / static_cast<double>(days.size() + 1));
+}
+
 }  // namespace
 
 Sample::Sample(const Circuit& circuit, const Past& past, const Tuning& tuning, SampleSize size,
@@ -203,6 +220,7 @@ Sample::Sample(const Circuit& circuit, const Past& past, const Tuning& tuning, S
     if (track % kTracksInReport == 0) control.report(0);
     sampler.add_track(track);
   }
+  for (int output = 0; circuit.is_output(output); ++output) batches.push_back(batch_of(past, output));
 }
 
 }  // namespace ltddm::timer_net

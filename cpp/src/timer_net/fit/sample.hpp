@@ -21,6 +21,8 @@ struct SampleSize {
 //
 // A rare output has all its events here, whatever is busy beside it.
 struct Sample {
+  Sample() = default;
+
   // With a guide, which is a trained circuit for the same marks, there are more points where that
   // expects events. They show narrow windows that others would miss.
   Sample(const Circuit& circuit, const Past& past, const Tuning& tuning, SampleSize size,
@@ -43,6 +45,8 @@ struct Sample {
   // For each output, the factor on its weights that makes its events count for the evidence that
   // they are, and not for all that they stand for.
   std::vector<float> shares;
+  // For each output: how many events of other trials share a day with one of its own, on average.
+  std::vector<float> batches;
 };
 
 }  // namespace ltddm::timer_net

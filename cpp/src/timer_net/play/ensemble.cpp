@@ -27,6 +27,7 @@ std::vector<std::vector<std::size_t>> groups_of(const Network& network) {
   const std::vector<Seat> seats = seats_of(network);
   Groups groups(network.circuits.size());
   for (std::size_t index = 0; index < network.circuits.size(); ++index) {
+    if (network.ending) groups.join(index, 0);
     for (const Mark& mark : network.circuits[index]->marks) {
       if (std::cmp_less(mark.source, seats.size())) groups.join(index, seats[mark.source].circuit);
     }
@@ -42,14 +43,8 @@ Sequence opening_of(const Sequence& sequence) {
   return given;
 }
 
-Followers::Followers(const Network& network, std::span<const std::size_t> circuits,
-                     const Sequence& sequence, const State& state, const Control& control) {
-  for (const std::size_t circuit : circuits) {
-    all.push_back(&own.emplace_back(network, circuit, sequence, state, control));
-  }
-}
-
-Ensemble::Ensemble(std::span<const Follower* const> followers) {
+Ensemble::Ensemble(std::span<const Follower* const> followers, const Ending* ending)
+    : followed_ending_(ending) {
   std::map<std::pair<int, bool>, std::vector<std::pair<std::size_t, int>>> hearing;
   players.reserve(followers.size());
   for (const Follower* follower : followers) {
@@ -71,6 +66,8 @@ Ensemble::Ensemble(std::span<const Follower* const> followers) {
 }
 
 void Ensemble::take_up(bool stimuli) {
+  ended = kNever;
+  if (followed_ending_) ending_ = *followed_ending_;
   for (std::size_t index = 0; index < players.size(); ++index) {
     Player& player = players[index];
     player.memory = player.follower.memory;
@@ -112,7 +109,8 @@ bool Ensemble::play(double last) {
     bool going = true;
     for (std::size_t player = 0; player < players.size(); ++player) going &= announce(player, step);
     for (std::size_t player = 0; player < players.size(); ++player) hear(player, step);
-    if (!going) return false;
+    if (ending_ && ending_->settle(step) && ending_share() < ending_->chance()) ended = step;
+    if (!going || ended < kNever) return false;
   }
 }
 
@@ -127,6 +125,7 @@ bool Ensemble::announce(std::size_t index, double step) {
     for (const auto& [listener, mark] : player.listeners[output]) {
       players[listener].marks.push_back(mark);
     }
+    if (ending_) ending_->hear(ending_->mark_for(player.circuit.marks[output]));
     const int next = player.engine.note(step, output);
     player.engine.need[next] = threshold(index, next, false);
     player.spoke = true;

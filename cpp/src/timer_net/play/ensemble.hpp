@@ -1,10 +1,10 @@
 #pragma once
 
-#include <deque>
+#include <optional>
 #include <span>
 #include <vector>
 
-#include "timer_net/run/follower.hpp"
+#include "timer_net/run/followers.hpp"
 
 namespace ltddm::timer_net {
 
@@ -16,31 +16,20 @@ struct Seat {
 
 std::vector<Seat> seats_of(const Network& network);
 
-// The circuits of a network, in groups such that none listens to a stream of another group.
+// The circuits of a network, in groups such that none listens to a stream of another group. An
+// ending joins them all.
 std::vector<std::vector<std::size_t>> groups_of(const Network& network);
 
 // What a play is given of a sequence: its stimuli, and the first step of its streams.
 Sequence opening_of(const Sequence& sequence);
-
-// Followers for some circuits of a network.
-struct Followers {
-  Followers(const Network& network, std::span<const std::size_t> circuits, const Sequence& sequence,
-            const State& state, const Control& control);
-
-  void run_to(Step last) {
-    for (Follower& follower : own) follower.run_to(last);
-  }
-
-  std::deque<Follower> own;
-  std::vector<const Follower*> all;
-};
 
 // Circuits that take up from the data and play on by themselves. An output switches when its
 // evidence reaches its threshold, and every circuit that listens to its stream hears that.
 // A subclass says what the thresholds are, and what becomes of the switches.
 class Ensemble {
  public:
-  explicit Ensemble(std::span<const Follower* const> followers);
+  // With an ending, which keeps to the data as they do, a play may come to an end.
+  Ensemble(std::span<const Follower* const> followers, const Ending* ending);
   virtual ~Ensemble() = default;
 
  protected:
@@ -72,8 +61,11 @@ class Ensemble {
   // `stimuli` lets them hear those of the sequence from there on, which otherwise stay as they are.
   void take_up(bool stimuli);
 
-  // Plays on, up to and including the step `last`. Returns false if it was stopped before.
+  // Plays on, up to and including the step `last`. Returns false if it was stopped before, or
+  // the trial has ended.
   bool play(double last);
+
+  bool has_ending() const { return ending_.has_value(); }
 
   // A threshold for an output's span. The span is `open` if it began in the data.
   virtual double threshold(std::size_t player, int output, bool open) = 0;
@@ -83,11 +75,18 @@ class Ensemble {
   // Called when a player has taken in the events of a step, and may change its needs.
   virtual void heard(std::size_t /*player*/) {}
 
+  // Where the draw falls that ends the trial if it is below the chance of that.
+  virtual double ending_share() = 0;
+
   std::vector<Player> players;
+  double ended = kNever;  // the step with which it did
 
  private:
   bool announce(std::size_t player, double step);
   void hear(std::size_t player, double step);
+
+  const Ending* followed_ending_;
+  std::optional<Ending> ending_;
 };
 
 }  // namespace ltddm::timer_net

@@ -2,8 +2,6 @@
 
 #include "timer_net/play/outlook.hpp"
 
-#include <numeric>
-
 #include "base/groups.hpp"
 #include "base/parallel.hpp"
 #include "timer_net/play/race.hpp"
@@ -27,6 +25,9 @@ struct Cast {
   std::size_t more = 0;     // that go only through the window of `chance`
 };
 
+// Whether any stream can end the trial for the others, so that each depends on all.
+bool is_joined(const Network& network) { return network.ending && network.streams > 1; }
+
 // The switches of a stream in each step of training.
 double rate_of(const Network& network, const Needs& needs, std::int64_t stream) {
   const Circuit& circuit = *network.circuits[needs.seat(stream).circuit];
@@ -46,8 +47,9 @@ void count_futures(const Network& network, Needs& needs, std::span<const Row> ro
     needs.add(rows[row].streams);
   }
   for (const std::int64_t stream : needs.all()) rates += rate_of(network, needs, stream);
+  const double in_trial = network.ending ? network.events_in_trial() : kNever;
   const auto rounds = [&](double reach) {
-    const double switches = (kLeastFutures + 1) * (1 + rates * std::min(longest, reach));
+    const double switches = (kLeastFutures + 1) * (1 + std::min(rates * std::min(longest, reach), in_trial / 2));
     return static_cast<std::size_t>(std::clamp(kCheapSwitches / switches, 1.0, kMostRounds));
   };
   const std::size_t whole = rounds(std::max(questions.horizon, questions.within));
@@ -76,6 +78,10 @@ std::vector<Cast> casts_for(const Network& network, Needs& needs, std::span<cons
       groups.join(circuit_of(stream), circuit_of(cue));
     }
   }
+  for (std::size_t stream = 0; is_joined(network) && stream < network.streams; ++stream) {
+    played[stream] = true;
+    groups.join(circuit_of(static_cast<std::int64_t>(stream)), 0);
+  }
   std::vector<Cast> casts(network.circuits.size());
   for (std::size_t row = 0; row < rows.size(); ++row) {
     const std::int64_t stream = rows[row].streams[0];
@@ -90,9 +96,11 @@ std::vector<Cast> casts_for(const Network& network, Needs& needs, std::span<cons
 }
 
 // With no other stream to wait for, a quantile is where the evidence reaches that of the law.
-Band band_alone(Engine& walker, int output, double now, const Questions& questions) {
+Band band_alone(Engine& walker, int output, double now, const Questions& questions, Atom never) {
   const double had = walker.evidence_at(output, now), outside = (1 - questions.coverage) / 2;
-  const auto step = [&](double share) {
+  const auto step = [&](double whole) {
+    const double share = never.within_rest(whole);
+    if (!(share < 1)) return kNever;
     return walker.reach(output, threshold::quantile(share, had), now + questions.horizon);
   };
   return {step(outside), step(0.5), step(1 - outside)};
@@ -111,9 +119,10 @@ class Forecast {
            const Control& control)
       : questions_(questions),
         window_{{}, questions.within, 0},
+        joined_(is_joined(network)),
         rows_(rows),
         needs_(network),
-        followers_(network, all_of(network), sequence, state, control),
+        followers_(network, sequence, state, control),
         race_(followers_.all),
         walker_(followers_.own[0].engine),
         leads_(2 * network.streams),
@@ -126,10 +135,10 @@ class Forecast {
         answers_[row] = {seers_.size(), own.size()};
         own.push_back(&rows[row]);
       }
-      seers_.emplace_back(followers, own, needs_, questions, cast.futures, control);
+      seers_.emplace_back(followers, followers_.ending(), own, needs_, questions, cast.futures, control);
       if (cast.more == 0) continue;
       for (const std::size_t row : cast.rows) answers_[row].has_more = true;
-      seers_.emplace_back(followers, own, needs_, window_, cast.more, control);
+      seers_.emplace_back(followers, followers_.ending(), own, needs_, window_, cast.more, control);
     }
   }
 
@@ -137,19 +146,20 @@ class Forecast {
   void answer(std::size_t moment, std::span<const double> steps, bool raced, Outlook* found) {
     const double now = steps[0];
     followers_.run_to(static_cast<Step>(now));
+    const double over = followers_.ended(now);
     if (raced) race_.run(now, now + questions_.horizon, leads_);
     for (Seer& seer : seers_) {
-      seer.look(steps);
-      if (raced) seer.share_ties(leads_);
+      seer.look(steps, over);
+      if (raced && &seer.questions() == &questions_) share_ties(seer.first_steps(), now + questions_.horizon, true, leads_);
     }
     for (std::size_t index = 0; const Row& row : rows_) {
       const auto [seer, place, has_more] = answers_[index++];
       const Follower& follower = *followers_.all[needs_.seat(row.streams[0]).circuit];
       const int output = needs_.output(row.streams[0], row.on);
-      const bool alone = row.streams.size() == 1 && follower.circuit.is_alone(output) &&
+      const bool alone = row.streams.size() == 1 && follower.circuit.is_alone(output) && !joined_ &&
                          follower.memory.awaits(output);
       const Band band = seer == kExact
-                            ? band_alone(walker_ = follower.engine, output, now, questions_)
+                            ? band_alone(walker_ = follower.engine, output, now, questions_, {over})
                             : seers_[seer].band(place);
       double chance = 0;
       if (alone) {
@@ -161,7 +171,7 @@ class Forecast {
       }
       double next = 0;
       for (const std::int64_t stream : row.streams) next += leads_[switch_index(stream, row.on)];
-      *found++ = outlook_of(row, questions_, moment, now, band, chance, std::clamp(next, 0., 1.));
+      *found++ = outlook_of(row, questions_, moment, now, band, (1 - over) * chance, (1 - over) * std::clamp(next, 0., 1.));
     }
   }
 
@@ -173,14 +183,9 @@ class Forecast {
     bool has_more = false;  // whether the seer after that one has more futures for its chance
   };
 
-  static std::vector<std::size_t> all_of(const Network& network) {
-    std::vector<std::size_t> circuits(network.circuits.size());
-    std::iota(circuits.begin(), circuits.end(), 0);
-    return circuits;
-  }
-
   const Questions& questions_;
   const Questions window_;
+  const bool joined_;
   std::span<const Row> rows_;
   Needs needs_;
   Followers followers_;
@@ -198,11 +203,7 @@ std::vector<Outlook> answer(const Network& network, const Sequence& sequence, co
     return network.lasting[stream] == Lasting::kAnyTime;
   });
   questions.within = std::min<double>(std::floor(questions.within), kMaxSteps);
-  if (network.from_trials && questions.horizon >= kMaxSteps / 2) {
-    Step longest = 0;
-    for (const auto& trial : network.remembered) longest = std::max(longest, trial->length);
-    questions.horizon = std::max(kLongestTrials * static_cast<double>(longest), questions.within);
-  }
+  questions.horizon = horizon_of(network, questions);
   Needs needs(network);
   std::vector<Cast> casts = casts_for(network, needs, rows, questions);
   for (Cast& cast : casts) {
@@ -234,6 +235,11 @@ std::vector<Outlook> answer(const Network& network, const Sequence& sequence, co
 }
 
 }  // namespace
+
+double horizon_of(const Network& network, const Questions& questions) {
+  if (!network.from_trials || questions.horizon < kMaxSteps / 2) return questions.horizon;
+  return std::max(kLongestTrials * static_cast<double>(network.longest), questions.within);
+}
 
 std::vector<Outlook> look_ahead(const Network& network, const State& state, Step first,
                                 const Control& control) {

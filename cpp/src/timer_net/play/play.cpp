@@ -25,7 +25,7 @@ class Performance final : Ensemble {
   // The followers stand at the step `start`, which may be the sequence's first or the one before.
   Performance(const Followers& followers, double start, Style style, Random random,
               std::span<Stream> outputs, const Control& control)
-      : Ensemble(followers.all),
+      : Ensemble(followers.all, followers.ending()),
         style_(style),
         random_(random),
         outputs_(outputs),
@@ -45,7 +45,9 @@ class Performance final : Ensemble {
     }
   }
 
-  void perform() {
+  // `over` is the chance that the trial has ended already.
+  void perform(double over) {
+    if (over > 0 && ending_share() < over) return;
     take_up(true);
     for (std::size_t player = 0; player < players.size(); ++player) {
       players[player].engine.stand(start_);
@@ -68,6 +70,8 @@ class Performance final : Ensemble {
     if (style_.drawn) return random_.uniform();
     return circuit.irregular[output] > 0 ? unseeded_.uniform() : 0.5;
   }
+
+  double ending_share() override { return style_.drawn ? random_.uniform() : 0.5; }
 
   // A sharp timer would hide any noise in a threshold. So noise stretches the wait for the median
   // crossing, from the latest event that moved that, and the need becomes the evidence at that
@@ -130,13 +134,13 @@ Playback perform(const Network& network, const Sequence& sequence, const State& 
   const Sequence given = opening_of(sequence);
   const auto groups = groups_of(network);
   parallel_for(groups.size(), control, [&](std::size_t group, const Control& own) {
-    Followers followers(network, groups[group], given, state, own);
+    Followers followers(network, given, state, own, groups[group]);
     // A fresh sequence's first step is given.
     const Step start = state.circuits.empty() ? 0 : state.elapsed - 1;
     followers.run_to(start);
     Performance(followers, static_cast<double>(start), style, Random(seed, group), played.outputs,
                 own)
-        .perform();
+        .perform(followers.ended(static_cast<double>(start)));
   });
   return played;
 }

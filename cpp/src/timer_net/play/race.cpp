@@ -26,15 +26,20 @@ Race::Race(std::span<const Follower* const> followers) {
   }
 }
 
-void Race::run(double now, double last, std::span<double> leads) {
+Race::Finish Race::run(double now, double last, std::span<double> leads, double window) {
+  Finish finish;
   std::ranges::fill(leads, 0);
-  const double end = cut(now, last);
+  const double end = cut(now, last, window);
   double silent = 1;
   for (double from = now; const double to : steps_) {
     double nats = 0, weights = 0;
     for (Runner& runner : runners_) nats += cross(runner, from, to), weights += runner.weight;
-    from = to;
+    const double began = std::exchange(from, to);
     if (weights == 0) continue;
+    if (const double wanted = maths::log(2 * silent); wanted > 0 && nats >= wanted) {
+      finish.median = began + std::ceil((to - began) * wanted / nats);
+    }
+    if (to <= window) finish.chance += silent * chance_of(nats);
     // What is left when the race is all but decided goes to those who are deciding it.
     double taken = silent * chance_of(nats);
     const bool over = silent - taken < kDecided || (to == end && end < last);
@@ -45,15 +50,16 @@ void Race::run(double now, double last, std::span<double> leads) {
         leads[switch_index(mark.source, mark.ends)] += taken / weights * runner.shares[output];
       }
     }
-    if (over) return;
+    if (over) break;
     silent -= taken;
   }
+  return finish;
 }
 
 // Cuts the silence into stretches, and returns the last step that matters. A step at which a level
 // is reached is a stretch by itself, since a sharp timer may put all its evidence there.
-double Race::cut(double now, double last) {
-  steps_.clear();
+double Race::cut(double now, double last, double window) {
+  steps_ = {window};
   for (Runner& runner : runners_) {
     Engine& engine = runner.engine = runner.follower->engine;
     for (std::size_t output = 0; output < runner.nats.size(); ++output) {

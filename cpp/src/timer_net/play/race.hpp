@@ -12,7 +12,11 @@ class Race {
 
   // From the step `now`, at which the followers stand, it sets `leads` at each output's
   // `switch_index` to the chance that it is the first in its step, by the step `last`.
-  void run(double now, double last, std::span<double> leads);
+  struct Finish {
+    double median = kNever;  // step of the first switch
+    double chance = 0;       // that it comes by the step `window`
+  };
+  Finish run(double now, double last, std::span<double> leads, double window = 0);
 
  private:
   struct Runner {
@@ -22,7 +26,7 @@ class Race {
     double weight = 0;                 // of its claim to that stretch, against other circuits'
   };
 
-  double cut(double now, double last);
+  double cut(double now, double last, double window);
   double cross(Runner& runner, double from, double to);
 
   std::vector<Runner> runners_;

@@ -22,15 +22,22 @@ std::optional<double> offset_of(const Circuit& circuit, int output) {
 
 }  // namespace
 
-Seer::Seer(std::span<const Follower* const> followers, std::vector<const Row*> rows, Needs& needs,
+Draws draws_for(const Circuit& circuit, int output, std::size_t futures) {
+  const Mark& mark = circuit.marks[output];
+  return {futures, Random(switch_index(mark.source, mark.ends) + 1, futures), offset_of(circuit, output)};
+}
+
+Seer::Seer(std::span<const Follower* const> followers, const Ending* ending, std::vector<const Row*> rows, Needs& needs,
            const Questions& questions, std::size_t futures, const Control& control)
-    : Ensemble(followers),
+    : Ensemble(followers, ending),
       rows_(std::move(rows)),
       needs_(needs),
       questions_(questions),
       control_(control),
       members_(rows_.size()),
-      futures_(futures),
+      serves_(futures),
+      firsts_(futures),
+      endings_(futures, Random(0, futures), 0.5),
       steps_(rows_.size() * futures),
       bands_(rows_.size()),
       nats_(rows_.size()) {
@@ -39,9 +46,8 @@ Seer::Seer(std::span<const Follower* const> followers, std::vector<const Row*> r
     own.reserve(player.circuit.outputs);
     for (int output = 0; player.circuit.is_output(output); ++output) {
       const Mark& mark = player.circuit.marks[output];
-      const Random random(switch_index(mark.source, mark.ends), futures);
-      own.push_back(
-          {{futures, random, offset_of(player.circuit, output)}, {futures, random.part(0)}});
+      const Random random(switch_index(mark.source, mark.ends), futures + 1);
+      own.push_back({draws_for(player.circuit, output, futures), {futures, random}});
       shares_ &= !player.circuit.is_alone(output);
     }
   }
@@ -57,7 +63,7 @@ Seer::Seer(std::span<const Follower* const> followers, std::vector<const Row*> r
   }
 }
 
-void Seer::look(std::span<const double> moments) {
+void Seer::look(std::span<const double> moments, double over) {
   now_ = moments[0];
   double quiet = kNever;  // the first moment that has seen another event
   for (std::size_t player = 0; player < players.size(); ++player) {
@@ -81,56 +87,57 @@ void Seer::look(std::span<const double> moments) {
   std::fill_n(&exposures_[moment_ * rows], rows, 0);
   moment_ = (moment_ + 1) % (exposures_.size() / rows);
 
-  bool played = false;
-  for (future_ = 0; future_ < futures_.size(); ++future_) {
-    if (futures_[future_].serves == 0) play_future(moments.first(count)), played = true;
-    --futures_[future_].serves;
+  bool played = std::exchange(over_, over) != over;
+  for (future_ = 0; future_ < serves_.size(); ++future_) {
+    if (serves_[future_] == 0) play_future(moments.first(count)), played = true;
+    --serves_[future_];
   }
   std::vector<double> steps;
   for (std::size_t row = 0; played && questions_.horizon > 0 && row < rows; ++row) {
-    steps.assign(&steps_[row * futures_.size()], &steps_[row * futures_.size()] + futures_.size());
-    bands_[row] = band_of(steps, questions_.coverage);
+    steps.assign(&steps_[row * serves_.size()], &steps_[row * serves_.size()] + serves_.size());
+    bands_[row] = band_of(steps, questions_.coverage, {over});
   }
 }
 
 void Seer::play_future(std::span<const double> moments) {
-  Future& future = futures_[future_];
-  future.first_step = kNever;
-  future.firsts.clear();
-  const std::size_t rows = rows_.size(), count = futures_.size();
+  FirstStep& first_step = firsts_[future_];
+  std::size_t& serves = serves_[future_];
+  first_step.clear();
+  const std::size_t rows = rows_.size(), count = serves_.size();
   for (std::size_t row = 0; row < rows; ++row) steps_[row * count + future_] = kUnseen;
   for (auto& own : outputs_) {
     for (Output& output : own) output.spans = 0;
   }
-  unseen_ = rows, switches_ = 0, next_check_ = kFirstCheck;
+  unseen_ = rows, switches_ = steps_played_ = 0, next_check_ = kFirstCheck;
   last_window_ = moments.back() + questions_.within;
   take_up(false);
   for (const double moment : moments) {
-    if (future.serves > 0 && moment > moments[future.serves - 1] + questions_.within)
+    if (serves > 0 && moment > moments[serves - 1] + questions_.within)
       advance(moment);
-    if (future.serves > 0 && future.first_step <= moment) break;
-    const std::size_t place = (moment_ + future.serves++) % (exposures_.size() / rows);
+    if (serves > 0 && first_step.step <= moment) break;
+    const std::size_t place = (moment_ + serves++) % (exposures_.size() / rows);
     if (questions_.within == 0) continue;
     const double window = moment + questions_.within;
     advance(window);
     for (std::size_t row = 0; row < rows; ++row) {
       const bool seen = steps_[row * count + future_] < kUnseen;
       exposures_[place * rows + row] +=
-          static_cast<std::int64_t>(kPartsInNat * (seen ? nats_[row] : nats_of(row, window)));
+          static_cast<std::int64_t>(kPartsInNat * (seen ? nats_[row] : nats_of(row, std::min(window, ended))));
     }
   }
   if (questions_.horizon > questions_.within) {
-    advance(moments[future.serves - 1] + questions_.horizon);
+    advance(moments[serves - 1] + questions_.horizon);
   }
 }
 
 void Seer::advance(double last) {
-  while (unseen_ > 0 && !play(last) && unseen_ > 0) {
+  const auto waits = [&] { return unseen_ > 0 && ended == kNever; };
+  while (waits() && !play(last) && waits()) {
     require(switches_ < kMostSwitches,
             "a future has gone through 10,000,000 switches, and a stream has still not come: give "
             "a horizon, or leave the rare streams out of those that you ask about");
     control_.report(0);
-    let_go();
+    if (!has_ending()) let_go();
     next_check_ = switches_ + std::min(switches_, kMostBetweenChecks);
   }
 }
@@ -139,7 +146,7 @@ void Seer::advance(double last) {
 void Seer::let_go() {
   needs_.clear();
   for (std::size_t row = 0; row < rows_.size(); ++row) {
-    if (steps_[row * futures_.size() + future_] == kUnseen) needs_.add(rows_[row]->streams);
+    if (steps_[row * serves_.size() + future_] == kUnseen) needs_.add(rows_[row]->streams);
   }
   for (Player& player : players) {
     for (int output = 0; player.circuit.is_output(output); ++output) {
@@ -159,8 +166,8 @@ double Seer::nats_of(std::size_t row, double step) const {
 }
 
 Sightings Seer::sightings(std::size_t row) const {
-  Sightings seen{static_cast<double>(futures_.size())};
-  for (const double step : std::span(steps_).subspan(row * futures_.size(), futures_.size())) {
+  Sightings seen{static_cast<double>(serves_.size())};
+  for (const double step : std::span(steps_).subspan(row * serves_.size(), serves_.size())) {
     seen.came += step <= now_ + questions_.within;
   }
   seen.nats = static_cast<double>(exposures_[moment_ * rows_.size() + row]) / kPartsInNat;
@@ -169,24 +176,6 @@ Sightings Seer::sightings(std::size_t row) const {
   }
   seen.nats = std::max(seen.nats, 0.0);
   return seen;
-}
-
-void Seer::share_ties(std::span<double> leads) const {
-  const auto counts = [&](const Future& future) {
-    return future.first_step <= now_ + questions_.horizon;
-  };
-  std::vector<std::pair<std::size_t, double>> moves;
-  for (const Future& future : futures_) {
-    if (future.firsts.size() < 2 || !counts(future)) continue;
-    const std::size_t leader = future.firsts[0];
-    const auto led = std::ranges::count_if(
-        futures_, [&](const Future& other) { return counts(other) && other.firsts[0] == leader; });
-    const double part = leads[leader] / static_cast<double>(led * std::ssize(future.firsts));
-    for (const std::size_t other : std::span(future.firsts).subspan(1)) {
-      moves.emplace_back(leader, -part), moves.emplace_back(other, part);
-    }
-  }
-  for (const auto& [index, part] : moves) leads[index] += part;
 }
 
 // A threshold that the silence has passed is drawn again from there, which leaves its law as it is.
@@ -203,14 +192,9 @@ double Seer::threshold(std::size_t player, int index, bool open) {
 }
 
 bool Seer::switched(std::size_t player, int index, double step) {
-  Future& future = futures_[future_];
-  if (future.firsts.empty()) future.first_step = step, future.first_player = player;
-  if (step == future.first_step && player == future.first_player) {
-    const Mark& mark = players[player].circuit.marks[index];
-    future.firsts.push_back(switch_index(mark.source, mark.ends));
-  }
+  firsts_[future_].note(player, players[player].circuit.marks[index], step);
   for (const std::size_t row : outputs_[player][index].rows) {
-    double& first = steps_[row * futures_.size() + future_];
+    double& first = steps_[row * serves_.size() + future_];
     if (first < kUnseen) continue;
     first = step, --unseen_;
     if (step <= last_window_) nats_[row] = nats_of(row, step);

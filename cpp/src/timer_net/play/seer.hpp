@@ -2,9 +2,13 @@
 
 #include "futures/draws.hpp"
 #include "futures/futures.hpp"
+#include "timer_net/play/first_steps.hpp"
 #include "timer_net/play/needs.hpp"
 
 namespace ltddm::timer_net {
+
+// The thresholds of an output in so many futures.
+Draws draws_for(const Circuit& circuit, int output, std::size_t futures);
 
 // What some futures saw of a switch within the window of `chance`.
 struct Sightings {
@@ -33,17 +37,18 @@ class Seer final : Ensemble {
   // The most moments that one future serves.
   static constexpr std::size_t kMostServed = 32;
 
-  Seer(std::span<const Follower* const> followers, std::vector<const Row*> rows, Needs& needs,
+  Seer(std::span<const Follower* const> followers, const Ending* ending, std::vector<const Row*> rows, Needs& needs,
        const Questions& questions, std::size_t futures, const Control& control);
 
   // Stands at the first of some rising steps, as its followers must. The rest will be next.
-  void look(std::span<const double> moments);
+  // Futures are of a trial that has not ended, which it may have with the chance `over`.
+  void look(std::span<const double> moments, double over);
 
+  const Questions& questions() const { return questions_; }
   Band band(std::size_t row) const { return bands_[row]; }
   Sightings sightings(std::size_t row) const;
 
-  // Takes `Race`'s leads, and shares each with the outputs that have switched in the same step.
-  void share_ties(std::span<double> leads) const;
+  std::span<const FirstStep> first_steps() const { return firsts_; }
 
  private:
   struct Output {
@@ -54,13 +59,6 @@ class Seer final : Ensemble {
     double anchor = 0;                // and at the step as of which its threshold is drawn
   };
 
-  struct Future {
-    std::size_t serves = 0;  // moments, from the present one on
-    double first_step = kNever;
-    std::size_t first_player = 0;
-    std::vector<std::size_t> firsts{};  // that player's switches in that step
-  };
-
   void play_future(std::span<const double> moments);
   void advance(double last);
   void let_go();
@@ -69,6 +67,7 @@ class Seer final : Ensemble {
   double threshold(std::size_t player, int output, bool open) override;
   bool switched(std::size_t player, int output, double step) override;
   bool waited() override;
+  double ending_share() override { return endings_.share(steps_played_++, future_); }
 
   const std::vector<const Row*> rows_;
   Needs& needs_;
@@ -78,7 +77,10 @@ class Seer final : Ensemble {
   std::vector<std::vector<std::pair<std::size_t, int>>> members_;  // of each row
   bool shares_ = true;  // whether futures serve more than one moment
 
-  std::vector<Future> futures_;
+  std::vector<std::size_t> serves_;  // the moments that each future does, from the present one on
+  std::vector<FirstStep> firsts_;
+  Draws endings_;
+  double over_ = 0;
   std::vector<double> steps_;  // of each row's switch, in each future
   std::vector<Band> bands_;
   // For each moment that is served, and each row: the sum over the futures of the nats that the row
@@ -88,7 +90,7 @@ class Seer final : Ensemble {
   double now_ = 0;
 
   // The future that is being played.
-  std::size_t future_ = 0, unseen_ = 0, switches_ = 0, next_check_ = 0;
+  std::size_t future_ = 0, unseen_ = 0, switches_ = 0, next_check_ = 0, steps_played_ = 0;
   double last_window_ = 0;
   std::vector<double> nats_;  // of each row that has had its switch
 };

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <tuple>
 
-#include "timer_net/run/follower.hpp"
+#include "timer_net/run/followers.hpp"
 
 namespace ltddm::timer_net {
 namespace {
+
+constexpr double kLeastChance = 1e-300;
 
 // A span's surprise and quantile, had it lasted until this evidence and no longer.
 Surprise waiting(const Mark& mark, double step, double evidence) {
@@ -52,10 +54,38 @@ Assessment assess_circuit(Follower& follower) {
   return found;
 }
 
+// The circuits judge a trial given that it goes on, which is the whole likelihood of one that stops
+// at its last event. In any other, each event was also no end, and the last may have been one.
+void add_ending(const Network& network, const Sequence& sequence, const State& state,
+                Assessment& found, const Control& control) {
+  const Step last = state.elapsed + sequence.length - 1;
+  Followers followers(network, sequence, state, control);
+  // The log of the chance that the trial has gone on, given all that has been seen.
+  const auto going_on = [&](Step step) {
+    followers.run_to(step);
+    return maths::log(std::max(1 - followers.ended(static_cast<double>(step)), kLeastChance));
+  };
+  if (!sequence.stops) {
+    if (!state.circuits.empty()) found.log_likelihood += going_on(state.elapsed - 1);
+    EndingFollower follower(network, sequence, state);
+    while (follower.step(last)) {
+      found.log_likelihood += maths::log(std::max(1 - follower.ending.chance(), kLeastChance));
+    }
+    found.log_likelihood -= going_on(last);
+  }
+  followers.run_to(last);
+  const double ends = Ending(*followers.ending()).chance();
+  for (Surprise& row : found.open) {
+    row.quantile *= 1 - ends;
+    row.nats = -maths::log(ends + (1 - ends) * maths::decay(row.nats).left);
+  }
+}
+
 }  // namespace
 
 Assessment assess(const Network& network, const Sequence& sequence, State& state,
                   const Control& control) {
+  const State before = state;
   std::vector<Assessment> parts(network.circuits.size());
   follow_each(network, sequence, state, control, [&](std::size_t index, Follower& follower) {
     parts[index] = assess_circuit(follower);
@@ -71,6 +101,7 @@ Assessment assess(const Network& network, const Sequence& sequence, State& state
     std::ranges::stable_sort(all.switches, {}, place);
   }
   std::ranges::sort(all.open, {}, &Surprise::stream);
+  if (network.ending && sequence.length > 0) add_ending(network, sequence, before, all, control);
   return all;
 }
 

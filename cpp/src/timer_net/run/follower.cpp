@@ -2,6 +2,7 @@
 
 #include "base/parallel.hpp"
 #include "paper_net/run/circuits.hpp"
+#include "timer_net/run/ending.hpp"
 
 namespace ltddm::timer_net {
 namespace {
@@ -145,6 +146,11 @@ void follow_each(const Network& network, const Sequence& sequence, State& state,
     work(index, follower);
     next.circuits[index] = follower.standing();
   });
+  if (network.ending) {
+    EndingFollower follower(network, sequence, state);
+    follower.run_to(follower.track.end);
+    next.ending = std::make_shared<Memory>(std::move(follower.ending.memory));
+  }
   state = std::move(next);
 }
 

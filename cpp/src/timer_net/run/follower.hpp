@@ -44,6 +44,15 @@ class Follower {
   std::shared_ptr<const Standing> standing() const;
   std::vector<Event> stimuli_to_come() const;
 
+  // The nats of the silence from the last event up to a step of the engine's segment.
+  double silence(double step) const {
+    double nats = 0;
+    for (std::size_t output = 0; output < anchors.size(); ++output) {
+      nats += threshold::nats(engine.evidence_at(output, step)) - threshold::nats(anchors[output]);
+    }
+    return std::max(nats, 0.0);
+  }
+
   // The first step that has seen an event which is still to come, or never.
   double next_seen() const {
     return next_ == track.events.end() ? kNever

@@ -1,6 +1,7 @@
 // A network and its state as named fields.
 
 #include "paper_net/run/circuits.hpp"
+#include "timer_net/run/ending.hpp"
 #include "timer_net/run/follower.hpp"
 
 namespace ltddm::timer_net {
@@ -34,6 +35,9 @@ void sequence_fields(Io& io, Sequence& sequence) {
   io("remembered.first", sequence.first, -kFarthestStep, kFarthestStep);
   io("remembered.length", sequence.length, 0, kMaxSteps);
   io("remembered.known_start", sequence.known_start, 0, 1);
+  io("remembered.instants", sequence.instants, 0, 1);
+  io("remembered.silence", sequence.silence, 0, Sequence::kForEver);
+  io("remembered.window", sequence.window, 0, 1);
   for (auto* sources : {&sequence.streams, &sequence.stimuli}) {
     for (Stream& changes : *sources) {
       io.size("remembered.changes.size", changes, kMostSaved);
@@ -64,6 +68,19 @@ bool is_consistent(const Network& network) {
   return true;
 }
 
+// It must hear each stream in order, and read no calendar.
+bool is_ending(const Circuit& circuit, const Network& network) {
+  auto mark = circuit.marks.begin() + std::min<std::ptrdiff_t>(Ending::kOutputs, std::ssize(circuit.marks));
+  for (int stream = 0; std::cmp_less(stream, network.streams); ++stream) {
+    for (int count = 1 + (network.lasting[stream] == Lasting::kAnyTime); count > 0; --count) {
+      if (mark == circuit.marks.end() || mark++->source != stream) return false;
+    }
+  }
+  const auto on_wall = [](const Timer& timer) { return timer.dial.has(kOnWall); };
+  return circuit.outputs == Ending::kOutputs && mark == circuit.marks.end() &&
+         std::ranges::none_of(circuit.timers, on_wall);
+}
+
 template <class Io>
 void network_fields(Io& io, Network& network) {
   bits_fields(io, "seed", network.seed);
@@ -87,6 +104,18 @@ void network_fields(Io& io, Network& network) {
         });
   }
   io.require(is_consistent(network));
+  bool ends = network.ending != nullptr;
+  io("ends", ends, 0, 1);
+  if (ends) {
+    shared_fields<Io>(
+        network.ending, [] { return std::make_shared<Circuit>(); },
+        [&](Circuit& own) {
+          own.fields(io, network.streams + Ending::kOutputs);
+          io.require(is_ending(own, network));
+          if constexpr (Io::kReads) own.wire(*network.calendar);
+        });
+    io("last_counts", network.last_counts, 0, kMostSaved);
+  }
 
   const Sequence blank{0, std::vector<Stream>(network.streams),
                        std::vector<Stream>(network.lasting.size() - network.streams)};
@@ -119,12 +148,21 @@ void standing_fields(Io& io, const Network& network, State& state) {
       io("crossings", standing.crossings, 0, kNever);
     });
   }
+  if (!network.ending || state.circuits.empty()) return;
+  shared_fields<Io>(
+      state.ending, [&] { return std::make_shared<Memory>(*network.ending, network.ending->timers); },
+      [&](Memory& memory) { memory.fields(io); });
 }
 
 }  // namespace
 
+void Network::measure_remembered() {
+  longest = 0;
+  for (const auto& trial : remembered) longest = std::max(longest, trial->length);
+}
+
 void Network::fields(FieldWriter& io) { network_fields(io, *this); }
-void Network::fields(FieldReader& io) { network_fields(io, *this); }
+void Network::fields(FieldReader& io) { network_fields(io, *this), measure_remembered(); }
 
 void state_fields(FieldWriter& io, const Network& network, State& state) {
   standing_fields(io, network, state);

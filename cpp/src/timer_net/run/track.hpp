@@ -10,6 +10,8 @@ namespace ltddm::timer_net {
 
 inline const Stream& source_of(const Sequence& sequence, std::size_t source) {
   const std::size_t streams = sequence.streams.size();
+  static const Stream kSilent;  // the outputs of an ending are in no sequence
+  if (source >= streams + sequence.stimuli.size()) return kSilent;
   return source < streams ? sequence.streams[source] : sequence.stimuli[source - streams];
 }
 

@@ -37,6 +37,10 @@ def parse(cells: pd.DataFrame, schema: Schema, scan: Scan) -> Rows:
     if schema.trial:
         trials, trial = values.labels(cells, schema.trial, scan, sort=False)
         log, kept = replace(log, trial=trial, trials=tuple(trials)), kept & (trial >= 0)
+        if (column := cells[schema.trial[0]]).dtype.kind in "iufM":
+            codes, rows = np.unique(trial, return_index=True)
+            ids = column.iloc[rows[codes >= 0]].tolist()
+            log = replace(log, ids=dict(zip(trials, ids, strict=True)))
     on = _starts(cells, log, kept, scan) if schema.time else _steps(cells, log, scan)
     log, kept = replace(log, on=on), kept & on.notna()
     if schema.until or schema.duration:

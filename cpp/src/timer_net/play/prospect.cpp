@@ -1,0 +1,118 @@
+// `outlook`: whether a trial has ended, what comes next in it, and how long it has left.
+
+#include "timer_net/play/first_steps.hpp"
+#include "timer_net/play/outlook.hpp"
+#include "timer_net/play/race.hpp"
+#include "timer_net/play/seer.hpp"
+
+namespace ltddm::timer_net {
+namespace {
+
+// Plays a trial that has not ended to its end. With no ending, it plays only the first step.
+class Lives final : Ensemble {
+ public:
+  Lives(const Followers& followers, std::size_t futures, const Control& control)
+      : Ensemble(followers.all, followers.ending()),
+        firsts(futures),
+        lasts(futures),
+        control_(control),
+        endings_(futures, Random(0, futures)) {
+    for (const Player& player : players) {
+      auto& own = thresholds_.emplace_back();
+      own.reserve(player.circuit.outputs);
+      for (int output = 0; player.circuit.is_output(output); ++output) {
+        own.push_back({draws_for(player.circuit, output, futures)});
+      }
+    }
+  }
+
+  // A future that is still busy near the step `last` has no end.
+  void run(double now, double last) {
+    constexpr double kNear = 0.9;
+    now_ = now;
+    for (future_ = 0; future_ < lasts.size(); ++future_) {
+      firsts[future_].clear();
+      for (auto& own : thresholds_) {
+        for (Output& output : own) output.spans = 0;
+      }
+      lasts[future_] = now, steps_ = switches_ = 0;
+      take_up(false);
+      const bool open = play(last);
+      if (open && lasts[future_] > now + kNear * (last - now)) lasts[future_] = kNever;
+    }
+  }
+
+  std::vector<FirstStep> firsts;
+  std::vector<double> lasts;  // the step of each future's last event
+
+ private:
+  struct Output {
+    Draws draws;
+    std::size_t spans = 0;
+  };
+
+  double threshold(std::size_t player, int index, bool open) override {
+    Output& output = thresholds_[player][index];
+    const double passed = open ? players[player].engine.evidence_at(index, now_) : 0;
+    return threshold::quantile(output.draws.share(output.spans++, future_), passed);
+  }
+
+  bool switched(std::size_t player, int output, double step) override {
+    constexpr std::size_t kReportEvery = 1 << 14;
+    firsts[future_].note(player, players[player].circuit.marks[output], lasts[future_] = step);
+    if (++switches_ % kReportEvery == 0) control_.report(0);
+    return has_ending();
+  }
+
+  bool waited() override {
+    control_.report(0);
+    return true;
+  }
+
+  double ending_share() override { return endings_.share(steps_++, future_); }
+
+  const Control& control_;
+  std::vector<std::vector<Output>> thresholds_;  // of each player
+  Draws endings_;
+  std::size_t future_ = 0, steps_ = 0, switches_ = 0;
+  double now_ = 0;
+};
+
+}  // namespace
+
+std::vector<Prospect> prospects(const Network& network, const Sequence& sequence,
+                                const State& state, const Questions& questions,
+                                const Control& control) {
+  // A trial's length often has several modes, between which the median of a few futures would jump.
+  constexpr std::size_t kLeastFutures = 59;
+  check(network, sequence, state);
+  ltddm::check(questions, sequence);
+  const double horizon = horizon_of(network, questions), outside = (1 - questions.coverage) / 2;
+  Followers followers(network, sequence, state, control);
+  Race race(followers.all);
+  std::optional<Lives> lives;
+  std::vector<double> leads(2 * network.streams);
+  std::vector<Prospect> found;
+  for (const Step at : questions.at) {
+    const auto moment = std::ssize(found);
+    control.report(static_cast<double>(moment) / static_cast<double>(questions.at.size()));
+    const auto now = static_cast<double>(state.elapsed + at);
+    followers.run_to(state.elapsed + at);
+    const double ended = followers.ended(now);
+    const Race::Finish finish = race.run(now, now + horizon, leads, now + questions.within);
+    Band lasts{now, now, now};
+    if (ended < 1 - outside) {
+      if (!lives) lives.emplace(followers, futures_for(questions.coverage, kLeastFutures), control);
+      lives->run(now, now + horizon);
+      share_ties(lives->firsts, now + horizon, false, leads);
+      lasts = network.ending ? band_of(lives->lasts, questions.coverage, {ended, now}) : Band{};
+    }
+    const auto likeliest = std::ranges::max_element(leads) - leads.begin();
+    found.push_back({moment, ended, likeliest / 2, static_cast<double>(at) + (finish.median - now),
+                     (1 - ended) * finish.chance, lasts.median - now, lasts.earliest - now,
+                     lasts.latest - now});
+  }
+  return found;
+}
+
+}  // namespace ltddm::timer_net
