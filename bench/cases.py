@@ -185,7 +185,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*")
     asked = parser.parse_args().names
-    titles = {"next": "next right", "brier": "ended, Brier", "days": "error in days", "band": "in band"}
+    titles = {
+        "next": "next right",
+        "brier": "ended, Brier",
+        "days": "error in days",
+        "band": "in band",
+    }
     rows = [
         cells(name, tool, run(), titles)
         for name, task in PROCESSES.items()

@@ -97,7 +97,7 @@ def test_every_sort_of_datetime():
         ([0, np.pi, 2 * np.pi], 0.01),
         ([1.7e9 + 0.1, 1.7e9 + 0.8], 0.1),
         (["2025-01-01 03:00:07", "2025-01-08 03:00:02"], pd.Timedelta(1, "s")),
-        (["2025-01-01", "2025-01-02"], pd.Timedelta(1, "h")),
+        (["2025-01-01", "2025-01-02"], pd.Timedelta(1, "D")),
     ],
 )
 def test_the_default_step_keeps_times_as_written(times, step):

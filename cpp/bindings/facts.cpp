@@ -226,8 +226,7 @@ void bind_facts(py::module_& module, py::class_<Model>& model) {
           "stream"_a, "on"_a)
       .def(
           "is_instant",
-          [](const Model& self, std::size_t stream) { return self.is_instant(stream); },
-          "stream"_a)
+          [](const Model& self, std::size_t stream) { return self.is_instant(stream); }, "stream"_a)
       .def("rates", [](const Model& self) { return release(rate_table(self)); })
       .def(
           "with_rates",

@@ -76,7 +76,8 @@ void bind_inputs(py::module_& module) {
                     std::optional<double>, std::optional<bool>, std::uint64_t, bool,
                     timer_net::Tuning>(),
            "cues"_a, "solver"_a, "hidden"_a, "learning_rate"_a, "epochs"_a, "initial_rate"_a,
-           "learn_unfinished"_a, "seed"_a, "clamped"_a, "tuning"_a);
+           "learn_unfinished"_a, "seed"_a, "clamped"_a, "tuning"_a)
+      .def_property_readonly("leaves_choice", &Settings::leaves_choice);
   py::class_<Calendar>(module, "Calendar")
       .def(py::init())
       .def(py::init([](const Array<double>& changes, const Array<double>& offsets, double origin,
@@ -84,7 +85,8 @@ void bind_inputs(py::module_& module) {
              return Calendar{{true, to_vector(changes), to_vector(offsets)}, origin, step};
            }),
            "changes"_a, "offsets"_a, "origin"_a, "step"_a);
-  py::class_<Questions>(module, "Questions").def(py::init(&to_questions), "at"_a, "within"_a, "horizon"_a, "coverage"_a, "targets"_a);
+  py::class_<Questions>(module, "Questions")
+      .def(py::init(&to_questions), "at"_a, "within"_a, "horizon"_a, "coverage"_a, "targets"_a);
   py::class_<Trials>(module, "Trials").def(py::init(&to_trials), "data"_a, "stimuli"_a, "afresh"_a);
 }
 
@@ -123,7 +125,9 @@ Columns outlook_columns(const Model& self, const Trials& trials, const Questions
   Gather<Row> gather(without_gil([&] { return self.outlook(trials, questions, control); }));
   gather("moment", &Row::moment)("at", &Row::at)("ended", &Row::ended);
   gather("next_stream", &Row::next_stream)("next_time", &Row::next_step)("chance", &Row::chance);
-  return gather("remaining", &Row::remaining)("remaining_low", &Row::least)("remaining_high", &Row::most).columns;
+  return gather("remaining", &Row::remaining)("remaining_low", &Row::least)("remaining_high",
+                                                                            &Row::most)
+      .columns;
 }
 
 Columns forecast_columns(const Model& self, const Trials& trials, const Questions& questions,

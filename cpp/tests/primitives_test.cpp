@@ -157,11 +157,14 @@ void clocks_read_as_defined(const Trial& trial) {
                           {Clock::kNumber, Clock::kSinceCrowd, 0, 20}};
   add<Clock>(dials, {Clock::kNothing, Clock::kSinceAny, Clock::kAge});
   add<Clock>(dials, {Clock::kSince, Clock::kRest}, {kEnd, kStart, kTock});
+  dials.push_back({Clock::kNumber, Clock::kMeanGap, 0, 7.5f});
   add<Clock>(dials, {Clock::kSinceEarlier}, {1, 4, 16});
   compare(trial, dials, [](const Dial& dial, const Seen& seen) -> double {
     switch (dial.form) {
       case Clock::kNothing:
         return 0;
+      case Clock::kMeanGap:
+        return (seen.now + dial.period) / (dial.period * std::max<double>(seen.events.size(), 1));
       case Clock::kAge:
         return seen.now;
       case Clock::kSince:

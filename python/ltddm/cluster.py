@@ -1,4 +1,4 @@
-"""Backtest, fit or forecast on Dask, for archives too large for one machine.
+"""Backtest, fit, forecast or give an outlook on Dask, for archives too large for one machine.
 
 Each stream, or each group of them such as a site, goes whole to one partition. The work runs on
 the caller's client.
@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ltddm import io
 from ltddm.data.events import Events
 from ltddm.errors import BadType, BadValue
 from ltddm.extras import require
@@ -20,7 +21,7 @@ from ltddm.model import from_archive, to_archive
 from ltddm.storage import Archive
 
 _PLACE = ["_partition", "_row"]
-_QUESTION = ("at", "within", "horizon", "coverage")
+_QUESTION = ("at", "within", "horizon", "coverage", "streams")
 
 
 def backtest(events: Any, forecaster: Forecaster | None = None) -> Any:
@@ -81,7 +82,52 @@ def forecast(
     return (table if by in table else table.reset_index(by)).reset_index(drop=True)
 
 
+def outlook(model: Any, events: Any, trial: str = "trial", **options: Any) -> pd.DataFrame:
+    """The table of one network's `outlook` on all the cases in the Dask DataFrame `events`.
+
+    It is that of `model.outlook(read_trials(rows, trial))` in one process. The `options` are `at`,
+    `within` and `coverage`, and those for reading.
+    """
+    question = {name: options.pop(name) for name in _QUESTION if name in options}
+    inputs = model.fitted_.inputs
+    schema = io.Schema.from_json(inputs.schema) if inputs.schema else None
+    parts = _placed(events, trial).persist()
+
+    def cases_of(rows: pd.DataFrame) -> list[Events]:
+        rows = rows.drop(columns=_PLACE).reset_index(drop=True)
+        reading = {"trial": trial, "step": inputs.clock.step} | options
+        cases = Events.trials_of(io.read_log(rows, schema=schema, **reading))
+        names = tuple(dict.fromkeys(inputs.streams + cases[0].streams))
+        return [case.select(names, silent=True) for case in cases]
+
+    def last_time(rows: pd.DataFrame) -> list[Any]:
+        case = cases_of(rows)[0] if len(rows) else None
+        return [case.clock.time_at(case.watched - 1)] if case is not None and case.watched else []
+
+    # Every case was watched until the last time of the whole table, and not of its partition.
+    if question.get("at") is None:
+        question["at"] = max(_gather(parts, last_time), default=None)
+
+    def answer(rows: pd.DataFrame) -> list[Any]:
+        if (rows := rows.dropna(subset=trial)).empty:
+            return []
+        firsts = rows.drop_duplicates(trial)[_PLACE].reset_index(drop=True)
+        return [(firsts, model.outlook(cases_of(rows), **question).join(firsts, "trial"))]
+
+    if not (found := _gather(parts, answer)):
+        raise BadValue("events has no rows")
+    firsts, table = (pd.concat(each, ignore_index=True) for each in zip(*found, strict=True))
+    order = pd.MultiIndex.from_frame(firsts.sort_values(_PLACE))
+    table["trial"] = order.get_indexer(pd.MultiIndex.from_frame(table[_PLACE]))
+    return table.drop(columns=_PLACE).sort_values("trial", kind="stable", ignore_index=True)
+
+
 def _grouped(events: Any, by: str, *others: str) -> Any:
+    """As `_placed`, with only the columns that the rows had."""
+    return _placed(events, by, *others).drop(columns=_PLACE)
+
+
+def _placed(events: Any, by: str, *others: str) -> Any:
     """The rows of each value of `by` in one partition, and in the order that they had.
 
     That order decides between events at the same time, and a shuffle would lose it.
@@ -91,7 +137,7 @@ def _grouped(events: Any, by: str, *others: str) -> Any:
     if missing := [name for name in (by, *others) if name not in events.columns]:
         raise BadValue(f"events has no column {missing[0]!r}, only {list(events.columns)}")
     shuffled = events.map_partitions(_numbered, meta=_numbered(events._meta)).shuffle(by)
-    return shuffled.map_partitions(lambda rows: rows.sort_values(_PLACE).drop(columns=_PLACE))
+    return shuffled.map_partitions(lambda rows: rows.sort_values(_PLACE))
 
 
 def _numbered(rows: pd.DataFrame, partition_info: Any = None) -> pd.DataFrame:

@@ -37,6 +37,9 @@ struct Settings {
   std::uint64_t seed = 0;
   bool clamped = true;  // whether the paper's rule keeps outputs from firing early
   timer_net::Tuning tuning{};
+
+  // Whether a fit may choose hidden timers.
+  bool leaves_choice() const { return solver == Solver::likelihood && !hidden; }
 };
 
 // Where a network stands, just before step `end`. With no `end` it starts afresh.
@@ -178,7 +181,8 @@ class Model {
   std::vector<Stretch> play(const Trials& trials, std::span<const std::uint64_t> seeds,
                             const Control& control, Play verb) const;
   template <class Row>
-  Rows<Row> ask(const Trials& trials, const Questions& questions, const Control& control, auto verb) const;
+  Rows<Row> ask(const Trials& trials, const Questions& questions, const Control& control,
+                auto verb) const;
   template <class Part>
   void parts(Part part);
 

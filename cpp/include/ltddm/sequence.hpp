@@ -49,8 +49,8 @@ inline Sequence part_of(const Sequence& sequence, Step begin, Step end) {
     }
     return parts;
   };
-  Sequence part = {end - begin, cut(sequence.streams), cut(sequence.stimuli), sequence.known_start,
-          sequence.first + begin, sequence.instants};
+  Sequence part = {end - begin,          cut(sequence.streams),  cut(sequence.stimuli),
+                   sequence.known_start, sequence.first + begin, sequence.instants};
   part.window = sequence.window;
   if (end == sequence.length) part.silence = sequence.silence, part.stops = sequence.stops;
   return part;

@@ -56,9 +56,12 @@ struct Network {
   std::vector<Step> known_from;
   std::size_t fitted = 0, unfitted = 0;  // its events up to the last fit, and since
 
-  Step longest = 0;                      // of those sequences
+  Step longest = 0;  // of those sequences
 
-  double events_in_trial() const { return static_cast<double>(fitted) / static_cast<double>(std::max<std::size_t>(remembered.size(), 1)); }
+  double events_in_trial() const {
+    return static_cast<double>(fitted) /
+           static_cast<double>(std::max<std::size_t>(remembered.size(), 1));
+  }
   void measure_remembered();  // must be called when those have changed
 
   void fields(FieldWriter& io);
@@ -123,8 +126,9 @@ std::vector<Outlook> forecast_switches(const Network& network, const Sequence& s
                                        const Control& control = {});
 
 // One for each moment. A network with no ending has no trial end, and infinite time left.
-std::vector<Prospect> prospects(const Network& network, const Sequence& sequence, const State& state,
-                                const Questions& questions, const Control& control = {});
+std::vector<Prospect> prospects(const Network& network, const Sequence& sequence,
+                                const State& state, const Questions& questions,
+                                const Control& control = {});
 
 // The names of all the kinds of timer, which docs/timers.md lists.
 std::vector<std::string> kinds_of_timer();

@@ -77,6 +77,7 @@ namespace ltddm::timer_net {
   /* Whether trials end. */                                                                         \
   X(ending_rounds, 3)        /* of EM, at the most; 0 learns no ending */                           \
   X(ending_events, 30000)    /* about the most that it is learned from */                           \
+  X(ending_points, 8)        /* for each trial, at about the most */                                \
   /* The rehearsal, in which the network plays by itself. */                                        \
   X(most_rehearsals, 7)                                                                             \
   X(rate_tolerance, 0.1)     /* the log of the factor by which the events may be too few or many */ \

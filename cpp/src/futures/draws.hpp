@@ -33,9 +33,11 @@ class Draws {
     const std::size_t first = shares_.size();
     const double offset = first == 0 ? offset_.value_or(1) : random_.uniform();
     const auto parts = static_cast<double>(futures_ + (first == 0 && !offset_));
+    // Rare late switches do not add up as rare early ones do, and would only widen the band.
+    const double highest = first == 0 ? 1 - 1 / static_cast<double>(futures_ + 1) : 1;
     shares_.resize(first + futures_);
     for (std::size_t part = 0; part < futures_; ++part) {
-      shares_[first + part] = (static_cast<double>(part) + offset) / parts;
+      shares_[first + part] = std::min((static_cast<double>(part) + offset) / parts, highest);
       std::swap(shares_[first + part], shares_[first + random_.below(part + 1)]);
     }
   }

@@ -82,10 +82,12 @@ inline Band band_of(std::span<double> steps, double coverage, Atom atom = {}) {
   const auto step = [&](double whole, double rounding) {
     const double share = atom.within_rest(whole);
     if (!(share > 0 && share < 1)) return atom.step;
-    return steps[static_cast<std::size_t>(std::clamp(share * (count + 1) + rounding, 1.0, count)) - 1];
+    return steps[static_cast<std::size_t>(std::clamp(share * (count + 1) + rounding, 1.0, count)) -
+                 1];
   };
   const double outside = (1 - coverage) / 2;
-  return {step(outside, kRoundingOfShares), step(0.5, 0.5), step(1 - outside, 1 - kRoundingOfShares)};
+  return {step(outside, kRoundingOfShares), step(0.5, 0.5),
+          step(1 - outside, 1 - kRoundingOfShares)};
 }
 
 // `now` is the step of the moment, counted as the band's are.

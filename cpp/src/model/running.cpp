@@ -160,8 +160,13 @@ Model::Rows<Row> Model::ask(const Trials& trials, const Questions& questions,
     const Step end = trial.data.end();
     const Step last = end - 1 + std::max<Step>(ends_with_a_switch(trial, *this), trial.silence());
     std::span<const Step> asked = questions.at.empty() ? std::span(&last, 1) : questions.at;
-    if (questions.each > 0) asked = asked.subspan((&trial - trials.all.data()) * questions.each, questions.each);
-    Questions own{{asked.begin(), asked.end()}, questions.within, questions.horizon, questions.coverage, questions.targets};
+    if (questions.each > 0)
+      asked = asked.subspan((&trial - trials.all.data()) * questions.each, questions.each);
+    Questions own{{asked.begin(), asked.end()},
+                  questions.within,
+                  questions.horizon,
+                  questions.coverage,
+                  questions.targets};
     std::vector<Row> rows;
     if (trials.afresh) std::erase_if(own.at, [&](Step at) { return at < course.first(); });
     if (trials.afresh && (own.at.empty() || trial.data.length == 0)) return rows;
@@ -192,19 +197,22 @@ Model::Rows<Row> Model::ask(const Trials& trials, const Questions& questions,
 
 Model::Rows<Answer> Model::forecast(const Trials& trials, const Questions& questions,
                                     const Control& control) const {
-  return ask<Answer>(trials, questions, control, [&](auto& sequence, auto& state, auto& own, auto& inner) {
-    return kinds::forecast_switches(*network_, sequence, state, own, inner);
-  });
+  return ask<Answer>(trials, questions, control,
+                     [&](auto& sequence, auto& state, auto& own, auto& inner) {
+                       return kinds::forecast_switches(*network_, sequence, state, own, inner);
+                     });
 }
 
 Model::Rows<CaseAnswer> Model::outlook(const Trials& trials, const Questions& questions,
                                        const Control& control) const {
   const auto* network = std::get_if<timer_net::Network>(network_.get());
-  require(network, "outlook needs hidden timers, which LTDDM() learns from a list of trials: this "
-                   "model has the paper's network, so use forecast");
-  return ask<CaseAnswer>(trials, questions, control, [&](auto& sequence, auto& state, auto& own, auto& inner) {
-    return prospects(*network, sequence, kinds::state_of(*network, state), own, inner);
-  });
+  require(network,
+          "outlook needs hidden timers, which LTDDM() learns from a list of trials: this "
+          "model has the paper's network, so use forecast");
+  return ask<CaseAnswer>(
+      trials, questions, control, [&](auto& sequence, auto& state, auto& own, auto& inner) {
+        return prospects(*network, sequence, kinds::state_of(*network, state), own, inner);
+      });
 }
 
 template <class Play>

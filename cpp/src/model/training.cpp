@@ -35,15 +35,12 @@ std::optional<std::size_t> hidden_units(const Settings& settings, std::size_t st
   return settings.cues == Cues::all ? streams : 1;
 }
 
-bool leaves_choice(const Settings& settings) {
-  return settings.solver == Solver::likelihood && !settings.hidden;
-}
-
 // Whether the data is a cycle that a network of rates can play back exactly. One of whole hours or
 // days on a calendar is not: it is taken to keep to the wall clock, which rates cannot read.
 bool is_cycle(Cues cues, std::span<const Sequence> sequences, const Calendar& calendar) {
   const Sequence& data = sequences.front();
-  if (sequences.size() > 1 || data.instants || (cues == Cues::all && data.streams.size() > kMostJointStreams)) {
+  if (sequences.size() > 1 || data.instants ||
+      (cues == Cues::all && data.streams.size() > kMostJointStreams)) {
     return false;
   }
   if (const auto period = calendar.zone.dated ? likelihood::find_period(data) : std::nullopt) {
@@ -82,7 +79,8 @@ bool Tally::is_instant(std::size_t stream) const {
 
 bool Model::is_instant(std::size_t stream) const {
   const auto* timed = std::get_if<timer_net::Network>(network_.get());
-  return tally_.is_instant(stream) || (timed && timed->lasting[stream] != timer_net::Lasting::kAnyTime);
+  return tally_.is_instant(stream) ||
+         (timed && timed->lasting[stream] != timer_net::Lasting::kAnyTime);
 }
 
 Model::Model(const Settings& settings, const Trials& trials)
@@ -101,7 +99,7 @@ Model Model::fit(const Settings& settings, const Trials& trials, const Calendar&
   Model model(settings, trials);
   const std::vector<Sequence> sequences = closed_sequences(trials);
   const Control fitting = stage(control, 0, 1 - kPlacingShare);
-  if (leaves_choice(settings) && !is_cycle(settings.cues, sequences, calendar)) {
+  if (settings.leaves_choice() && !is_cycle(settings.cues, sequences, calendar)) {
     model.fit_gains(settings, sequences, calendar, fitting);
   } else {
     model.fit_rates(settings, sequences, fitting);
@@ -121,7 +119,7 @@ Model Model::blank(const Settings& settings, const Trials& trials, const Calenda
   Model model(settings, trials);
   std::vector<Sequence> sequences;
   for (const Trial& trial : trials.all) sequences.push_back(Course({}, trial, false).sequence());
-  if (leaves_choice(settings)) {
+  if (settings.leaves_choice()) {
     const Sequence nothing = part_of(sequences.front(), 0, 0);
     model.fit_gains(settings, {&nothing, 1}, calendar, {});
     std::get<timer_net::Network>(*model.network_).remembered.clear();

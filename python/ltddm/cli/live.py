@@ -55,6 +55,7 @@ SETTINGS = [
     multiple=True,
     help="With --model, a stream to ask about. Repeatable.",
 )
+@click.option("--trial", metavar="COLUMN", help="With --model, the column that tells cases apart.")
 @click.option("--plot", type=OUTPUT, help="Draw the backtest, or with --model its chances.")
 @format_option
 def forecast(
@@ -64,6 +65,7 @@ def forecast(
     within: float | str | None,
     horizon: float | str | None,
     only: tuple[str, ...],
+    trial: str | None,
     plot: Path | None,
     coverage: float | None,
     style: str | None,
@@ -73,7 +75,7 @@ def forecast(
     """Give each stream's next event, band and status.
 
     FILE is a log, or the state of a watch. A log's errors are those of a backtest, in which each
-    event is forecast before it is learned.
+    event is forecast before it is learned. With --model, a log of cases gets a row for each case.
 
     \b
     Examples:
@@ -81,15 +83,18 @@ def forecast(
       ltddm forecast jobs.csv --now now --format json > status.json || page-me
       ltddm forecast february.csv --model pumps.ltddm --within 10min
       ltddm forecast february.csv --model pumps.ltddm --only fan --horizon 1d
+      ltddm forecast tickets.csv --model tickets.ltddm --trial ticket --within 7d
     """
     from ltddm import storage
     from ltddm.cli.statuses import Question, for_people
     from ltddm.forecast.clocks import Lengths
     from ltddm.forecast.results import ALARMS
 
-    for name, value in (("within", within), ("horizon", horizon), ("only", only or None)):
+    asked = {"within": within, "horizon": horizon, "only": only or None, "trial": trial}
+    for name, value in asked.items():
         if value is not None and not model:
             raise BadValue(f"--{name} needs --model, a network that `ltddm fit` saved")
+    reading = reading | ({} if trial is None else {"trial": trial})
     question = Question(file, now, coverage, Lengths(**lengths), reading, plot)
     if storage.is_archive(file):
         if plot or model or reading:
@@ -100,4 +105,6 @@ def forecast(
     else:
         table = question.of_log()[0]
     show(table if model or style in ("csv", "json") else for_people(table), style)
-    return ALARM if now is not None and table["status"].isin(ALARMS).any() else 0
+    return (
+        ALARM if now is not None and "status" in table and table["status"].isin(ALARMS).any() else 0
+    )

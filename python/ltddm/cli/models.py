@@ -48,6 +48,7 @@ class Data:
 
     def labelled(self, table: pd.DataFrame) -> pd.DataFrame:
         """A verb's table, with the file's own names for its trials."""
+        table = table.drop(columns="id", errors="ignore")
         return table.assign(trial=np.take(self.labels, table.trial)) if self.labels else table
 
 

@@ -62,6 +62,12 @@ def _on_a_file(function: Any) -> click.Command:
     "--stimulus", metavar="NAME", multiple=True, help="A stream to use, not predict. Repeatable."
 )
 @click.option("--trial", metavar="COLUMN", help="The column that tells trials apart.")
+@click.option(
+    "--within",
+    type=number_or_text,
+    metavar="TIME",
+    help="Test the chances of events within this long.",
+)
 @click.option("--explain", is_flag=True, help="Also say what drives each stream; --plot draws it.")
 @_plot_option
 @format_option
@@ -70,6 +76,7 @@ def fit(
     output: Path,
     stimulus: tuple[str, ...],
     trial: str | None,
+    within: float | str | None,
     explain: bool,
     plot: Path | None,
     style: str | None,
@@ -79,7 +86,7 @@ def fit(
     """Learn when the events in FILE happen, and save the model.
 
     Prints the mean timing error on the last fifth of the data, when that is held back, beside a
-    plain timer's. The saved model has learned it all. Several files are trials, which each start
+    plain timer's, and the Brier score of its chances beside that of a constant one. The saved model has learned it all. Several files are trials, which each start
     afresh.
 
     \b
@@ -97,10 +104,16 @@ def fit(
         raise BadValue("--learning-rate needs --solver paper")
     model = ltddm.LTDDM(**{name: value for name, value in settings.items() if value is not None})
     data = models.read_training(files, stimulus, reading | {"trial": trial})
+    if within is not None:  # so that a mistake in it is found before the work
+        data.first.events.clock.count(within, "--within")
     model.fit(data.events, stimuli=data.stimuli).save(output)
     note(f"Learned {models.summary(data.events)}, with {count(model.n_hidden_, 'hidden unit')}.")
+    table, steps = scoring.held_back(model, data, within)
     note(f"Saved {output}. These errors are on the last fifth of the data, when it is held back.")
-    show(scoring.held_back(model, data), style)
+    if steps:
+        length = model.fitted_.inputs.clock.spoken(steps)
+        note(f"The Brier scores are of the chance of each switch within {length}: see --within.")
+    show(table, style)
     if explain:
         click.echo("\n" + "\n".join(map(printable, model.describe().split("\n"))))
     if plot and explain and len(model.gains_):

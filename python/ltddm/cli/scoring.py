@@ -12,6 +12,7 @@ from ltddm.cli.options import Reading
 from ltddm.data.clock import Clock
 from ltddm.data.events import Events, as_events
 from ltddm.data.reading import read
+from ltddm.data.trials import as_trials
 from ltddm.errors import BadValue, listed, warn
 from ltddm.io import read_predicted
 from ltddm.metrics import ratio, score, timing_errors
@@ -21,11 +22,17 @@ from ltddm.network.verdicts import ON_TIME
 Prediction = Events | pd.DataFrame
 
 ERRORS = ["error", "plain_error"]
+CHANCES = ["brier", "plain_brier", "in_band"]
 HELD_BACK = 0.2  # the share of the events, or of the trials, on which `fit` tests
 
 
-def held_back(model: NetworkModel, data: Data) -> pd.DataFrame:
-    """The errors on the last of the data, of a model like this one that has learned the rest."""
+def held_back(
+    model: NetworkModel, data: Data, within: float | str | None
+) -> tuple[pd.DataFrame, int]:
+    """The errors on the last of the data, of a model like this one that has learned the rest.
+
+    With them come the steps that its chances covered, or 0 if there were too few for that.
+    """
     if isinstance(data.events, list):
         cut = int(len(data.events) * (1 - HELD_BACK))
     else:
@@ -33,16 +40,32 @@ def held_back(model: NetworkModel, data: Data) -> pd.DataFrame:
         cut = int(np.quantile(data.events.spans.on, 1 - HELD_BACK, method="lower")) + 1
     earlier, later = data[:cut], data[cut:]
     tested = model.clone().fit(earlier.events, stimuli=earlier.stimuli)
-    table = tested.evaluate(later.events, stimuli=later.stimuli)
+    clock = model.fitted_.inputs.clock
+    steps = _usual_wait(later.events) if within is None else int(clock.count(within, "--within"))
+    length = steps * clock.step if steps or within is not None else None
+    table = tested.evaluate(later.events, length, stimuli=later.stimuli)
     core = model.fitted_.core
     lasting = [name for k, name in enumerate(model.names_) if not core.is_instant(k)]
     table = table[(table.kind == "on") | table.stream.isin(lasting)]
+    if steps:  # a stream that never came has nothing to be judged by
+        came = table.groupby(["stream", "kind"])[["spans", "plain_brier"]].transform("sum")
+        table = table[came.any(axis=1)]
     if "trial" not in table:
-        return table
+        return table, steps
     table[ERRORS] = table[ERRORS].mul(table.spans, axis=0)
-    table = table.groupby(["stream", "kind"], sort=False)[["spans", *ERRORS]].sum().reset_index()
-    table[ERRORS] = table[ERRORS].div(table.spans, axis=0)
-    return table.assign(ratio=ratio(table.error, table.plain_error))
+    how = dict.fromkeys(["spans", *ERRORS], "sum") | dict.fromkeys(CHANCES if steps else [], "mean")
+    table = table.groupby(["stream", "kind"], sort=False).agg(how).reset_index()
+    table[ERRORS] = table[ERRORS].div(table.spans.where(table.spans > 0), axis=0)
+    table.insert(5, "ratio", ratio(table.error, table.plain_error))
+    return table, steps
+
+
+def _usual_wait(events: Any) -> int:
+    """The median steps from one event to the next, to two digits, if a test has room for that."""
+    trials = as_trials(events)
+    waits = np.concatenate([np.diff(np.unique(one.spans.on)) for one in trials])
+    longest = max(one.watched or one.n_steps for one in trials)
+    return min(int(float(f"{np.median(waits):.2g}")), longest // 2) if len(waits) else 0
 
 
 def read_pair(truth_file: Path, told_file: Path, reading: Reading) -> tuple[Events, Prediction]:

@@ -16,6 +16,7 @@ from ltddm.forecast.outlets import resume
 from ltddm.forecast.watch import judged_at
 from ltddm.io import Schema, read_switches
 
+_LIKELY = 0.5
 _BRISK = 30  # seconds: times are shown to the millisecond if a stream is quicker than this
 
 
@@ -80,15 +81,20 @@ class Question:
         from ltddm.plots.forecasts import plot_forecast
 
         inputs, status, at = (model := load_network(path)).fitted_.inputs, None, None
-        if self.now is not None or self.lengths.expected or self.lengths.grace:
-            schema = Schema.from_json(inputs.schema) if inputs.schema else None
-            status, at = replace(self, plot=None).of_log(None if inputs.stimuli else model, schema)
         # A live log is often short, so a stream that it lacks has had no events.
         data = read_for(model, self.file, self.reading, allow_silent=True)
-        asked: Any = {} if self.coverage is None else {"coverage": self.coverage}
-        table = model.forecast(
-            data.events, at, within, horizon, streams=only, stimuli=data.stimuli, **asked
-        )
+        cases = data.first.events.id is not None and not model.fitted_.core.has_rates
+        if cases:
+            at = None if self.now is None else _moment(self.now, data.first.events.start)
+        elif self.now is not None or self.lengths.expected or self.lengths.grace:
+            schema = Schema.from_json(inputs.schema) if inputs.schema else None
+            status, at = replace(self, plot=None).of_log(None if inputs.stimuli else model, schema)
+        asked: Any = {"stimuli": data.stimuli}
+        asked |= {} if self.coverage is None else {"coverage": self.coverage}
+        if cases and only is None and horizon is None:
+            table = _by_urgency(model.outlook(data.events, at, within, **asked))
+        else:
+            table = model.forecast(data.events, at, within, horizon, streams=only, **asked)
         if self.plot:
             events, stimuli = data.first.events, data.first.stimuli
             plot_forecast(
@@ -98,6 +104,16 @@ class Question:
         if status is None:
             return table
         return table.merge(status[["stream", "status"]], "left" if only else "outer")
+
+
+def _by_urgency(cases: pd.DataFrame) -> pd.DataFrame:
+    """Open cases come first, by when they are next due. One that has ended has nothing next."""
+    going = cases["ended"] < _LIKELY
+    cases = cases.assign(
+        **{name: cases[name].where(going) for name in ("next_stream", "next_time")}
+    )
+    cases = cases.drop(columns="chance") if cases["chance"].isna().all() else cases
+    return cases.sort_values(["next_time", "ended"], kind="stable")
 
 
 def _moment(now: float | str, like: Any) -> Any:

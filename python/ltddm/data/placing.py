@@ -259,7 +259,9 @@ def _greatest(trial: Ints, values: Ints, least: Ints) -> Ints:
     return found
 
 
-def _warn_of_joins(lanes: Exact, trials: list[Spans], clock: Clock, may_repeat: bool, dates: bool) -> None:
+def _warn_of_joins(
+    lanes: Exact, trials: list[Spans], clock: Clock, may_repeat: bool, dates: bool
+) -> None:
     """Say why there are fewer spans than there were events. `dates` may touch, and still count."""
     left = sum(int((own.off - own.on).sum()) if dates else len(own.on) for own in trials)
     if left == (given := len(lanes.on)):

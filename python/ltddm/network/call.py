@@ -83,7 +83,14 @@ class Call:
         plays, trials = self.run(verb, **arguments), self.data.trials
         each = (one for one in trials for _ in range(len(plays) // len(trials)))
         return [
-            Events(one.streams, Spans(*spans), one.clock, one.known_start, named=one.named, dates=one.dates)
+            Events(
+                one.streams,
+                Spans(*spans),
+                one.clock,
+                one.known_start,
+                named=one.named,
+                dates=one.dates,
+            )
             for one, spans in zip(each, plays, strict=True)
         ]
 

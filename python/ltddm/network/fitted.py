@@ -24,7 +24,7 @@ class Fitted:
 
     @classmethod
     def fit(cls, settings: _core.Settings, data: Block, control: _core.Control) -> Self:
-        inputs = Inputs.of(data)
+        inputs = Inputs.of(data, settings.leaves_choice)
         if inputs.anchored and not data.stimuli and not any(t.spans.on.any() for t in data.trials):
             warn(
                 "no trial has a start, so the wait for its first event is unknown and was not "
@@ -36,7 +36,7 @@ class Fitted:
     @classmethod
     def blank(cls, settings: _core.Settings, data: Block) -> Self:
         """A network for data like this, which has learned nothing yet."""
-        inputs = Inputs.of(data)
+        inputs = Inputs.of(data, settings.leaves_choice)
         trials = _core.Trials(*inputs.placed(data))
         return cls(inputs, _core.Model.blank(settings, trials, inputs.calendar()))
 

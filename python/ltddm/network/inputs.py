@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from ltddm import _core
 from ltddm.data.clock import Clock
@@ -14,6 +15,8 @@ from ltddm.data.times import unix_unit
 from ltddm.data.trials import as_trials, is_trials
 from ltddm.data.zones import offsets
 from ltddm.errors import BadValue, listed
+
+HOUR = pd.Timedelta(hours=1)
 
 
 class Block(NamedTuple):
@@ -48,12 +51,18 @@ class Inputs:
     anchored: bool = False  # whether a log's first event is the start from which waits count
 
     @classmethod
-    def of(cls, block: Block) -> Self:
-        """Its clock is the first trial's, with the finest step that any of them has."""
+    def of(cls, block: Block, has_timers: bool) -> Self:
+        """Its clock is the first trial's, with the finest step that any of them has.
+
+        Without hidden timers, two events need an OFF step between them, which days do not leave.
+        """
         first, cues, clock = block.trials[0], block.stimuli, block.trials[0].clock.at(0)
         if clock.timed:
             alike = (one.clock for one in block.trials if one.clock.dated == clock.dated)
             clock = replace(clock, step=min(own.step for own in alike if own.timed))
+        runs = (one.spans.off - one.spans.on for one in block.trials if one.dates)
+        if not has_timers and any((steps > 1).any() for steps in runs):
+            clock = replace(clock, step=min(clock.step, HOUR))
         stimuli = (cues[0].streams, cues[0].named) if cues else ((), False)
         schema, anchored = first.schema and first.schema.to_json(), _are_cases(block.trials)
         return cls(first.streams, first.named, *stimuli, clock, schema, anchored)

@@ -156,8 +156,8 @@ class Verbs(Model):
         given that something does, and `chance` is that of any event within `within`. `remaining` is
         the median time to the last event, with a band from `remaining_low` to `remaining_high`.
 
-        >>> tickets = [Events.from_times({"open": [0], "close": [8 + k % 5]}, 1) for k in range(50)]
-        >>> rows = ltddm.LTDDM().fit(tickets).outlook(tickets[:1], at=[2, 20])
+        >>> tickets = [Events.from_times({"open": [0], "close": [8 + k]}, 1) for k in range(5)]
+        >>> rows = ltddm.LTDDM().fit(tickets * 50).outlook(tickets[:1], at=[2, 20])
         >>> rows[["at", "ended", "remaining"]].round(1)
              at  ended  remaining
         0   2.0    0.0        8.0

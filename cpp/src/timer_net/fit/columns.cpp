@@ -53,8 +53,10 @@ std::vector<std::uint32_t> Columns::picks(std::span<const float> weights, double
   const double total =
       std::inner_product(weights.begin(), weights.end(), regression_.counts.begin(), 0.0);
   std::vector<std::uint32_t> places;
-  double held = 0.5;
+  // Each output is counted by itself, or of two that take turns one might never be picked.
+  std::vector<double> helds(weights.size(), 0.5);
   for (std::size_t i = 0; i < regression_.outputs.size() && total > 0; ++i) {
+    double& held = helds[regression_.outputs[i]];
     held += std::min(weights[regression_.outputs[i]] * (most / total), 1.0);
     if (held >= 1) places.push_back(static_cast<std::uint32_t>(survey_.first_event + i)), --held;
   }

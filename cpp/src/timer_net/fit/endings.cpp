@@ -1,5 +1,6 @@
 #include "timer_net/fit/endings.hpp"
 
+#include <bit>
 #include <numeric>
 
 #include "base/parallel.hpp"
@@ -14,7 +15,7 @@ namespace {
 // A network gets an ending if so many trials seem to have ended, and this share of them.
 constexpr double kFewestEnded = 5, kLeastEnded = 0.02;
 // EM stops once the trials' chances move by less than this on average.
-constexpr double kSettled = 0.01;
+constexpr double kSettled = 0.003;
 
 // A trial's last switch, if it could have ended there, and the first in turn of those that it had.
 struct Last {
@@ -40,7 +41,8 @@ bool is_complete(const Sequence& trial) { return trial.silence == Sequence::kFor
 Sequence lasting_for(Sequence trial, Step length, std::span<const Lasting> lasting) {
   for (std::size_t stream = 0; stream < trial.streams.size(); ++stream) {
     Stream& changes = trial.streams[stream];
-    if (changes.size() % 2 == 1 && lasting[stream] != Lasting::kAnyTime) changes.push_back(trial.length);
+    if (changes.size() % 2 == 1 && lasting[stream] != Lasting::kAnyTime)
+      changes.push_back(trial.length);
     while (!changes.empty() && changes.back() >= length) changes.pop_back();
   }
   trial.length = length;
@@ -53,8 +55,9 @@ struct Wait {
   auto operator<=>(const Wait&) const = default;
 };
 
-// The nats of hazard that lie beyond all of some waits, which are in falling order. Each doubling of
-// a wait is taken to bring less than the one before, by the factor that the last two doublings show.
+// The nats of hazard that lie beyond all of some waits, which are in falling order. Each doubling
+// of a wait is taken to bring less than the one before, by the factor that the last two doublings
+// show.
 double hazard_beyond(std::span<const Wait> waits) {
   constexpr std::size_t kFewestWaiting = 10;  // for the hazard to be measured
   constexpr double kSlowestFading = 0.9;
@@ -79,21 +82,29 @@ std::vector<double> guess_ended(std::span<const Sequence> trials, std::span<cons
     std::ranges::transform(lasts, ended.begin(), [](Last last) { return last.step >= 0; });
     return ended;
   }
-  std::vector<std::vector<Wait>> waits(trials[0].streams.size());
+  // Waits are also sorted by how many events came before: 1, 2 or 3, 4 to 7, or more.
+  constexpr std::size_t kClasses = 4;
+  const std::size_t streams = trials[0].streams.size();
+  std::vector<std::vector<Wait>> waits(kClasses * streams);
+  const auto after = [&](std::size_t stream, std::size_t events) -> std::vector<Wait>& {
+    return waits[kClasses * stream +
+                 std::min<std::size_t>(std::bit_width(events / 2), kClasses - 1)];
+  };
   std::vector<std::pair<Step, std::size_t>> starts;
   for (std::ptrdiff_t index = 0; const Sequence& trial : trials) {
     starts.clear();
-    for (std::size_t stream = 0; stream < waits.size(); ++stream) {
+    for (std::size_t stream = 0; stream < streams; ++stream) {
       const Stream& changes = trial.streams[stream];
       for (std::size_t i = 0; i < changes.size(); i += 2) starts.emplace_back(changes[i], stream);
     }
     std::ranges::sort(starts);
     for (std::size_t i = 1; i < starts.size(); ++i) {
       const Step steps = starts[i].first - starts[i - 1].first;
-      if (steps > 0) waits[starts[i - 1].second].push_back({steps, -1});
+      if (steps > 0) after(starts[i - 1].second, i).push_back({steps, -1});
     }
     if (const Last last = lasts[index]; last.step >= 0) {
-      waits[last.stream].push_back({trial.length + trial.silence - 1 - last.step, index});
+      after(last.stream, starts.size())
+          .push_back({trial.length + trial.silence - 1 - last.step, index});
     }
     ++index;
   }
@@ -113,7 +124,8 @@ std::vector<double> guess_ended(std::span<const Sequence> trials, std::span<cons
 // Chooses the ending's timers as any others are, by Poisson regression. Each step with events is a
 // point, and an event of one output or a part of each.
 std::shared_ptr<const Circuit> train_ending(const Network& network, std::span<const Sequence> all,
-                                            std::span<const double> all_ended, const Control& control) {
+                                            std::span<const double> all_ended,
+                                            const Control& control) {
   constexpr float kExposure = 1024;  // of a point, beside which an event's own step is nothing
   constexpr float kLeastPart = 0.01f;
   const auto streams = static_cast<int>(network.streams);
@@ -143,6 +155,11 @@ std::shared_ptr<const Circuit> train_ending(const Network& network, std::span<co
   std::fill_n(&circuit.gains[circuit.tables[0].first_row * circuit.width()], Ending::kOutputs,
               static_cast<float>(-maths::log<double>(kExposure)));
 
+  // Where trials are long, a few of the steps at which they went on stand for the rest.
+  const double often = std::min(network.tuning.ending_points * static_cast<double>(tracks.size()) /
+                                    static_cast<double>(past.events + 1),
+                                1.0);
+  Random random(network.seed, 0);
   Sample sample;
   sample.shares.assign(Ending::kOutputs, 1), sample.batches.assign(Ending::kOutputs, 0);
   for (std::uint32_t track = 0; track < tracks.size(); ++track) {
@@ -152,12 +169,16 @@ std::shared_ptr<const Circuit> train_ending(const Network& network, std::span<co
       const auto [step, mark] = events[count - 1];
       if (circuit.marks[mark].partner >= 0) running += circuit.marks[mark].ends ? -1 : 1;
       if (running > 0 || (count < events.size() && events[count].step == step)) continue;
+      const bool is_last = count == events.size();
+      if (!is_last && !random.chance(often)) continue;
+      const float times = is_last ? 1 : static_cast<float>(1 / often);
       const auto add = [&](float weight, std::int16_t first, std::int16_t last) {
         if (weight < kLeastPart) return;
-        sample.moments.push_back({static_cast<double>(step + 1), track, count, weight, first, last});
+        sample.moments.push_back(
+            {static_cast<double>(step + 1), track, count, times * weight, first, last});
         ++(last < 0 ? sample.events : sample.points);
       };
-      const float ends = count == events.size() ? ended[track] : 0;
+      const float ends = is_last ? ended[track] : 0;
       add(kExposure, 0, Ending::kOutputs);
       add(ends, Ending::kEnds, -1), add(1 - ends, Ending::kGoesOn, -1);
     }
@@ -173,7 +194,9 @@ std::shared_ptr<const Circuit> train_ending(const Network& network, std::span<co
   if (sample.events > 0) {
     const Survey survey(circuit, timers, past, sample, control);
     Regression regression(circuit, sample, survey);
-    recruit(circuit, timers, survey, regression, network.tuning, false, control);
+    Tuning tuning = network.tuning;
+    tuning.left_to_others = 0;  // since no finish follows that would give those gains back
+    recruit(circuit, timers, survey, regression, tuning, false, control);
   }
   std::ranges::transform(circuit.gains, circuit.gains.begin(), quantized);
   circuit.prune();
@@ -232,7 +255,8 @@ void train_with_endings(Network& network, std::span<const Sequence> trials, cons
       ended[index] = followers.ended(static_cast<double>(trial.length - 1));
     });
     double moved = 0;
-    for (std::size_t index = 0; index < ended.size(); ++index) moved += std::abs(ended[index] - before[index]);
+    for (std::size_t index = 0; index < ended.size(); ++index)
+      moved += std::abs(ended[index] - before[index]);
     if (moved < kSettled * count) break;
   }
   for (std::size_t index = 0; index < ended.size(); ++index) {

@@ -24,10 +24,11 @@ std::vector<Lasting> lasting_of(std::span<const Sequence> trials, std::size_t so
                                      changes[i]);
       }
     }
-    const bool instants = source < trials[0].streams.size() && std::ranges::all_of(trials, &Sequence::instants);
-    all.push_back(steps == events                         ? Lasting::kOneStep
+    const bool instants =
+        source < trials[0].streams.size() && std::ranges::all_of(trials, &Sequence::instants);
+    all.push_back(steps == events                                     ? Lasting::kOneStep
                   : instants || steps <= kLongestMeanInstant * events ? Lasting::kMostlyOneStep
-                                                          : Lasting::kAnyTime);
+                                                                      : Lasting::kAnyTime);
   }
   return all;
 }

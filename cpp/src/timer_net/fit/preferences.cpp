@@ -70,10 +70,15 @@ Floats Preferences::tolls(const Candidate& candidate) const {
   };
   const int only = std::max(made_for(along.dial), made_for(across.dial));
   const bool plain = is_time_since_mark(along.dial) && across.phases() == 1;
-  // A clerk who deals with a thousand cases on one day is one piece of evidence about dates, and not
-  // a thousand. So each row that reads a date pays for a batch, which chance alone could put there.
-  const auto reads_date = [](const Dial& dial) { return dial.has(kOnWall) && Wall::weekly_period(dial) == 0; };
-  const double dated_rows = reads_date(along.dial) || reads_date(across.dial) ? tuning_.batch_toll * static_cast<double>(candidate.rows()) : 0;
+  // A clerk who deals with a thousand cases on one day is one piece of evidence about dates, and
+  // not a thousand. So each row that reads a date pays for a batch, which chance alone could put
+  // there.
+  const auto reads_date = [](const Dial& dial) {
+    return dial.has(kOnWall) && Wall::weekly_period(dial) == 0;
+  };
+  const double dated_rows = reads_date(along.dial) || reads_date(across.dial)
+                                ? tuning_.batch_toll * static_cast<double>(candidate.rows())
+                                : 0;
   double frailest = 0, batches = 0;
   for (std::size_t output = 0; output < circuit_.outputs; ++output) {
     if (excused[output] || (only >= 0 && std::cmp_not_equal(only, output))) continue;

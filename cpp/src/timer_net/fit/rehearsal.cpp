@@ -49,6 +49,17 @@ Showing total_of(const Review& review) {
 
 double error_of(const Review& review) { return std::abs(total_of(review).shortfall()); }
 
+// How often a mark has come by a step. Each ON step of a stream of instants is one.
+double switches_by(const Stream& changes, const Mark& mark, double step, Step length) {
+  double count = 0;
+  for (std::size_t i = mark.ends; i < changes.size() && static_cast<double>(changes[i]) <= step;
+       i += 2) {
+    const Step next = i + 1 < changes.size() ? changes[i + 1] : length;
+    count += static_cast<double>(mark.partner < 0 ? next - changes[i] : 1);
+  }
+  return count;
+}
+
 double longest_wait(const Stream& changes, const Mark& mark) {
   Step longest = 0;
   const std::size_t back = mark.partner < 0 ? 2 : 1;
@@ -74,12 +85,13 @@ class Rehearsal final : Ensemble {
       for (int output = 0; Showing& showing : review_.circuits[player]) {
         // Where the calendar or stimuli set the rate, a play that was cut short may rightly have
         // had the data's switches up to then, or their mean rate, or anything between.
-        const Stream& changes = data.streams[players[player].circuit.marks[output].source];
+        const Mark& mark = players[player].circuit.marks[output];
+        const double so_far = switches_by(data.streams[mark.source], mark, step, data.length);
+        const double even =
+            lengths * switches_by(data.streams[mark.source], mark, kNever, data.length);
         const bool driven =
             !data.stimuli.empty() || players[player].circuit.worth_of(output, kOnWall) > 0;
-        const auto so_far = std::ranges::upper_bound(changes, step) - changes.begin();
-        const double even = static_cast<double>(changes.size()) * lengths / 2;
-        const auto [least, most] = std::minmax({lengths < 1 && driven ? so_far / 2. : even, even});
+        const auto [least, most] = std::minmax({lengths < 1 && driven ? so_far : even, even});
         showing.due = std::clamp(showing.played, showing.due + least, showing.due + most);
         note_wait(player, output++, step);
       }

@@ -220,7 +220,8 @@ Sample::Sample(const Circuit& circuit, const Past& past, const Tuning& tuning, S
     if (track % kTracksInReport == 0) control.report(0);
     sampler.add_track(track);
   }
-  for (int output = 0; circuit.is_output(output); ++output) batches.push_back(batch_of(past, output));
+  for (int output = 0; circuit.is_output(output); ++output)
+    batches.push_back(batch_of(past, output));
 }
 
 }  // namespace ltddm::timer_net

@@ -49,7 +49,8 @@ void count_futures(const Network& network, Needs& needs, std::span<const Row> ro
   for (const std::int64_t stream : needs.all()) rates += rate_of(network, needs, stream);
   const double in_trial = network.ending ? network.events_in_trial() : kNever;
   const auto rounds = [&](double reach) {
-    const double switches = (kLeastFutures + 1) * (1 + std::min(rates * std::min(longest, reach), in_trial / 2));
+    const double switches =
+        (kLeastFutures + 1) * (1 + std::min(rates * std::min(longest, reach), in_trial / 2));
     return static_cast<std::size_t>(std::clamp(kCheapSwitches / switches, 1.0, kMostRounds));
   };
   const std::size_t whole = rounds(std::max(questions.horizon, questions.within));
@@ -135,7 +136,8 @@ class Forecast {
         answers_[row] = {seers_.size(), own.size()};
         own.push_back(&rows[row]);
       }
-      seers_.emplace_back(followers, followers_.ending(), own, needs_, questions, cast.futures, control);
+      seers_.emplace_back(followers, followers_.ending(), own, needs_, questions, cast.futures,
+                          control);
       if (cast.more == 0) continue;
       for (const std::size_t row : cast.rows) answers_[row].has_more = true;
       seers_.emplace_back(followers, followers_.ending(), own, needs_, window_, cast.more, control);
@@ -150,7 +152,8 @@ class Forecast {
     if (raced) race_.run(now, now + questions_.horizon, leads_);
     for (Seer& seer : seers_) {
       seer.look(steps, over);
-      if (raced && &seer.questions() == &questions_) share_ties(seer.first_steps(), now + questions_.horizon, true, leads_);
+      if (raced && &seer.questions() == &questions_)
+        share_ties(seer.first_steps(), now + questions_.horizon, true, leads_);
     }
     for (std::size_t index = 0; const Row& row : rows_) {
       const auto [seer, place, has_more] = answers_[index++];
@@ -171,7 +174,8 @@ class Forecast {
       }
       double next = 0;
       for (const std::int64_t stream : row.streams) next += leads_[switch_index(stream, row.on)];
-      *found++ = outlook_of(row, questions_, moment, now, band, (1 - over) * chance, (1 - over) * std::clamp(next, 0., 1.));
+      *found++ = outlook_of(row, questions_, moment, now, band, (1 - over) * chance,
+                            (1 - over) * std::clamp(next, 0., 1.));
     }
   }
 

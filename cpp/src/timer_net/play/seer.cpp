@@ -24,11 +24,13 @@ std::optional<double> offset_of(const Circuit& circuit, int output) {
 
 Draws draws_for(const Circuit& circuit, int output, std::size_t futures) {
   const Mark& mark = circuit.marks[output];
-  return {futures, Random(switch_index(mark.source, mark.ends) + 1, futures), offset_of(circuit, output)};
+  return {futures, Random(switch_index(mark.source, mark.ends) + 1, futures),
+          offset_of(circuit, output)};
 }
 
-Seer::Seer(std::span<const Follower* const> followers, const Ending* ending, std::vector<const Row*> rows, Needs& needs,
-           const Questions& questions, std::size_t futures, const Control& control)
+Seer::Seer(std::span<const Follower* const> followers, const Ending* ending,
+           std::vector<const Row*> rows, Needs& needs, const Questions& questions,
+           std::size_t futures, const Control& control)
     : Ensemble(followers, ending),
       rows_(std::move(rows)),
       needs_(needs),
@@ -112,8 +114,7 @@ void Seer::play_future(std::span<const double> moments) {
   last_window_ = moments.back() + questions_.within;
   take_up(false);
   for (const double moment : moments) {
-    if (serves > 0 && moment > moments[serves - 1] + questions_.within)
-      advance(moment);
+    if (serves > 0 && moment > moments[serves - 1] + questions_.within) advance(moment);
     if (serves > 0 && first_step.step <= moment) break;
     const std::size_t place = (moment_ + serves++) % (exposures_.size() / rows);
     if (questions_.within == 0) continue;
@@ -121,8 +122,8 @@ void Seer::play_future(std::span<const double> moments) {
     advance(window);
     for (std::size_t row = 0; row < rows; ++row) {
       const bool seen = steps_[row * count + future_] < kUnseen;
-      exposures_[place * rows + row] +=
-          static_cast<std::int64_t>(kPartsInNat * (seen ? nats_[row] : nats_of(row, std::min(window, ended))));
+      exposures_[place * rows + row] += static_cast<std::int64_t>(
+          kPartsInNat * (seen ? nats_[row] : nats_of(row, std::min(window, ended))));
     }
   }
   if (questions_.horizon > questions_.within) {

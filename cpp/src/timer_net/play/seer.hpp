@@ -37,8 +37,9 @@ class Seer final : Ensemble {
   // The most moments that one future serves.
   static constexpr std::size_t kMostServed = 32;
 
-  Seer(std::span<const Follower* const> followers, const Ending* ending, std::vector<const Row*> rows, Needs& needs,
-       const Questions& questions, std::size_t futures, const Control& control);
+  Seer(std::span<const Follower* const> followers, const Ending* ending,
+       std::vector<const Row*> rows, Needs& needs, const Questions& questions, std::size_t futures,
+       const Control& control);
 
   // Stands at the first of some rising steps, as its followers must. The rest will be next.
   // Futures are of a trial that has not ended, which it may have with the chance `over`.

@@ -5,7 +5,9 @@
 namespace ltddm::timer_net {
 
 Ending::Ending(const Circuit& circuit, const Memory* past)
-    : memory(past ? *past : Memory(circuit, circuit.timers)), circuit_(&circuit), phases_(circuit) {}
+    : memory(past ? *past : Memory(circuit, circuit.timers)),
+      circuit_(&circuit),
+      phases_(circuit) {}
 
 // After its outputs, it hears each stream in order.
 int Ending::mark_for(const Mark& mark) const {
@@ -50,7 +52,8 @@ bool EndingFollower::step(Step last) {
   const std::vector<Event>& events = track.events;
   if (next_ == events.size() || events[next_].step > last) return false;
   const Step own = events[next_].step;
-  for (; next_ < events.size() && events[next_].step == own; ++next_) ending.hear(events[next_].mark);
+  for (; next_ < events.size() && events[next_].step == own; ++next_)
+    ending.hear(events[next_].mark);
   return ending.settle(static_cast<double>(own));
 }
 

@@ -6,8 +6,8 @@
 namespace ltddm::timer_net {
 
 // After each step with events, a trial ends with a chance that its timers give. They are those of a
-// circuit with two outputs that never switch, "it ends" and "it goes on", whose drifts are the odds.
-// A trial does not end before its first event, nor while a stream is ON.
+// circuit with two outputs that never switch, "it ends" and "it goes on", whose drifts are the
+// odds. A trial does not end before its first event, nor while a stream is ON.
 class Ending {
  public:
   static constexpr int kEnds = 0, kGoesOn = 1, kOutputs = 2;
@@ -44,7 +44,8 @@ class EndingFollower {
  public:
   EndingFollower(const Network& network, const Sequence& sequence, const State& state);
 
-  // Goes through the next step that has events, unless that is after `last`. Returns whether it did.
+  // Goes through the next step that has events, unless that is after `last`. Returns whether it
+  // did.
   bool step(Step last);
   void run_to(Step last) {
     while (step(last)) continue;

@@ -16,7 +16,8 @@ class Followers {
             const Control& control, std::span<const std::size_t> circuits = {}) {
     const std::size_t count = circuits.empty() ? network.circuits.size() : circuits.size();
     for (std::size_t i = 0; i < count; ++i) {
-      all.push_back(&own.emplace_back(network, circuits.empty() ? i : circuits[i], sequence, state, control));
+      all.push_back(
+          &own.emplace_back(network, circuits.empty() ? i : circuits[i], sequence, state, control));
     }
     if (network.ending) ending_.emplace(network, sequence, state);
   }
@@ -34,7 +35,8 @@ class Followers {
     if (!ending_) return 0;
     double nats = 0;
     for (const Follower& follower : own) {
-      if (follower.memory.steps[0] == ending_->ending.memory.steps[0]) nats += follower.silence(step);
+      if (follower.memory.steps[0] == ending_->ending.memory.steps[0])
+        nats += follower.silence(step);
     }
     return ending_->ending.chance_after(nats);
   }

@@ -70,7 +70,8 @@ bool is_consistent(const Network& network) {
 
 // It must hear each stream in order, and read no calendar.
 bool is_ending(const Circuit& circuit, const Network& network) {
-  auto mark = circuit.marks.begin() + std::min<std::ptrdiff_t>(Ending::kOutputs, std::ssize(circuit.marks));
+  auto mark =
+      circuit.marks.begin() + std::min<std::ptrdiff_t>(Ending::kOutputs, std::ssize(circuit.marks));
   for (int stream = 0; std::cmp_less(stream, network.streams); ++stream) {
     for (int count = 1 + (network.lasting[stream] == Lasting::kAnyTime); count > 0; --count) {
       if (mark == circuit.marks.end() || mark++->source != stream) return false;
@@ -150,7 +151,8 @@ void standing_fields(Io& io, const Network& network, State& state) {
   }
   if (!network.ending || state.circuits.empty()) return;
   shared_fields<Io>(
-      state.ending, [&] { return std::make_shared<Memory>(*network.ending, network.ending->timers); },
+      state.ending,
+      [&] { return std::make_shared<Memory>(*network.ending, network.ending->timers); },
       [&](Memory& memory) { memory.fields(io); });
 }
 

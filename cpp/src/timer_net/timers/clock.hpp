@@ -18,6 +18,9 @@ class Clock {
     kSinceCrowd,    // any mark, set back by each recent one, as their count fades over `period`
     kAge,           // the sequence began
     kRest,          // the mark `of`, with one edge. It cannot be wrong about when the next is due
+    // The same as the age, but from `period` steps earlier, and over that times the marks so far.
+    // It is all that a trial's past says of its own rate, if trials differ in that by a gamma law.
+    kMeanGap,
   };
   static constexpr Kind kKinds[] = {
       {"nothing", "nothing", Unit::number, kHearsNone},
@@ -28,6 +31,7 @@ class Clock {
        kRuns},
       {"age", "the time since the sequence began", Unit::steps, kRuns | kHearsNone},
       {"rest", "the time since {}", Unit::steps, kRuns | kOfMark | kHearsNamed | kRests},
+      {"mean gap", "the mean time between switches so far", Unit::number, kRuns},
   };
 
   static Dial since(int mark) { return {kNumber, kSince, mark}; }
@@ -51,12 +55,15 @@ class Clock {
     found.push_back(
         {{kNumber, kSinceCrowd, 0, static_cast<float>(kCrowdFading * past.hearing.gap)}});
     // In one long sequence the age only grows, so it would say nothing of what comes later.
-    if (past.tracks.size() > 1) found.push_back({{kNumber, kAge}});
+    if (past.tracks.size() < 2) return;
+    found.push_back({{kNumber, kAge}});
+    found.push_back({{kNumber, kMeanGap, 0, static_cast<float>(past.hearing.gap)}});
   }
 
   static bool can_read(const Dial& dial, const Hearing&) {
-    return dial.form == kSinceCrowd ? dial.period > 0
-                                    : dial.has(kOfMark) || dial.of < Recent::kStepsKept;
+    return dial.form == kSinceCrowd || dial.form == kMeanGap
+               ? dial.period > 0
+               : dial.has(kOfMark) || dial.of < Recent::kStepsKept;
   }
 
   explicit Clock(const Hearing&) {}
@@ -83,6 +90,8 @@ class Clock {
         return {recent.steps[dial.of], 1};
       case kSinceCrowd:
         return {crowds_[part].origin, 1};
+      case kMeanGap:
+        return {-dial.period, dial.period * std::max(recent.count(), 1.0)};
       default:
         return {0, dial.form == kAge ? 1. : 0.};
     }

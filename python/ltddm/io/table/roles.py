@@ -276,7 +276,11 @@ class Roles:
         texts = [c for c in texts if not c.switches and c.share(".") > w.MOST]
         wide = len(switches) > 1 and not any(c.has(w.STATE) for c in switches)
         others = [c for c in texts if c in self.spare() and not (wide or c.only(_DAYS))]
-        found = [c for c in titled if c in texts] or titled or others or self._numbered(free)
+        # Nor are a ticket's "open" and "close" states, if it has other activities between them.
+        stages = [c for c in switches if self.trial and not self.value and c.share(r"[^\W\d]")]
+        stages = [c for c in stages if c.said - {*w.IS_ON} and not c.said >= {"on", "off"}]
+        found = [c for c in titled if c in texts] or titled or others or stages
+        found = found or self._numbered(free)
         outcomes = [c for c in found if c.said <= w.ENDINGS | w.LOG_LEVELS or c.has(w.OUTCOME)]
         if len(found := [c for c in found if c not in outcomes] or found) > 1:
             general = {"id", "host"}

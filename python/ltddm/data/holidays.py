@@ -1,0 +1,40 @@
+"""Days off: a place's public holidays, or a user's own."""
+
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ltddm.data.spans import Ints
+from ltddm.errors import BadValue
+from ltddm.extras import require
+
+Holidays = str | Iterable[Any]
+
+YEARS = range(1970, 2100)  # of a place's holidays
+
+
+def days_of(holidays: Holidays) -> Ints:
+    """In order, as days since 1970-01-01. From a place such as "US" or "DE-BY", or from dates."""
+    dates = _of_place(holidays) if isinstance(holidays, str) else list(holidays)
+    try:
+        days = pd.DatetimeIndex(dates).tz_localize(None).to_numpy("datetime64[D]")
+    except (TypeError, ValueError) as error:
+        raise BadValue(f"holidays must be a place such as 'DE-BY', or dates: {error}") from None
+    return np.unique(days[~np.isnat(days)]).astype(np.int64)
+
+
+@cache
+def _of_place(place: str) -> list[Any]:
+    country, _, region = place.strip().upper().partition("-")
+    try:
+        return list(
+            require("holidays", "holidays").country_holidays(country, region or None, YEARS)
+        )
+    except NotImplementedError as error:
+        raise BadValue(
+            f"no holidays are known for {place!r} ({error}): give a country's ISO code, such as "
+            "'US', or a region's, such as 'DE-BY'"
+        ) from None
