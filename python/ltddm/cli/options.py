@@ -99,6 +99,9 @@ format_option = click.option(
     type=click.Choice(["table", "csv", "json"]),
     help="A table for people (the default), or csv or json for programs.",
 )
+holidays_option = click.option(
+    "--holidays", metavar="PLACE", help="Allow for the public holidays of a place, such as DE-BY."
+)
 
 
 def command(*reading: click.Option) -> Callable[[Callable[..., Any]], click.Command]:
