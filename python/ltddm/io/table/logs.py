@@ -37,8 +37,8 @@ _STAMP = (
 _LEVELS = "|".join(w.LOG_LEVELS)
 _LEVEL = rf"(?:[\[<](?i:{_LEVELS}) *[\]>]|\b(?:{_LEVELS.upper()})\b:?)"
 _ACCESS = (
-    r'^(?:\S+ )?(?P<client>\S+) \S+ \S+ \[(?P<time>[^\]\n]+)\] "(?P<method>[^\s"]*)'
-    r' ?(?P<path>[^\s"?]*).*?" (?P<code>\d+)'
+    r'^(?:\S+ )?(?P<client>\S+) \S+ \S+ \[(?P<time>[^\]\n]+)\] "(?P<method>[^\s"]*+)'
+    r' ?(?P<path>[^\s"?]*+).*?" (?P<code>\d+)'
 )
 _SYSLOG = (  # after the host there may be a facility, such as daemon.info
     rf"^(?:<\d+>)?(?P<time>\w{{3}} [ \d]\d [\d:.]{{8,}}|{_STAMP})"
@@ -148,7 +148,7 @@ def _messages(messages: pd.Series, quiet: bool = False) -> pd.DataFrame:
     if not quiet and len(distinct) < text.nunique():
         merged = "messages that differ only in their numbers are one stream"
         warn(f"{merged}: a `pattern` can part them")
-    stated = rf"(?is)^(?P<message>.*?)(?::? +(?P<state>{_LAST_WORD})\.?)?$"
+    stated = rf"(?is)^(?P<message>.*?)(?::?(?<! ) ++(?P<state>{_LAST_WORD})\.?)?$"
     parts = pd.Series(distinct).str.extract(stated)
     return parts.fillna("").astype("str").take(codes[rows]).set_axis(messages.index)
 
