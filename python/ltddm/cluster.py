@@ -119,7 +119,8 @@ def outlook(model: Any, events: Any, trial: str = "trial", **options: Any) -> pd
     firsts, table = (pd.concat(each, ignore_index=True) for each in zip(*found, strict=True))
     order = pd.MultiIndex.from_frame(firsts.sort_values(_PLACE))
     table["trial"] = order.get_indexer(pd.MultiIndex.from_frame(table[_PLACE]))
-    return table.drop(columns=_PLACE).sort_values("trial", kind="stable", ignore_index=True)
+    answers: pd.DataFrame = table.drop(columns=_PLACE)
+    return answers.sort_values("trial", kind="stable", ignore_index=True)
 
 
 def _grouped(events: Any, by: str, *others: str) -> Any:

@@ -86,8 +86,8 @@ def fit(
     """Learn when the events in FILE happen, and save the model.
 
     Prints the mean timing error on the last fifth of the data, when that is held back, beside a
-    plain timer's, and the Brier score of its chances beside that of a constant one. The saved model has learned it all. Several files are trials, which each start
-    afresh.
+    plain timer's, and the Brier score of its chances beside that of a constant one. The saved
+    model has learned it all. Several files are trials, which each start afresh.
 
     \b
     Examples:

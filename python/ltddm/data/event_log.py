@@ -87,7 +87,7 @@ class EventLog:
 
     @property
     def shares_calendar(self) -> bool:
-        """Whether its trials were all watched until its last time, as the cases of one table are."""
+        """Whether its trials were all watched until its last time, as a table's cases are."""
         if not self.trials or self.in_steps or self.sampled is not None or self.end is not None:
             return False
         return self.start is None or self.on.dtype.kind == "M" or bool(unix_unit(self.on.min()))

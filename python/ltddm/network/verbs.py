@@ -100,7 +100,7 @@ class Verbs(Model):
             if within is not None:
                 asked = backtest(call, call.clock.count(within, "within"))
                 both = pd.DataFrame(rows).merge(asked, "outer").fillna({"spans": 0})
-                rows = {name: both[name].to_numpy() for name in both}
+                rows = {str(name): column.to_numpy() for name, column in both.items()}
                 rows["spans"] = rows["spans"].astype(int)
         return call.table(rows)
 

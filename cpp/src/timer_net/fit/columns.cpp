@@ -1,6 +1,7 @@
 #include "timer_net/fit/columns.hpp"
 
 #include "base/parallel.hpp"
+#include "base/random.hpp"
 #include "timer_net/fit/edges.hpp"
 
 namespace ltddm::timer_net {
@@ -53,12 +54,15 @@ std::vector<std::uint32_t> Columns::picks(std::span<const float> weights, double
   const double total =
       std::inner_product(weights.begin(), weights.end(), regression_.counts.begin(), 0.0);
   std::vector<std::uint32_t> places;
-  // Each output is counted by itself, or of two that take turns one might never be picked.
-  std::vector<double> helds(weights.size(), 0.5);
+  // One is picked from each unit of weight. Its place there varies, or else of two outputs that
+  // take turns one might never be picked.
+  double held = 0;
   for (std::size_t i = 0; i < regression_.outputs.size() && total > 0; ++i) {
-    double& held = helds[regression_.outputs[i]];
-    held += std::min(weights[regression_.outputs[i]] * (most / total), 1.0);
-    if (held >= 1) places.push_back(static_cast<std::uint32_t>(survey_.first_event + i)), --held;
+    const double weight = weights[regression_.outputs[i]] * (most / total);
+    held += std::min(weight, 1.0);
+    if (weight < 1 && held - static_cast<double>(places.size()) <= golden_share(places.size()))
+      continue;
+    places.push_back(static_cast<std::uint32_t>(survey_.first_event + i));
   }
   return places;
 }

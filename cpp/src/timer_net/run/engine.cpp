@@ -85,10 +85,11 @@ void Engine::enter(const Almanac::Place& place, std::size_t first_output) {
 
 void Engine::raise_floors() {
   patient_until_ = kNever;
-  for (const auto [output, steps] : circuit_->patiences) {
+  for (const Patience& patience : circuit_->patiences) {
+    const auto [output, steps] = patience;
     const double until = memory->awaits(output) ? memory->waits_since(output) + steps : kNever;
     floors_[output] =
-        now < until ? circuit_->floors[output] : static_cast<float>(Patience::kSwitches / steps);
+        now < until ? circuit_->floors[output] : patience.floor_among(circuit_->patiences.size());
     if (now < until) patient_until_ = std::min(patient_until_, until);
   }
 }
