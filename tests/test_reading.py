@@ -548,7 +548,7 @@ RAW = [  # a line, the options, and its stream
     ("[{t:%FT%T}] [WARN] disk is full", {}, "disk is full"),
     ("{t:%F %T},000 - sync - INFO - all well", {}, "sync - all well"),
     ("{t:%Y/%m/%d %T} sent, at last\nTraceback (most recent call last):", {}, "sent, at last"),
-    ("{t:%b %e %T} host CRON[{k}]: (root) CMD (backup)", {"year": 2025}, "CRON"),
+    ("{t:%b %e %T} host CRON[{k}]: (root) CMD (backup)", {"year": 2025}, "backup"),
     ("{t:%FT%T}+01:00 host sshd[{k}]: Accepted", PARIS, "sshd"),
     ("<34>1 {t:%FT%T}+01:00 host su - ID{k} - done", PARIS, "su"),
     ('::1 - - [{t:%d/%b/%Y:%T} +0100] "GET /a?b={k} HTTP/1.1" 200 12 "-" "curl"', PARIS, "events"),

@@ -71,7 +71,7 @@ def test_a_raw_syslog_is_read_and_the_reading_is_said(watch):
     )
     assert watch(log, "--clock", "log", "--year", 2025) == [("mail", "overdue")]
     assert watch.reports[0]["predicted"] == "2025-03-15T04:02:01"
-    assert watch.said.count("\n") == 1 and "stream 'program'" in watch.said
+    assert watch.said.count("\n") == 1 and "stream 'job'" in watch.said
 
 
 def test_reading_options_apply(watch):

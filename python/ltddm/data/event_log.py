@@ -152,7 +152,8 @@ class EventLog:
         if self.has_dates and _divides(_DAY, [np.array([lead]), at], noise):
             return _DAY
         # Two instants need an OFF step between them.
-        distinct = gaps.min(initial=math.inf) / (2 if self.off is None else 1)
+        instants = self.off is None or (self.off == self.on).any()
+        distinct = gaps.min(initial=math.inf) / (2 if instants else 1)
         typical = float(np.median(gaps[:: len(gaps) // _ENOUGH_GAPS | 1])) if len(gaps) else length
         # Numbers as large as Unix nanoseconds are too coarse for a step of 1.
         top = max(math.ceil(math.log10(noise * _CLEAR_OF_NOISE)), 0)

@@ -17,11 +17,10 @@ from ltddm.data.times import YEARS, Times, out_of_range
 from ltddm.errors import BadValue, warn
 from ltddm.io.table.grid import Column, Floats, Mask, Scan, ask
 from ltddm.io.table.schema import CLOCKS, NUMBERS, UNIX, ZONED, Schema
-from ltddm.io.table.values import as_text, chunks, fault, is_text, missing, numbers
+from ltddm.io.table.values import as_text, chunks, fault, missing, numbers
 from ltddm.io.table.words import MIDNIGHT, is_calendar, key
+from ltddm.io.table.years import Stamps, with_years
 from ltddm.runtime import threads
-
-Stamps = NDArray[np.datetime64]
 
 _UNREADABLE = "is not a time that can be read: give its `time_format`"
 _AMBIGUOUS = "is ambiguous, as no date tells the day from the month: set `date_order` to dmy or mdy"
@@ -79,7 +78,7 @@ def parse(column: Column, schema: Schema, scan: Scan, log: EventLog | None = Non
         stamps, zoned = _formatted(column, form, scan), "%z" in form.lower()
     else:
         stamps, zoned, shown = _spelled(column, schema, scan)
-    stamps = _with_years(column, stamps, schema, scan)
+    stamps = with_years(column, stamps, schema, scan)
     if schema.zone:
         zone, wall = ZoneInfo(schema.zone), np.where(zoned, _NEVER, stamps)
         stamps = np.where(zoned, stamps, _from_local(column, wall, zone, scan, log))
@@ -181,35 +180,6 @@ def find_order(column: Column) -> str | None:
 def has_offsets(column: Column, order: str | None) -> bool:
     zoned = np.isfinite(_moments(column, order)[1]).sum()
     return bool(zoned and 2 * zoned >= column.astype("str").str.contains(":").sum())
-
-
-def _with_years(column: Column, stamps: Stamps, schema: Schema, scan: Scan) -> Stamps:
-    """Dates with no year follow one another, and unless `year` says so the last is not to come.
-
-    `scan.months` has the year and the month in which the column's last batch ended.
-    """
-    if not is_text(column) or not (rows := stamps < np.datetime64(f"{NO_YEAR + 1}-01-02")).any():
-        return stamps
-    months = stamps[rows].astype("M8[M]")
-    within, month = stamps[rows] - months, months.astype(np.int64) - (NO_YEAR - 1970) * 12
-    year, before = scan.months.get(column.name, (schema.year, month[0]))
-    # A step back of two months or more is into a new year. January to December is into the old.
-    turns = np.diff(month, prepend=before)
-    years = np.cumsum((turns < -1).astype(int) - (turns > 10))
-
-    def dated(first: int) -> Stamps:
-        return np.asarray(((first - 1970 + years) * 12 + month).astype("M8[M]"))
-
-    if year is None:
-        now = pd.Timestamp.now()
-        year = now.year - int(years.max())
-        year -= bool((dated(year) + within).max() > now + pd.Timedelta(days=1))
-    scan.months[column.name] = year + int(years[-1]), int(month[-1])
-    stamps, wrong = stamps.copy(), rows.copy()
-    stamps[rows] = dated(year) + within
-    wrong[rows] = stamps[rows].astype("M8[M]") != dated(year)
-    scan.fault(column, wrong, "is no day of the assumed year: give the first row's `year`")
-    return stamps
 
 
 def _from_local(

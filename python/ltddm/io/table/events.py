@@ -30,6 +30,8 @@ def spans(rows: Rows) -> EventLog:
     if not schema.value:
         unended = log.off is not None and log.off.hasnans
         return replace(log, sampled=_bounds(log)) if unended else log
+    if (rows.states == INSTANT).all() and len(schema.value) == 1:
+        return replace(log, names=rows.labels)
     if not (told := (rows.states > UNTOLD).any(axis=0)).all():
         raise BadValue(f"no row of {schema.value[told.argmin()]!r} is ON or OFF")
     rises, falls, firsts, _, repeats = changes(log.lanes(), ticks(log.on), rows.states)

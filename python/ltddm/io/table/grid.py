@@ -85,8 +85,10 @@ class Scan:
     spellings: dict[str, str] = field(default_factory=dict)  # the first of names that look alike
     sums: dict[str, float] = field(default_factory=dict)  # of each stream's intervals
     is_on: dict[str, bool] = field(default_factory=dict)  # of each stream that has had a state
-    months: dict[Any, tuple[int, int]] = field(default_factory=dict)  # see `dates._with_years`
+    months: dict[Any, tuple[int, int]] = field(default_factory=dict)  # see `years.with_years`
+    strays: dict[Any, Any] = field(default_factory=dict)  # see `years._strays`
     recent: dict[Any, tuple[int, int]] = field(default_factory=dict)  # see `dates._from_local`
+    jobs: Any = None  # the `Jobs` of a system's log
 
     def fault(self, column: Column, wrong: Any, problem: str) -> None:
         for line, cell in column[np.asarray(wrong)].items() if np.any(wrong) else ():
@@ -105,7 +107,7 @@ class Scan:
         """Leave out rows that are no events. A live log keeps quiet if an option asked for that."""
         if not np.any(absent) or (self.live and asked):
             return
-        lines = rows[np.asarray(absent)].difference(list(self.skipped))
+        lines = rows[np.asarray(absent)].unique().difference(list(self.skipped))
         if self.live:
             self.skipped |= dict.fromkeys(lines.tolist(), f"it is one of the rows {why}")
         elif len(lines):

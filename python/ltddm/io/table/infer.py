@@ -12,7 +12,7 @@ import pandas as pd
 
 from ltddm.data.event_log import INSTANT, ON
 from ltddm.errors import BadValue, listed, warn
-from ltddm.io.table import dates, values, words
+from ltddm.io.table import dates, system, values, words
 from ltddm.io.table.grid import Grid, NoRows, Scan, ask
 from ltddm.io.table.roles import Roles, titles
 from ltddm.io.table.sample import Sample, repeats, sample
@@ -44,6 +44,8 @@ def infer(
         schema = Schema().overridden(checked(kept | known) | options)
 
     schema = _by_titles(schema, grid)
+    if grid.known.get("stream") == system.JOB:
+        schema = _of_a_system(schema)
     if (cells := values.chosen(grid.cells, schema)).empty:
         raise NoRows(f"`where` keeps no row: none has {schema.where}")
     roles = Roles(sample(cells), schema, lenient)
@@ -64,6 +66,8 @@ def infer(
     if roles.trial and roles.headed:  # the streams of trials are in order of name
         roles.value.sort(key=lambda c: c.title)
     named: Any = {role: titles(getattr(roles, role)) for role in (*ROLES, "outcome")}
+    if schema.jobs is not None:  # its `state` has all that the other columns say of failures
+        named["outcome"] = () if schema.value else (system.STATE,)
     schema = replace(schema, **named, several=roles.is_several(roles.time))
     return _spelled(schema, roles, options.get("decimal"), grid.separator)
 
@@ -76,6 +80,13 @@ def _by_titles(schema: Schema, grid: Grid) -> Schema:
     return replace(schema, **named, where=where or None, titles=tuple(grid.cells.columns))
 
 
+def _of_a_system(schema: Schema) -> Schema:
+    """The states in a system's log are those of its jobs. Any other streams are its lines."""
+    if system.JOB not in schema.stream and schema.value == (system.STATE,):
+        schema = replace(schema, value=(), instants=True)
+    return replace(schema, jobs=schema.jobs or {})
+
+
 def _spelled(schema: Schema, roles: Roles, decimal: str | None, separator: str | None) -> Schema:
     """Settle the decimal mark, whether states are samples, and the spelling of the times."""
     measured = roles.value if schema.threshold is not None else []
@@ -85,7 +96,7 @@ def _spelled(schema: Schema, roles: Roles, decimal: str | None, separator: str |
         find = partial(values.find_decimal, separator=separator, before=schema.decimal)
         decimal = _settle(counted, find, needed=True)
     schema = replace(schema, decimal=decimal)
-    if roles.value and not schema.prices:
+    if roles.value and not schema.prices and schema.jobs is None:
         said = values.states(roles.value[0].series, schema, Scan(lenient=True, live=True))
         is_on = [state == ON if state > INSTANT else None for state in said]
         share = repeats(is_on, roles.stream + roles.trial)

@@ -138,4 +138,6 @@ class LineReader:
         (grid := self._layout(text, first, scan)).inherit(self.schema.titles)
         cells = grid.cells.reindex(columns=self.schema.titles, fill_value="")
         log = _NOTHING if cells.empty else events.switches(parse(cells, self.schema, scan), scan)
+        if log.schema and scan is self._scan:
+            self.schema = log.schema  # which now knows the jobs of these lines
         return log, sorted(scan.skipped.items())

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from ltddm._core import count_lines
 from ltddm.errors import BadValue, listed, warn
+from ltddm.io.table import system
 from ltddm.io.table import words as w
 from ltddm.io.table.grid import FEW, Grid, Layout, Scan
 from ltddm.io.table.schema import ROLES, Options, Schema
@@ -23,9 +24,7 @@ REQUESTS = {"stream": (), "instants": True}  # a web server's log is one stream 
 _decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).decode
 _DEPTH = 8  # of the nested keys that become columns
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")  # for a terminal
-_JOURNAL_TIME = "__REALTIME_TIMESTAMP"
-_JOURNAL = {"time": _JOURNAL_TIME, "time_format": "unix-us", "stream": "unit", "instants": True}
-_JOURNAL_NAMES = ["UNIT", "_SYSTEMD_UNIT", "SYSLOG_IDENTIFIER", "_COMM"]  # best first
+_JOURNAL = {"time": system.JOURNAL_TIME, "time_format": "unix-us", **system.KNOWN}
 
 _CLOCK = rf"[T _:,]+\d\d?:\d\d(?::\d\d)?(?:[.,]\d+)?(?i: ?[ap]m\b)?(?: ?(?:{w.ZONES})\b)?"
 _OFFSET = rf"(?: ?[-+]\d\d:?\d\d\b(?: (?:{w.ZONES})\b)?)?"
@@ -40,14 +39,23 @@ _ACCESS = (
     r'^(?:\S+ )?(?P<client>\S+) \S+ \S+ \[(?P<time>[^\]\n]+)\] "(?P<method>[^\s"]*+)'
     r' ?(?P<path>[^\s"?]*+).*?" (?P<code>\d+)'
 )
-_SYSLOG = (  # after the host there may be a facility, such as daemon.info
+_FROM_A_HOST = (  # after the host there may be a facility, such as daemon.info
     rf"^(?:<\d+>)?(?P<time>\w{{3}} [ \d]\d [\d:.]{{8,}}|{_STAMP})"
-    r" (?P<host>\S+)(?: [a-z\d]+\.[a-z]+)?"
-    r" (?P<program>[^\s:\[]+|\w[\w. -]*\w(?=\[\d))(?:\[\d+\])?(?: <\w+>)?: ?(?P<text>.*)"
+    r" (?P<host>\S++)(?: [a-z\d]++\.[a-z]++(?= [^\s\d]))? ++"
+)
+_TAG = r"[^\s:\[]++(?=[:\[])|\w[\w. -]{0,60}+(?=\[\d)"
+# A syslog is known by its usual tags. Others, such as "syslogd 1.4.1:", go by their first word.
+_TAGGED = rf"{_FROM_A_HOST}(?:(?:{_TAG})(?:\[\d+\])?(?: <\w+>)?:|last message repeated)"
+_SYSLOG = (
+    rf"{_FROM_A_HOST}(?:-- )?(?P<program>{_TAG}|[^\s:\[]++)(?:\[(?P<pid>\d+)\])?"
+    r"(?:[^:\n]{0,200}+:)? ?(?P<text>.*)"
 )
 # A month first, a process's number or an offset from UTC tells syslog from "backup job: done".
 _SIGNS_OF_SYSLOG = rf"^(<\d+>)?(?i:{w.MONTH}) |\[\d+\]:|^\S+T\S+[-+]\d\d:?\d\d (?!{_LEVEL})"
-_SYSLOG_5424 = r"^<\d+>1 (?P<time>\S+) (?P<host>\S+) (?P<program>\S+)(?P<text>.*)"
+_SYSLOG_5424 = (
+    r"^<\d+>1 (?P<time>\S+) (?P<host>\S+) (?P<program>\S+)"
+    r"(?: (?P<pid>\S+) \S+ (?:-|(?:\[[^\]\n]*\])+))?(?P<text>.*)"
+)
 _STAMPED = rf"^(?:{_LEVEL} +)?\[?(?P<time>(?>{_STAMP}))\]?:? +(?P<message>.*)"
 _LAST_WORD = "|".join([*w.IS_ON.keys() - {"0", "1"}, *w.SUCCESSES, *w.FAILURES])
 
@@ -66,17 +74,16 @@ def find(lines: list[str], schema: Schema) -> Layout | None:
         return None
     lines = list(map(_plain, lines))
     if 2 * len(_fitting(r'\s*\[?\{\s*"', lines)) >= len(lines) or is_document(lines[0]):
-        journal = any(f'"{_JOURNAL_TIME}"' in line for line in lines)
+        journal = any(f'"{system.JOURNAL_TIME}"' in line for line in lines)
         return partial(_json, schema.sheet, _JOURNAL if journal else {})
 
     # Half of the lines must fit. Those of a traceback, which begin with no number, do not count.
     half = max(len(_fitting(r"\W?\w*\d|\w+,? +\w+ +\d", lines)), 1) / 2
-    programs = {"stream": "program", "instants": True}
-    formats = {_ACCESS: REQUESTS, _SYSLOG_5424: programs}
+    formats: dict[str, Options] = {_ACCESS: REQUESTS, _SYSLOG_5424: system.KNOWN}
     if any(re.search(_SIGNS_OF_SYSLOG, line) for line in lines):
-        formats[_SYSLOG] = programs
+        formats[_SYSLOG] = system.KNOWN
     for pattern, known in formats.items():
-        if len(_fitting(pattern, lines)) > half:
+        if len(_fitting(_TAGGED if pattern == _SYSLOG else pattern, lines)) > half:
             return partial(_matched, pattern, {"time": "time", **known})
 
     stamped = _fitting(_STAMPED, lines)
@@ -133,6 +140,8 @@ def _matched(pattern: str, known: Options, text: str, first: int, scan: Scan) ->
     cells = pd.DataFrame({name: column.fillna("").str.strip() for name, column in cells.items()})
     if pattern == _STAMPED:
         cells = cells.assign(**_messages(cells["message"]))
+    elif pattern in (_SYSLOG, _SYSLOG_5424):
+        cells = system.of_syslog(cells)
     return Grid(cells, known)
 
 
@@ -167,10 +176,8 @@ def _json(sheet: Any, known: Options, text: str, first: int, scan: Scan) -> Grid
         records = [_record(line, number, scan) for number, line in enumerate(lines, first)]
     records = [record if type(record) is dict else {"time": record} for record in records]
     cells = _flat(pd.DataFrame(records, numbers, dtype=object))
-    if _JOURNAL_TIME in cells:
-        units = cells.reindex(columns=_JOURNAL_NAMES).astype("str").replace("", None)
-        cells["unit"] = units.bfill(axis=1).iloc[:, 0].fillna("")
-    return Grid(cells[(cells != "").any(axis=1)], known)
+    cells = cells[(cells != "").any(axis=1)]
+    return Grid(system.of_journal(cells) if known is _JOURNAL else cells, known)
 
 
 def _record(line: str, number: int, scan: Scan) -> Any:

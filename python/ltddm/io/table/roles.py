@@ -50,6 +50,10 @@ class Roles:
             [columns[titles(columns).index(title)] for title in getattr(schema, role)]
             for role in ROLES
         )
+        # An exit code tells of failures alone, unless an option gives it another role.
+        named = {title for role in ROLES for title in getattr(schema, role)}
+        self.codes = [c for c in columns if w.is_exit_code(c.title) and c.title not in named]
+        columns = [c for c in columns if c not in self.codes]
         self.empty = [c for c in columns if c.kind == "empty"]
         filled = [c for c in columns if c.kind != "empty"]
         self.filled = [c for c in filled if len(filled) == 1 or not self._counts(c)]
@@ -75,13 +79,15 @@ class Roles:
         return [c for c in self.free(*kinds) if c.title not in (self.schema.where or ())]
 
     def _unused(self) -> Columns:
-        return [c for c in self.spare("number", "state") if not self._is_index(c)]
+        return [c for c in self.spare("number", "state") if not (self._is_index(c) or c.endings)]
 
     @property
     def outcome(self) -> Columns:
         """The columns that may say that a run failed."""
         said = [c for c in self.free("text", "state") if c.has(w.OUTCOME) or c.endings]
-        return said + [c for c in self.empty if c.only(w.OUTCOME) and c not in self.value]
+        return (
+            said + self.codes + [c for c in self.empty if c.only(w.OUTCOME) and c not in self.value]
+        )
 
     def is_several(self, times: Columns) -> bool:
         """Whether these are several times, and not the parts of one."""

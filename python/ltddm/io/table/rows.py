@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ltddm.data.event_log import INSTANT, EventLog
+from ltddm.data.event_log import FAILED, INSTANT, EventLog
 from ltddm.data.spans import Ints
 from ltddm.data.times import Times, join, ticks
 from ltddm.errors import BadValue, warn
-from ltddm.io.table import dates, values
+from ltddm.io.table import dates, jobs, values
 from ltddm.io.table import words as w
 from ltddm.io.table.grid import Column, Mask, Scan, ask, untitled
 from ltddm.io.table.schema import CLOCKS, NUMBERS, Schema
@@ -32,6 +32,9 @@ class Rows(NamedTuple):
 
 def parse(cells: pd.DataFrame, schema: Schema, scan: Scan) -> Rows:
     """Read every cell that has a role, and leave out the rows that are no events."""
+    if schema.jobs is not None:
+        scan.jobs = scan.jobs or jobs.Jobs.of(schema)
+        cells, schema = scan.jobs.rows(cells, schema), scan.jobs.saved(schema)
     cells, log = _named(values.chosen(cells, schema), schema, scan)
     kept = log.stream >= 0
     if schema.trial:
@@ -43,8 +46,12 @@ def parse(cells: pd.DataFrame, schema: Schema, scan: Scan) -> Rows:
             log = replace(log, ids=dict(zip(trials, ids, strict=True)))
     on = _starts(cells, log, kept, scan) if schema.time else _steps(cells, log, scan)
     log, kept = replace(log, on=on), kept & on.notna()
+    failed = np.zeros(len(cells), bool)
+    for title in schema.outcome if scan.lenient or schema.until else ():
+        failed |= values.failures(cells[title])
     if schema.until or schema.duration:
-        log = replace(log, off=_ends(cells, log, scan))
+        off = _ends(cells, log, scan)  # a run that failed is over, even if no end was written
+        log = replace(log, off=off.where(~(failed & off.isna()), on))
         kept &= ~_lost(cells.index, log, scan)
     states = np.empty((len(cells), len(schema.value)), np.int8)
     for k, title in enumerate(schema.value):
@@ -53,17 +60,21 @@ def parse(cells: pd.DataFrame, schema: Schema, scan: Scan) -> Rows:
         kept &= ~cells.index.isin(scan.skipped)
     for title, state in zip(schema.value, states.T, strict=True):
         # A row with no state is an instant only if its stream never has one.
-        if (empty := kept & (state == INSTANT)).any():
+        if schema.stream and (bare := kept & ((state == INSTANT) | (state == FAILED))).any():
             switched = np.array([_label(schema, title, name) in scan.is_on for name in log.names])
-            switched[log.stream[kept & (state > INSTANT)]] = True
-            state[empty & switched[log.stream]] = values.UNTOLD
+            switched[log.stream[kept & ~bare & (state > INSTANT)]] = True
+            state[bare & switched[log.stream] & (state == INSTANT)] = values.UNTOLD
+            if not schema.samples and len(schema.value) == 1:  # and an instant may fail
+                failed |= (alone := bare & ~switched[log.stream]) & (state == FAILED)
+                state[alone] = INSTANT
         scan.omit_empty(cells[title], state == values.UNTOLD)
-    failed = np.zeros(len(cells), bool)
-    for title in schema.outcome if scan.lenient else ():  # only the forecaster hears of failures
-        failed |= values.matches(cells[title], w.FAILURES)
+    rows: Any = slice(None)
     if (newest_first := dates.descends(ticks(on))) or not kept.all():
         rows = np.flatnonzero(kept)[:: -1 if newest_first else 1]
         log, states, failed = _taken(log, rows), states[rows], failed[rows]
+    if scan.jobs and (spread := scan.jobs.spread(log, jobs.folds(cells, rows))):
+        rows, on = spread
+        log, states, failed = replace(_taken(log, rows), on=on), states[rows], failed[rows]
     labels = tuple(_label(schema, title, name) for title in schema.value for name in log.names)
     return Rows(log, states, labels, failed)
 
@@ -129,7 +140,8 @@ def _starts(cells: pd.DataFrame, log: EventLog, named: Mask, scan: Scan) -> Time
     titles = [" or ".join(log.schema.time)] if log.schema.several else log.schema.time
     column, schema = dates.joined(cells, titles, log.schema)
     on = dates.parse(column, schema, scan, log)
-    scan.omit_empty(column, on.isna())
+    if on.hasnans:  # any other cell that gave no time has had its own message
+        scan.omit_empty(column, on.isna() & values.missing(column))
     if schema.intervals:
         if on.dtype != float:
             raise BadValue(f"`intervals` must be lengths, but {column.name!r} has dates")

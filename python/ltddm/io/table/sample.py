@@ -127,14 +127,15 @@ class Sample:
 
     @property
     def endings(self) -> bool:
-        """Whether it says only how runs ended."""
-        return bool(self.said) and self.said <= w.ENDINGS
+        """Whether it says only how runs ended. "Finished" does if no start comes with it."""
+        alone = {"finished", "ended"} if len(self.told) >= FEW else set()
+        return bool(self.said) and self.said <= w.ENDINGS | alone
 
     @property
     def switches(self) -> bool:
         """Whether it says ON or OFF, even if it says other things too."""
         if self.kind != "text" or self.endings:
-            return self.kind == "state"
+            return self.kind == "state" and not self.endings
         if self.has(w.STATE):
             stated = self.has({"state"}) and not self.said & w.ENDINGS
             return stated or bool(self.said & {*w.IS_ON})

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from itertools import takewhile
 from typing import Any, Self
 from zoneinfo import ZoneInfo
@@ -89,6 +89,8 @@ class Schema:
     samples: bool = False  # rows tell a state again and again, and not only when it changes
     awaited: bool = False  # no row has a state yet, but later lines of the log may
     titles: tuple[str, ...] = ()  # for a log that is taken up again below its header
+    # In a system's log, what `Jobs` must remember so that a later log gives the same streams.
+    jobs: dict[str, dict[str, str]] | None = field(default=None, compare=False)
 
     def overridden(self, given: Options) -> Self:
         """With `checked` options in place of its own. One that gives another shape ends the old."""

@@ -104,6 +104,15 @@ def matches(column: Column, wanted: Iterable[Any]) -> Mask:
     return np.isin(list(map(w.folded, distinct)), list(map(w.folded, wanted))).take(codes)
 
 
+def failures(column: Column) -> Mask:
+    """The rows that say a run failed: by a word, or by an exit code other than 0."""
+    codes, distinct = _coded(column)
+    coded = w.is_exit_code(str(column.name))
+    said = map(w.folded, distinct)
+    failed = [x in w.FAILURES or (coded and x != "0" and w.looks(x) == "number") for x in said]
+    return np.array(failed, bool).take(codes)
+
+
 def chosen(cells: pd.DataFrame, schema: Schema) -> pd.DataFrame:
     """The rows that `where` keeps."""
     for title, kept in (schema.where or {}).items():
