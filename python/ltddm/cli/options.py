@@ -42,10 +42,13 @@ def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dic
 
 
 class _Read(click.Option):
-    """An option of `ltddm.read`. One that has no `metavar` takes no value."""
+    """An option of `ltddm.read`. One that has no `metavar` takes no value.
+
+    Where its name is not that of its `flag`, it follows the flag after a space.
+    """
 
     def __init__(self, flag: str, metavar: str | None, help: str, **more: Any) -> None:
-        super().__init__([flag], metavar=metavar, help=help, is_flag=not metavar, **more)
+        super().__init__(flag.split(), metavar=metavar, help=help, is_flag=not metavar, **more)
 
 
 READER = [
@@ -54,6 +57,7 @@ READER = [
     _Read("--duration", "COLUMN", "The lengths of spans."),
     _Read("--stream", "COLUMN", "The names of streams. Repeat it to join several.", multiple=True),
     _Read("--value", "COLUMN", "A state or measurement. Repeat it for several.", multiple=True),
+    _Read("--feature features", "COLUMN", "A value that events carry. Repeatable.", multiple=True),
     _Read("--threshold", "NUMBER", "A measurement is ON above this.", type=float),
     _Read("--on", "VALUE", "A state that means ON. Repeatable.", multiple=True),
     _Read("--off", "VALUE", "A state that means OFF. Repeatable.", multiple=True),

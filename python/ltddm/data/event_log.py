@@ -61,6 +61,7 @@ class EventLog:
     in_steps: bool = False
     named: bool = True  # unnamed streams match by position
     schema: Any = None  # the Schema that read a table
+    features: pd.DataFrame | None = None  # a row for each event, of floats and of categories
 
     @classmethod
     def of_steps(cls, names: tuple[str, ...], spans: Spans) -> Self:

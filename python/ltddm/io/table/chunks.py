@@ -59,7 +59,9 @@ def _compact(grid: Grid, schema: Schema) -> _Part:
 
     Text is most of the memory that a file takes, and memory is most of the time.
     """
-    names = set(map(grid.find, [*schema.stream, *schema.trial, *(schema.where or ())]))
+    names = set(
+        map(grid.find, [*schema.stream, *schema.trial, *schema.features, *(schema.where or ())])
+    )
     plain = grid.separator not in (";", "\t") and schema.decimal != "," and not schema.time_format
     columns = {str(title): pa.chunked_array(column) for title, column in grid.cells.items()}
     for title, cells in columns.items():

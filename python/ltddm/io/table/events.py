@@ -15,7 +15,7 @@ from ltddm.data.spans import Ints
 from ltddm.data.times import Times, as_times, elapsed, join, ticks
 from ltddm.errors import BadValue
 from ltddm.io.table.grid import FEW, Scan, untitled
-from ltddm.io.table.rows import Rows, present
+from ltddm.io.table.rows import Rows, present, with_features
 from ltddm.io.table.values import UNTOLD
 
 _DIGITS = 15  # that a double holds
@@ -79,6 +79,7 @@ def _events(rows: Rows, cells: Ints) -> EventLog:
     log, (row, column) = rows.log, np.divmod(cells, rows.states.shape[1])
     stream = column * len(log.names) + log.stream[row]
     trial = None if log.trial is None else log.trial[row]
+    log = with_features(log, row)
     return replace(log, names=rows.labels, stream=stream, on=log.on[row], trial=trial)
 
 

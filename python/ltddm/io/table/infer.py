@@ -12,7 +12,7 @@ import pandas as pd
 
 from ltddm.data.event_log import INSTANT, ON
 from ltddm.errors import BadValue, listed, warn
-from ltddm.io.table import dates, system, values, words
+from ltddm.io.table import dates, features, system, values, words
 from ltddm.io.table.grid import Grid, NoRows, Scan, ask
 from ltddm.io.table.roles import Roles, titles
 from ltddm.io.table.sample import Sample, repeats, sample
@@ -38,18 +38,25 @@ def infer(
         schema = replace(before, year=None, trial=trial).overridden(options)
         used = [title for role in (*ROLES, "where") for title in getattr(schema, role) or ()]
         lacking = [title for title in used if not grid.find(title)]
+        if absent := [title for title in schema.features if title in lacking]:
+            raise BadValue(f"the `features` include {listed(absent)}, which this table lacks")
     if afresh := bool(lacking) or not before:
         known = {k: v for k, v in grid.known.items() if v and not (reshaped and k in SHAPE)}
         kept = {name: getattr(before, name, None) for name in ("date_order", "zone", "intervals")}
-        schema = Schema().overridden(checked(kept | known) | options)
+        fresh = Schema(features=before.features, kinds=before.kinds) if before else Schema()
+        schema = fresh.overridden(checked(kept | known) | options)
 
     schema = _by_titles(schema, grid)
     if grid.known.get("stream") == system.JOB:
         schema = _of_a_system(schema)
     if (cells := values.chosen(grid.cells, schema)).empty:
         raise NoRows(f"`where` keeps no row: none has {schema.where}")
+    if schema.features:
+        schema = replace(schema, kinds=features.find_kinds(cells, schema))
     roles = Roles(sample(cells), schema, lenient)
-    if schema.prices or (afresh and not schema.shaped and roles.is_prices()):
+    if schema.prices or (afresh and not (schema.shaped or schema.features) and roles.is_prices()):
+        if schema.features:
+            raise BadValue("`features` does not apply to prices")
         schema = replace(schema, prices=schema.prices or "jump")
         roles.time = roles.time or roles.free("date")[:1]
         if not roles.time:
@@ -91,6 +98,8 @@ def _spelled(schema: Schema, roles: Roles, decimal: str | None, separator: str |
     """Settle the decimal mark, whether states are samples, and the spelling of the times."""
     measured = roles.value if schema.threshold is not None else []
     used = roles.filled if schema.prices else roles.time + roles.until + roles.duration + measured
+    kinds = zip(roles.features, (schema.kinds or {}).values(), strict=True)
+    used = used + [c for c, kind in kinds if kind == features.NUMBER]
     counted = [c for c in used if c.form == "number" and values.is_text(c.whole)]
     if counted and not decimal:
         find = partial(values.find_decimal, separator=separator, before=schema.decimal)

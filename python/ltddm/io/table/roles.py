@@ -43,17 +43,23 @@ class Roles:
     """The columns that have each role. At first they are those that the schema names."""
 
     def __init__(self, columns: Columns, schema: Schema, lenient: bool) -> None:
-        self.schema, self.lenient, self.columns = schema, lenient, columns
+        self.schema, self.lenient = schema, lenient
         self.few = len(columns[0].cells) < FEW
         self.headed = not all(c.untitled for c in columns)
-        self.time, self.until, self.duration, self.stream, self.value, self.trial = (
+        *given, self.features = (
             [columns[titles(columns).index(title)] for title in getattr(schema, role)]
             for role in ROLES
         )
+        self.time, self.until, self.duration, self.stream, self.value, self.trial = given
+        named = [c for role in given for c in role]
+        if twice := [c for c in self.features if c in named]:
+            raise BadValue(
+                f"{_named(twice)} cannot be among the `features`, as it has another role"
+            )
         # An exit code tells of failures alone, unless an option gives it another role.
-        named = {title for role in ROLES for title in getattr(schema, role)}
-        self.codes = [c for c in columns if w.is_exit_code(c.title) and c.title not in named]
-        columns = [c for c in columns if c not in self.codes]
+        columns = [c for c in columns if c not in self.features]
+        self.codes = [c for c in columns if w.is_exit_code(c.title) and c not in named]
+        self.columns = columns = [c for c in columns if c not in self.codes]
         self.empty = [c for c in columns if c.kind == "empty"]
         filled = [c for c in columns if c.kind != "empty"]
         self.filled = [c for c in filled if len(filled) == 1 or not self._counts(c)]

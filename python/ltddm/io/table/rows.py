@@ -11,7 +11,7 @@ from ltddm.data.event_log import FAILED, INSTANT, EventLog
 from ltddm.data.spans import Ints
 from ltddm.data.times import Times, join, ticks
 from ltddm.errors import BadValue, warn
-from ltddm.io.table import dates, jobs, values
+from ltddm.io.table import dates, features, jobs, values
 from ltddm.io.table import words as w
 from ltddm.io.table.grid import Column, Mask, Scan, ask, untitled
 from ltddm.io.table.schema import CLOCKS, NUMBERS, Schema
@@ -56,6 +56,8 @@ def parse(cells: pd.DataFrame, schema: Schema, scan: Scan) -> Rows:
     states = np.empty((len(cells), len(schema.value)), np.int8)
     for k, title in enumerate(schema.value):
         states[:, k] = values.states(cells[title], schema, scan)
+    if schema.features:
+        log = replace(log, features=features.read(cells, schema, scan))
     if scan.skipped:
         kept &= ~cells.index.isin(scan.skipped)
     for title, state in zip(schema.value, states.T, strict=True):
@@ -103,10 +105,18 @@ def _taken(log: EventLog, rows: Ints) -> EventLog:
     names, places = present(log.names, stream := log.stream[rows])
     off = None if log.off is None else log.off[rows]
     log = replace(log, names=names, stream=places[stream], on=log.on[rows], off=off)
+    log = with_features(log, rows)
     if log.trial is None:
         return log
     trials, places = present(log.trials, trial := log.trial[rows])
     return replace(log, trials=trials, trial=places[trial])
+
+
+def with_features(log: EventLog, rows: Ints) -> EventLog:
+    """With the features of these rows alone."""
+    if log.features is None:
+        return log
+    return replace(log, features=log.features.take(rows).reset_index(drop=True))
 
 
 def present(names: tuple[str, ...], codes: Ints) -> tuple[tuple[str, ...], Ints]:

@@ -17,7 +17,7 @@ from ltddm.io.table.words import folded
 
 Options = dict[str, Any]
 
-ROLES = ("time", "until", "duration", "stream", "value", "trial")
+ROLES = ("time", "until", "duration", "stream", "value", "trial", "features")
 SHAPE = ("until", "duration", "value", "threshold", "on", "off", "instants", "prices")
 UNIX = {"unix": 1e6, "unix-ms": 1e3, "unix-us": 1.0, "unix-ns": 1e-3}  # in microseconds
 NUMBERS, CLOCKS, LOCAL, ZONED = "numbers", "times of day", "local dates", "dates with offsets"
@@ -63,6 +63,7 @@ class Schema:
     stream: tuple[Any, ...] = ()
     value: tuple[Any, ...] = ()
     trial: tuple[Any, ...] = ()
+    features: tuple[Any, ...] = ()
     threshold: float | int | None = None
     on: tuple[Any, ...] = ()
     off: tuple[Any, ...] = ()
@@ -84,6 +85,7 @@ class Schema:
     # The rest are found, and are no options.
     outcome: tuple[str, ...] = ()  # the columns that may say that a run failed
     binary: tuple[str, ...] = ()  # the columns of states among those of measurements
+    kinds: dict[str, str] | None = None  # see `features.find_kinds`
     times: str | None = None  # NUMBERS, CLOCKS, LOCAL or ZONED
     several: bool = False  # each `time` column is a stream, and not a part of one time
     samples: bool = False  # rows tell a state again and again, and not only when it changes
@@ -143,6 +145,7 @@ class Schema:
         parts = [f"time {shown(self.time)} ({spelling})" if self.time else "each row a step"]
         roles = {role: getattr(self, role) for role in ("until", "duration", "stream", "trial")}
         roles |= {"states from": not self.awaited and self.value, "any failures in": self.outcome}
+        roles["features"] = self.features
         parts += [f"{role} {shown(titles)}" for role, titles in roles.items() if titles]
         if self.threshold is not None:
             but = f" except in {shown(self.binary)}" if self.binary else ""

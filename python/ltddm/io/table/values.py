@@ -21,6 +21,7 @@ from ltddm.runtime import threads
 States = NDArray[np.int8]
 
 ONLY_STREAM = "events"  # not the file's name, which differs from month to month
+_UNREADABLE = 1  # among the core's problems
 UNTOLD = -1  # the state of a row that gives none
 _NEITHER = -2  # that of a word which is not known, which gives none either
 
@@ -73,6 +74,11 @@ def find_decimal(column: Column, separator: str | None, before: str | None) -> s
     if beside or (mark == "," and separator != ";"):
         ask(column, both, "is ambiguous: set `decimal` to the decimal mark, '.' or ','")
     return mark
+
+
+def are_numbers(column: Column) -> bool:
+    """Whether every cell of text is one, by either decimal mark."""
+    return not (_core.numbers(chunks(column), None, threads(-1))[1] == _UNREADABLE).any()
 
 
 def numbers(
