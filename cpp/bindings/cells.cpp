@@ -6,6 +6,7 @@
 #include "ltddm/dates.hpp"
 #include "ltddm/error.hpp"
 #include "ltddm/numbers.hpp"
+#include "ltddm/syslog.hpp"
 
 namespace ltddm::bindings {
 namespace {
@@ -26,6 +27,14 @@ struct Chunks {
     }
   }
 };
+
+Buffers released(std::span<cells::Column> columns) {
+  Buffers found;
+  for (auto& [ends, bytes] : columns) {
+    found.emplace_back(release(std::move(ends)), release(std::move(bytes)));
+  }
+  return found;
+}
 
 // A cell's value while the decimal mark is still unknown, or NaN. In doubt, a comma is that mark.
 double rough_number(std::string_view cell) {
@@ -84,14 +93,17 @@ void bind_cells(py::module_& module) {
       [](std::string_view text, char separator, std::size_t most,
          const std::vector<std::string>& titles) {
         auto table = without_gil([&] { return cells::split(text, separator, most, titles); });
-        Buffers columns;
-        for (auto& [ends, bytes] : table.columns) {
-          columns.emplace_back(release(std::move(ends)), release(std::move(bytes)));
-        }
-        return std::tuple(columns, release(std::move(table.lines)),
+        return std::tuple(released(table.columns), release(std::move(table.lines)),
                           release(std::move(table.widths)), table.unclosed);
       },
       py::arg("text"), py::arg("separator"), py::arg("most"), py::arg("titles"));
+  module.def(
+      "split_syslog",
+      [](std::string_view text) {
+        auto table = without_gil([&] { return syslog::split(text); });
+        return std::tuple(released(table.columns), release(std::move(table.lines)), table.usual);
+      },
+      py::arg("text"));
   module.def("count_lines", cells::count_lines, py::arg("text"));
 }
 

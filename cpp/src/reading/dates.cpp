@@ -123,8 +123,8 @@ std::optional<Clock> find_clock(std::string_view cell) {
   return {};
 }
 
-// Respells a time of day that has no colons, as in "20250314T130500", "2025-03-14_13-05-00" or
-// "2025-03-14T13". Any other cell gives nothing.
+// Respells a time of day that has no colons, as in "20250314T130500", "20250314T1305Z",
+// "2025-03-14_13-05-00" or "2025-03-14T13". Any other cell gives nothing.
 std::string with_colons(std::string_view cell) {
   const std::size_t date = Rest{cell}.digits().size() == 8 ? 8 : 10;
   if (cell.size() <= date || std::string_view("-T_ ").find(cell[date]) == cell.npos) return {};
@@ -136,7 +136,11 @@ std::string with_colons(std::string_view cell) {
     if (pair.size() != 2) return {};
     found.append(1, mark).append(pair);
     rest.text.remove_prefix(pair.size());
-    if (mark == ' ' && rest.text.empty() && cell[4] == '-') return found + ":00";
+    // Without its T, "2025-03-14 1305" could be a date and a count.
+    const bool iso = cell[date] == 'T', ends = rest.text.empty() || is(rest.text, "z");
+    if (mark == ' ' && ends && (iso || cell[4] == '-'))
+      return found.append(":00").append(rest.text);
+    if (iso && (ends || rest.text.starts_with('+'))) break;
   }
   return found.append(rest.text);
 }

@@ -5,7 +5,7 @@ import numpy
 import numpy.typing
 import typing
 from . import forecast
-__all__: list[str] = ['Calendar', 'Control', 'Cues', 'Effect', 'IDLE_RATE', 'Model', 'NO_YEAR', 'Questions', 'Settings', 'Solver', 'THRESHOLD', 'TimerView', 'Trials', 'Tuning', 'Unit', 'agreement', 'changes', 'count_lines', 'forecast', 'gaps', 'kinds_of_timer', 'lengths', 'merged', 'moments', 'numbers', 'rough_number', 'split', 'ste', 'timing_errors']
+__all__: list[str] = ['Calendar', 'Control', 'Cues', 'Effect', 'IDLE_RATE', 'Model', 'NO_YEAR', 'Questions', 'Settings', 'Solver', 'THRESHOLD', 'TimerView', 'Trials', 'Tuning', 'Unit', 'agreement', 'changes', 'count_lines', 'forecast', 'gaps', 'kinds_of_timer', 'lengths', 'merged', 'moments', 'numbers', 'rough_number', 'split', 'split_syslog', 'ste', 'timing_errors']
 class Cues(enum.Enum):
     all: typing.ClassVar[Cues]
     none: typing.ClassVar[Cues]
@@ -611,6 +611,8 @@ def numbers(chunks: collections.abc.Sequence[tuple[typing.Annotated[numpy.typing
 def rough_number(cell: str) -> float:
     ...
 def split(text: str, separator: str, most: typing.SupportsInt | typing.SupportsIndex, titles: collections.abc.Sequence[str]) -> tuple[list[tuple[numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.uint8]]], numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.int32], list[int]]:
+    ...
+def split_syslog(text: str) -> tuple[list[tuple[numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.uint8]]], numpy.typing.NDArray[numpy.int64], int]:
     ...
 def ste(pairs: collections.abc.Sequence[tuple[typing.Any, typing.Any]], one_term: bool) -> list[float]:
     ...

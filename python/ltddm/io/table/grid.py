@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from ltddm.errors import BadValue, listed, warn
@@ -20,6 +21,7 @@ FEW = 3  # fewer rows than this show nothing by being alike
 LONGEST_LINE = 1 << 16
 GIVE_ENCODING = "give its `encoding`, such as cp1252 or utf-16 for a file from Windows"
 LEVELS = " | "  # joins the levels of a title, as in "Close | AAPL"
+_TEXT: Any = pd.StringDtype(na_value=np.nan)
 _SHOWN = 60  # characters of a cell in a message
 
 
@@ -88,7 +90,8 @@ class Scan:
     months: dict[Any, tuple[int, int]] = field(default_factory=dict)  # see `years.with_years`
     strays: dict[Any, Any] = field(default_factory=dict)  # see `years._strays`
     recent: dict[Any, tuple[int, int]] = field(default_factory=dict)  # see `dates._from_local`
-    jobs: Any = None  # the `Jobs` of a system's log
+    jobs: Any = None  # the `Jobs` and the `Folds` of a system's log
+    folds: Any = None
 
     def fault(self, column: Column, wrong: Any, problem: str) -> None:
         for line, cell in column[np.asarray(wrong)].items() if np.any(wrong) else ():
@@ -119,6 +122,12 @@ class Scan:
 
 
 Layout = Callable[[str, int, Scan], Grid]  # the grid of some lines, given the number of the first
+
+
+def as_cells(buffers: tuple[Any, Any]) -> Any:
+    """A column of text from the core, which gives where the cells end, and their bytes."""
+    cells = pa.LargeStringArray.from_buffers(len(buffers[0]) - 1, *map(pa.py_buffer, buffers))
+    return _TEXT.__from_arrow__(cells)
 
 
 def untitled(title: str) -> bool:

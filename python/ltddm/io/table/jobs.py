@@ -2,15 +2,16 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from ltddm.data.event_log import STATES, EventLog
-from ltddm.data.spans import Ints
-from ltddm.data.times import Times, ticks
+from ltddm.data.event_log import STATES
 from ltddm.io.table import system as s
+from ltddm.io.table.grid import Mask
 from ltddm.io.table.schema import Schema
 
 # A stream has either instants or states for good, so a job's kind is saved with the schema.
@@ -21,12 +22,9 @@ _RUNS = "runs"
 _INSTANT, _ON, _OFF, _FAILED = [state or "" for state in STATES]
 _FAILURES = s.FAILED, s.ABORTED
 _ECHOES = {_FAILURES, _FAILURES[::-1], (s.ENDED, s.FINISHED)}  # two lines that tell of one end
-_AS_INSTANTS = dict.fromkeys([s.LAUNCHED, s.STARTED, s.FINISHED, s.OUTPUT], (_INSTANT,))
+_AS_INSTANTS = dict.fromkeys([s.STARTED, s.FINISHED, s.OUTPUT], (_INSTANT,))
 _AS_INSTANTS |= dict.fromkeys(_FAILURES, (_FAILED,))
 _CHILDREN = 1 << 12  # the latest processes of cron, one of which may yet fail
-_FOLD = "message repeated "
-_MOST_FOLDED = 1000  # events for one line
-_SECOND = 10**9
 
 
 @dataclass(eq=False)
@@ -37,8 +35,15 @@ class _Run:
     on: bool = False
     failed: bool = False
     awaited: bool = False  # systemd has yet to say how the start went
+    to_come: list[str] = field(default_factory=list)  # in this batch, the next last
 
-    def hear(self, state: str, kind: str, following: str) -> tuple[str, ...]:
+    def ends_by_itself(self, state: str) -> bool:
+        """Whether this line shows that it is no daemon."""
+        if state == s.ENDED:
+            return self.last in (s.STARTING, s.STARTED)
+        return state == s.FINISHED or (state == s.STARTED and self.to_come[-1:] == [s.ENDED])
+
+    def hear(self, state: str, kind: str) -> tuple[str, ...]:
         """The switches that a line makes. An end with no start is a run of no length."""
         last, awaited = self.last, self.awaited
         self.last, self.awaited = state, state == s.STARTING or (awaited and state == s.ENDED)
@@ -53,7 +58,7 @@ class _Run:
             said = (_FAILED,) if up else (*begin, _FAILED)
         elif state == s.STARTED and kind == _RUNS:
             said = begin
-        elif state == s.STARTED and self.failed and following == s.FAILED:
+        elif state == s.STARTED and self.failed and self.to_come[-1:] == [s.FAILED]:
             self.last = ""  # no recovery, so its failure stands for the whole run
         elif state in (s.STARTED, s.FINISHED) or (state == s.ENDED and last != s.STOPPING):
             said = *begin, _OFF
@@ -72,11 +77,9 @@ class Jobs:
     kinds: dict[str, str]
     names: dict[str, str]  # the stream of a unit's description, or of a unit that goes by that
     runs: dict[tuple[str, str], _Run] = field(default_factory=lambda: defaultdict(_Run))
-    children: dict[str, str] = field(default_factory=dict)  # cron's commands, by their process
+    children: pd.DataFrame | None = None  # cron's latest processes, and their commands
     starting: set[str] = field(default_factory=set)  # descriptions
     before: s.Told = "", ""  # systemd's last line
-    above: pd.DataFrame | None = None  # each host's last line
-    latest: dict[str, int] = field(default_factory=dict)  # each stream's last time
 
     @classmethod
     def of(cls, schema: Schema) -> "Jobs":
@@ -88,48 +91,52 @@ class Jobs:
 
     def rows(self, cells: pd.DataFrame, schema: Schema) -> pd.DataFrame:
         """A row for each instant or switch, or for each line if the streams are not the jobs."""
-        cells = self._unfolded(cells)
         if s.JOB not in schema.stream:
             return cells
-        counts, told = (cells[s.JOB] != "").to_numpy(int), (cells[s.STATE] != "").to_numpy()
-        if not told.any():
-            return cells if counts.all() else cells[counts > 0]
-        lines = cells.loc[told, ["host", "pid", "program", s.JOB, s.STATE]]
-        jobs, said = self._follow(*(_listed(column) for _, column in lines.items()))
+        job, state = _Coded(cells[s.JOB]), _Coded(cells[s.STATE])
+        self._hear_cron(cells, job, state)
+        counts, told = (~job.among([""])).astype(int), np.flatnonzero(~state.among([""]))
+        jobs, states = job.listed(told), state.listed(told)
+        hosts, programs = (_Coded(cells[t].take(told)).listed() for t in ("host", "program"))
+        jobs, said = self._follow(hosts, programs, self._named(programs, jobs, states), states)
         if not schema.value:
             said = [tuple(word for word in words if word != _OFF)[-1:] for words in said]
+        job.put(told, jobs)
         counts[told] = list(map(len, said))
-        rows = np.arange(len(cells)).repeat(counts)
-        cells, told = cells.take(rows), told[rows]
-        new = np.repeat(np.array(jobs, object), list(map(len, said)))
-        for title, values in ((s.JOB, new), (s.STATE, [w for words in said for w in words])):
-            column = cells[title].array.copy()
-            column[told] = values
-            cells[title] = column
-        return cells
+        if (counts != 1).any():
+            cells = cells.take(rows := np.arange(len(cells)).repeat(counts))
+            job.codes, state.codes = job.codes[rows], state.codes[rows]
+        state.put(~state.among([""]), list(chain.from_iterable(said)))
+        return cells.assign(**{s.JOB: job.column(), s.STATE: state.column()})
+
+    def _hear_cron(self, cells: pd.DataFrame, job: "_Coded", state: "_Coded") -> None:
+        """Name its failures, and make instants of its launches unless it logs their ends."""
+        launched, failed = state.among([s.LAUNCHED]), state.among([s.CHILD_FAILED])
+        if launched.any():
+            earlier = None if self.children is None else self.children.tail(_CHILDREN)
+            self.children = pd.concat([earlier, cells.loc[launched, ["pid", s.JOB]]])
+        if failed.any():
+            commands = {} if self.children is None else dict(self.children.to_numpy().tolist())
+            job.put(failed, [commands.get(pid, "") for pid in job.listed(failed)])
+            state.put(failed, [s.FAILED] * failed.sum())
+        ending = job.distinct(state.among([s.ENDED]))
+        for command in job.distinct(launched):
+            self.kinds.setdefault(command, _RUNS if command in ending else _INSTANTS)
+        state.clear(launched & job.among([x for x in job.names if self.kinds.get(x) == _INSTANTS]))
 
     def _follow(
-        self,
-        hosts: list[str],
-        pids: list[str],
-        programs: list[str],
-        jobs: list[str],
-        states: list[str],
+        self, hosts: list[str], programs: list[str], jobs: list[str], states: list[str]
     ) -> tuple[list[str], list[tuple[str, ...]]]:
         """The stream of each line that tells of a job, and the states that it gives."""
-        jobs = self._named(pids, programs, jobs, states)
-        following, ahead = [""] * len(jobs), dict[tuple[str, str], str]()
-        for k in reversed(range(len(jobs))):
-            if states[k] != s.OUTPUT:
-                following[k], ahead[hosts[k], jobs[k]] = (
-                    ahead.get((hosts[k], jobs[k]), ""),
-                    states[k],
-                )
+        runs = list(map(self.runs.__getitem__, zip(hosts, jobs, strict=True)))
+        for run, state in zip(reversed(runs), reversed(states), strict=True):
+            if state != s.OUTPUT:
+                run.to_come.append(state)
         said: list[tuple[str, ...]] = []
-        for k, (host, job, state) in enumerate(zip(hosts, jobs, states, strict=True)):
-            ends = following[k] == s.ENDED
-            if not (kind := self.kinds.get(job)):
-                kind = self._kind(job, state, programs[k], ends)
+        for k, (run, job, state) in enumerate(zip(runs, jobs, states, strict=True)):
+            if state != s.OUTPUT:
+                run.to_come.pop()
+            kind = self.kinds.get(job) or self._kind(job, state, programs[k])
             if not kind:
                 said.append(())
             elif kind == _INSTANTS:
@@ -138,38 +145,28 @@ class Jobs:
                 jobs[k] = programs[k]
                 said.append((_INSTANT,) if kind == _STARTS and programs[k] else ())
             else:
-                run = self.runs[host, job]
-                by_itself = state == s.ENDED and run.last in (s.STARTING, s.STARTED)
-                if by_itself or state == s.FINISHED or (state == s.STARTED and ends):
+                if kind == _STARTS and run.ends_by_itself(state):
                     kind = self.kinds[job] = _RUNS
-                said.append(run.hear(state, kind, following[k]))
+                said.append(run.hear(state, kind))
         return jobs, said
 
-    def _kind(self, job: str, state: str, program: str, ends: bool) -> str:
+    def _kind(self, job: str, state: str, program: str) -> str:
         """That of a job which is new, or none if it is not to be followed."""
-        if state == s.LAUNCHED:
-            kind = _RUNS if ends else _INSTANTS
-        elif state == s.OUTPUT or not (program == "systemd" or s.is_unit(job)):
+        if state == s.OUTPUT or not (program == "systemd" or s.is_unit(job)):
             kind = _INSTANTS if state != s.ENDED else ""
         else:  # mounts, sockets and timers are many, and matter only once they have failed
             matters = state in _FAILURES or job.endswith(".service") or not s.is_unit(job)
             kind = _STARTS if matters else ""
         return self.kinds.setdefault(job, kind) if job and kind else ""
 
-    def _named(
-        self, pids: list[str], programs: list[str], jobs: list[str], states: list[str]
-    ) -> list[str]:
-        """Each line's stream, where it knows its job only by a process or by a description."""
+    def _named(self, programs: list[str], jobs: list[str], states: list[str]) -> list[str]:
+        """Each line's stream, though systemd may give a description in place of a unit."""
         described = []
-        for k, (job, state) in enumerate(zip(jobs, states, strict=True)):
-            if state == s.LAUNCHED:
-                self.children[pids[k]] = job
-            elif job.startswith(s.CHILD) and state == s.FAILED:
-                jobs[k] = self.children.get(job.removeprefix(s.CHILD), "")
-            elif programs[k] == "systemd" and state != s.OUTPUT:
+        for k, (program, job, state) in enumerate(zip(programs, jobs, states, strict=True)):
+            if program == "systemd" and state != s.OUTPUT:
                 self._learn_name(job, state)
-                described += [] if s.is_unit(job) else [k]
-        self.children = dict(list(self.children.items())[-_CHILDREN:])
+                if not s.is_unit(job):
+                    described.append(k)
         for k in described:  # a first start has no name until its end shows whether it has a unit
             jobs[k] = jobs[k] if jobs[k] in self.names else ""
         return list(map(self.names.get, jobs, jobs))
@@ -199,53 +196,31 @@ class Jobs:
         else:
             self.names[description] = unit
 
-    def _unfolded(self, cells: pd.DataFrame) -> pd.DataFrame:
-        """In place of "last message repeated", its host's line above. Both sorts get a count."""
-        folded = cells["text"].str.startswith(_FOLD).to_numpy()
-        if folded.any():
-            counts = cells["text"][folded].str.extract(rf"{_FOLD}(\d{{1,9}})")[0].fillna("1")
-            cells = cells.assign(**{_FOLD: 1})
-            cells.loc[folded, _FOLD] = counts.astype(int).to_numpy()
-            bare = folded & (cells["program"] == "last").to_numpy()
-            copied = ["host", *s.SOURCES, s.JOB, s.STATE]
-            lines = cells[copied].mask(np.broadcast_to(bare[:, None], (len(cells), len(copied))))
-            lines = pd.concat([self.above, lines], ignore_index=True)[copied]
-            hosts = pd.concat([self.above, cells], ignore_index=True)["host"]
-            hosts = hosts.mask(hosts == "---").ffill()  # macOS has a rule in the host's place
-            lines = lines.groupby(hosts, dropna=False).ffill().tail(len(cells))
-            cells[copied] = lines.set_axis(cells.index)
-            cells = cells[cells["program"].notna()]
-        lasts = cells[~cells["host"].duplicated(keep="last")]
-        self.above = pd.concat([self.above, lasts]).drop_duplicates("host", keep="last")
-        return cells
 
-    def spread(self, log: EventLog, counts: Ints | None) -> tuple[Ints, Times] | None:
-        """The row and time of each folded message. They came evenly since their stream's last."""
-        at, found = ticks(log.on), None
-        if counts is not None and log.on.dtype.kind == "M":
-            earlier = np.array([self.latest.get(name, 0) for name in log.names], np.int64)
-            before = pd.Series(at).groupby(log.stream).shift(fill_value=0).to_numpy()
-            before = np.where(before, before, earlier[log.stream])
-            gaps = np.where(before, at - before, 0)
-            counts = np.minimum(counts, gaps // _SECOND).clip(1, _MOST_FOLDED)
-            rows = np.arange(len(at)).repeat(counts)
-            to_come = counts.cumsum()[rows] - 1 - np.arange(len(rows))
-            back = to_come * (gaps // counts)[rows] // _SECOND
-            found = rows, log.on[rows] - back.astype("m8[s]")
-        last = np.zeros(len(log.names), np.int64)
-        last[log.stream] = at
-        self.latest |= zip(log.names, last.tolist(), strict=True)
-        return found
+class _Coded:
+    """A column of text as the places of its cells among `names`, which is quick to change."""
 
+    def __init__(self, column: pd.Series) -> None:
+        self.codes, distinct = pd.factorize(column)
+        self.names: list[str] = pa.array(distinct).to_pylist()
 
-def folds(cells: pd.DataFrame, rows: Ints | slice) -> Ints | None:
-    """How many messages each row stands for, if any line was folded. A switch is never repeated."""
-    if _FOLD not in cells:
-        return None
-    return np.where(cells[s.STATE].isin([_ON, _OFF]), 1, cells[_FOLD])[rows]
+    def among(self, wanted: list[str]) -> Mask:
+        return np.array([*map(set(wanted).__contains__, self.names)], bool)[self.codes]
 
+    def listed(self, rows: Any = slice(None)) -> list[str]:
+        return list(map(self.names.__getitem__, self.codes[rows].tolist()))
 
-def _listed(column: pd.Series) -> list[Any]:
-    """Far quicker than `tolist`, where cells repeat."""
-    codes, distinct = pd.factorize(column)
-    return list(distinct.to_numpy(object)[codes])
+    def distinct(self, rows: Mask) -> list[str]:
+        return [self.names[code] for code in pd.unique(self.codes[rows])]
+
+    def put(self, rows: Any, cells: list[str]) -> None:
+        codes, distinct = pd.factorize(np.array(cells, object))
+        self.codes[rows] = len(self.names) + codes
+        self.names += distinct.tolist()
+
+    def clear(self, rows: Mask) -> None:
+        self.codes[rows] = len(self.names)
+        self.names.append("")
+
+    def column(self) -> Any:
+        return pd.array(self.names, "str").take(self.codes)

@@ -27,6 +27,7 @@ _NOTHING = EventLog((), np.zeros(0, np.int64), pd.Index([], float))
 _BANNER = 10  # unreadable lines with which a log may begin
 _YOUTH = 20  # lines, after which a question that they raise is asked
 _LONGEST_DOCUMENT = 1 << 28
+_LONGEST_PREAMBLE = 1 << 18  # characters of comments and titles
 _QUOTED, _UNCLOSED = r'"[^"]*"', r'(?m)(^|[,;|\t])"'
 
 
@@ -83,7 +84,8 @@ class LineReader:
     def _begin(self, final: bool) -> bool:
         """Infer the schema, unless more lines must come first."""
         # Comments may stand above a header, and its titles may be wrapped within quotation marks.
-        text = re.sub(_QUOTED, lambda cell: " ".join(cell[0][1:-1].split()), self._head)
+        text = self._head[:_LONGEST_PREAMBLE]
+        text = re.sub(_QUOTED, lambda cell: " ".join(cell[0][1:-1].split()), text)
         count = sum(map(bool, COMMENT.sub("", text).split("\n")))
         if not final and (not count or (count < _BANNER and re.search(_UNCLOSED, text))):
             return False

@@ -11,11 +11,11 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from ltddm._core import count_lines
+from ltddm._core import count_lines, split_syslog
 from ltddm.errors import BadValue, listed, warn
 from ltddm.io.table import system
 from ltddm.io.table import words as w
-from ltddm.io.table.grid import FEW, Grid, Layout, Scan
+from ltddm.io.table.grid import FEW, Grid, Layout, Mask, Scan, as_cells
 from ltddm.io.table.schema import ROLES, Options, Schema
 
 REQUESTS = {"stream": (), "instants": True}  # a web server's log is one stream of events
@@ -39,23 +39,8 @@ _ACCESS = (
     r'^(?:\S+ )?(?P<client>\S+) \S+ \S+ \[(?P<time>[^\]\n]+)\] "(?P<method>[^\s"]*+)'
     r' ?(?P<path>[^\s"?]*+).*?" (?P<code>\d+)'
 )
-_FROM_A_HOST = (  # after the host there may be a facility, such as daemon.info
-    rf"^(?:<\d+>)?(?P<time>\w{{3}} [ \d]\d [\d:.]{{8,}}|{_STAMP})"
-    r" (?P<host>\S++)(?: [a-z\d]++\.[a-z]++(?= [^\s\d]))? ++"
-)
-_TAG = r"[^\s:\[]++(?=[:\[])|\w[\w. -]{0,60}+(?=\[\d)"
-# A syslog is known by its usual tags. Others, such as "syslogd 1.4.1:", go by their first word.
-_TAGGED = rf"{_FROM_A_HOST}(?:(?:{_TAG})(?:\[\d+\])?(?: <\w+>)?:|last message repeated)"
-_SYSLOG = (
-    rf"{_FROM_A_HOST}(?:-- )?(?P<program>{_TAG}|[^\s:\[]++)(?:\[(?P<pid>\d+)\])?"
-    r"(?:[^:\n]{0,200}+:)? ?(?P<text>.*)"
-)
 # A month first, a process's number or an offset from UTC tells syslog from "backup job: done".
-_SIGNS_OF_SYSLOG = rf"^(<\d+>)?(?i:{w.MONTH}) |\[\d+\]:|^\S+T\S+[-+]\d\d:?\d\d (?!{_LEVEL})"
-_SYSLOG_5424 = (
-    r"^<\d+>1 (?P<time>\S+) (?P<host>\S+) (?P<program>\S+)"
-    r"(?: (?P<pid>\S+) \S+ (?:-|(?:\[[^\]\n]*\])+))?(?P<text>.*)"
-)
+_SIGNS_OF_SYSLOG = rf"^<\d+>|^(?i:{w.MONTH}) |\[\d+\]:|^\S+T\S+[-+]\d\d:?\d\d (?!{_LEVEL})"
 _STAMPED = rf"^(?:{_LEVEL} +)?\[?(?P<time>(?>{_STAMP}))\]?:? +(?P<message>.*)"
 _LAST_WORD = "|".join([*w.IS_ON.keys() - {"0", "1"}, *w.SUCCESSES, *w.FAILURES])
 
@@ -79,12 +64,11 @@ def find(lines: list[str], schema: Schema) -> Layout | None:
 
     # Half of the lines must fit. Those of a traceback, which begin with no number, do not count.
     half = max(len(_fitting(r"\W?\w*\d|\w+,? +\w+ +\d", lines)), 1) / 2
-    formats: dict[str, Options] = {_ACCESS: REQUESTS, _SYSLOG_5424: system.KNOWN}
-    if any(re.search(_SIGNS_OF_SYSLOG, line) for line in lines):
-        formats[_SYSLOG] = system.KNOWN
-    for pattern, known in formats.items():
-        if len(_fitting(_TAGGED if pattern == _SYSLOG else pattern, lines)) > half:
-            return partial(_matched, pattern, {"time": "time", **known})
+    if len(_fitting(_ACCESS, lines)) > half:
+        return partial(_matched, _ACCESS, {"time": "time", **REQUESTS})
+    signs = any(re.search(_SIGNS_OF_SYSLOG, line) for line in lines)
+    if signs and split_syslog("\n".join(lines))[2] > half:
+        return _syslog
 
     stamped = _fitting(_STAMPED, lines)
     named = {column for role in ROLES for column in getattr(schema, role)}
@@ -101,7 +85,7 @@ def find(lines: list[str], schema: Schema) -> Layout | None:
 
 def _plain(text: str) -> str:
     """Without a terminal's colours, or the no-break spaces of a web page."""
-    return _COLOUR.sub("", text).replace("\xa0", " ")
+    return (_COLOUR.sub("", text) if "\x1b" in text else text).replace("\xa0", " ")
 
 
 def _fitting(pattern: str, lines: list[str]) -> list[re.Match[str]]:
@@ -127,22 +111,35 @@ def _matched(pattern: str, known: Options, text: str, first: int, scan: Scan) ->
     """A column for each named group of the user's pattern, or of one of ours."""
     text, named = _plain(text), re.compile(pattern).groupindex
     numbers = pd.RangeIndex(first, first + count_lines(text), name="line")
-    if asked := pattern not in (_ACCESS, _SYSLOG, _SYSLOG_5424, _STAMPED):
+    if asked := pattern not in (_ACCESS, _STAMPED):
         cells = pd.Series(text.split("\n")[:-1], numbers, "str").str.extract(pattern)[list(named)]
     else:  # ours keep to one line, so one call can take all the text, in a third of the time
         found = pa.array(re.split(rf"(?m)(?:{pattern}|^).*\n", text), pa.large_string())
         groups = pd.array(found[:-1], "str")  # for each line: an empty text, and then its groups
         cells = pd.DataFrame({g: groups[k :: len(named) + 1] for g, k in named.items()}, numbers)
     if (unfit := cells.isna().all(axis=1).to_numpy()).any():
-        why = f"that do not fit the {'`pattern`' if asked else 'log'}"
-        scan.omit(numbers, unfit & [bool(s.strip()) for s in text.split("\n")[:-1]], why, asked)
+        _leave_out(text, numbers, unfit, scan, asked)
         cells = cells[~unfit]
     cells = pd.DataFrame({name: column.fillna("").str.strip() for name, column in cells.items()})
     if pattern == _STAMPED:
         cells = cells.assign(**_messages(cells["message"]))
-    elif pattern in (_SYSLOG, _SYSLOG_5424):
-        cells = system.of_syslog(cells)
     return Grid(cells, known)
+
+
+def _syslog(text: str, first: int, scan: Scan) -> Grid:
+    columns, lines, _ = split_syslog(text := _plain(text))
+    numbers = pd.RangeIndex(first, first + count_lines(text), name="line")
+    if len(lines) < len(numbers):
+        _leave_out(text, numbers, ~numbers.isin(first + lines), scan, asked=False)
+        numbers = numbers[lines]
+    cells = dict(zip(("time", "host", *system.SOURCES), map(as_cells, columns), strict=True))
+    return Grid(system.of_syslog(pd.DataFrame(cells, numbers)), {"time": "time", **system.KNOWN})
+
+
+def _leave_out(text: str, numbers: pd.Index, unfit: Mask, scan: Scan, asked: bool) -> None:
+    filled = [bool(line.strip()) for line in text.split("\n")[:-1]]
+    why = f"that do not fit the {'`pattern`' if asked else 'log'}"
+    scan.omit(numbers, unfit & filled, why, asked)
 
 
 def _messages(messages: pd.Series, quiet: bool = False) -> pd.DataFrame:

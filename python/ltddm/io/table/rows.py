@@ -11,7 +11,7 @@ from ltddm.data.event_log import FAILED, INSTANT, EventLog
 from ltddm.data.spans import Ints
 from ltddm.data.times import Times, join, ticks
 from ltddm.errors import BadValue, warn
-from ltddm.io.table import dates, features, jobs, values
+from ltddm.io.table import dates, features, folds, jobs, values
 from ltddm.io.table import words as w
 from ltddm.io.table.grid import Column, Mask, Scan, ask, untitled
 from ltddm.io.table.schema import CLOCKS, NUMBERS, Schema
@@ -33,8 +33,8 @@ class Rows(NamedTuple):
 def parse(cells: pd.DataFrame, schema: Schema, scan: Scan) -> Rows:
     """Read every cell that has a role, and leave out the rows that are no events."""
     if schema.jobs is not None:
-        scan.jobs = scan.jobs or jobs.Jobs.of(schema)
-        cells, schema = scan.jobs.rows(cells, schema), scan.jobs.saved(schema)
+        scan.jobs, scan.folds = scan.jobs or jobs.Jobs.of(schema), scan.folds or folds.Folds()
+        cells, schema = scan.jobs.rows(scan.folds.opened(cells), schema), scan.jobs.saved(schema)
     cells, log = _named(values.chosen(cells, schema), schema, scan)
     kept = log.stream >= 0
     if schema.trial:
@@ -74,7 +74,7 @@ def parse(cells: pd.DataFrame, schema: Schema, scan: Scan) -> Rows:
     if (newest_first := dates.descends(ticks(on))) or not kept.all():
         rows = np.flatnonzero(kept)[:: -1 if newest_first else 1]
         log, states, failed = _taken(log, rows), states[rows], failed[rows]
-    if scan.jobs and (spread := scan.jobs.spread(log, jobs.folds(cells, rows))):
+    if scan.folds and (spread := scan.folds.spread(log, folds.counts(cells, rows))):
         rows, on = spread
         log, states, failed = replace(_taken(log, rows), on=on), states[rows], failed[rows]
     labels = tuple(_label(schema, title, name) for title in schema.value for name in log.names)

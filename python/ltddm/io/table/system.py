@@ -28,7 +28,7 @@ STARTING, STARTED, FINISHED, STOPPING, STOPPED = (
 LAUNCHED, ENDED, FAILED = "launched", "ended", "failed"
 ABORTED = "aborted"  # a start failed, which mostly comes beside the failure of its unit
 OUTPUT = "output"  # the journal has a line that the unit's own process wrote
-CHILD = "#"  # cron tells of a failure by the number of the process, which follows this mark
+CHILD_FAILED = "child failed"  # cron then gives the number of a process, in place of the job
 
 _NOTHING: Told = "", ""
 _FOLDED = r"(?:message repeated \d+ times?: \[ ?)?"
@@ -97,7 +97,7 @@ def of_syslog(cells: pd.DataFrame) -> pd.DataFrame:
     """With a job and a state for each line."""
     program, text = cells["program"], cells["text"]
     told = _Columns(program)
-    told.fill(text.str.contains(_FAILURE.replace("?P<subject>", "?:")), _own, program, text)
+    told.fill(text.str.match(_FAILURE), _own, program, text)
     codes, programs = pd.factorize(program)
     told.fill(programs.str.fullmatch(_CRON)[codes], _cron, text)
     told.fill((programs == "systemd")[codes], _systemd, text)
@@ -118,7 +118,7 @@ def of_journal(cells: pd.DataFrame) -> pd.DataFrame:
     told = _Columns(program.mask(program == "", cells["unit"]))
     writer = first("_SYSTEMD_USER_UNIT", "_SYSTEMD_UNIT")
     told.fill(writer != "", _output, writer, program)
-    told.fill(text.str.contains(_FAILURE.replace("?P<subject>", "?:")), _own, program, text, writer)
+    told.fill(text.str.match(_FAILURE), _own, program, text, writer)
     told.fill(program.str.fullmatch(_CRON), _cron, text)
     about = first("USER_UNIT", "UNIT")
     results = first("JOB_TYPE"), first("JOB_RESULT"), first("UNIT_RESULT")
@@ -172,7 +172,7 @@ def _cron(text: str) -> Told:
     if not (found := _COMMAND.match(text)):
         return _NOTHING
     if found["child"]:
-        return CHILD + found["child"], FAILED
+        return found["child"], CHILD_FAILED
     command = found["plain"] or (found["command"] or "").removesuffix("]").removesuffix(")")
     job, user = " ".join(command.split()), found["user"] or found["owner"]
     state = LAUNCHED if found["verb"] in ("CMD", None) else ENDED

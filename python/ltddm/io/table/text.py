@@ -8,9 +8,7 @@ from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from itertools import pairwise, takewhile
-from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import webencodings
@@ -19,13 +17,12 @@ from rich.cells import cell_len
 from ltddm import _core
 from ltddm.errors import BadValue
 from ltddm.io.table import logs
-from ltddm.io.table.grid import GIVE_ENCODING, LONGEST_LINE, Grid, Layout, NoRows, Scan
+from ltddm.io.table.grid import GIVE_ENCODING, LONGEST_LINE, Grid, Layout, NoRows, Scan, as_cells
 from ltddm.io.table.header import HEAD, Header, find_header
 from ltddm.io.table.schema import SEPARATORS, Options, Schema
 from ltddm.io.table.words import WHEN, key, looks
 
 COMMENT = re.compile(r"(?m)^#([\w-]+:)?(?!\S).*")
-_TEXT: Any = pd.StringDtype(na_value=np.nan)
 _ONE_COLUMN = "\x1f"  # a separator that no text has
 _UTF_16 = "\0?([^\0]\0){4}"  # as it looks in another encoding
 _DATE_THEN_HOUR = re.compile(r" (?<=\d\d-\d\d )(?=\d\d:\d\d)")
@@ -100,12 +97,8 @@ def _split(header: Header, separator: str, text: str, first: int, scan: Scan) ->
         scan.fault_row("line", first + line, "has a quotation mark that is never closed")
     whole = len(lines) and lines[-1] + 1 == len(lines)
     index = pd.RangeIndex(first, first + len(lines)) if whole else pd.Index(lines + first)
-    cells = {k: _TEXT.__from_arrow__(_strings(*column)) for k, column in enumerate(columns)}
+    cells = dict(enumerate(map(as_cells, columns)))
     return header.rows(pd.DataFrame(cells, index.rename("line"), copy=False), scan)
-
-
-def _strings(ends: Any, content: Any) -> Any:
-    return pa.LargeStringArray.from_buffers(len(ends) - 1, *map(pa.py_buffer, (ends, content)))
 
 
 def _widths(text: str, separator: str) -> list[int]:
@@ -114,7 +107,7 @@ def _widths(text: str, separator: str) -> list[int]:
 
 def _header(head: str, separator: str, given: int | None) -> Header:
     columns, lines, widths, unclosed = _core.split(head, separator, LONGEST_LINE, [])
-    cells = zip(*(_strings(*column).to_pylist() for column in columns), strict=True)
+    cells = zip(*(pa.array(as_cells(column)).to_pylist() for column in columns), strict=True)
     rows = {int(n) + 1: list(row[:k]) for n, row, k in zip(lines, cells, widths, strict=True)}
     rows |= {n + 1: ['"'] for n in unclosed}
     if re.match(r'"[^"]*"\n"1"[,; \t]', head) and not given:  # R's one column, and its rows
