@@ -93,6 +93,28 @@ def test_a_process_killed_while_saving_leaves_the_old_file(path, death):
     )
     assert subprocess.run([sys.executable, "-c", script, path]).returncode < 0
     assert path.read_bytes() == old
+    assert {file.stat().st_mode & 0o777 for file in path.parent.iterdir()} == {0o600}
+    storage.write(path, SAVED)
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_save_leaves_alone_one_that_is_under_way(path, monkeypatch):
+    def meanwhile(_):
+        monkeypatch.undo()
+        storage.write(path, SAVED)
+
+    monkeypatch.setattr(os, "fsync", meanwhile)
+    storage.write(path, SAVED._replace(kind="Other"))
+    assert storage.read(path).kind == "Other"
+
+
+def test_a_new_model_is_its_owners_alone_but_a_table_is_not(tmp_path):
+    before = os.umask(0o022)
+    storage.write(tmp_path / "model", SAVED)
+    storage.replace(tmp_path / "table", b"a,b")
+    os.umask(before)
+    modes = {file.name: file.stat().st_mode & 0o777 for file in tmp_path.iterdir()}
+    assert modes == {"model": 0o600, "table": 0o644}
 
 
 def test_a_failed_save_names_its_file_and_leaves_nothing_behind(path, monkeypatch):
@@ -108,11 +130,11 @@ def test_a_failed_save_names_its_file_and_leaves_nothing_behind(path, monkeypatc
 
 
 def test_saving_keeps_a_link_and_permissions(path):
-    path.chmod(0o600)
+    path.chmod(0o640)
     link = path.with_name("link")
     link.symlink_to(path)
     storage.write(link, SAVED._replace(kind="Other"))
-    assert (storage.read(path).kind, path.stat().st_mode & 0o777) == ("Other", 0o600)
+    assert (storage.read(path).kind, path.stat().st_mode & 0o777) == ("Other", 0o640)
 
 
 def test_the_longest_name_can_be_saved(tmp_path):

@@ -4,6 +4,7 @@ A change to what any model saves raises `VERSION`, and adds to `UPGRADES` a func
 the archives of the version before into the new ones. Models only ever see the newest form.
 """
 
+import fcntl
 import glob
 import hashlib
 import io
@@ -12,10 +13,11 @@ import os
 import secrets
 import shutil
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +30,7 @@ VERSION = 3
 _PREFIX = struct.Struct("<8sI32s")
 _PARTIAL = ".{}.{}.tmp"  # a file that is being written: its name, and eight random digits
 _KEPT = 50  # characters of that name, so that a long one still fits
+_SHARED, _PRIVATE = 0o666, 0o600
 
 StrPath = str | os.PathLike[str]
 Header = dict[str, Any]
@@ -49,13 +52,14 @@ class Archive(NamedTuple):
 
 
 def write(path: StrPath, archive: Archive) -> None:
-    """Save an archive in the newest format."""
+    """Save an archive in the newest format. It holds users' data, so a new file is private."""
     text = json.dumps({"kind": archive.kind, "header": archive.header}, default=_plain)
     members: dict[str, Any] = {"json": np.frombuffer(text.encode(), np.uint8), **archive.arrays}
     buffer = io.BytesIO()
     np.savez(buffer, **members)
     body = buffer.getbuffer()
-    replace(path, _PREFIX.pack(SIGNATURE, VERSION, hashlib.sha256(body).digest()), body)
+    prefix = _PREFIX.pack(SIGNATURE, VERSION, hashlib.sha256(body).digest())
+    replace(path, prefix, body, mode=_PRIVATE)
 
 
 def read(path: StrPath) -> Archive:
@@ -82,33 +86,51 @@ def read(path: StrPath) -> Archive:
     return Archive(kind, header, arrays)
 
 
-def replace(path: StrPath, *parts: bytes | memoryview) -> None:
-    """Write a file so that a crash leaves either the old one or the new one, whole."""
+def replace(path: StrPath, *parts: bytes | memoryview, mode: int = _SHARED) -> None:
+    """Write a file so that a crash leaves either the old one or the new one, whole.
+
+    A new file gets the `mode`, less the umask. One that exists keeps its own.
+    """
     if Path(path).exists() and not Path(path).is_file():  # a pipe or a device stays what it is
         Path(path).write_bytes(b"".join(parts))
         return
-    target = Path(path).resolve()
-    partial = target.with_name(_PARTIAL.format(target.name[:_KEPT], secrets.token_hex(4)))
+    sweep(target := Path(path).resolve())
     try:
-        with partial.open("xb") as file:
+        with _partial(target, mode) as file:
             if target.exists():
-                shutil.copymode(target, partial)
+                shutil.copymode(target, file.name)
             file.writelines(parts)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(target)
+            Path(file.name).replace(target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
-    finally:
-        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def _partial(target: Path, mode: int) -> Iterator[BinaryIO]:
+    """A new file beside the target, whose lock shows `sweep` that its writer is alive."""
+    while True:
+        partial = target.with_name(_PARTIAL.format(target.name[:_KEPT], secrets.token_hex(4)))
+        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            try:
+                with suppress(OSError):  # where there are no locks, nothing is swept either
+                    fcntl.flock(file, fcntl.LOCK_EX)
+                if partial.exists():  # or it was swept in the moment before it was locked
+                    yield file
+                    return
+            finally:
+                partial.unlink(missing_ok=True)
 
 
 def sweep(path: StrPath) -> None:
-    """Remove what killed processes left half written. Nothing else may be writing this file."""
+    """Remove what killed processes left of this file half written."""
     target = Path(path).resolve()
     pattern = _PARTIAL.format(glob.escape(target.name[:_KEPT]), "[0-9a-f]" * 8)
-    for partial in target.parent.glob(pattern):
-        partial.unlink(missing_ok=True)
+    for partial in filter(Path.is_file, target.parent.glob(pattern)):
+        with suppress(OSError), partial.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            partial.unlink()
 
 
 def is_archive(path: Path) -> bool:
