@@ -8,7 +8,19 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ltddm.data.spans import Ints
-from ltddm.data.times import Raw, Step, Times, as_step, as_times, check_years, describe, raw, spoken
+from ltddm.data.times import (
+    Raw,
+    Step,
+    Times,
+    as_step,
+    as_times,
+    check_years,
+    describe,
+    plain_length,
+    raw,
+    spoken,
+    unix_unit,
+)
 from ltddm.data.zones import ZoneName, named_zone, zone_name
 from ltddm.errors import BadValue
 
@@ -153,7 +165,9 @@ class Clock:
 
     def count(self, length: Step, what: str) -> float:
         """How many steps a length of time is. It is given as a step would be."""
-        steps = float(as_step(length, self.dated, what) / self.step)
+        unit = unix_unit(self.origin)  # Unix times are numbers, but their unit is known
+        given = plain_length(length, what, unit) if unit else as_step(length, self.dated, what)
+        steps = float(given / self.step)
         return float(round(steps)) if abs(steps - round(steps)) < ROUNDING else steps
 
     def time_at(self, step: int) -> Any:

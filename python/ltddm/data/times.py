@@ -125,8 +125,13 @@ def as_step(step: Step, dated: bool, what: str = "step") -> Any:
 
 def as_length(length: Step, what: str) -> float:
     """A length of time as a plain number, which is seconds if the length has a unit."""
+    return plain_length(length, what, 1)
+
+
+def plain_length(length: Step, what: str, second: float) -> float:
+    """A length of time among numbers of which so many make a `second`."""
     found = _length(length, what)
-    return float(found.value / 1e9 if isinstance(found, pd.Timedelta) else found)
+    return float(found.value / 1e9 * second if isinstance(found, pd.Timedelta) else found)
 
 
 def _length(given: Any, what: str) -> Any:
