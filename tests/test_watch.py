@@ -1,14 +1,19 @@
 import copy
 import gzip
 import json
+import lzma
 import os
+import re
 import resource
+import shlex
+import shutil
 import signal
 import subprocess
 import sys
 import time
 import warnings
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -169,6 +174,86 @@ def test_a_change_of_this_computers_clocks_is_no_outage(watch, in_paris):
     assert watch("".join(log), "--state", "s", "--clock", "log") == [("a", "recovered")]
 
 
+@pytest.mark.parametrize("zone", ["Europe/Paris", "UTC"])
+def test_offsets_that_are_this_computers_follow_its_clocks(watch, capfd, in_paris, zone):
+    times = pd.date_range("2025-10-01 07:00", periods=40, tz=zone)
+    log = "".join(f"{time.isoformat()} web report[12]: sent\n" for time in times)
+    assert watch(log, "--clock", "log") == []
+    commands.main(["forecast", "input", "--format", "json"], standalone_mode=False)
+    assert json.loads(capfd.readouterr().out)[0]["alarms"] == 0
+
+
+@pytest.mark.parametrize("jobs", ["abc", "abb"])
+def test_hosts_whose_clocks_differ_do_not_turn_a_backlog_round(watch, jobs):
+    log = "".join(
+        f"{pd.Timestamp(2025, 6, 10) + pd.Timedelta(hours=hour, seconds=-k):%b %d %T} "
+        f"h{k} {job}[1]: tick\n"
+        for hour in range(48)
+        for k, job in enumerate(jobs)
+        if k or hour < 40
+    )
+    with warnings.catch_warnings(record=True):
+        assert watch(log, "--clock", "log", "--year", 2025) == [("a", "overdue")]
+
+
+def test_a_line_on_which_a_pattern_is_slow_is_skipped(watch):
+    lines = [f"{60 * k} {'ab'[k % 2]};\n" for k in range(250)]
+    pattern = r"^(?P<time>\d+) (?P<stream>(\w|\w\w)+)(?=;)"
+    lines.insert(240, f"14400 {'a' * 200}\n")
+    with pytest.warns(UserWarning, match="line 241 is skipped: it takes the `pattern` too long"):
+        watch("".join(lines), "--pattern", pattern, "--state", "s")
+    assert events("s") == {"a": 125, "b": 125}
+
+
+REPORT = json.dumps({"stream": "a", "status": "overdue", "time": 9, "predicted": 5, "deadline": 6})
+
+
+def entry(tag, message, minute):
+    time = {"__REALTIME_TIMESTAMP": str(1_750_000_000_000_000 + 60_000_000 * minute)}
+    return json.dumps(time | {"SYSLOG_IDENTIFIER": tag, "MESSAGE": message}, separators=",:")
+
+
+@pytest.mark.parametrize(
+    ("line", "own"),
+    [
+        ("Jun 10 00:{:02}:00 web a[1]: ran".format, "Jun 10 00:10:01 web ltddm[7]: Reading time"),
+        ("Jun 10 00:{:02}:00 web a[1]: ran".format, f"Jun 10 00:10:01 web python[7]: {REPORT}"),
+        (partial(entry, "a", "ran"), entry("ltddm", "Reading time", 10)),
+        (partial(entry, "a", "ran"), entry("sh", REPORT, 10)),
+        ('{{"stream": "a", "time": {}}}'.format, REPORT),
+        ("a,{}".format, "warning: line 4 is skipped: 'soon' is not a time"),
+    ],
+)
+def test_a_watch_ignores_its_own_output(watch, line, own):
+    lines = [*map(line, range(11)), own, own, *map(line, range(11, 30))]
+    assert watch("\n".join(lines), "--clock", "log", "--state", "s") == []
+    assert events("s") == {"a": 30}
+
+
+def test_a_signal_stops_a_watch_that_is_stuck(tmp_path):
+    stuck = "lambda *_: print(flush=True) or re.match('(a+)+b', 'a' * 99)"
+    script = (
+        "import re; from ltddm.cli import main, signals; from ltddm.forecast.watch import Watch; "
+        f"signals.PATIENCE = 0.1; Watch.take = {stuck}; main()"
+    )
+    with subprocess.Popen([sys.executable, "-c", script, "watch"], stdin=-1, stdout=-1) as process:
+        try:
+            process.stdout.readline()
+            process.terminate()
+            assert process.wait(60) == 128 + signal.SIGTERM
+        finally:
+            process.kill()
+
+
+@pytest.mark.parametrize("unit", [1, 1000])
+def test_a_network_takes_lengths_with_units_on_unix_times(run, unit):
+    Path("log.csv").write_text("job,time\n" + beats("a", 1_700_000_000 * unit, 3000 * unit, 40))
+    ltddm.LTDDM().fit(ltddm.read("log.csv")).save("model")
+    asked = "forecast log.csv --model model --format json --horizon 1d --within"
+    chances = [json.loads(run(asked, length).out)[0]["chance"] for length in ("30min", "1h")]
+    assert chances == pytest.approx([0, 1], abs=0.05)
+
+
 def test_history_is_silent_but_an_outage_in_a_restarts_backlog_is_not(watch):
     now = round(time.time())
     history = beats("a", now - 90_000, 600) + beats("a", now - 30_000, 600, 50)
@@ -305,7 +390,9 @@ def test_a_watch_reports_in_silence_and_saves_on_hangup(tmp_path):
     assert events(state) == {"a": 21, "slow": 20}
 
 
-@pytest.mark.parametrize(("name", "write"), [("log.1", open), ("log-20250301.gz", gzip.open)])
+@pytest.mark.parametrize(
+    ("name", "write"), [("log.1", open), ("log-20250301.gz", gzip.open), ("log.1.xz", lzma.open)]
+)
 def test_a_log_that_was_rotated_while_no_watch_ran_shows_no_outage(tmp_path, name, write):
     now, state, header = round(time.time()), tmp_path / "s", "job,time\n"
     lines = beats("a", now, 600, 60).splitlines(keepends=True)
@@ -386,3 +473,34 @@ def test_a_model_makes_an_upload_due_after_its_export(watch, capfd):
     question = ["forecast", "now.csv", "--now", str(late), "--model", "model", "--format", "json"]
     assert commands.main(question, standalone_mode=False) == 1
     assert ("upload", "overdue") in brief(json.loads(capfd.readouterr().out))
+
+
+MANUAL = (Path(__file__).parents[1] / "docs" / "watch.md").read_text()
+
+
+@pytest.mark.parametrize("stamp", ["%b %e %T", "%FT%T.%f+00:00"])
+@pytest.mark.parametrize("row", ["only cron's commands", "streams that a pattern finds"])
+def test_the_manuals_recipes_find_crons_commands(watch, row, stamp):
+    options = shlex.split(re.search(rf"\| {row} \| `(.*?)`", MANUAL)[1])
+    log = "".join(
+        f"{time:{stamp}} web {line}\n"
+        for time in pd.date_range("2025-06-08", periods=12, freq="6h")
+        for line in ("CRON[5]: (root) CMD (dump --all)", "CRON[6]: (root) CMD (trim)", "ssh[7]: hi")
+    )
+    watch(log, *options, "--clock", "log", "--state", "s")
+    assert events("s") == {"dump --all": 12, "trim": 12}
+
+
+@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")
+@pytest.mark.parametrize("source", ["syslog", "journal"])
+def test_systemd_takes_the_manuals_unit(tmp_path, source):
+    unit, journal = re.findall(r"(?s)```ini\n(.*?)```", MANUAL)
+    if source == "journal":
+        unit = re.sub(r"ExecStart=.*\n.*\n", lambda _: journal, unit)
+    (folder := tmp_path / "etc/systemd/system").mkdir(parents=True)
+    (folder / "ltddm.service").write_text(unit.replace("/opt/ltddm/bin/ltddm", sys.executable))
+    verify = ["systemd-analyze", "verify", folder / "ltddm.service"]
+    done = subprocess.run(verify, capture_output=True, text=True)
+    assert done.returncode == 0 and "ltddm.service" not in done.stderr, done.stderr
+    subprocess.run(["systemctl", "--quiet", "--root", tmp_path, "enable", "ltddm"], check=True)
+    assert (folder / "multi-user.target.wants/ltddm.service").is_symlink()

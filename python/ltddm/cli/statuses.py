@@ -11,7 +11,7 @@ from ltddm.cli.output import note
 from ltddm.data.times import as_times, describe
 from ltddm.errors import BadValue
 from ltddm.forecast import backtest
-from ltddm.forecast.clocks import Lengths, is_date, local_zone, typical, wall_time
+from ltddm.forecast.clocks import Lengths, in_zone, is_date, local_zone, typical, wall_time
 from ltddm.forecast.outlets import resume
 from ltddm.forecast.watch import judged_at
 from ltddm.io import Schema, read_switches
@@ -38,6 +38,7 @@ class Question:
         log = read_switches(self.file, schema=schema, **local | self.reading)
         if (events := log.switches()).empty:
             raise BadValue(f"{self.file} has no events")
+        events["time"] = in_zone(pd.Index(events["time"]), local_zone()).array
         like, moment = typical(events["time"]), None
         if self.now is not None:
             moment = _moment(self.now, like)

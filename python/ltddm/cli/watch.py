@@ -1,6 +1,5 @@
 """The command that follows a live log."""
 
-import signal
 import sys
 import warnings
 from contextlib import ExitStack, closing, suppress
@@ -13,8 +12,8 @@ import click
 from ltddm.cli.live import SETTINGS
 from ltddm.cli.options import INPUT, OUTPUT, READER, command
 from ltddm.cli.output import note
+from ltddm.cli.signals import Stop
 
-_KILLED = 128  # a shell's status for a process that a signal ended, less the signal's number
 _LOOPBACK = "127.0.0.1"
 
 
@@ -76,11 +75,11 @@ def watch(
       tail -F -n +1 jobs.log | ltddm watch --notify json://localhost:8080/alerts
     """
     with ExitStack() as stack:
-        signals = _catch_signals(stack)
+        stop = Stop(stack)
         from ltddm.cli.models import load_network
         from ltddm.forecast.clocks import Lengths
         from ltddm.forecast.exporter import Exporter
-        from ltddm.forecast.outlets import Outlets, lock, resume
+        from ltddm.forecast.outlets import LAST_WORK, Outlets, lock, resume
         from ltddm.forecast.watch import END, Watch
         from ltddm.io import follow
 
@@ -89,10 +88,11 @@ def watch(
             lock(state, stack)
         forecaster, memory = resume(state, coverage=coverage, model=model and load_network(model))
         watcher = Watch(forecaster, memory, Lengths(**lengths), clock, **reading)
-        outlets = Outlets(watcher, memory, state, notify)
+        outlets = Outlets(watcher, memory, file, state, notify)
         if metrics:
             Exporter(*metrics, watcher, outlets)
         stack.callback(outlets.close)
+        stack.callback(stop.allow, LAST_WORK)
         stdin, introduced = str(file) == "-", False
         missed = () if stdin else follow.rotated(file, watcher.read_until)
         source = follow.read(sys.stdin.fileno()) if stdin else follow.follow(file)
@@ -102,17 +102,9 @@ def watch(
                 with suppress(OSError):
                     note(f"Reading {watcher.reader.schema}.")
             outlets.send(reports)
-            if signals:
-                return _KILLED + signals[0]
+            if stop.status:
+                break
             outlets.save_if_due(in_backlog=rest in ("waiting", "end"))
-    return 0
-
-
-def _catch_signals(stack: ExitStack) -> list[int]:
-    """Signals are noted, and acted on between batches, so that the state is never half changed."""
-    caught: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as by nohup
-            before = signal.signal(number, lambda arrived, _: caught.append(arrived))
-            stack.callback(signal.signal, number, before)
-    return caught
+        while outlets.printer.behind and not stop.status:
+            outlets.send([])
+    return stop.status

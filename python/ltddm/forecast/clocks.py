@@ -3,7 +3,7 @@
 import os
 import time
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from typing import Any
 from zoneinfo import available_timezones
@@ -34,6 +34,14 @@ def local_zone() -> str | None:
     given = os.environ.get("TZ") or str(Path("/etc/localtime").resolve())
     name = given.lstrip(":").rpartition("zoneinfo/")[2]
     return name if time.daylight and name in available_timezones() else None
+
+
+def in_zone(times: Any, zone: str | None) -> Any:
+    """Times that have only an offset from UTC are in the zone, if it has that offset then."""
+    if not (zone and isinstance(getattr(times, "tz", None), timezone)):
+        return times
+    local = times.tz_convert(zone)
+    return local if local.max().utcoffset() == times.tz.utcoffset(None) else times
 
 
 def typical(times: Any) -> Any:

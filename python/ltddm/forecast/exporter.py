@@ -11,6 +11,17 @@ from ltddm.forecast.outlets import Outlets
 from ltddm.forecast.results import ALARMS
 from ltddm.forecast.watch import Watch
 
+_METRICS: dict[str, tuple[str, list[str], str]] = {
+    "skipped_lines": ("counter", [], "Lines that could not be read."),
+    "pending_reports": ("gauge", [], "Reports that wait to be delivered."),
+    "save_failing": ("gauge", [], "1 while the state cannot be saved."),
+    "alarm": ("gauge", ["stream"], "1 if the stream is overdue, too frequent or failed."),
+    "status": ("gauge", ["stream", "status"], "1, with the stream's status as a label."),
+    "silence_seconds": ("gauge", ["stream"], "The time since the stream's last event."),
+    "deadline_seconds": ("gauge", ["stream"], "The time left until the stream is overdue."),
+    "events": ("counter", ["stream"], "The stream's events."),
+}
+
 
 class Exporter:
     """Serves until the process ends."""
@@ -24,30 +35,38 @@ class Exporter:
         except OSError as error:
             raise BadValue(f"--metrics cannot listen on {host}:{port}: {error.strerror}") from None
 
+    def describe(self) -> Iterator[Any]:
+        """The metrics with no values, by which a scrape can ask for some of them by name."""
+        return iter(_families().values())
+
     def collect(self) -> Iterator[Any]:
         """Called for each scrape, so a watch that nobody scrapes pays nothing."""
-        from prometheus_client.core import CounterMetricFamily as Counter
-        from prometheus_client.core import GaugeMetricFamily as Gauge
+        families = _families()
+        families["skipped_lines"].add_metric([], self._watch.skipped)
+        families["pending_reports"].add_metric([], self._outlets.pending())
+        families["save_failing"].add_metric([], self._outlets.save_failing)
+        if (now := self._watch.now) is not None:
+            table = self._watch.forecaster.status(now)
+            last, deadline = ((table[t] - now) / second(now) for t in ("last", "deadline"))
+            for name, values in {
+                "alarm": table["status"].isin(ALARMS),
+                "status": [1] * len(table),
+                "silence_seconds": -last,
+                "deadline_seconds": deadline,
+                "events": table["events"],
+            }.items():
+                labels = table[_METRICS[name][1]].to_numpy(str).tolist()
+                for row, value in zip(labels, values, strict=True):
+                    if math.isfinite(value):
+                        families[name].add_metric(row, value)
+        return iter(families.values())
 
-        waiting, failing = self._outlets.pending(), self._outlets.save_failing
-        yield Counter("ltddm_skipped_lines", "Lines that could not be read.", self._watch.skipped)
-        yield Gauge("ltddm_pending_reports", "Reports that wait to be delivered.", waiting)
-        yield Gauge("ltddm_save_failing", "1 while the state cannot be saved.", failing)
-        if (now := self._watch.now) is None:
-            return
-        table = self._watch.forecaster.status(now)
-        alarm = table["status"].isin(ALARMS)
-        last, deadline = ((table[t] - now) / second(now) for t in ("last", "deadline"))
-        for kind, name, meaning, values in (
-            (Gauge, "alarm", "1 if the stream is overdue, too frequent or failed.", alarm),
-            (Gauge, "status", "1, with the stream's status as a label.", [1] * len(table)),
-            (Gauge, "silence_seconds", "The time since the stream's last event.", -last),
-            (Gauge, "deadline_seconds", "The time left until the stream is overdue.", deadline),
-            (Counter, "events", "The stream's events.", table["events"]),
-        ):
-            labels = ["stream", "status"] if name == "status" else ["stream"]
-            family = kind(f"ltddm_{name}", meaning, labels=labels)
-            for row, value in zip(table[labels].to_numpy(str).tolist(), values, strict=True):
-                if math.isfinite(value):
-                    family.add_metric(row, value)
-            yield family
+
+def _families() -> dict[str, Any]:
+    from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
+
+    kinds: dict[str, Any] = {"counter": CounterMetricFamily, "gauge": GaugeMetricFamily}
+    return {
+        name: kinds[kind](f"ltddm_{name}", meaning, labels=labels)
+        for name, (kind, labels, meaning) in _METRICS.items()
+    }

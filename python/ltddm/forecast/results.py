@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 Name = str | int
+Report = dict[str, Any]  # a Change, as JSON holds it
 
 STATUSES = ("warming up", "on time", "early", "overdue", "paused", "too frequent", "failed")
 ALARMS = ("overdue", "too frequent", "failed")

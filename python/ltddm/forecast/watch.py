@@ -9,15 +9,18 @@ from typing import Any, Literal
 import pandas as pd
 
 from ltddm.data.event_log import EventLog
+from ltddm.data.times import as_times
 from ltddm.errors import BadType, BadValue, warn
-from ltddm.forecast.clocks import Lengths, is_date, local_zone, second, typical, wall_time
+from ltddm.forecast.clocks import Lengths, in_zone, is_date, local_zone, second, typical, wall_time
+from ltddm.forecast.echo import Reader
 from ltddm.forecast.forecaster import Forecaster
-from ltddm.forecast.results import Change
-from ltddm.io import LineReader, Schema
+from ltddm.forecast.incidents import Incidents
+from ltddm.forecast.results import Report
+from ltddm.forecast.styles import parse, to_seconds
+from ltddm.forecast.traffic import Traffic
+from ltddm.io import Schema
 from ltddm.io.follow import Rest
 from ltddm.io.table.schema import UNIX
-
-Report = dict[str, Any]  # a Change, as JSON holds it
 
 END: tuple[bytes, Any] = b"", "end"  # what a watch takes last, when its source has ended
 PATIENCE = 5.0  # seconds for which a source may stall while it still has a backlog to give
@@ -56,9 +59,11 @@ class Watch:
         fields = memory.get("schema") or (model and model.fitted_.inputs.schema)
         self._schema = Schema.from_json(fields) if fields else None
         self._zone = reading.get("zone") or (self._schema and self._schema.zone)
+        self._local = local_zone()
         if clock != "log" and not self._schema and forecaster.latest is None:
-            reading["zone"] = self._zone or local_zone()  # or a change of clocks is an outage
-        self.reader = LineReader(self._schema, **reading)
+            reading["zone"] = self._zone or self._local  # or a change of clocks is an outage
+        self.reader = Reader(self._schema, **reading)
+        self._incidents = Incidents(forecaster, memory.get("incidents", {}))
         self.skipped, self.changed = 0, True
         self.now: Any = judged_at(forecaster, memory)
         self._latest = forecaster.latest
@@ -90,6 +95,7 @@ class Watch:
     def memory(self) -> dict[str, Any]:
         """What a restart needs beside the forecaster, as JSON values."""
         memory = {"now": _plain(self.now), "held": self._held, "read_until": self.read_until}
+        memory["incidents"] = self._incidents.memory()
         if self._latest is None:  # a schema that has read no event is no guide to the next log
             return memory | {"began": self._began, "expected": self._lengths.expected}
         schema = self.reader.schema or self._schema
@@ -104,22 +110,26 @@ class Watch:
             warn(f"so are {more:,} more, up to line {skipped[-1][0]}")
         if (rows := log.switches()).empty:
             return []
-        times, schema = pd.Index(rows["time"]), self.reader.schema
+        times, schema = in_zone(pd.Index(rows["time"]), self._local), self.reader.schema
         if self._latest is None:
             self._begin(typical(times), times[0])
         elif schema and schema.time_format in UNIX and isinstance(self._latest, float):
             # A state that began with Unix numbers keeps them, even if the reader makes dates.
             times = pd.DatetimeIndex(times).as_unit("us").astype("int64") / UNIX[schema.time_format]
         states = None if log.state is None else rows["state"]
+        codes, names = pd.factorize(rows["stream"])
+        times = as_times(times)
         try:
-            changes = self.forecaster.follow(rows["stream"], times, states)
+            changes = self.forecaster.follow(pd.Categorical.from_codes(codes, names), times, states)
         except BadType as error:
             advice = "give the same `zone` and `time_format` as before, or start a new state"
             raise BadValue(f"{error}: {advice}") from None
         self.changed = True
         if (latest := self.forecaster.latest) != self._latest:
             self._advance(latest)
-        return self._told(changes)
+        sure = (seconds := to_seconds(times)) <= parse(latest)[0]  # and not wildly far ahead
+        traffic = Traffic(names.tolist(), codes[sure], seconds[sure])
+        return self._told(self._incidents.among(changes, traffic, self.reader.hosts))
 
     def _begin(self, like: Any, first: Any) -> None:
         """The first lines show the sort and unit of the log's times, so expect streams in those."""
@@ -159,14 +169,15 @@ class Watch:
         if self._latest is None and (self.forecaster.model or not self._lengths.expected):
             return []
         self.now = self._present()
-        reports = self._told(self.forecaster.changes(self.now))
+        changes = self.forecaster.changes(self.now)
+        self.changed |= bool(changes)
+        reports = self._told(self._incidents.at(changes, self.now))
         if self._held is not None:  # of the history, only alarms that still stand are reported
             reports = [held for held in self._held.values() if held["status"] != "recovered"]
             self._held, self.changed = None, True
         return reports
 
-    def _told(self, changes: list[Change]) -> list[Report]:
-        reports = [{k: _plain(v) for k, v in change._asdict().items()} for change in changes]
+    def _told(self, reports: list[Report]) -> list[Report]:
         self.changed |= bool(reports)
         if self._held is None:
             return reports

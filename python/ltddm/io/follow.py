@@ -1,5 +1,6 @@
 """The bytes of a live log as they arrive, from a pipe or from a file that may be rotated."""
 
+import lzma
 import os
 import re
 import select
@@ -69,14 +70,14 @@ def follow(path: Path) -> Arrivals:
 
 def rotated(path: Path, since: float) -> Arrivals:
     """The files such as log.1 and log-20250301.gz that were written after a time, oldest first."""
-    pattern = re.compile(re.escape(path.name) + r"[.-][\d_-]+(\.(gz|bz2|zst))?")
+    pattern = re.compile(re.escape(path.name) + r"[.-][\d_-]+(\.(gz|bz2|xz|zst))?")
     try:
         found = [(p.stat().st_mtime, p) for p in path.parent.iterdir() if pattern.fullmatch(p.name)]
         for _, older in sorted(pair for pair in found if pair[0] > since):
-            with pyarrow.input_stream(older) as file:
+            with lzma.open(older) if older.suffix == ".xz" else pyarrow.input_stream(older) as file:
                 while data := file.read(CHUNK):
                     yield data, "waiting"
-    except OSError as error:
+    except (OSError, EOFError, lzma.LZMAError) as error:
         warn(f"what was rotated out of {path} cannot be read: {error}")
 
 

@@ -201,7 +201,7 @@ def _from_local(
     scan.fault(column, skipped, f"is skipped when clocks change in {zone.key}")
     twice, soon = found != late, wall + np.timedelta64(_HOUR, "ns")
     rows = np.flatnonzero(twice | (utc(soon, True) != utc(soon, False)))
-    order = -1 if descends(found) else 1
+    order = -1 if descends(found, log) else 1
     # Other streams show that the clocks have gone back only if all rows are in order of time.
     steps = np.diff(found[~np.isnat(wall)][::order])
     together = not (steps < -_HOUR - _SLACK).any()
@@ -219,6 +219,15 @@ def _from_local(
     return np.asarray(found.view("M8[ns]"))
 
 
-def descends(times: NDArray[Any]) -> bool:
-    """Whether the newest rows come first."""
-    return bool(np.count_nonzero(times[1:] < times[:-1]) > np.count_nonzero(times[1:] > times[:-1]))
+def descends(times: NDArray[Any], log: EventLog | None) -> bool:
+    """Whether the newest rows come first.
+
+    Clocks that differ can put most rows behind the one above, so the streams' ends must agree.
+    """
+    if np.count_nonzero(times[1:] < times[:-1]) <= np.count_nonzero(times[1:] > times[:-1]):
+        return False
+    known = (times > np.iinfo(np.int64).min) if times.dtype.kind == "i" else ~np.isnan(times)
+    lanes = np.zeros(len(times)) if log is None else log.lanes()
+    each = pd.Series(times[known]).groupby(lanes[known], sort=False)
+    first, last = each.first(), each.last()
+    return bool((last < first).sum() >= (last > first).sum())

@@ -92,6 +92,7 @@ class Scan:
     recent: dict[Any, tuple[int, int]] = field(default_factory=dict)  # see `dates._from_local`
     jobs: Any = None  # the `Jobs` and the `Folds` of a system's log
     folds: Any = None
+    hosts: dict[str, str] = field(default_factory=dict)  # of the streams in the last batch
 
     def fault(self, column: Column, wrong: Any, problem: str) -> None:
         for line, cell in column[np.asarray(wrong)].items() if np.any(wrong) else ():

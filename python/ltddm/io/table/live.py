@@ -54,6 +54,11 @@ class LineReader:
         self._doubt: BadValue | None = None
         self._unread: list[tuple[int, str]] | None = []  # the skipped lines, until one is read
 
+    @property
+    def hosts(self) -> dict[str, str]:
+        """The host of each stream in the last batch, if the log names hosts."""
+        return self._scan.hosts
+
     def read(self, chunk: bytes) -> Batch:
         """The events in the lines that this chunk completes, and the lines that were skipped."""
         longest = LONGEST_LINE if self._lines else _LONGEST_DOCUMENT

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from ltddm._core import count_lines, split_syslog
 from ltddm.errors import BadValue, listed, warn
-from ltddm.io.table import system
+from ltddm.io.table import patterns, system
 from ltddm.io.table import words as w
 from ltddm.io.table.grid import FEW, Grid, Layout, Mask, Scan, as_cells
 from ltddm.io.table.schema import ROLES, Options, Schema
@@ -112,7 +112,7 @@ def _matched(pattern: str, known: Options, text: str, first: int, scan: Scan) ->
     text, named = _plain(text), re.compile(pattern).groupindex
     numbers = pd.RangeIndex(first, first + count_lines(text), name="line")
     if asked := pattern not in (_ACCESS, _STAMPED):
-        cells = pd.Series(text.split("\n")[:-1], numbers, "str").str.extract(pattern)[list(named)]
+        cells = patterns.groups(pattern, text, numbers, scan)
     else:  # ours keep to one line, so one call can take all the text, in a third of the time
         found = pa.array(re.split(rf"(?m)(?:{pattern}|^).*\n", text), pa.large_string())
         groups = pd.array(found[:-1], "str")  # for each line: an empty text, and then its groups

@@ -14,6 +14,7 @@ from ltddm.errors import BadValue, warn
 from ltddm.io.table import dates, features, folds, jobs, values
 from ltddm.io.table import words as w
 from ltddm.io.table.grid import Column, Mask, Scan, ask, untitled
+from ltddm.io.table.hosts import hosts
 from ltddm.io.table.schema import CLOCKS, NUMBERS, Schema
 
 _LONGEST_SPAN = 9e9  # seconds, which nanoseconds in 64 bits can hold
@@ -36,7 +37,7 @@ def parse(cells: pd.DataFrame, schema: Schema, scan: Scan) -> Rows:
         scan.jobs, scan.folds = scan.jobs or jobs.Jobs.of(schema), scan.folds or folds.Folds()
         cells, schema = scan.jobs.rows(scan.folds.opened(cells), schema), scan.jobs.saved(schema)
     cells, log = _named(values.chosen(cells, schema), schema, scan)
-    kept = log.stream >= 0
+    kept, scan.hosts = log.stream >= 0, hosts(cells, log) if scan.live else {}
     if schema.trial:
         trials, trial = values.labels(cells, schema.trial, scan, sort=False)
         log, kept = replace(log, trial=trial, trials=tuple(trials)), kept & (trial >= 0)
@@ -71,7 +72,7 @@ def parse(cells: pd.DataFrame, schema: Schema, scan: Scan) -> Rows:
                 state[alone] = INSTANT
         scan.omit_empty(cells[title], state == values.UNTOLD)
     rows: Any = slice(None)
-    if (newest_first := dates.descends(ticks(on))) or not kept.all():
+    if (newest_first := dates.descends(ticks(on), log)) or not kept.all():
         rows = np.flatnonzero(kept)[:: -1 if newest_first else 1]
         log, states, failed = _taken(log, rows), states[rows], failed[rows]
     if scan.folds and (spread := scan.folds.spread(log, folds.counts(cells, rows))):
