@@ -222,6 +222,7 @@ def entry(tag, message, minute):
         (partial(entry, "a", "ran"), entry("sh", REPORT, 10)),
         ('{{"stream": "a", "time": {}}}'.format, REPORT),
         ("a,{}".format, "warning: line 4 is skipped: 'soon' is not a time"),
+        ("a,{}".format, "Reading time column 2 (numbers), stream column 1, each row an event."),
     ],
 )
 def test_a_watch_ignores_its_own_output(watch, line, own):

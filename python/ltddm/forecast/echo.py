@@ -12,9 +12,10 @@ _OWN = [
         r"ltddm(?:\[\d+\]:| \d+ - |: \d[\d,]* (?:overdue|too frequent|failed|recovered)"
         r'|(?:(?<="SYSLOG_IDENTIFIER":"ltddm)|(?<="SYSLOG_IDENTIFIER": "ltddm))")'
     ),
-    # Under any other tag or none: a report, and a warning that would bring on another like it.
+    # Under any other tag or none: a report, a warning that would bring on another, and its note.
     re.compile(r'"predicted\\?": [^,\n]{1,40}, \\?"deadline\\?": '),
     re.compile(r"warning: (?:line \d+ is skipped: |so are [\d,]+ more, up to line )"),
+    re.compile(r"Reading time (?:'|column \d)"),
 ]
 
 
