@@ -37,6 +37,8 @@ LINES = {
     "JSON": '{{"stream": "job{job}", "time": "{time:%FT%T}"}}',
     "timestamp and message": "{time:%F %T},123 INFO job{job} finished",
     "syslog": "{time:%b %e %T} host job{job}[{seconds}]: done",
+    "syslog of cron": "{time:%b %e %T} host CRON[{seconds}]: (root) CMD (/opt/job{job} --quiet)",
+    "syslog of systemd": "{time:%b %e %T} host systemd[1]: {verb} job{job}.service - A job.",
 }
 
 
@@ -93,9 +95,9 @@ def compare(shape: str, rows: int, repeats: int) -> dict[str, str]:
 def backlog(line: str, count: int = 300_000, chunk: int = 1 << 20) -> float:
     """The lines that a live log's reader takes in a CPU second."""
     times = pd.date_range("2025-01-01", periods=count, freq="s").to_pydatetime()
-    states = ["on", "off"]
+    turns = [{"state": "on", "verb": "Starting"}, {"state": "off", "verb": "Finished"}]
     content = "".join(
-        line.format(job=k % 100, seconds=k, time=at, state=states[k // 100 % 2]) + "\n"
+        line.format(job=k % 100, seconds=k, time=at, **turns[k // 100 % 2]) + "\n"
         for k, at in enumerate(times)
     ).encode()
     reader, began = LineReader(), time.process_time()

@@ -101,8 +101,9 @@ IIS = """#Software: Microsoft Internet Information Services 10.0
 )
 def test_a_header_of_several_lines_is_awaited(tmp_path, text, options, stream):
     (tmp_path / "log").write_text(text)
-    assert rows(read_switches(tmp_path / "log", **options)) == [(stream, NINE, None)] * 2
-    assert watch(text, **options) == ([(stream, NINE, None)] * 2, [])
+    expected = [(stream, NINE.tz_localize("UTC" if IIS in text else None), None)] * 2
+    assert rows(read_switches(tmp_path / "log", **options)) == expected
+    assert watch(text, **options) == (expected, [])
 
 
 def test_a_column_that_began_as_states_may_turn_out_to_be_measured():

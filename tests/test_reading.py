@@ -486,7 +486,8 @@ def test_nothing_is_dropped_silently(read, text, options, warning):
         ("s,t\na,1\n".encode("utf-16-le"), {}, "give its `encoding`"),
         *[("t\n1\n", {"name": f"a.{s}"}, "not a valid") for s in ("xlsx", "npy", "pq", "csv.gz")],
         ('{"t": 1}\n{"t": \n', {"name": "a.jsonl"}, "line 2 is not JSON"),
-        (b"%PDF-1.4\n%\xe2\xe3", {"name": "a.pdf"}, "not utf-8 text"),
+        (b"%PDF-1.4\n%\xe2\xe3", {"name": "a.pdf"}, "is a PDF document"),
+        (b"\x89PNG\r\n\xe2\xe3", {"name": "a.png"}, "not utf-8 text"),
     ],
 )
 def test_refusals_name_the_file_and_the_cause(read, text, options, message):
@@ -717,7 +718,8 @@ def test_a_schema_reads_the_next_file_the_same_way(tmp_path):
     january = read("time,job,host\n13/01/2025,a,x\n14/01/2025,b,x\n").schema
     assert (
         str(january)
-        == "time 'time' (local dates, order dmy, no zone), stream 'job', each row an event"
+        == "time 'time' (local dates, order dmy, no zone), stream 'job', each row an event; "
+        "not used: 'host'"
     )
     assert Schema.from_json(json.loads(json.dumps(january.to_json()))) == january
     text = "HOST;Time;Job\nx;01/02/2025;a\ny;02/02/2025;a\n"

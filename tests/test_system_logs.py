@@ -100,9 +100,11 @@ def one_by_one(text, reader=None):
         return [x for line in text.splitlines(True) for x in told(reader.read(line.encode())[0])]
 
 
-def alerts(text):
+def alerts(text, live=False):
     watch = Watch(ltddm.Forecaster(), {}, Lengths(), "log", year=2025)
-    return [(report["stream"], report["status"]) for report in watch.take(text.encode(), "end")]
+    *early, last = text.encode().splitlines(True) if live else [text.encode()]
+    reports = [x for line in early for x in watch.take(line, "waiting")] + watch.take(last, "end")
+    return [(report["stream"], report["status"]) for report in reports]
 
 
 @FORMS
@@ -173,6 +175,27 @@ def test_a_unit_whose_ends_are_not_logged_is_watched_by_its_starts():
     bad, other = [*good, (2, FAILS[1][1])], nightly(*[[(9, "ok")]] * 18, tag="other")
     assert alerts(syslog(nightly(*[good] * 15, bad, bad, bad))) == [("dump.service", "failed")]
     assert alerts(syslog(sorted(nightly(*[good] * 15) + other))) == [("dump.service", "overdue")]
+
+
+@pytest.mark.parametrize(
+    ("tag", "good", "bad", "job"),
+    [
+        ("systemd[1]", ["Started dump.service."], [FAILS[1][1]], "dump.service"),
+        ("CRON[4]", ["(root) CMD (dump)"], ["(CRON) error (grandchild #4 failed with...)"], "dump"),
+        ("dump[4]", ["Starting the dump", "wrote 9 tables"], ["dump failed"], "dump"),
+    ],
+)
+@pytest.mark.parametrize("live", [False, True])
+def test_a_start_is_no_recovery(tag, good, bad, job, live):
+    good, bad = list(enumerate(good)), list(enumerate(good[:1] + bad))
+    text = syslog(nightly(*[good] * 5, bad, bad, bad, good, good, tag=tag))
+    assert alerts(text, live) == [(job, "failed"), (job, "recovered")]
+
+
+def test_the_newest_lines_may_come_first(tmp_path):
+    lines = nightly(NAMED, NAMED_FAILS, NAMED)
+    (path := tmp_path / "journal").write_text(journal(lines[::-1]))
+    assert told(read_switches(path)) == at_once(journal(lines))
 
 
 def test_logins_and_the_chatter_of_systemd_are_no_jobs():

@@ -16,7 +16,7 @@ from ltddm.extras import require
 
 Reading = dict[str, Any]  # the options of `ltddm.read` that were given
 
-INPUT = click.Path(dir_okay=False, path_type=Path)
+INPUT = click.Path(path_type=Path)  # a folder may hold Parquet
 OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
 
 

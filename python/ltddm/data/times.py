@@ -41,6 +41,7 @@ def as_times(values: Any, what: str = "times", zone: Any = None) -> Times:
 
     Datetimes come back in the `zone`, if one is given. Any that have none are taken to be in it.
     """
+    values = values.to_pandas() if hasattr(values, "to_pandas") else values  # or its zone is lost
     if (values.ndim if hasattr(values, "ndim") else np.array(values, object).ndim) != 1:
         raise BadValue(f"{what} must be a flat sequence of numbers or datetimes")
     if isinstance(values, np.ndarray) and values.dtype.kind in "iuf":

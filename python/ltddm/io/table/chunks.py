@@ -10,9 +10,10 @@ import pandas as pd
 import pyarrow as pa
 
 from ltddm._core import count_lines
+from ltddm.io.table import foreign
 from ltddm.io.table import words as w
 from ltddm.io.table.grid import Grid, Scan
-from ltddm.io.table.logs import is_document
+from ltddm.io.table.records import is_document
 from ltddm.io.table.schema import Schema
 from ltddm.io.table.text import Decoder, find_layout
 from ltddm.io.table.values import as_text
@@ -26,11 +27,13 @@ _TRIAL_CAST = 100  # a cast is slow to fail, so these many cells go first
 
 def text_grid(file: Any, raw: IO[bytes], schema: Schema, scan: Scan) -> Grid:
     """`raw` is the `file` as it is on disk, where it may be compressed."""
+    foreign.refuse_binary(file.peek(1))
     chunks, size = _chunks(file, Decoder(schema.encoding, scan.lenient)), os.fstat(raw.fileno())
     text, first = next(chunks)
     layout = find_layout(text, schema, scan.lenient)
     grid, jobs = layout(text, first, scan), []
-    with ThreadPoolExecutor(cores := threads(-1)) as pool, progress("Reading") as done:
+    cores = 1 if grid.in_turn else threads(-1)
+    with ThreadPoolExecutor(cores) as pool, progress("Reading") as done:
         for chunk in chunks:
             jobs.append(pool.submit(lambda c: _compact(layout(*c, scan), schema), chunk))
             if len(jobs) > cores:  # so that only a few chunks of text are held at a time

@@ -78,7 +78,7 @@ def parse(column: Column, schema: Schema, scan: Scan, log: EventLog | None = Non
         stamps, zoned = _formatted(column, form, scan), "%z" in form.lower()
     else:
         stamps, zoned, shown = _spelled(column, schema, scan)
-    stamps = with_years(column, stamps, schema, scan)
+    stamps, zoned = with_years(column, stamps, schema, scan), zoned | schema.utc
     if schema.zone:
         zone, wall = ZoneInfo(schema.zone), np.where(zoned, _NEVER, stamps)
         stamps = np.where(zoned, stamps, _from_local(column, wall, zone, scan, log))
@@ -168,12 +168,17 @@ def find_order(column: Column) -> str | None:
     fits = {order: _moments(column, order)[0] for order in ("dmy", "mdy", "ymd")}
     read = {order: dates[~np.isnat(dates)].astype("M8[D]") for order, dates in fits.items()}
     best = fits[order := max(read, key=lambda order: len(read[order]))]
+    # Two-digit years seldom come first, so that order must keep the dates as close. Between dots
+    # they hardly ever do, and it must keep them closer.
+    dotted = np.timedelta64(int(as_text(column[:1]).str.contains(r"\d\.\d+\.\d").any()), "D")
     for rival, dates in fits.items():
-        # Two-digit years seldom come first: that order counts only if it keeps dates closer.
         tied = len(read[rival]) == len(read[order]) > 0
-        if tied and (rival != "ymd" or np.ptp(read[rival]) < np.ptp(read[order])):
+        if tied and (rival != "ymd" or np.ptp(read[rival]) + dotted <= np.ptp(read[order])):
+            first_year = (
+                f"is ambiguous, as the year may be first: set `date_order` to {order} or ymd"
+            )
             differ = (dates < best) | (dates > best)
-            ask(column, differ, _AMBIGUOUS + " or ymd" * (rival == "ymd"))
+            ask(column, differ, first_year if rival == "ymd" else _AMBIGUOUS)
     return None if order == "dmy" and np.array_equal(best, fits["mdy"], equal_nan=True) else order
 
 

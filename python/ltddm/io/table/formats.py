@@ -2,9 +2,10 @@
 
 import gzip
 import io
+import lzma
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import IO, Any
@@ -24,19 +25,27 @@ from ltddm.io.table.words import looks
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _PARQUET = (".parquet", ".pq")
+_PACKED: dict[str, Callable[[IO[bytes]], Any]] = {  # as logrotate may leave a log
+    ".gz": gzip.open,
+    ".xz": lzma.open,
+    ".bz2": lambda raw: io.BufferedReader(pa.CompressedInputStream(raw, "bz2")),
+    ".zst": lambda raw: io.BufferedReader(pa.CompressedInputStream(raw, "zstd")),
+}
 _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
 
 
 def suffix(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+    return Path(path.stem if path.suffix.lower() in _PACKED else path).suffix.lower()
 
 
 def file_grid(path: Path, schema: Schema, scan: Scan) -> Grid:
     """Any extension that names no other format is text."""
     if path.is_dir():
         return _parquet(path)
-    with path.open("rb") as raw, _damaged("gzip file", gzip.BadGzipFile, EOFError, zlib.error):
-        file: Any = gzip.GzipFile(fileobj=raw) if path.suffix.lower() == ".gz" else raw
+    unpack = _PACKED.get(packing := path.suffix.lower())
+    faults = (OSError, EOFError, zlib.error, lzma.LZMAError) if unpack else ()
+    with path.open("rb") as raw, _damaged(f"{packing} file", *faults):
+        file = unpack(raw) if unpack else raw
         if (kind := suffix(path)) in WORKBOOKS:
             return _workbook(io.BytesIO(file.read()), schema, scan)
         if kind in _PARQUET:
@@ -103,18 +112,24 @@ def _has_values(row: list[str]) -> bool:
 
 
 def _parquet(source: Path | IO[bytes]) -> Grid:
-    """A file, or a folder of them. The names of its subfolders stay text, as job=007 must."""
+    """A file, or a folder of them, which has every column that any of its files has."""
     from pyarrow import dataset, parquet  # which are slow to import
 
     with _damaged("Parquet file, or folder of them", pa.ArrowException, OSError):
-        keys = None
-        if isinstance(source, Path):
-            names = {part.name.split("=")[0] for part in source.rglob("*=*") if part.is_dir()}
-            fields = pa.schema(dict.fromkeys(sorted(names), pa.string()))
-            keys = dataset.partitioning(fields, flavor="hive")
         # Times of the old 96-bit kind would wrap around as nanoseconds.
-        table = parquet.read_table(source, partitioning=keys, coerce_int96_timestamp_unit="us")
-        return frame_grid(table)
+        unit = {"coerce_int96_timestamp_unit": "us"}
+        if not isinstance(source, Path):
+            return frame_grid(parquet.read_table(source, **unit))
+        form = dataset.ParquetFileFormat(**unit)
+        files = dataset.dataset(source, format=form).get_fragments()
+        if not (schemas := [file.physical_schema for file in files]):
+            raise BadValue("the folder has no Parquet files")
+        whole = pa.unify_schemas(schemas, promote_options="permissive")
+        # A subfolder's name stays text, as job=007 must, unless the files have that column too.
+        names = {part.name.split("=")[0] for part in source.rglob("*=*") if part.is_dir()}
+        keys = pa.schema(dict.fromkeys(sorted(names - {*whole.names}), pa.string()))
+        whole, folders = pa.unify_schemas([whole, keys]), dataset.partitioning(keys, flavor="hive")
+        return frame_grid(dataset.dataset(source, whole, form, partitioning=folders).to_table())
 
 
 def _npy(file: IO[bytes]) -> Grid:
@@ -158,5 +173,18 @@ def _plain(column: pd.Series) -> pd.Series:
     if isinstance(column.dtype, pd.CategoricalDtype) or column.dtype == object:
         column = column.astype(object)
         whole = pd.api.types.infer_dtype(column) == "integer"
-        column = column if whole and column.hasnans else column.infer_objects()
-    return column if column.dtype.kind in "biufMm" else column.astype("str").fillna("").str.strip()
+        with suppress(UnicodeError):
+            column = column if whole and column.hasnans else column.infer_objects()
+    if column.dtype.kind in "biufMm":
+        return column
+    try:
+        text = column.astype("str")
+    except UnicodeError:
+        text = column.map(_spelled_out, na_action="ignore").astype("str")
+    return text.fillna("").str.strip()
+
+
+def _spelled_out(cell: Any) -> str:
+    """Bytes that are no text, and halves of characters, keep apart as their escapes."""
+    raw = cell if isinstance(cell, bytes) else str(cell).encode(errors="backslashreplace")
+    return raw.decode(errors="backslashreplace")

@@ -36,6 +36,8 @@ class Grid:
     cells: pd.DataFrame
     known: dict[str, Any] = field(default_factory=dict)  # the options that the format implies
     separator: str | None = None  # a hint of the locale
+    utc: bool = False  # the format has its times in UTC, though they do not say so
+    in_turn: bool = False  # lines depend on those above, so chunks cannot be split side by side
 
     def __post_init__(self) -> None:
         titles = [str(title).strip() for title in self.cells.columns]

@@ -38,7 +38,7 @@ class Header:
         if cells.shape[1] > width:  # a stray separator puts other cells in the wrong column
             spills = (cells.iloc[:, width:] != "").any(axis=1).to_numpy()
             model = "header (if all rows do, set `header` to its line)"
-            model = model if any(self.titles) else "others"
+            model = model if any(self.titles) else "others (a log of free text needs a `pattern`)"
             for line in cells.index[spills]:
                 scan.fault_row(cells.index.name, line, f"has more cells than the {model}")
             cells = cells[~spills]
@@ -72,7 +72,8 @@ def find_header(numbered: dict[int, Row], given: int | None, unit: str) -> Heade
         names = [row[0] for row in below if row != rows[at]]  # R gives its row names no title
         if all(map(str.isdecimal, names)) and (len(set(names)) == len(names) > 1 or names == ["1"]):
             titles = ["", *titles]
-    if given:  # the user vouches for the titles, so any further columns have none
+    # The user vouches for the titles. Or Event Viewer has left its messages without one.
+    if given or (len(titles) == usual - 1 and _is_prose([row[usual - 1] for row in below])):
         titles += [""] * (usual - len(titles))
     last = at + (bool(below) and body.is_units(below[0]))
     height = 1 + "".join(rows[last]).count("\n") * (unit == "line")  # titles may be wrapped
@@ -124,6 +125,13 @@ def _find(rows: list[Row], body: _Body, first: int) -> int | None:
         return first
     full = [k for k in full if not body.is_units(rows[k])] or full
     return max(full, key=lambda k: (body.labels(rows[k]), k), default=None)
+
+
+def _is_prose(cells: Row) -> bool:
+    """Whether these are sentences, and so no halves of cells that a stray separator has cut."""
+    return 2 * sum(bool(re.match(r"[A-Z].*\s.*\.(\s|$)", cell, re.S)) for cell in cells) > len(
+        cells
+    )
 
 
 def _numbers_columns(row: Row, below: list[Row]) -> bool:

@@ -1,6 +1,5 @@
 """Infer a table's schema, once: the roles of its columns, and how its cells are spelled."""
 
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -20,7 +19,6 @@ from ltddm.io.table.schema import CLOCKS, LOCAL, NUMBERS, ROLES, SHAPE, UNIX, ZO
 
 _SERIALS = (36526, 54789)  # the years 2000 to 2049, as a spreadsheet counts days
 _TITLED_SERIALS = (20_000, 80_000)  # 1954 to 2119, for numbers that are titled as dates
-_COMPACT = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}  # by the number of digits
 _SAMPLED = 0.2  # with a larger share of repeated states, rows are samples and not changes
 
 
@@ -44,7 +42,7 @@ def infer(
         known = {k: v for k, v in grid.known.items() if v and not (reshaped and k in SHAPE)}
         kept = {name: getattr(before, name, None) for name in ("date_order", "zone", "intervals")}
         fresh = Schema(features=before.features, kinds=before.kinds) if before else Schema()
-        schema = fresh.overridden(checked(kept | known) | options)
+        schema = replace(fresh, utc=grid.utc).overridden(checked(kept | known) | options)
 
     schema = _by_titles(schema, grid)
     if grid.known.get("stream") == system.JOB:
@@ -150,7 +148,7 @@ def _timed(schema: Schema, roles: Roles) -> Schema:
         schema = replace(schema, date_order=_settle(days, dates.find_order))
     zoned = form in UNIX or "%z" in form.lower()
     zoned = zoned if form else dates.has_offsets(written, schema.date_order)
-    schema = replace(schema, times=ZONED if zoned else LOCAL)
+    schema = replace(schema, times=ZONED if zoned or schema.utc else LOCAL)
     if not (schema.year or iso) and spelling.time_format == schema.time_format:
         times = dates.parse(written, schema, scan := Scan(lenient=True, live=True))
         if scan.months:  # the dates have no years
@@ -162,12 +160,9 @@ def _count(column: Sample) -> str:
     """Numbers stay numbers, unless they spell a date or are titled as one."""
     if not len(found := np.array(column.numbers)):
         return "number"
-    low, high, whole = found.min(), found.max(), not (found % 1).any()
-    compact = _COMPACT.get(len(f"{high:.0f}"))
-    if whole and compact and all(re.match("19|20", f"{end:.0f}") for end in (low, high)):
-        text = found.astype(np.int64).astype(str)
-        if pd.to_datetime(text, format=compact, errors="coerce").notna().all():
-            return compact
+    low, high = found.min(), found.max()
+    if column.compact:
+        return column.compact
     titled = column.has(words.DAY | {"datetime"})
     if titled and _TITLED_SERIALS[0] <= low <= high < _TITLED_SERIALS[1]:
         return "excel"
@@ -180,6 +175,6 @@ def _count(column: Sample) -> str:
         # A date's fraction is whole seconds or milliseconds, and has more than four digits.
         if not near(1e4, 1e-5) and (near(86400, dates.EXCEL_ERROR) or near(864e5, 0.02)):
             ask(column.series, np.isfinite(column.readings), doubt)
-        elif whole:
-            warn(f"{low:.0f} is taken as a plain number, but {doubt}")
+        elif near(24, 1e-6):  # whole days or hours
+            warn(f"{low:.10g} is taken as a plain number, but {doubt}")
     return "number"

@@ -22,9 +22,10 @@ _RUNS = "runs"
 _INSTANT, _ON, _OFF, _FAILED = [state or "" for state in STATES]
 _FAILURES = s.FAILED, s.ABORTED
 _ECHOES = {_FAILURES, _FAILURES[::-1], (s.ENDED, s.FINISHED)}  # two lines that tell of one end
-_AS_INSTANTS = dict.fromkeys([s.STARTED, s.FINISHED, s.OUTPUT], (_INSTANT,))
-_AS_INSTANTS |= dict.fromkeys(_FAILURES, (_FAILED,))
+_HABIT = 3  # starts that each follow a start, after which a unit is taken for no daemon
 _CHILDREN = 1 << 12  # the latest processes of cron, one of which may yet fail
+
+Said = tuple[str, ...]
 
 
 @dataclass(eq=False)
@@ -35,39 +36,58 @@ class _Run:
     on: bool = False
     failed: bool = False
     awaited: bool = False  # systemd has yet to say how the start went
+    restarts: int = 0  # with no word of an end or a stop
     to_come: list[str] = field(default_factory=list)  # in this batch, the next last
 
     def ends_by_itself(self, state: str) -> bool:
-        """Whether this line shows that it is no daemon."""
+        """Whether this line shows that its ends are logged."""
         if state == s.ENDED:
             return self.last in (s.STARTING, s.STARTED)
         return state == s.FINISHED or (state == s.STARTED and self.to_come[-1:] == [s.ENDED])
 
-    def hear(self, state: str, kind: str) -> tuple[str, ...]:
-        """The switches that a line makes. An end with no start is a run of no length."""
-        last, awaited = self.last, self.awaited
-        self.last, self.awaited = state, state == s.STARTING or (awaited and state == s.ENDED)
-        begin: tuple[str, ...] = () if self.on else (_ON,)
-        said: tuple[str, ...] = ()
-        if state in (s.STARTING, s.LAUNCHED):
-            said = (_ON,)
-        elif (last, state) in _ECHOES or (awaited and (last, state) == (s.ENDED, s.STARTED)):
-            self.last = ""
-        elif state in _FAILURES:
-            up = state == s.FAILED and last in (s.STARTED, s.STOPPING)
-            said = (_FAILED,) if up else (*begin, _FAILED)
-        elif state == s.STARTED and kind == _RUNS:
-            said = begin
-        elif state == s.STARTED and self.failed and self.to_come[-1:] == [s.FAILED]:
-            self.last = ""  # no recovery, so its failure stands for the whole run
-        elif state in (s.STARTED, s.FINISHED) or (state == s.ENDED and last != s.STOPPING):
-            said = *begin, _OFF
-        elif self.on and state != s.STOPPING:
-            said = (_OFF,)
-        if said:
+    def hear(self, state: str, kind: str) -> Said:
+        """The states that a line gives."""
+        if state == s.OUTPUT:
+            return (_FAILED if self.failed else _INSTANT,)
+        if state == s.LAUNCHED and kind == _INSTANTS:
+            state, self.restarts = s.STARTED, _HABIT
+        if said := self._switches(state, kind):
             self.on = said[-1] == _ON
             self.failed = said[-1] == _FAILED or (self.failed and self.on)
-        return said
+        if kind != _INSTANTS:
+            return said
+        return () if self.on or not said else (_FAILED if self.failed else _INSTANT,)
+
+    def _switches(self, state: str, kind: str) -> Said:
+        """An end with no start is a run of no length."""
+        last, awaited = self.last, self.awaited
+        self.last, self.awaited = state, state == s.STARTING or (awaited and state == s.ENDED)
+        begin: Said = () if self.on else (_ON,)
+        if state in (s.STARTING, s.LAUNCHED):
+            return (_ON,)
+        if (last, state) in _ECHOES or (awaited and (last, state) == (s.ENDED, s.STARTED)):
+            self.last = ""
+            return ()
+        if state == s.RETURNED:
+            self.last = last
+            return (_OFF,) if self.on else ()
+        if state == s.STARTED:
+            return begin if kind == _RUNS else self._unended(last, begin)
+        if state == s.FAILED and last in (s.STARTED, s.STOPPING):
+            return () if self.failed and not self.on else (_FAILED,)
+        if state in _FAILURES:
+            return *begin, _FAILED
+        if state == s.FINISHED or (state == s.ENDED and last != s.STOPPING):
+            return *begin, _OFF
+        self.restarts = 0
+        return (_OFF,) if self.on and state != s.STOPPING else ()
+
+    def _unended(self, last: str, begin: Said) -> Said:
+        """A daemon has recovered once it is up. A job has once a run has passed with no failure."""
+        self.restarts += last == s.STARTED
+        doubtful = last in _FAILURES and self.restarts >= _HABIT
+        fails = self.failed and (doubtful or self.to_come[-1:] == [s.FAILED])
+        return *begin, _FAILED if fails else _OFF
 
 
 @dataclass(eq=False)
@@ -79,6 +99,7 @@ class Jobs:
     runs: dict[tuple[str, str], _Run] = field(default_factory=lambda: defaultdict(_Run))
     children: pd.DataFrame | None = None  # cron's latest processes, and their commands
     starting: set[str] = field(default_factory=set)  # descriptions
+    failing: list[str] = field(default_factory=list)
     before: s.Told = "", ""  # systemd's last line
 
     @classmethod
@@ -95,6 +116,11 @@ class Jobs:
             return cells
         job, state = _Coded(cells[s.JOB]), _Coded(cells[s.STATE])
         self._hear_cron(cells, job, state)
+        # Most lines are instants whatever came before them, unless their job has a failure.
+        failing = job.among([*{*self.failing, *job.distinct(state.among([s.FAILED]))} - {""}])
+        instants = job.among([name for name in job.names if self.kinds.get(name) == _INSTANTS])
+        state.fill(failing & state.among([""]), s.FINISHED)
+        state.fill(instants & ~failing & state.among([s.LAUNCHED]), "")
         counts, told = (~job.among([""])).astype(int), np.flatnonzero(~state.among([""]))
         jobs, states = job.listed(told), state.listed(told)
         hosts, programs = (_Coded(cells[t].take(told)).listed() for t in ("host", "program"))
@@ -110,7 +136,7 @@ class Jobs:
         return cells.assign(**{s.JOB: job.column(), s.STATE: state.column()})
 
     def _hear_cron(self, cells: pd.DataFrame, job: "_Coded", state: "_Coded") -> None:
-        """Name its failures, and make instants of its launches unless it logs their ends."""
+        """Name its failures. A command's launches are instants, unless their ends are logged."""
         launched, failed = state.among([s.LAUNCHED]), state.among([s.CHILD_FAILED])
         if launched.any():
             earlier = None if self.children is None else self.children.tail(_CHILDREN)
@@ -118,42 +144,38 @@ class Jobs:
         if failed.any():
             commands = {} if self.children is None else dict(self.children.to_numpy().tolist())
             job.put(failed, [commands.get(pid, "") for pid in job.listed(failed)])
-            state.put(failed, [s.FAILED] * failed.sum())
-        ending = job.distinct(state.among([s.ENDED]))
+            state.fill(failed, s.FAILED)
+        ending = job.distinct(state.among([s.RETURNED]))
         for command in job.distinct(launched):
             self.kinds.setdefault(command, _RUNS if command in ending else _INSTANTS)
-        state.clear(launched & job.among([x for x in job.names if self.kinds.get(x) == _INSTANTS]))
 
     def _follow(
         self, hosts: list[str], programs: list[str], jobs: list[str], states: list[str]
-    ) -> tuple[list[str], list[tuple[str, ...]]]:
+    ) -> tuple[list[str], list[Said]]:
         """The stream of each line that tells of a job, and the states that it gives."""
         runs = list(map(self.runs.__getitem__, zip(hosts, jobs, strict=True)))
         for run, state in zip(reversed(runs), reversed(states), strict=True):
             if state != s.OUTPUT:
                 run.to_come.append(state)
-        said: list[tuple[str, ...]] = []
+        said: list[Said] = []
         for k, (run, job, state) in enumerate(zip(runs, jobs, states, strict=True)):
             if state != s.OUTPUT:
                 run.to_come.pop()
             kind = self.kinds.get(job) or self._kind(job, state, programs[k])
-            if not kind:
-                said.append(())
-            elif kind == _INSTANTS:
-                said.append(_AS_INSTANTS.get(state, ()))
-            elif state == s.OUTPUT:  # a daemon's goes by its program, as it does in a syslog
-                jobs[k] = programs[k]
+            if kind == _STARTS and run.ends_by_itself(state):
+                kind = self.kinds[job] = _RUNS
+            if state == s.OUTPUT and kind != _INSTANTS:
+                jobs[k] = programs[k]  # a daemon's output goes by its program, as in a syslog
                 said.append((_INSTANT,) if kind == _STARTS and programs[k] else ())
             else:
-                if kind == _STARTS and run.ends_by_itself(state):
-                    kind = self.kinds[job] = _RUNS
-                said.append(run.hear(state, kind))
+                said.append(run.hear(state, kind) if kind else ())
+        self.failing = [job for (_, job), run in self.runs.items() if run.failed]
         return jobs, said
 
     def _kind(self, job: str, state: str, program: str) -> str:
         """That of a job which is new, or none if it is not to be followed."""
         if state == s.OUTPUT or not (program == "systemd" or s.is_unit(job)):
-            kind = _INSTANTS if state != s.ENDED else ""
+            kind = _INSTANTS if state != s.RETURNED else ""
         else:  # mounts, sockets and timers are many, and matter only once they have failed
             matters = state in _FAILURES or job.endswith(".service") or not s.is_unit(job)
             kind = _STARTS if matters else ""
@@ -218,9 +240,9 @@ class _Coded:
         self.codes[rows] = len(self.names) + codes
         self.names += distinct.tolist()
 
-    def clear(self, rows: Mask) -> None:
+    def fill(self, rows: Mask, cell: str) -> None:
         self.codes[rows] = len(self.names)
-        self.names.append("")
+        self.names.append(cell)
 
     def column(self) -> Any:
         return pd.array(self.names, "str").take(self.codes)

@@ -15,7 +15,7 @@ from ltddm.io.table import events
 from ltddm.io.table.grid import FEW, LONGEST_LINE, Layout, NoRows, Scan
 from ltddm.io.table.header import HEAD
 from ltddm.io.table.infer import infer
-from ltddm.io.table.logs import is_document
+from ltddm.io.table.records import is_document
 from ltddm.io.table.rows import parse
 from ltddm.io.table.schema import ROLES, Schema, checked
 from ltddm.io.table.text import COMMENT, Decoder, find_layout

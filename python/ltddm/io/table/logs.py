@@ -1,33 +1,28 @@
-"""Text that has no separators: JSON, and raw logs whose lines a pattern takes apart."""
+"""Text that has no separators: which sort of log it is, and its lines taken apart."""
 
-import json
 import re
-from collections.abc import Iterator
-from contextlib import suppress
+from collections import Counter
 from functools import partial
-from itertools import chain
-from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
 from ltddm._core import count_lines, split_syslog
-from ltddm.errors import BadValue, listed, warn
-from ltddm.io.table import patterns, system
+from ltddm.errors import warn
+from ltddm.io.table import patterns, records, system
 from ltddm.io.table import words as w
 from ltddm.io.table.grid import FEW, Grid, Layout, Mask, Scan, as_cells
 from ltddm.io.table.schema import ROLES, Options, Schema
 
 REQUESTS = {"stream": (), "instants": True}  # a web server's log is one stream of events
 
-# Numbers stay text, as in any other table.
-_decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).decode
-_DEPTH = 8  # of the nested keys that become columns
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")  # for a terminal
 _JOURNAL = {"time": system.JOURNAL_TIME, "time_format": "unix-us", **system.KNOWN}
 
 _CLOCK = rf"[T _:,]+\d\d?:\d\d(?::\d\d)?(?:[.,]\d+)?(?i: ?[ap]m\b)?(?: ?(?:{w.ZONES})\b)?"
-_OFFSET = rf"(?: ?[-+]\d\d:?\d\d\b(?: (?:{w.ZONES})\b)?)?"
+# Hours alone are an offset where they cannot be a measurement, as in "06:00:00 -12 dBm".
+_HOURS_AHEAD = r"[-+][01]\d\b| [-+]0\d(?= \D|:)| [-+]1[0-4](?= \[|:)"
+_OFFSET = rf"(?: ?[-+]\d\d:?\d\d\b(?!\.\d)(?: (?:{w.ZONES})\b)?|{_HOURS_AHEAD})?"
 _STAMP = (
     rf"(?i:{w.WEEKDAY}{w.YEARLESS}){_CLOCK}(?: (?:19|20)\d\d\b)?{_OFFSET}"
     rf"|(?i:{w.WEEKDAY}(?:{w.DATE})){_CLOCK}{_OFFSET}"
@@ -35,13 +30,17 @@ _STAMP = (
 )
 _LEVELS = "|".join(w.LOG_LEVELS)
 _LEVEL = rf"(?:[\[<](?i:{_LEVELS}) *[\]>]|\b(?:{_LEVELS.upper()})\b:?)"
+_LEADING_LEVEL = rf"(?:{_LEVEL}|(?i:{_LEVELS})  )"  # in a column of its own, it may have any case
 _ACCESS = (
     r'^(?:\S+ )?(?P<client>\S+) \S+ \S+ \[(?P<time>[^\]\n]+)\] "(?P<method>[^\s"]*+)'
     r' ?(?P<path>[^\s"?]*+).*?" (?P<code>\d+)'
 )
 # A month first, a process's number or an offset from UTC tells syslog from "backup job: done".
 _SIGNS_OF_SYSLOG = rf"^<\d+>|^(?i:{w.MONTH}) |\[\d+\]:|^\S+T\S+[-+]\d\d:?\d\d (?!{_LEVEL})"
-_STAMPED = rf"^(?:{_LEVEL} +)?\[?(?P<time>(?>{_STAMP}))\]?:? +(?P<message>.*)"
+_STAMPED = rf"^(?:{_LEVEL} +)?\[?(?P<time>(?>{_STAMP}))\]?(?:[:,]? +|:(?!\d+\s))(?P<message>.*)"
+_DOCKER = r'(?=.*"stream": ?"std(?:out|err)").*"log": ?"'
+_REGULAR = 0.9  # of a table's rows have the same number of cells
+_POSTGRES = r".{0,200}?\b(?:LOG|DETAIL|HINT|STATEMENT|NOTICE|WARNING|ERROR|FATAL|PANIC):  "
 _LAST_WORD = "|".join([*w.IS_ON.keys() - {"0", "1"}, *w.SUCCESSES, *w.FAILURES])
 
 
@@ -58,9 +57,14 @@ def find(lines: list[str], schema: Schema) -> Layout | None:
     if schema.separator or schema.header is not None:
         return None
     lines = list(map(_plain, lines))
-    if 2 * len(_fitting(r'\s*\[?\{\s*"', lines)) >= len(lines) or is_document(lines[0]):
-        journal = any(f'"{system.JOURNAL_TIME}"' in line for line in lines)
-        return partial(_json, schema.sheet, _JOURNAL if journal else {})
+    if 2 * len(_fitting(r'\s*\[?\{\s*"', lines)) >= len(lines) or records.is_document(lines[0]):
+        if any(f'"{system.JOURNAL_TIME}"' in line for line in lines):
+            return _journal
+        if 2 * len(_fitting(_DOCKER, lines)) > len(lines):
+            return _docker
+        return lambda text, first, scan: Grid(records.of_json(text, first, scan, schema.sheet))
+    if 2 * len(_fitting(records.PAIRS, lines)) > len(lines):
+        return lambda text, *more: Grid(records.of_pairs(_plain(text), *more))
 
     # Half of the lines must fit. Those of a traceback, which begin with no number, do not count.
     half = max(len(_fitting(r"\W?\w*\d|\w+,? +\w+ +\d", lines)), 1) / 2
@@ -97,14 +101,16 @@ def _is_table(stamped: list[re.Match[str]], lines: list[str]) -> bool:
     above = "".join(lines[: lines.index(stamped[0].string)][-1:])
     if any(w.only(word, w.WHEN | w.START, w.WHEN) for word in re.split(r"[\s,;|]+", above)):
         return True
+    rests = [line.string[line.end("time") :] for line in stamped]
+    if all(rest.startswith(",") for rest in rests):  # a message has any number of commas
+        widths = Counter(re.sub(r'"[^"]*"', "", rest).count(",") for rest in rests)
+        ragged = max(widths.values()) < _REGULAR * len(rests)
+        worded = all(re.match(r",(?: +[^, ]+){2}", rest) for rest in rests)
+        stated = any(w.looks(rest.rpartition(",")[2].strip()) == "state" for rest in rests)
+        levelled = all(re.match(rf", +{_LEADING_LEVEL}(?![ :]*(,|$))", rest) for rest in rests)
+        return not (levelled or (ragged and worded and not stated))
     cells = rf"[|;,] *+(?!{_LEVEL})|(\S+ +)?[-+\d.,e ]+$|$|[A-Z]{{0,5}}[\t;,]"
     return all(re.match(cells, line["message"]) for line in stamped[len(stamped) // 2 :])
-
-
-def is_document(text: str) -> bool:
-    """Whether this begins JSON that is not an object on each line."""
-    start = r'\{ *$|\[[ \[]*($|[{"]|[-\d.e]+ *(,|\] *$))|\{.*[\[{] *$'
-    return bool(re.match(rf"(?m)\s*({start})", text))
 
 
 def _matched(pattern: str, known: Options, text: str, first: int, scan: Scan) -> Grid:
@@ -126,9 +132,20 @@ def _matched(pattern: str, known: Options, text: str, first: int, scan: Scan) ->
     return Grid(cells, known)
 
 
+def _journal(text: str, first: int, scan: Scan) -> Grid:
+    return Grid(system.of_journal(records.of_json(text, first, scan, None)), _JOURNAL)
+
+
+def _docker(text: str, first: int, scan: Scan) -> Grid:
+    cells = records.of_json(text, first, scan, None)
+    lines = cells.reindex(columns=["log"], fill_value="")["log"].astype("str")
+    said = _messages(lines.map(_plain).astype("str"))
+    return Grid(cells.assign(**said), {"time": "time", "stream": "message", "instants": True})
+
+
 def _syslog(text: str, first: int, scan: Scan) -> Grid:
     columns, lines, _ = split_syslog(text := _plain(text))
-    numbers = pd.RangeIndex(first, first + count_lines(text), name="line")
+    numbers: pd.Index = pd.RangeIndex(first, first + count_lines(text), name="line")
     if len(lines) < len(numbers):
         _leave_out(text, numbers, ~numbers.isin(first + lines), scan, asked=False)
         numbers = numbers[lines]
@@ -145,7 +162,7 @@ def _leave_out(text: str, numbers: pd.Index, unfit: Mask, scan: Scan, asked: boo
 def _messages(messages: pd.Series, quiet: bool = False) -> pd.DataFrame:
     """A message names its stream, without its level or a last word such as 'failed'."""
     rows, distinct = pd.factorize(messages)
-    levels = rf"^([-| ]|{_LEVEL})+|( [-|])? {_LEVEL}"
+    levels = rf"^{_POSTGRES}|^([-| ]|{_LEADING_LEVEL})+|( [-|])? {_LEVEL}"
     text = pd.Series(distinct, dtype="str").str.replace(levels, "", regex=True)
     # The numbers in a sentence differ from run to run, but that of "pump 2" is a part of its name.
     masked = text.str.replace(r"(^|[^\w])\d[\w.:/-]*", r"\1#", regex=True)
@@ -157,69 +174,3 @@ def _messages(messages: pd.Series, quiet: bool = False) -> pd.DataFrame:
     stated = rf"(?is)^(?P<message>.*?)(?::?(?<! ) ++(?P<state>{_LAST_WORD})\.?)?$"
     parts = pd.Series(distinct).str.extract(stated)
     return parts.fillna("").astype("str").take(codes[rows]).set_axis(messages.index)
-
-
-def _json(sheet: Any, known: Options, text: str, first: int, scan: Scan) -> Grid:
-    """An object on each line, or one document that holds rows. A nested key is 'job.name'."""
-    text = re.sub(r"(?m)^```.*", "", text) if "```" in text else text  # as it is pasted
-    lines, whole = text.split("\n")[:-1], is_document(text) or "\n" not in text.strip()
-    numbers: pd.Index = pd.RangeIndex(first, first + len(lines), name="line")
-    records = None
-    with suppress(ValueError, RecursionError):
-        records = _decode(f"[{text if whole else ','.join(lines)}]")
-    if records is not None and len(records) == 1 and (rows := _rows(records[0], sheet)) is not None:
-        records, numbers = rows, pd.RangeIndex(1, len(rows) + 1, name="record")
-    elif records is None or len(records) != len(lines):
-        records = [_record(line, number, scan) for number, line in enumerate(lines, first)]
-    records = [record if type(record) is dict else {"time": record} for record in records]
-    cells = _flat(pd.DataFrame(records, numbers, dtype=object))
-    cells = cells[(cells != "").any(axis=1)]
-    return Grid(system.of_journal(cells) if known is _JOURNAL else cells, known)
-
-
-def _record(line: str, number: int, scan: Scan) -> Any:
-    try:
-        return _decode(line) if line.strip() else {}
-    except (ValueError, RecursionError) as error:
-        cause = getattr(error, "msg", "it nests too deeply")
-        scan.fault_row("line", number, f"is not JSON: {cause}")
-        return {}
-
-
-def _flat(frame: pd.DataFrame, depth: int = _DEPTH) -> pd.DataFrame:
-    columns: dict[str, Any] = {}
-    for title, column in frame.items():
-        if pd.api.types.infer_dtype(column) not in ("string", "boolean"):
-            inner = [cell if type(cell) is dict and depth else {} for cell in column]
-            nested = _flat(pd.DataFrame(inner, frame.index, dtype=object), depth - 1)
-            columns |= {f"{title}.{name}": cells for name, cells in nested.items()}
-            column = column.map(lambda cell: None if isinstance(cell, dict | list) else cell)
-            if column.isna().all():
-                continue
-        columns[str(title)] = column.astype("str").fillna("").str.strip()
-    return pd.DataFrame(columns, frame.index)
-
-
-def _rows(document: Any, sheet: Any) -> list[Any] | None:
-    """The rows that a document holds, or None if it is itself one row."""
-    if isinstance(document, list):  # Home Assistant gives a list of rows for each entity
-        nested = all(type(item) is list and {*map(type, item)} <= {dict} for item in document)
-        return list(chain.from_iterable(document)) if nested else document
-    if not isinstance(document, dict):
-        return None
-
-    def lists(node: dict[str, Any], above: str) -> Iterator[tuple[str, list[Any]]]:
-        for name, item in node.items():
-            if isinstance(item, dict):
-                yield from lists(item, f"{above}{name}.")
-            elif item and isinstance(item, list) and isinstance(item[0], dict):
-                row = _flat(pd.DataFrame(item[:1], dtype=object)).iloc[0]
-                if w.has(" ".join(row.index), w.WHEN | w.START) or "date" in map(w.looks, row):
-                    yield above + name, item
-
-    found = dict(lists(document, ""))
-    if found and (sheet not in found if sheet is not None else len(found) > 1):
-        raise BadValue(f"the JSON holds lists of rows: set `sheet` to one of {listed(found)}")
-    if document and not found and all(isinstance(item, list) for item in document.values()):
-        return pd.DataFrame.from_dict(document, orient="index").T.to_dict("records")
-    return found.get(sheet) or next(iter(found.values()), None)

@@ -58,7 +58,8 @@ class Roles:
             )
         # An exit code tells of failures alone, unless an option gives it another role.
         columns = [c for c in columns if c not in self.features]
-        self.codes = [c for c in columns if w.is_exit_code(c.title) and c not in named]
+        of_jobs = any(c.kind == "text" for c in columns)
+        self.codes = [c for c in columns if w.is_exit_code(c.title, of_jobs) and c not in named]
         self.columns = columns = [c for c in columns if c not in self.codes]
         self.empty = [c for c in columns if c.kind == "empty"]
         filled = [c for c in columns if c.kind != "empty"]
@@ -138,6 +139,8 @@ class Roles:
         if empty and not (self.stream and (self.value or spans)):
             warn(f"there are no values in {_named(empty)}")
         if not (given or spans):
+            if streams and self.time and not self.stream and not self.is_several(self.time):
+                self._check_names()
             self._question()
 
     def _no_time(self) -> BadValue:
@@ -161,6 +164,9 @@ class Roles:
 
         starts = self.time or titled(w.START)
         ends = [c for c in titled(w.END) if c not in starts]
+        if starts and not ends:
+            ends = [c for c in titled(w.COMPLETION) if c.kind != "number" and not c.switches]
+            ends = [c for c in ends if c not in starts]
         lengths = [c for c in free if c.only(w.DURATION, {"seconds", "ms"})]
         ends = [c for c in ends if c.only(w.END, w.WHEN) or not lengths]
         # Neither streams named "start" and "stop" nor the bounds of a query are spans.
@@ -228,9 +234,13 @@ class Roles:
         if not counted or (measured and len(counted) == 1):
             return []
         counted = [c for c in counted if not c.only(w.MEASURE | w.STREAM)]
+        if spelled := [c for c in counted if c.compact]:
+            return spelled
         # Beside names, the rows may be in order of stream.
         found = counted if len(counted) == 1 and texts else [c for c in counted if c.ordered]
-        if not (found or measured):
+        # Beside Unix times that are in no order, the rows may be sorted by something else.
+        rivalled = any(c.unix for c in counted) and not any(c.unix for c in found)
+        if not (found or measured) or (found and rivalled):
             raise self._no_time()
         stamps = [c for c in found if c.unix or w.words(c.title)[-1:] == ["at"]]
         return stamps or [c for c in found if c.fractional] or found
@@ -268,10 +278,16 @@ class Roles:
             if ends and not shaped and c.kind != "state" and c.varies:
                 advice = f"set `until`, `duration` or {_INSTANTS}"
                 raise BadValue(f"{c.title!r} may end a span: {advice}")
+            begins = c.only(w.START - {"on", "from", "since"}, w.WHEN) and c.kind == time[0].kind
+            if begins and not shaped and c.varies:
+                raise BadValue(
+                    f"{c.title!r} may begin a span: if so, set `time` to it and `until` to "
+                    f"{_named(time)}, or else `time` to one of them"
+                )
 
     def _find_stream(self) -> Columns:
         """The column that is titled as the names, or else the one that holds text."""
-        free = self.free("number", "state", "text")
+        free = [c for c in self.free("number", "state", "text") if not c.outlets]
         bids = [c for c in free if self.duration and c.title == "trial_type"]
         if exact := [c for c in free if c.names_streams] + bids:
             return exact[:1]
@@ -284,9 +300,11 @@ class Roles:
         titled = [c for c in free if c.only(w.STREAM, w.STREAM | w.any_of("no number code trial"))]
         titled = [c for c in titled if not c.switches or c.has({"id", "name"})]
         titled = [c for c in titled if not c.fractional]
+        titled = titled or [c for c in free if c.only({"activity"}, {"name"}) and c.is_names]
         texts = [c for c in free if c.kind == "text" or c.share(r"^0\d+$")]
         texts = [c for c in texts if not c.switches and c.share(".") > w.MOST]
         wide = len(switches) > 1 and not any(c.has(w.STATE) for c in switches)
+        wide = wide and not (self.schema.instants or self.until or self.duration)
         others = [c for c in texts if c in self.spare() and not (wide or c.only(_DAYS))]
         # Nor are a ticket's "open" and "close" states, if it has other activities between them.
         stages = [c for c in switches if self.trial and not self.value and c.share(r"[^\W\d]")]
@@ -302,6 +320,12 @@ class Roles:
             found = [c for c in found if c.has({"name"})][:1] or found
         if len(found) > 1:
             raise BadValue(f"{_named(found)} could all name streams: set `stream` to one or more")
+        for c in found if not titled else []:
+            if len(c.cells) > _SERIAL and c.is_prose:
+                raise BadValue(
+                    f"{c.title!r} has messages, most of which come once: set `stream` to it if "
+                    "each is a stream, or take the names out of them with a `pattern`"
+                )
         return found
 
     def _numbered(self, free: Columns) -> Columns:
@@ -360,6 +384,18 @@ class Roles:
             f"cannot tell whether {_named(found)} says when a stream is ON: set `value` to "
             f"the column that does, or {_INSTANTS}"
         )
+
+    def _check_names(self) -> None:
+        """With no column of names, none that could be one is left out without asking."""
+        asides = _DAYS | w.REMARK - {"message", "description"}
+        found = [c for c in self.spare("text") if c.is_names and c.may_name and not c.has(asides)]
+        if found := [c for c in found if c not in self.outcome and not c.outlets]:
+            other = (
+                f"`value` to {_named(self.value)}" if self.value else "`instants` for one stream"
+            )
+            raise BadValue(
+                f"{_named(found)} could name streams: set `stream` if so, or else {other}"
+            )
 
     def _check_trials(self) -> None:
         """Trials whose times start again would be laid over one another."""

@@ -19,7 +19,7 @@ from ltddm.io.table.schema import CLOCKS, NUMBERS, Schema
 
 _LONGEST_SPAN = 9e9  # seconds, which nanoseconds in 64 bits can hold
 _HALF_DAY = 12 * 3600
-_FIRST_ENDS = 100  # enough to show whether the ends of spans have dates
+_SOME = 100  # rows, enough to show their order, or whether the ends of spans have dates
 
 
 class Rows(NamedTuple):
@@ -34,16 +34,15 @@ class Rows(NamedTuple):
 def parse(cells: pd.DataFrame, schema: Schema, scan: Scan) -> Rows:
     """Read every cell that has a role, and leave out the rows that are no events."""
     if schema.jobs is not None:
-        scan.jobs, scan.folds = scan.jobs or jobs.Jobs.of(schema), scan.folds or folds.Folds()
-        cells, schema = scan.jobs.rows(scan.folds.opened(cells), schema), scan.jobs.saved(schema)
+        cells, schema = _of_jobs(cells, schema, scan)
     cells, log = _named(values.chosen(cells, schema), schema, scan)
     kept, scan.hosts = log.stream >= 0, hosts(cells, log) if scan.live else {}
     if schema.trial:
         trials, trial = values.labels(cells, schema.trial, scan, sort=False)
         log, kept = replace(log, trial=trial, trials=tuple(trials)), kept & (trial >= 0)
         if (column := cells[schema.trial[0]]).dtype.kind in "iufM":
-            codes, rows = np.unique(trial, return_index=True)
-            ids = column.iloc[rows[codes >= 0]].tolist()
+            codes, firsts = np.unique(trial, return_index=True)
+            ids = column.iloc[firsts[codes >= 0]].tolist()
             log = replace(log, ids=dict(zip(trials, ids, strict=True)))
     on = _starts(cells, log, kept, scan) if schema.time else _steps(cells, log, scan)
     log, kept = replace(log, on=on), kept & on.notna()
@@ -80,6 +79,16 @@ def parse(cells: pd.DataFrame, schema: Schema, scan: Scan) -> Rows:
         log, states, failed = replace(_taken(log, rows), on=on), states[rows], failed[rows]
     labels = tuple(_label(schema, title, name) for title in schema.value for name in log.names)
     return Rows(log, states, labels, failed)
+
+
+def _of_jobs(cells: pd.DataFrame, schema: Schema, scan: Scan) -> tuple[pd.DataFrame, Schema]:
+    """What a line of a system's log means depends on those before it, so the oldest go first."""
+    if not scan.live:
+        column, spelling = dates.joined(cells[:: len(cells) // _SOME + 1], schema.time, schema)
+        some = dates.parse(column, spelling, Scan(lenient=True, live=True)).dropna()
+        cells = cells[::-1] if dates.descends(ticks(some), None) else cells
+    scan.jobs, scan.folds = scan.jobs or jobs.Jobs.of(schema), scan.folds or folds.Folds()
+    return scan.jobs.rows(scan.folds.opened(cells), schema), scan.jobs.saved(schema)
 
 
 def _named(cells: pd.DataFrame, schema: Schema, scan: Scan) -> tuple[pd.DataFrame, EventLog]:
@@ -178,7 +187,7 @@ def _ends(cells: pd.DataFrame, log: EventLog, scan: Scan) -> Any:
     if schema.duration:
         off: Any = on + _lengths(column := cells[schema.duration[0]], log, scan)
     else:
-        first = values.as_text(cells[schema.until[0]].iloc[:_FIRST_ENDS])
+        first = values.as_text(cells[schema.until[0]].iloc[:_SOME])
         same_day = len(schema.time) > len(schema.until) and "date" not in map(w.looks, first)
         column, schema = dates.joined(cells, schema.time[:-1] * same_day + schema.until, schema)
         off = join([on[:1], dates.parse(column, schema, scan, log)])[len(on[:1]) :]  # in one zone

@@ -20,6 +20,8 @@ from ltddm.io.table.grid import FEW, Column, untitled
 SAMPLE = 200  # rows from the top, and as many again from all over
 _MOSTLY_BINARY = 0.9  # a larger share of 0 and 1 makes a column of numbers one of states
 _FEW_NAMES = 0.7  # to a row: names come again
+_COMPACT = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}  # by the number of digits
+_OUTLETS = {"stdout", "stderr"}
 _HOURS = r":|\d{6}.\d|\d{12}|\d[-T_ ]\d\d([-.]\d\d){2}|^\d{5}[.,]\d*[1-9]"  # in a date
 
 
@@ -80,9 +82,31 @@ class Sample:
     def varies(self) -> bool:
         return len(set(self.cells)) > 1 or self.whole.nunique() > 1
 
+    @cached_property
+    def compact(self) -> str | None:
+        """The format of the dates that its numbers spell, as 20250314 does."""
+        digits = [f"{x:.0f}" for x in self.numbers]
+        if (
+            any(x % 1 for x in self.numbers)
+            or not digits
+            or not all(re.match("19|20", x) for x in digits)
+        ):
+            return None
+        form = _COMPACT.get(max(map(len, digits)))
+        return (
+            form
+            if form and pd.to_datetime(digits, format=form, errors="coerce").notna().all()
+            else None
+        )
+
+    @property
+    def outlets(self) -> bool:
+        """Whether it says only where a program wrote, which is another sense of "stream"."""
+        return bool(self.told) and _OUTLETS.issuperset(self.told)
+
     @property
     def names_streams(self) -> bool:
-        return self.only({"stream", "streams"}, {"name", "id"})
+        return self.only({"stream", "streams"}, {"name", "id"}) and not self.outlets
 
     @property
     def unique(self) -> bool:
@@ -101,6 +125,17 @@ class Sample:
     @property
     def unix(self) -> bool:
         return self.kind == "number" and min(self.numbers, default=0) >= LEAST_UNIX
+
+    @property
+    def is_names(self) -> bool:
+        """Whether most rows have text in it, and that is no state."""
+        return self.kind == "text" and not self.switches and self.share(".") > w.MOST
+
+    @property
+    def is_prose(self) -> bool:
+        """Whether it holds sentences, most of which come once."""
+        worded = self.share(r"( \S+){3}") > w.MOST
+        return worded and self.whole.nunique() > _FEW_NAMES * len(self.whole)
 
     @property
     def may_name(self) -> bool:

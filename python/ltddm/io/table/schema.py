@@ -87,6 +87,7 @@ class Schema:
     binary: tuple[str, ...] = ()  # the columns of states among those of measurements
     kinds: dict[str, str] | None = None  # see `features.find_kinds`
     times: str | None = None  # NUMBERS, CLOCKS, LOCAL or ZONED
+    utc: bool = False  # dates are in UTC, though they do not say so
     several: bool = False  # each `time` column is a stream, and not a part of one time
     samples: bool = False  # rows tell a state again and again, and not only when it changes
     awaited: bool = False  # no row has a state yet, but later lines of the log may
@@ -130,7 +131,7 @@ class Schema:
         return cls(**given)
 
     def __str__(self) -> str:
-        zone = self.zone or ("UTC" if self.time_format in UNIX else None)
+        zone = self.zone or ("UTC" if self.time_format in UNIX or self.utc else None)
         notes = {
             self.times: True,
             f"format {self.time_format}": self.time_format not in (None, "number"),
@@ -154,7 +155,19 @@ class Schema:
             parts.append(f"closing prices as {self.prices!r}")
         elif not (self.until or self.duration or roles["states from"]):
             parts.append("each column a stream" if self.several else "each row an event")
+        if unused := self.unused:
+            parts[-1] += f"; not used: {shown(unused)}"
         return ", ".join(parts)
+
+    @property
+    def unused(self) -> list[str]:
+        """The columns that play no part. A system's log makes its jobs of all but one."""
+        used = {
+            title for role in (*ROLES, "outcome", "where") for title in getattr(self, role) or ()
+        }
+        if self.jobs is not None:
+            return ["host"] * ("host" not in used)
+        return [] if self.prices else [title for title in self.titles if title not in used]
 
 
 def shown(titles: Iterable[str]) -> str:

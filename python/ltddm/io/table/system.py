@@ -25,9 +25,9 @@ KNOWN = {"stream": JOB, "value": STATE}
 STARTING, STARTED, FINISHED, STOPPING, STOPPED = (
     "starting started finished stopping stopped".split()
 )
-LAUNCHED, ENDED, FAILED = "launched", "ended", "failed"
+LAUNCHED, RETURNED, ENDED, FAILED = "launched", "returned", "ended", "failed"
 ABORTED = "aborted"  # a start failed, which mostly comes beside the failure of its unit
-OUTPUT = "output"  # the journal has a line that the unit's own process wrote
+OUTPUT = "output"  # a job's own line, which does not show that its run went well
 CHILD_FAILED = "child failed"  # cron then gives the number of a process, in place of the job
 
 _NOTHING: Told = "", ""
@@ -54,6 +54,7 @@ _AFTER = {
     ": Deactivated successfully": ENDED,
     ": Succeeded": ENDED,
     ": Skipped due to": ENDED,
+    ": Scheduled restart job": STOPPED,
     ": Failed with result": FAILED,
     " entered failed state": FAILED,
 }
@@ -78,10 +79,11 @@ _JOURNAL = {  # the fields that may give each column, best first
 _RESULTS = {"done": STARTED, "failed": ABORTED, "timeout": ABORTED, "dependency": ABORTED}
 
 # A daemon's "Failed password" or "lookup failed" is no failure of its own, so the subject counts.
-_FAILURE = (
+_NEWS = (
     r"(?i)^(?:\W?(?:error|fatal)\W+)?(?P<subject>(?:[\w./-]+ ){0,3}?)(?:has |was )?"
     r"(?:(?:failed|failure|crashed|aborted|killed|timed out)(?: with | after |[:,;] | [(-]|[.!]*$)"
-    r"|(?:fail|error|timeout)[.!]*$|exit(?:ed)?(?: with)? (?:code|status)[ :=]+[1-9])"
+    r"|(?:fail|error|timeout)[.!]*$|exit(?:ed)?(?: with)? (?:code|status)[ :=]+[1-9]"
+    r"|(?P<begins>start|starting|started|begin|beginning)\b)"
 )
 _WORD = re.compile(r"[^\W_]+")
 _RUNS = {"job", "run", "task", "script"}
@@ -97,7 +99,7 @@ def of_syslog(cells: pd.DataFrame) -> pd.DataFrame:
     """With a job and a state for each line."""
     program, text = cells["program"], cells["text"]
     told = _Columns(program)
-    told.fill(text.str.match(_FAILURE), _own, program, text)
+    told.fill(text.str.match(_NEWS), _own, program, text)
     codes, programs = pd.factorize(program)
     told.fill(programs.str.fullmatch(_CRON)[codes], _cron, text)
     told.fill((programs == "systemd")[codes], _systemd, text)
@@ -118,7 +120,7 @@ def of_journal(cells: pd.DataFrame) -> pd.DataFrame:
     told = _Columns(program.mask(program == "", cells["unit"]))
     writer = first("_SYSTEMD_USER_UNIT", "_SYSTEMD_UNIT")
     told.fill(writer != "", _output, writer, program)
-    told.fill(text.str.match(_FAILURE), _own, program, text, writer)
+    told.fill(text.str.match(_NEWS), _own, program, text, writer)
     told.fill(program.str.fullmatch(_CRON), _cron, text)
     about = first("USER_UNIT", "UNIT")
     results = first("JOB_TYPE"), first("JOB_RESULT"), first("UNIT_RESULT")
@@ -154,12 +156,14 @@ class _Columns:
 
 
 def _own(program: str, text: str, unit: str = "") -> Told:
-    """A program says that something failed, which may be its own run."""
+    """A program says that something began or failed, which may be its own run."""
     job, state = _output(unit, program)
-    found = re.match(_FAILURE, text)
+    found = re.match(_NEWS, text)
     subject = set(_WORD.findall(found["subject"].lower())) if found else set()
     own = not subject or subject & {*_RUNS, *_WORD.findall(program.lower())}
-    return job, FAILED if found and own and not is_unit(job) else state
+    if not (found and own) or is_unit(job):
+        return job, state
+    return job, OUTPUT if found["begins"] else FAILED
 
 
 def _output(unit: str, program: str) -> Told:
@@ -175,7 +179,7 @@ def _cron(text: str) -> Told:
         return found["child"], CHILD_FAILED
     command = found["plain"] or (found["command"] or "").removesuffix("]").removesuffix(")")
     job, user = " ".join(command.split()), found["user"] or found["owner"]
-    state = LAUNCHED if found["verb"] in ("CMD", None) else ENDED
+    state = LAUNCHED if found["verb"] in ("CMD", None) else RETURNED
     return job if user == "root" else f"{job} ({user})", state
 
 

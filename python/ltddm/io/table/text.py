@@ -16,8 +16,17 @@ from rich.cells import cell_len
 
 from ltddm import _core
 from ltddm.errors import BadValue
-from ltddm.io.table import logs
-from ltddm.io.table.grid import GIVE_ENCODING, LONGEST_LINE, Grid, Layout, NoRows, Scan, as_cells
+from ltddm.io.table import foreign, logs
+from ltddm.io.table.grid import (
+    FEW,
+    GIVE_ENCODING,
+    LONGEST_LINE,
+    Grid,
+    Layout,
+    NoRows,
+    Scan,
+    as_cells,
+)
 from ltddm.io.table.header import HEAD, Header, find_header
 from ltddm.io.table.schema import SEPARATORS, Options, Schema
 from ltddm.io.table.words import WHEN, key, looks
@@ -26,7 +35,8 @@ COMMENT = re.compile(r"(?m)^#([\w-]+:)?(?!\S).*")
 _ONE_COLUMN = "\x1f"  # a separator that no text has
 _UTF_16 = "\0?([^\0]\0){4}"  # as it looks in another encoding
 _DATE_THEN_HOUR = re.compile(r" (?<=\d\d-\d\d )(?=\d\d:\d\d)")
-_DIRECTIVE = re.compile(r"(?m)^#(Fields: |.*)")  # in the logs of IIS, where that one has the titles
+_DIRECTIVE = re.compile(r"(?m)^#.*")
+_FIELDS = r"#[Ff]ields[:\t](.*)"  # the directive that has the titles
 
 
 class Decoder:
@@ -64,28 +74,71 @@ def find_layout(text: str, schema: Schema, lenient: bool) -> Layout:
     # Some tables must be tidied before a separator parts their cells.
     head, given = "\n".join(lines), schema.header
     tidy: Callable[[str], str] = str
-    known: Options = {}
-    if re.search(r"(?m)^#Fields: date\s", head) and not (schema.pattern or schema.separator):
-        tidy, separator, known = partial(_DIRECTIVE.sub, ""), " ", logs.REQUESTS
-    elif layout := logs.find(filled, schema):
+    foreign.refuse_text(filled, schema)
+    if layout := _directed(head, schema) or logs.find(filled, schema):
         return layout
-    elif re.fullmatch(r"-+( +-+)+\s*", "".join(lines[1:2])) and not schema.separator:
+    if re.fullmatch(r"-+( +-+)+\s*", "".join(lines[1:2])) and not schema.separator:
         cuts = [dashes.start() for dashes in re.finditer("-+", lines[1])]
         tidy, separator, given = partial(_unruled, cuts), ",", 1
     else:
         comments = len(list(takewhile(COMMENT.match, filled)))  # the last may be the header
         separator = _separator(filled[max(comments - 1, 0) :], schema)
     header = _header(tidy(head), separator, given)
+    if not (any(header.titles) or schema.separator or given is not None):
+        _refuse_free_text(filled, separator)
     # Under fewer titles than cells, a date and its time of day are one, though spaces part others.
-    spaced = separator == " " and any(header.titles) and not known
+    spaced = separator == " " and any(header.titles)
     if spaced and len(header.titles) < max(_widths(filled[-1], " "), default=0):
         tidy = partial(_DATE_THEN_HOUR.sub, "T")
         header = _header(tidy(head), separator, given)
     if lenient and header.titles == ["", ""]:
         header.titles.append("")  # for a state, which later lines may have
     return lambda text, first, scan: Grid(
-        _split(header, separator, tidy(text), first, scan), known, separator
+        _split(header, separator, tidy(text), first, scan), separator=separator
     )
+
+
+def _refuse_free_text(lines: list[str], separator: str) -> None:
+    """Where most lines have no one number of cells, they are sentences and not rows."""
+    widths = Counter(_widths("\n".join(lines), separator))
+    usual, count = max(widths.items(), key=lambda pair: pair[1], default=(0, 0))
+    if len(widths) > FEW and 2 * count <= widths.total() and usual < max(widths):
+        raise BadValue(
+            "this is no table, and no log of a known kind: take it apart with a `pattern`"
+        )
+
+
+def _directed(head: str, schema: Schema) -> Layout | None:
+    """The logs of Zeek, and those in W3C's format, whose times are in UTC unless they say so."""
+    if schema.pattern or schema.separator:
+        return None
+    if re.search(r"(?m)^#separator |^#fields\tts\t", head):
+        return partial(_under_fields, {}, "\t", {"time": "ts", "time_format": "unix"}, False)
+    if re.search(r"(?m)^#Fields: (\S+ )*date\s", head):
+        return partial(_under_fields, {}, " ", logs.REQUESTS, "#Time Format: Local" not in head)
+    return None
+
+
+def _under_fields(
+    titles: dict[int, list[str]],
+    separator: str,
+    known: Options,
+    utc: bool,
+    text: str,
+    first: int,
+    scan: Scan,
+) -> Grid:
+    """A directive may change the columns at any line, so `titles` keeps each by its line."""
+    parts = []
+    for piece in re.split(r"(?m)^(?=#[Ff]ields)", text) if "ields" in text else [text]:
+        if fields := re.match(_FIELDS, piece):
+            titles[first] = list(dict.fromkeys(fields[1].split()))
+        if above := max((line for line in titles if line <= first), default=0):
+            rows = _DIRECTIVE.sub("", piece) if "#" in piece else piece
+            parts.append(_split(Header(titles[above], first), separator, rows, first, scan))
+        first += _core.count_lines(piece)
+    cells = pd.concat(parts).fillna("") if parts else pd.DataFrame()
+    return Grid(cells, known, separator, utc=utc, in_turn=True)
 
 
 def _split(header: Header, separator: str, text: str, first: int, scan: Scan) -> pd.DataFrame:

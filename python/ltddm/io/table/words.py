@@ -28,10 +28,8 @@ TIME = DAY | any_of(
 COUNT = any_of("t at epoch step sample samples second seconds sec secs ms day")
 WHEN = TIME | COUNT
 START = any_of("start started starts begin began onset from since on beginn von debut début")
-END = any_of(
-    "end ended ends stop stopped finish finished complete completed completion until to off offset "
-    "ende bis fin"
-)
+END = any_of("end ended ends stop stopped finish finished until to off offset ende bis fin")
+COMPLETION = any_of("complete completed completion")  # an end if it has dates, and else a count
 DURATION = any_of("duration length dauer durée")
 INTERVAL = any_of("rr nn ibi isi ioi iti interval intervals gap gaps delta interarrival")
 STREAM = any_of(
@@ -91,7 +89,7 @@ _CLOCK = re.compile(rf"(?i)(\d+ days? )?\d+:\d\d(:\d\d)?([.,]\d+)?{_HALF}(z|[-+]
 _DATE = re.compile(rf"(?i)\[?{WEEKDAY}({DATE})({_HOURS})?\]?")
 MIDNIGHT = r"[ T](00?:00(:00(\.0+)?)?|12:00(:00)? ?AM)$"
 _UNIT = re.compile(rf"(?i)[\[(].*[\])]|[ _]({'|'.join(SECONDS)}|utc|local)$")
-_EXIT_CODE = re.compile(r"\w*(exit|return|ret)(code|status|value|val)|exit|rc")
+_EXIT_CODE = re.compile(r"\w*(exit|return|ret)(code|status)|exitvalue|retval")
 _LONGEST_VALUE = 80
 FORMULA = r"'*[=+\-@\t\r]"  # a spreadsheet would run such text, so we write an apostrophe before it
 
@@ -153,8 +151,9 @@ def only(title: str, vocabulary: Words, beside: Words = frozenset()) -> bool:
     return any(all(re.fullmatch(extra, side) for side in pair) for pair in sides)
 
 
-def is_exit_code(title: str) -> bool:
-    return bool(_EXIT_CODE.fullmatch(key(title)))
+def is_exit_code(title: str, of_jobs: bool = True) -> bool:
+    """Among other columns than those `of_jobs`, "exit" may be a door."""
+    return bool(_EXIT_CODE.fullmatch(key(title))) or (of_jobs and key(title) in ("exit", "rc"))
 
 
 def is_calendar(titles: Sequence[str]) -> bool:
