@@ -88,6 +88,13 @@ def test_a_host_that_is_only_just_back_is_one_incident():
     assert brief(replay(lines)) == [("host web", "overdue"), ("host web", "recovered")]
 
 
+def test_a_host_that_is_back_has_time_to_start_its_jobs():
+    lines = syslog(JOBS, 3 * DAY, down=(2 * DAY, 2 * DAY + 5 * HOUR))
+    boot = next(k for k, line in enumerate(lines) if line.startswith("Jun 04 05:00"))
+    lines.insert(boot, "Jun 04 04:50:00 web kernel: Linux\n")
+    assert brief(replay(lines)) == [("host web", "overdue"), ("host web", "recovered")]
+
+
 def test_a_host_that_stays_silent_is_one_alarm():
     assert brief(replay(syslog(JOBS, 4 * DAY, (3 * DAY, 4 * DAY)))) == [("host web", "overdue")]
 

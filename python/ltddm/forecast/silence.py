@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from ltddm.data.times import unix_unit
 from ltddm.forecast.results import Change, Report
 from ltddm.forecast.styles import Floats
 from ltddm.forecast.traffic import NO_TRAFFIC, Traffic
 
 SILENT = 3  # streams that a host must miss, with nothing heard between, to be taken as silent
+BOOT = 600  # seconds after its first line, by which a host has started its services
 _NAME = "host {}"  # as which it is reported
 _NO_SILENCE = -math.inf, -math.inf
 
@@ -25,7 +27,7 @@ class _Excused:
     report: Report
     host: str
     wait: float  # how long after its last event it was overdue
-    until: float  # it has that long again once its host is back
+    until: float  # it has that long again once its host is up
 
 
 class Silence:
@@ -122,7 +124,7 @@ class Silence:
         self._silences[host] = since, until
         for excuse in self._excused.values():
             if excuse.host == host:
-                excuse.until = min(excuse.until, until + excuse.wait)
+                excuse.until = min(excuse.until, _up(since, until) + excuse.wait)
         return [Change(host, "recovered", until, None, None)._asdict()]
 
     def _excuse(self, report: Report) -> bool:
@@ -135,7 +137,7 @@ class Silence:
             return False
         last = self._last(stream, self.times(stream), deadline)
         wait = deadline - last if last <= deadline else math.inf  # for one that is back already
-        self._excused[stream] = _Excused(report, host, wait, until + wait)
+        self._excused[stream] = _Excused(report, host, wait, _up(since, until) + wait)
         return True
 
     def _host_of_overdue(self, report: Report) -> str | None:
@@ -151,6 +153,11 @@ class Silence:
         well = report["status"] == "recovered"
         (self._alarmed.discard if well else self._alarmed.add)(report["stream"])
         return report
+
+
+def _up(since: float, until: float) -> float:
+    """When a host that was silent is running again. A short silence was no long boot."""
+    return until + min(until - since, BOOT * (unix_unit(until) or 1))
 
 
 def _next(times: Floats, after: float) -> float:
