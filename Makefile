@@ -7,15 +7,22 @@ CPP := $(shell find cpp tests -name '*.[ch]pp')
 export PATH := $(BIN):$(PATH)
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell getconf _NPROCESSORS_ONLN)
 
-.PHONY: demo test test-cpp test-python test-install test-platforms lint stubs bench
+.NOTPARALLEL:
+.PHONY: demo wheel test test-cpp test-python test-install test-platforms lint stubs bench
 
 demo: .venv/demo
 	$(BIN)/ltddm demo
 
+# From the sdist, as a user's pip would build it. auditwheel tags it for the oldest glibc that it fits.
+wheel: .venv/group-wheel
+	rm -rf build/wheel dist/ltddm-*
+	$(BIN)/python -m build --outdir build/wheel
+	$(BIN)/auditwheel repair --wheel-dir dist build/wheel/*.whl
+	cp build/wheel/*.tar.gz dist/
+
 test: test-cpp test-python
 
-test-cpp: .venv/group-test
-	$(BIN)/cmake -S . -B build/release -G Ninja -DLTDDM_TESTS=ON
+test-cpp: .venv/core
 	$(BIN)/cmake --build build/release
 	$(BIN)/ctest --test-dir build/release --parallel 2 --output-on-failure --no-tests=error
 	$(BIN)/cmake -S . -B build/sanitized -G Ninja -DLTDDM_TESTS=ON -DLTDDM_SANITIZE=ON
@@ -25,10 +32,10 @@ test-cpp: .venv/group-test
 test-python: .venv/all .venv/group-test
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
 
-test-install: .venv/group-test
+test-install: .venv/core wheel
 	bash tests/install/run
 
-test-platforms: .venv/group-test
+test-platforms: .venv/group-build
 	bash tests/platforms/run
 
 lint: build/stubs
@@ -58,9 +65,12 @@ bench: .venv/all .venv/group-bench
 	$(PIP) --group $*
 	touch $@
 
-.venv/demo: EXTRAS = music,plot
-.venv/all: EXTRAS = all
-.venv/demo .venv/all: pyproject.toml CMakeLists.txt $(CPP) | .venv/pip
-	@echo 'Installing ltddm[$(EXTRAS)] and compiling its core, which takes a few minutes'
-	$(PIP) --editable '.[$(EXTRAS)]' -C build-dir=build/python -C cmake.define.LTDDM_WERROR=$(WERROR)
-	touch $@
+# The module, the C++ tests and the installed C++ library share the one core in build/release. The
+# build's tools stay in .venv, so that CMake finds them there again.
+.venv/demo: EXTRAS = [music,plot]
+.venv/all: EXTRAS = [all]
+.venv/core .venv/demo .venv/all: pyproject.toml CMakeLists.txt $(CPP) .venv/group-build
+	@echo 'Installing ltddm$(EXTRAS) and compiling its core, which at first takes a few minutes'
+	$(PIP) --editable '.$(EXTRAS)' --no-build-isolation -C build-dir=build/release \
+	  -C build.targets=_core -C cmake.define.LTDDM_TESTS=ON -C cmake.define.LTDDM_WERROR=$(WERROR)
+	touch .venv/core $@
