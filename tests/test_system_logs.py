@@ -162,6 +162,20 @@ def test_a_stream_keeps_its_name_after_a_restart():
     assert later == [("Dump the shop", 0, "on"), ("Dump the shop", 30, "failed")]
 
 
+def test_a_program_may_have_the_name_of_a_job():
+    lines = [
+        (NIGHT, "CROND[4]", "(root) CMD (dump)"),
+        (NIGHT, "dump[4]", "wrote 9 tables"),
+        (NIGHT, "CROND[3]", "(root) CMDEND (dump)"),
+        (NIGHT, "systemd[1]", "Started redis."),
+        (NIGHT, "redis[7]", "ready"),
+    ]
+    assert [(job, state) for job, _, state in at_once(syslog(lines))] == [
+        *[(job, state) for job in ("dump", "redis (unit)") for state in ("on", "off")],
+        ("redis", None),
+    ]
+
+
 def test_a_daemon_recovers_when_it_is_up_again():
     up = [(0, "Starting web.service - Web..."), (1, "Started web.service - Web.")]
     down = [(0, "web.service: Failed with result 'signal'."), (0, "Stopped web.service - Web.")]

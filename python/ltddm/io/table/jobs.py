@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
@@ -115,10 +115,13 @@ class Jobs:
         if s.JOB not in schema.stream:
             return cells
         job, state = _Coded(cells[s.JOB]), _Coded(cells[s.STATE])
+        if not (any(state.names) or self.kinds) and all(job.names):
+            return cells
         self._hear_cron(cells, job, state)
         # Most lines are instants whatever came before them, unless their job has a failure.
         failing = job.among([*{*self.failing, *job.distinct(state.among([s.FAILED]))} - {""}])
-        instants = job.among([name for name in job.names if self.kinds.get(name) == _INSTANTS])
+        instants = job.among([x for x in job.names if self.kinds.get(x, _INSTANTS) == _INSTANTS])
+        state.fill(~instants & state.among([""]), s.OUTPUT)  # of a command of the same name
         state.fill(failing & state.among([""]), s.FINISHED)
         state.fill(instants & ~failing & state.among([s.LAUNCHED]), "")
         counts, told = (~job.among([""])).astype(int), np.flatnonzero(~state.among([""]))
@@ -183,6 +186,10 @@ class Jobs:
 
     def _named(self, programs: list[str], jobs: list[str], states: list[str]) -> list[str]:
         """Each line's stream, though systemd may give a description in place of a unit."""
+        of_systemd = {*compress(jobs, map("systemd".__eq__, programs))}
+        if not (self.names or self.starting) and all(map(s.is_unit, of_systemd)):
+            self.before = (jobs[-1], states[-1]) if programs[-1:] == ["systemd"] else self.before
+            return jobs
         described = []
         for k, (program, job, state) in enumerate(zip(programs, jobs, states, strict=True)):
             if program == "systemd" and state != s.OUTPUT:

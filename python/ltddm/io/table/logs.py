@@ -22,7 +22,7 @@ _JOURNAL = {"time": system.JOURNAL_TIME, "time_format": "unix-us", **system.KNOW
 _CLOCK = rf"[T _:,]+\d\d?:\d\d(?::\d\d)?(?:[.,]\d+)?(?i: ?[ap]m\b)?(?: ?(?:{w.ZONES})\b)?"
 # Hours alone are an offset where they cannot be a measurement, as in "06:00:00 -12 dBm".
 _HOURS_AHEAD = r"[-+][01]\d\b| [-+]0\d(?= \D|:)| [-+]1[0-4](?= \[|:)"
-_OFFSET = rf"(?: ?[-+]\d\d:?\d\d\b(?!\.\d)(?: (?:{w.ZONES})\b)?|{_HOURS_AHEAD})?"
+_OFFSET = rf"(?:(?= ?[-+])(?: ?[-+]\d\d:?\d\d\b(?!\.\d)(?: (?:{w.ZONES})\b)?|{_HOURS_AHEAD})|)"
 _STAMP = (
     rf"(?i:{w.WEEKDAY}{w.YEARLESS}){_CLOCK}(?: (?:19|20)\d\d\b)?{_OFFSET}"
     rf"|(?i:{w.WEEKDAY}(?:{w.DATE})){_CLOCK}{_OFFSET}"

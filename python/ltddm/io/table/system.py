@@ -183,12 +183,17 @@ def _cron(text: str) -> Told:
     return job if user == "root" else f"{job} ({user})", state
 
 
+def _described(description: str) -> str:
+    """One word may also be the name of a program, whose lines are another stream."""
+    return description if " " in description else f"{description} (unit)"
+
+
 def _systemd(text: str, unit: str = "", task: str = "", result: str = "", fate: str = "") -> Told:
     """From the message, and in the journal from its fields, which no translation changes."""
     state = ""
     if found := _OF_A_UNIT.match(text):
         before, named, described, subject, after = found.groups()
-        unit = unit or named or subject or described.rstrip(".]")
+        unit = unit or named or subject or _described(described.rstrip(".]"))
         state = _BEFORE.get(before) or _AFTER[after]
     elif task == "stop":
         state = STOPPED if result else STOPPING
