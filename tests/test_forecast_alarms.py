@@ -445,7 +445,8 @@ def test_an_upload_is_overdue_only_once_its_export_has_run(cued, tmp_path):
         forecaster.learn_one("export", dated(export))
         forecaster.save(tmp_path / "state")
         forecaster = ltddm.load(tmp_path / "state")
-        assert abs(forecaster.predict_one("upload").time - dated(export + 180)).seconds < 40
+        off = forecaster.predict_one("upload").time - dated(export + 180)
+        assert abs(off) < pd.Timedelta("40s")
         assert statuses(forecaster, export + 4 * MINUTE)["upload"] == "on time"
         assert statuses(forecaster, export + 10 * MINUTE)["upload"] == "overdue"
         forecaster.learn_one("upload", dated(export + 180))

@@ -307,10 +307,17 @@ void bind(py::module_& module) {
       .def(py::init<const GivenForm&, py::object>(), "of_numbers"_a, "missing"_a)
       .def(
           "configure",
-          [](Guarded& self, double coverage, double min_gap, double grace, unsigned muted) {
-            self.change().configure({coverage, min_gap, grace, muted});
+          [](Guarded& self, double coverage, double min_gap, double grace, unsigned muted,
+             double min_grace) {
+            self.change().configure({coverage, min_gap, grace, muted, min_grace});
           },
-          "coverage"_a, "min_gap"_a, "grace"_a, "muted"_a = 0)
+          "coverage"_a, "min_gap"_a, "grace"_a, "muted"_a = 0, "min_grace"_a = 0)
+      .def(
+          "set_holidays",
+          [](Guarded& self, const Array<std::int64_t>& days) {
+            self.change().set_holidays(to_vector(days));
+          },
+          "days"_a)
       .def("add_zone", &Guarded::add_zone, "changes"_a, "offsets"_a, "second"_a, "form"_a)
       .def("learn", learn)
       .def("learn_many", learn_many, "streams"_a, "times"_a, "kinds"_a, "zone"_a, "threads"_a,

@@ -75,7 +75,8 @@ class Model(ABC):
 
     def __repr__(self) -> str:
         defaults = _defaults(type(self))
-        changed = (f"{k}={v!r}" for k, v in self.get_params().items() if v != defaults[k])
+        shown = {name: repr(value) for name, value in self.get_params().items()}
+        changed = (f"{name}={text}" for name, text in shown.items() if text != repr(defaults[name]))
         return f"{type(self).__name__}({', '.join(changed)})"
 
     def __reduce__(self) -> tuple[Any, ...]:

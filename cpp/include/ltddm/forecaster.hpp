@@ -39,7 +39,8 @@ enum class Status : std::int8_t {
   kOverdue,
   kPaused,
   kTooFrequent,
-  kFailed
+  kFailed,
+  kIrregular  // it has warmed up, but has earned no deadline
 };
 
 // What became of an event.
@@ -62,6 +63,7 @@ struct Settings {
   double min_gap = 0;     // instants less than this apart are one event
   double grace = 0;       // unless 0, a deadline is this long after the forecast
   unsigned muted = 0;     // a bit for each Timer that is to abstain, which shows what it is worth
+  double min_grace = 0;   // a deadline is at least this long after the forecast
 };
 
 struct Summary {
@@ -119,6 +121,9 @@ class Forecaster {
   void configure(const Settings& settings);
   std::size_t add_zone(Zone zone);
 
+  // Days since 1970, ascending, on which a stream may rest until it has shown that it does not.
+  void set_holidays(std::vector<std::int64_t> days);
+
   Outcome learn(std::size_t stream, double time, Kind kind = Kind::kInstant, std::size_t zone = 0);
 
   // Learns in order of time, and writes the forecast that stood before each event (NaN if none).
@@ -132,7 +137,7 @@ class Forecaster {
   // The streams whose alarm at `now` is not the one that this or `follow` last gave for them.
   std::vector<Change> changes(double now);
 
-  // Until it has a record of its own, a stream is due `every` after its last event, or after
+  // Unless it has warmed up and is punctual, a stream is due `every` after its last event, or after
   // `since`.
   void expect(std::size_t stream, double every, double since, std::size_t zone = 0);
 
@@ -185,6 +190,7 @@ class Forecaster {
 
   Settings settings_;
   std::vector<Zone> zones_;
+  std::vector<std::int64_t> holidays_;
   std::vector<std::unique_ptr<Stream>> streams_;
   std::vector<Entry> entries_;
   std::unordered_map<std::size_t, std::vector<Link>> links_;  // of every source and every target

@@ -49,6 +49,7 @@ void Cueing::look_ahead(const Settings& settings) {
   if (settings.grace > 0 && next_.deadline < intervals::kNever) {
     next_.deadline = next_.time + settings.grace;
   }
+  next_.deadline = std::max(next_.deadline, next_.time + settings.min_grace);
   next_.latest = std::min(next_.latest, next_.deadline);
 }
 

@@ -29,18 +29,24 @@ Forecaster::Forecaster(Forecaster&&) noexcept = default;
 Forecaster& Forecaster::operator=(Forecaster&&) noexcept = default;
 Forecaster::~Forecaster() = default;
 
-Context Forecaster::context() const { return {settings_, zones_}; }
+Context Forecaster::context() const { return {settings_, zones_, holidays_}; }
 
 void Forecaster::configure(const Settings& settings) {
   require(settings.coverage > 0 && settings.coverage < 1, "coverage must be between 0 and 1");
-  for (const double length : {settings.min_gap, settings.grace}) {
-    require(length >= 0 && length <= kLargestTime, "min_gap and grace must be from 0 to 1e200");
+  for (const double length : {settings.min_gap, settings.grace, settings.min_grace}) {
+    require(length >= 0 && length <= kLargestTime, "min_gap and graces must be from 0 to 1e200");
   }
   settings_ = settings;
   for (std::size_t stream = 0; stream < streams_.size(); ++stream) {
     if (streams_[stream]) streams_[stream]->look_ahead(context());
     note(stream);
   }
+}
+
+void Forecaster::set_holidays(std::vector<std::int64_t> days) {
+  require(std::ranges::is_sorted(days), "holidays must be in order");
+  holidays_ = std::move(days);
+  configure(settings_);
 }
 
 std::size_t Forecaster::add_zone(Zone zone) {

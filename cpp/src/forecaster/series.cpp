@@ -23,19 +23,18 @@ constexpr int kFirstIntervals = 3;
 
 // A young series has yet to meet its longest interval: a weekend is three of a daily job's.
 constexpr double kUnseen = 4;
+constexpr double kClockwork = 1.005;  // the longest of a few intervals over the shortest
 constexpr double kLeastLife = kHour;  // uneven lines within less may be of one run
 // A series has a beat if kMostlyOnBeat of its intervals are within a factor of kOnBeat of the
 // usual.
 constexpr double kOnBeat = 1.5, kMostlyOnBeat = 0.7;
+// A beat this close to a second may be no more than the tick of the log's clock.
+constexpr double kTick = 1e-6;
 
-// Traffic is random if its deadline is kRandom usual intervals away. The brisker it is, the more
-// chances a day it has of a false alarm, and the less it costs to wait for a few more intervals.
-constexpr double kRandom = 6, kBrisk = 400;  // the second is a usual interval, in seconds
-constexpr double kCaution = 0.15;            // more, for each factor of e by which it is brisker
+// The record fades over the longer of so many intervals and so many seconds.
+constexpr double kMemory = 256, kLeastMemory = 4 * kWeekLong;
 
-double caution(double usual) {
-  return usual < kBrisk ? 1 + kCaution * maths::log(kBrisk / std::max(usual, 1.)) : 1;
-}
+constexpr double kAlwaysExcused = kHour / 2;  // however busy the hour
 
 }  // namespace
 
@@ -51,6 +50,7 @@ Series::Series(const Memory& memory, const Moment& last, const Settings& setting
     learn(gap * memory.unit, moment);
     look_ahead(moment, settings);
   }
+  record_ = {};  // the timers had learned more than these intervals show
   // A long timetable, and the nights of a busy job, reach back further than the intervals do.
   const double units = memory.unit / unit_;
   if (!memory.slots.empty()) {
@@ -81,19 +81,24 @@ void Series::learn(double length, const Moment& moment) {
   const float gap = std::clamp(static_cast<float>(length / unit_), kShortest, kLongest);
   const float usual = count() ? pace_.usual(history_) : gap;
 
+  if (count()) learn_record(gap, moment);
   if (openings_ && openings_->within_run(gap)) weighting_.spare(kOpenings);
   weighting_.learn(gap);
   learn_openings(gap, usual, moment);
-  const bool excused = weighting_.expects_silence() && gap > Openings::kLeast * usual;
+  const bool foreseen = weighting_.expects_silence() && gap > Openings::kLeast * usual;
   simd::dispatch([&]<int W>() {
     cycle_.learn<W>(gap, history_.gaps, count(), history_.longest);
     history_.push<W>(gap);
-    pace_.learn<W>(history_, excused);
+    pace_.learn<W>(history_, foreseen);
     surge_.learn<W>(history_, usual);
   });
   const int every = count() < kEager ? 1 : count() < kKeen || cycle_.found() ? kOften : kNowAndThen;
-  if (count() % every == 0 && surge() == 0) {
-    if (const auto proof = cycle_.review(gaps())) weighting_.enter(kCycle, *proof);
+  if (count() % every == 0 && surge_.lasts(1) == 0) {
+    if (const auto proof = cycle_.review(gaps())) {
+      weighting_.enter(kCycle, *proof);
+      // A timetable that has held for most of its life explains what was waited for until now.
+      if (2 * *proof > count()) record_ = {};
+    }
   }
   if (!moment.second) return;
   keep_months(months_, moment.own, length / moment.second);
@@ -104,6 +109,27 @@ void Series::learn(double length, const Moment& moment) {
     openings_.reset();
     months_.reset();
   }
+}
+
+void Series::learn_record(double gap, const Moment& moment) {
+  const double age = surge_.age(), second = moment.second / unit_;
+  const double memory =
+      std::max(kMemory * age / static_cast<double>(count()), kLeastMemory * second);
+  record_.learn(gap, age, memory);
+  if (!second) return;
+  if (breaks_ && breaks_->stale(moment.own)) breaks_.reset();
+  if (gap <= unforeseen_) return;
+  if (!breaks_) breaks_.emplace();
+  const double length = gap / second;
+  breaks_->learn(moment.own - length, length, age / second, kSameSlot * usual() / moment.second);
+}
+
+void Series::allow_for_break(Verdict& verdict, const Moment& last) const {
+  const double seconds = breaks_->after(last.own, kSameSlot * usual() / last.second);
+  const double later = seconds * last.second / unit_ - verdict.due;
+  if (verdict.due + later <= verdict.next.latest) return;
+  if (!verdict.then) verdict.then = verdict.next.seen(1, -later), verdict.then->from = 0;
+  verdict.due += later, verdict.next.deadline += later;
 }
 
 void Series::learn_openings(double gap, double usual, const Moment& moment) {
@@ -148,18 +174,54 @@ bool Series::tiny(double length) const {
   return std::ranges::all_of(gaps(), [&](float gap) { return length < share * gap * unit_; });
 }
 
+// Whether its intervals are of like size, but for one that an extra run, as at a boot, cut short.
+bool Series::like_a_period() const {
+  const auto unlike = [&](float gap) { return kUnseen * kUnseen * gap < history_.longest; };
+  return std::ranges::count_if(gaps(), unlike) <= (count() > kFirstIntervals ? 1 : 0);
+}
+
+// Whether its last few intervals are too alike for chance.
+bool Series::clockwork() const {
+  const auto [low, high] =
+      std::ranges::minmax(gaps().first(std::min(history_.size(), kFirstIntervals)));
+  return high < kClockwork * low;
+}
+
 // A series has a deadline once it has shown that it recurs. A job's first run may log many lines,
 // so within its first hour that takes a beat, or more intervals than the history holds.
 bool Series::recurs(double second) const {
-  const bool first_hour = surge_.age() * unit_ < kLeastLife * second;
-  if (!warm()) {
-    const bool like_a_period = history_.longest <= kUnseen * kUnseen * std::ranges::min(gaps());
-    return count() > 1 && !first_hour && like_a_period;
-  }
-  if (!first_hour || cycle_.found() || count() > intervals::History::kLength) return true;
+  const double hour = kLeastLife * second, day = kDay * second;
+  // A few uneven events within one day may be somebody's afternoon of work.
+  if (!warm()) return surge_.age() >= (clockwork() ? hour : day) && like_a_period();
+  // Two bursts are no more than two events, however long the silence between them.
+  if (surge_.age() - history_.longest >= hour || count() > intervals::History::kLength) return true;
   const float beat = pace_.usual(history_);
+  if (std::abs(beat - second) < kTick * second) return false;
+  if (cycle_.found()) return true;
   const auto on_beat = [&](float gap) { return gap < kOnBeat * beat && beat < kOnBeat * gap; };
   return std::ranges::count_if(gaps(), on_beat) >= kMostlyOnBeat * history_.size();
+}
+
+// The deadline that its record has earned, for an event that is `due`.
+double Series::earned(double due, double wall, double second) const {
+  const double deadline = due + record_.allowance();
+  const double generous = std::max(deadline, kUnseen * history_.longest);
+  if (record_.punctual()) return warm() || (second && clockwork()) ? deadline : generous;
+  // What keeps no schedule must live through a week to know its quiet hours.
+  const bool young = !warm() || surge_.age() < kWeekLong * second;
+  if (!record_.earned() || (young && generous > surge_.age())) {
+    // Without a calendar, its long waits may be nights that a timetable will yet explain.
+    return second && !like_a_period() ? intervals::kNever : generous;
+  }
+  const double patient = due + record_.patience();
+  if (young) return std::max(generous, patient);
+  return patient > deadline ? std::max(deadline, excused(patient, wall, second)) : deadline;
+}
+
+// As much of a wait as the hour allows: those of the night are no excuse when it is always busy.
+double Series::excused(double wait, double wall, double second) const {
+  if (!second || !week_ || wait <= kAlwaysExcused * second) return wait;
+  return std::min(wait, std::max(week_->longest_wait(wall), kAlwaysExcused) * second);
 }
 
 Verdict Series::look_ahead(const Moment& last, const Settings& settings) {
@@ -169,11 +231,8 @@ Verdict Series::look_ahead(const Moment& last, const Settings& settings) {
   const auto in_units = [&](const std::optional<Guess>& guess) {
     return guess ? guess->seen(second) : guess;
   };
-  Guess pace = pace_.guess(history_, coverage);
+  const Guess pace = pace_.guess(history_, coverage);
   const auto seconds = [&](double units) { return units * unit_ / last.second; };
-  if (second && pace.deadline > kRandom * terms.usual) {
-    pace.deadline *= caution(seconds(terms.usual));
-  }
   constexpr auto kAbstains = std::nullopt;
   Guesses guesses = {pace,
                      cycle_.guess(coverage),
@@ -184,13 +243,24 @@ Verdict Series::look_ahead(const Moment& last, const Settings& settings) {
                          ? in_units(week_->guess(last.wall, seconds(pace_.between_runs(history_)),
                                                  seconds(pace.deadline), coverage))
                          : kAbstains};
+  if (auto& habit = guesses[kHabit];
+      habit && excused(habit->time, last.wall, second) < habit->time) {
+    habit.reset();
+  }
   if (cycle_.contradicted(gaps())) guesses[kCycle]->leads = false;
   Verdict verdict = weighting_.decide(guesses, terms);
+  unforeseen_ = verdict.next.deadline;
+  if (second && breaks_ && !(settings.muted >> kWeek & 1)) allow_for_break(verdict, last);
   double& deadline = verdict.next.deadline;
-  if (!warm() && terms.grace == 0) deadline = std::max(deadline, kUnseen * history_.longest);
-  // Where no openings are looked for, as among durations, events cannot be the lines of one run.
-  if (!recurs(settings.muted >> kOpenings & 1 ? 0 : last.second)) deadline = intervals::kNever;
+  record_.note({verdict.next.time, verdict.due, deadline - verdict.due, verdict.scale,
+                std::min(verdict.scale, terms.usual), kHour * second});
+  // With no openings to look for, the intervals are durations: they keep no hours, and must end.
+  const bool durations = settings.muted >> kOpenings & 1;
+  if (terms.grace == 0) deadline = earned(verdict.due, last.wall, durations ? 0 : second);
+  if (count() < 2 || !(durations || recurs(second))) deadline = intervals::kNever;
+  verdict.due *= unit_;
   verdict.next = verdict.next.seen(unit_);
+  deadline = std::max(deadline, verdict.due + settings.min_grace);
   if (verdict.then) verdict.then = verdict.then->seen(unit_);
   return verdict;
 }

@@ -1,6 +1,8 @@
 #pragma once
 
+#include "forecaster/breaks.hpp"
 #include "forecaster/openings.hpp"
+#include "forecaster/record.hpp"
 #include "forecaster/surge.hpp"
 #include "forecaster/weighting.hpp"
 #include "intervals/cycle.hpp"
@@ -50,8 +52,10 @@ class Series {
   double usual() const { return pace_.usual(history_) * unit_; }
   bool warm() const { return count() >= kWarm || pace_.tight() || cycle_.found(); }
 
-  // For how long after the last event it is too frequent.
-  double surge() const { return surge_.lasts(usual()); }
+  bool punctual() const { return record_.punctual(); }
+
+  // For how long after the last event it is too frequent. A rush is no news in a fitful series.
+  double surge() const { return record_.fitful() ? 0 : surge_.lasts(usual()); }
 
   // Whether an interval of this length, give or take `slack`, is expected or remembered.
   bool knows(double gap, double slack) const;
@@ -75,6 +79,8 @@ class Series {
     week_.fields("series.week", io);
     weighting_.fields(io);
     surge_.fields(io);
+    record_.fields(io);
+    breaks_.fields("series.breaks", io);
   }
 
  private:
@@ -86,6 +92,14 @@ class Series {
   std::span<const float> gaps() const { return std::span(history_.gaps, history_.size()); }
   void learn_openings(double gap, double usual, const Moment& moment);
   void learn_week(double seconds, const Moment& moment);
+  void learn_record(double gap, const Moment& moment);
+  void allow_for_break(Verdict& verdict, const Moment& last) const;
+  bool like_a_period() const;
+  bool clockwork() const;
+
+  // `wall` is the time of the last event, and `second` is as in Terms.
+  double earned(double due, double wall, double second) const;
+  double excused(double wait, double wall, double second) const;
   bool recurs(double second) const;
 
   intervals::History history_;
@@ -97,6 +111,9 @@ class Series {
   intervals::Lazy<intervals::Week> week_;
   Weighting weighting_;
   Surge surge_;
+  Record record_;
+  intervals::Lazy<Breaks> breaks_;
+  double unforeseen_ = 0;  // a longer interval is a break, which follows from the rest
 };
 
 }  // namespace ltddm::forecast

@@ -71,7 +71,7 @@ Outcome Stream::learn(double time, Kind kind, std::size_t zone, const Context& c
     return Outcome::kOutOfOrder;
   }
   behind_ = 0;
-  grace_ = context.settings.grace;
+  grace_ = context.settings.grace, min_grace_ = context.settings.min_grace;
   const bool leap = started() && leaps(time);
   if (before_ && since_leap() >= (leap ? kDoubtful : kReversible)) forget_leap();
   const double gap = time - at.last;
@@ -184,7 +184,7 @@ void Stream::pause() {
 }
 
 void Stream::look_ahead(const Context& context) {
-  grace_ = context.settings.grace;
+  grace_ = context.settings.grace, min_grace_ = context.settings.min_grace;
   track_.look_ahead(context);
   if (before_) before_->look_ahead(context);
   if (cueing_) cueing_->look_ahead(context.settings);
@@ -198,7 +198,7 @@ std::optional<Forecast> Stream::forecast(const Track& track) const {
   }
   if (!declared(track)) return track.forecast();
   const double from = at.events ? at.began : since_, time = from + every_;
-  const double late = grace_ > 0 ? grace_ : kDeclaredLate * every_;
+  const double late = std::max(grace_ > 0 ? grace_ : kDeclaredLate * every_, min_grace_);
   return Forecast{time, at.events ? std::max(time - late, from) : from, time + late, time + late};
 }
 
@@ -211,6 +211,7 @@ Status Stream::status(const Track& track, double now) const {
   if (now <= track.surge()) return Status::kTooFrequent;
   if (cued(track) && (cueing_->speaks() || cues() > 0)) return Status::kOnTime;
   if (!track.warm()) return Status::kWarmingUp;
+  if (next && next->deadline == intervals::kNever) return Status::kIrregular;
   return at.early ? Status::kEarly : Status::kOnTime;
 }
 

@@ -90,7 +90,7 @@ class Stream {
   void answer(double time, bool begins, const Context& context);
 
   bool cued(const Track& track) const { return cueing_ && track.position().kind != Kind::kOn; }
-  bool declared(const Track& track) const { return every_ > 0 && !track.warm(); }
+  bool declared(const Track& track) const { return every_ > 0 && !track.punctual(); }
   std::optional<Forecast> forecast(const Track& track) const;
   Status status(const Track& track, double now) const;
   void tell(std::size_t number, Status status, double time, const std::optional<Forecast>& stood,
@@ -101,10 +101,10 @@ class Stream {
   intervals::Lazy<Cueing> cueing_;
   double leap_ = 0;
   std::int64_t out_of_order_ = 0;
-  std::int64_t behind_ = 0;       // the events in a row that were out of order
-  std::int64_t to_replay_ = 0;    // not saved
-  double every_ = 0, since_ = 0;  // as `expect` declared them
-  double grace_ = 0;              // from the settings
+  std::int64_t behind_ = 0;           // the events in a row that were out of order
+  std::int64_t to_replay_ = 0;        // not saved
+  double every_ = 0, since_ = 0;      // as `expect` declared them
+  double grace_ = 0, min_grace_ = 0;  // from the settings
   std::int32_t declared_zone_ = 0;
   Status told_ = Status::kOnTime;  // the last alarm that was reported, or kOnTime for none
   bool set_aside_ = false;         // the leap is wild, and no event has followed it

@@ -17,6 +17,9 @@ constexpr int kEventsPerRepeat = 4;
 constexpr double kLeadMemory = 16;         // starts
 constexpr double kSureLead = maths::kLn2;  // the one that misses by half as much sets the deadline
 constexpr double kFineness = 1e-3;  // of the time between starts: smaller misses are all alike
+// The most runs that are learned in place of one holiday's, and the most steps of one rest.
+constexpr int kMostLeftOut = 512, kMostRested = 16 * kMostLeftOut;
+constexpr double kWorkingDay = 0.5;  // has at least this share of a mean day's events
 
 }  // namespace
 
@@ -58,6 +61,7 @@ bool Track::learn(double time, Kind kind, std::size_t zone_index, const Context&
 
   const bool first = now_.events++ == 0;
   const bool repeat = !first && repeats_last(time, kind, context);
+  if (!repeat && now_.kind != Kind::kOn && !context.holidays.empty()) learn_holidays(time, context);
   if (kind == Kind::kOn && !repeat) learn_start(time, zone_index, context);
   if (first) {
     now_.first = time;
@@ -65,9 +69,7 @@ bool Track::learn(double time, Kind kind, std::size_t zone_index, const Context&
   } else if (repeat) {
     ++now_.duplicates;
   } else if (now_.paused || (runs() && kind == now_.kind)) {
-    // The interval is not learned, but a timetable keeps its place.
-    if (now_.wall) now_.shift += zone.offset(time) - zone.offset(now_.began);
-    if (auto& series = now_.paused ? current() : series_[0]) series->pass(time - now_.began);
+    pass(time, zone);
     now_.early = false;
   } else {
     now_.early = warm() && time < soonest_;
@@ -80,6 +82,14 @@ bool Track::learn(double time, Kind kind, std::size_t zone_index, const Context&
   now_.last = time;
   forecast_next(context);
   return !repeat;
+}
+
+// The interval is not learned, but a timetable keeps its place.
+void Track::pass(double time, const Zone& zone) {
+  const double change = now_.wall ? zone.offset(time) - zone.offset(now_.began) : 0;
+  now_.shift += change;
+  auto& series = now_.paused ? current() : series_[0];
+  if (series) series->pass(std::max(time - now_.began + change, 0.));
 }
 
 void Track::pause() {
@@ -171,10 +181,26 @@ void Track::look_ahead(const Context& context) {
 
 void Track::forecast_next(const Context& context) {
   if (!current()) return;
+  ask_series(context);
+  if (now_.kind != Kind::kOn && !context.holidays.empty()) allow_for_holidays(context);
+  if (now_.kind != Kind::kOff || !starts_) return;
+  by_wait_ = next_.time;
+  if (starts_->warm() && lead_ > -kSureLead) heed_starts();
+}
+
+void Track::ask_series(const Context& context) {
   const Zone& zone = context.zones[now_.zone];
   Settings settings = context.settings;
-  // A run that is stuck is not excused by the night.
-  if (now_.kind == Kind::kOn) settings.muted |= 1u << kWeek | 1u << kOpenings;
+  if (now_.kind == Kind::kOn) {
+    settings.muted |= 1u << kWeek | 1u << kOpenings;  // a stuck run is not excused by the night
+    // However short a run is, its end may be as late as its start.
+    if (series_[0] && settings.grace == 0) {
+      const double wait = series_[0]->usual();
+      const Terms terms{.second = context.second(now_.zone), .usual = wait};
+      const double late = leeway({.scale = wait, .spread = wait}, terms);
+      settings.min_grace = std::max(settings.min_grace, late);
+    }
+  }
   const Verdict verdict = current()->look_ahead(moment(now_.began, zone), settings);
 
   const auto times = [&, from = now_.began](const Guess& guess) {
@@ -199,9 +225,56 @@ void Track::forecast_next(const Context& context) {
       *time = std::min(*time, next_.deadline);
     }
   }
-  if (now_.kind != Kind::kOff || !starts_) return;
-  by_wait_ = next_.time;
-  if (starts_->warm() && lead_ > -kSureLead) heed_starts();
+  due_ = next_.time + (verdict.due - verdict.next.time), ordinary_ = next_.deadline;
+}
+
+// The holiday on which it would be missed.
+std::optional<Holiday> Track::holiday_ahead(const Context& context) const {
+  const Zone& zone = context.zones[now_.zone];
+  const auto holiday = holiday_at(due_, zone, context.holidays);
+  return holiday ? holiday : holiday_at(ordinary_, zone, context.holidays);
+}
+
+// Lets the holidays before `until` go by. The runs that a schedule leaves out are learned as though
+// they had come, so that every timer keeps its place. Any other stream is paused for the day.
+void Track::rest(double until, const Context& context) {
+  const Zone& zone = context.zones[now_.zone];
+  for (int step = 0; step < kMostRested; ++step) {
+    const auto holiday = holiday_ahead(context);
+    if (!holiday) return;
+    now_.paused |= runs() || !current()->punctual() || due_ < holiday->start ||
+                   holiday->end - due_ > kMostLeftOut * (due_ - now_.began);
+    const double time = now_.paused ? holiday->end : due_;
+    if (time >= until) return;
+    now_.paused ? pass(time, zone) : learn_interval(time, zone);
+    now_.began = time;
+    ask_series(context);
+  }
+}
+
+void Track::allow_for_holidays(const Context& context) {
+  const auto holiday = holidays_.works() ? std::nullopt : holiday_ahead(context);
+  if (!holiday) return;
+  Track after = *this;
+  after.rest(kNever, context);
+  next_.deadline = std::max(next_.deadline, after.next_.deadline);
+  then_ = after.next_, then_from_ = std::min(then_from_, ordinary_);
+  if (next_.time < holiday->start) return;
+  next_ = {then_.time, then_.earliest, then_.latest, next_.deadline};
+  then_ = after.then_, then_from_ = after.then_from_;
+}
+
+void Track::learn_holidays(double time, const Context& context) {
+  const bool missed = current() && !now_.paused && time > ordinary_;
+  if (const auto holiday = missed ? holiday_ahead(context) : std::nullopt) {
+    if (!holidays_.works()) rest(time, context);
+    holidays_.rested(*holiday);
+  } else if (const auto today = holiday_at(time, context.zones[now_.zone], context.holidays)) {
+    // One run of a schedule is proof. Any other stream may have a few stray events on a day off.
+    const double days = std::max((time - now_.first) / (today->end - today->start), 1.);
+    const bool punctual = !current() || current()->punctual();
+    holidays_.ran(*today, punctual ? 1 : kWorkingDay * static_cast<double>(now_.events) / days);
+  }
 }
 
 // Until one of the two is sure, a start is a surprise only if it is one to both.

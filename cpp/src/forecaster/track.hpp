@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "forecaster/holidays.hpp"
 #include "forecaster/series.hpp"
 
 namespace ltddm::forecast {
@@ -9,6 +10,7 @@ namespace ltddm::forecast {
 struct Context {
   const Settings& settings;
   std::span<const Zone> zones;
+  std::span<const std::int64_t> holidays = {};
 
   // The length of a second in a zone's times, or 0 for plain numbers.
   double second(std::size_t zone) const { return zones[zone].dated ? zones[zone].second : 0; }
@@ -56,6 +58,12 @@ class Track {
 
   bool warm() const { return current() && current()->warm(); }
 
+  // Whether it has warmed up, and its runs start when they are due.
+  bool punctual() const {
+    return warm() &&
+           (now_.kind == Kind::kOn || current()->punctual() || (starts_ && starts_->punctual()));
+  }
+
   // Whether an event at `time` would be a further line of the same run.
   bool continues_run(double time) const {
     return now_.kind == Kind::kInstant && current() && current()->continues_run(time - now_.began);
@@ -89,6 +97,7 @@ class Track {
     io("track.early", now_.early, 0, 1);
     io("track.failed", now_.failed, 0, 1);
     io("track.wall", now_.wall, 0, 1);
+    holidays_.fields(io);
     series_[0].fields("track.waits", io);
     series_[1].fields("track.runs", io);
     io.require(may_run || !runs());
@@ -114,21 +123,29 @@ class Track {
   void learn_interval(double time, const Zone& zone);
   void learn_across(double time, double gap, double change, const Zone& zone);
   void learn_start(double time, std::size_t zone, const Context& context);
+  void pass(double time, const Zone& zone);
   void forecast_next(const Context& context);
+  void ask_series(const Context& context);
+  std::optional<Holiday> holiday_ahead(const Context& context) const;
+  void rest(double until, const Context& context);
+  void allow_for_holidays(const Context& context);
+  void learn_holidays(double time, const Context& context);
   void heed_starts();
   void allow_for_change(Forecast& forecast, const Zone& zone) const;
 
   Position now_;
   intervals::Lazy<Series> series_[2];
   intervals::Lazy<Track> starts_;
+  HolidayWork holidays_;
   double lead_ = 0;  // a moving average of the log of the waits' miss over that of `starts_`
 
   // These follow from the rest.
   Forecast next_{};
   Forecast then_{};  // what is expected after `then_from_`, if `next_` has not come by then
   double then_from_ = 0;
-  double soonest_ = 0;  // before this an event is early
-  double by_wait_ = 0;  // the time of the next start, by the waits alone
+  double due_ = 0, ordinary_ = 0;  // when it is due at the latest, and overdue, but for holidays
+  double soonest_ = 0;             // before this an event is early
+  double by_wait_ = 0;             // the time of the next start, by the waits alone
 };
 
 // The same forecast, given that the event has not come by `now`.

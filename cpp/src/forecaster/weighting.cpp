@@ -26,16 +26,6 @@ constexpr double kUsualCoverage = 0.9;
 // A night excuses no silence that has run this share of its way to the deadline before it begins.
 constexpr double kMostly = 0.7;
 
-double leeway(const Guess& guess, const Terms& terms) {
-  const double share = kLeastLate * guess.scale;
-  const double rounded = kRoundedLate * std::min(guess.scale, terms.usual);
-  if (terms.second == 0) {
-    return guess.spread < kFinest * guess.scale ? std::max(share, rounded) : share;
-  }
-  return std::max(std::min(share, kMostLeeway * terms.second),
-                  std::min(rounded, kLeastLeeway * terms.second));
-}
-
 double deadline(const Guess& guess, const Terms& terms) {
   if (terms.grace > 0) return guess.time + terms.grace;
   // Runs that are often missed widen the band and must not become excused, so the band moves the
@@ -45,6 +35,16 @@ double deadline(const Guess& guess, const Terms& terms) {
 }
 
 }  // namespace
+
+double leeway(const Guess& guess, const Terms& terms) {
+  const double share = kLeastLate * guess.scale;
+  const double rounded = kRoundedLate * std::min(guess.scale, terms.usual);
+  if (terms.second == 0) {
+    return guess.spread < kFinest * guess.scale ? std::max(share, rounded) : share;
+  }
+  return std::max(std::min(share, kMostLeeway * terms.second),
+                  std::min(rounded, kLeastLeeway * terms.second));
+}
 
 // A schedule that has nights of its own knows better than a timer that knows only the nights, and
 // the calendar better than a cycle that has lately been in step with it.
@@ -82,6 +82,7 @@ Verdict Weighting::decide(Guesses& guesses, const Terms& terms) {
   Verdict verdict{*guesses[leader_], std::nullopt};
   Guess& next = verdict.next;
   next.deadline = deadline(next, terms);
+  verdict.due = next.time, verdict.scale = next.scale;
   expects_silence_ = next.silence > 0;
   for (int timer = kPace; timer < kTimers; ++timer) {
     const auto& guess = guesses[timer];
@@ -89,7 +90,10 @@ Verdict Weighting::decide(Guesses& guesses, const Terms& terms) {
     // Beside a sure leader, a second opinion on the same event is not needed.
     const bool later = timer != kPace && guess->earliest > next.latest;
     const bool heard = terms.grace == 0 && (standings_[leader_] < kSure || guess->silence > 0);
-    if (later || heard) next.deadline = std::max(next.deadline, deadline(*guess, terms));
+    if (later || heard) {
+      next.deadline = std::max(next.deadline, deadline(*guess, terms));
+      if (guess->time > verdict.due) verdict.due = guess->time, verdict.scale = guess->scale;
+    }
     if (later && !verdict.then) verdict.then = guess;
     expects_silence_ = expects_silence_ || (guess->silence > 0 && timer != kHabit);
   }

@@ -22,9 +22,13 @@ struct Terms {
   unsigned muted = 0;
 };
 
+// By how much an event may be late, however steady its stream has been.
+double leeway(const Guess& guess, const Terms& terms);
+
 struct Verdict {
   Guess next;                 // the leader's, with the deadline of them all
   std::optional<Guess> then;  // what is to be expected once that has not come
+  double due = 0, scale = 0;  // the time and scale of the latest guess that had a say
 };
 
 // The one place where timers are compared. Each has a standing: the evidence, in nats, that it

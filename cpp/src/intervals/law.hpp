@@ -87,9 +87,6 @@ class Law {
   // Misses that have a limit need fewer: kWorst times the worst, once kEnough are known.
   static constexpr double kWorst = 3.5;
   static constexpr int kEnough = 12;
-  // What has happened twice is no surprise, nor is kAgain times as much. That can double the wait,
-  // or bring it to kValley, and no more: two outages must not excuse a third.
-  static constexpr double kAgain = 1.5, kMostExcused = 2;
 
   // In a stream that is seldom earlier than kRegular, ratios beyond kSkipped are missed runs and
   // not late ones, provided that few lie in the valley before them.
@@ -121,14 +118,11 @@ class Law {
     const double step = std::max(high - middle, 0.);
     double far = high + step * (kSteps + kWideSteps * step / high) * (1 + kUnsure / came);
     if (came >= kEnough) far = std::min(far, middle + kWorst * (sorted_[came - 1] - middle));
-    const double again = middle + kAgain * (sorted_[std::max(came - 2, 0)] - middle);
-    const double most = std::max(kValley, kMostExcused * far - 1);
-    const double late = std::max(far, std::min(again, most));
     const double missed = kMissed * centre;
     const bool seldom_late =
         size() >= kUnsure && low >= kSteady * centre && quantile(kSeldom) < missed;
     const bool light_tail = seldom_late && step <= kSkewed * (centre - low);
-    return came < size() || light_tail ? std::min(late, missed) : late;
+    return came < size() || light_tail ? std::min(far, missed) : far;
   }
 
   // A new ratio is as likely to fall in any of the size + 1 spaces around the old ones.

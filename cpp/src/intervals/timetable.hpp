@@ -118,6 +118,8 @@ class Timetable {
     const double share = std::max(coverage, std::min(coverage / (1 - upset_), kWidest));
     Guess next = law_.around(due, mean_, share);
     if (rivalled_) next.deadline += std::max(wait(rival_) - due, 0.);
+    // A further line of a run is no run, and may be left out.
+    if (slot < kLine * mean_) next.deadline += slots_[after(place_.slot)];
     next.period = period();
     return next;
   }
@@ -151,9 +153,10 @@ class Timetable {
  private:
   // An event is on its slot within kSpreads of the usual miss, plus kOfMedian of the median slot.
   static constexpr double kSpreads = 5, kOfMedian = 5e-4;
-  static constexpr double kLeeway = 0.25;  // of a slot: an event this near stands for it
-  static constexpr double kSoon = 1e-3;    // of a slot: the least that is ever left to wait
-  static constexpr double kShift = 0.125;  // of the longest slot: the most that a timetable moves
+  static constexpr double kLeeway = 0.25;   // of a slot: an event this near stands for it
+  static constexpr double kLine = 1. / 16;  // of the mean slot: a shorter one is inside a run
+  static constexpr double kSoon = 1e-3;     // of a slot: the least that is ever left to wait
+  static constexpr double kShift = 0.125;   // of the longest slot: the most that a timetable moves
   static constexpr double kLeastDrift = 0.2, kDriftStep = 0.05;  // see `keep_time`
   // A slot learns as if kFirstRounds had been seen when it was found, and never stops learning.
   static constexpr double kFirstRounds = 3, kLeastLearning = 0.03;

@@ -11,6 +11,7 @@ constexpr int kWeeks = 4;         // that a mean remembers
 constexpr double kQuiet = 0.25;   // of the present rate: an hour with less is quiet
 constexpr double kLeastLost = 3;  // events, that quiet hours must be worth
 constexpr double kMostEventsMissed = 12;
+constexpr double kSteady = 2;  // usual intervals, within which a steady pulse is missed
 
 // A rate is (exp(code / kSteps) - 1) / kFinest, which runs from nothing to 130,000 in steps of 6%.
 constexpr int kSteps = 16;
@@ -36,8 +37,11 @@ Week::Week(double first) : hour_(hour_of(first)), events_(1) {}
 
 void Week::learn(double time) {
   const std::int64_t now = hour_of(time);
-  // Of a long outage one week is learned, so that it does not wipe out all the others.
-  for (std::int64_t hour = hour_; hour < std::min(now, hour_ + kHours); ++hour) {
+  if (now >= hour_ + kHours) {  // an outage, which says nothing of any hour
+    if (seen_ < kHours) *this = {};
+    hour_ = now, events_ = 0;
+  }
+  for (std::int64_t hour = hour_; hour < now; ++hour) {
     std::uint8_t& code = codes_[modulo(hour, kHours)];
     const auto weeks = static_cast<double>(std::min<std::int64_t>(seen_++ / kHours + 1, kWeeks));
     const auto events = static_cast<double>(std::exchange(events_, 0));
@@ -77,6 +81,8 @@ double Week::until(double from, double events) const {
   return from;
 }
 
+double Week::longest_wait(double last) const { return until(last, kMostEventsMissed) - last; }
+
 std::optional<Guess> Week::guess(double last, double usual, double patience,
                                  double coverage) const {
   if (seen_ < kDayHours || usual > kSlowest) return {};
@@ -84,6 +90,8 @@ std::optional<Guess> Week::guess(double last, double usual, double patience,
   const auto quiet = [&](std::int64_t hour) { return rate(hour) < kQuiet * pace; };
   // A day can end or begin anywhere in the hour next to the quiet ones, so each side gets an hour.
   const std::int64_t now = hour_of(last), reach = hour_of(last + std::min(patience, kDay)) + 1;
+  // A steady pulse that goes on in a quiet hour has shown that the hour need not be quiet.
+  if (patience < kSteady * usual && now == hour_ && quiet(now)) return {};
   for (std::int64_t first = now; first <= reach; ++first) {
     std::int64_t end = first;
     while (end < first + kHours && quiet(end)) ++end;

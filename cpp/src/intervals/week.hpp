@@ -26,6 +26,9 @@ class Week {
   // silence of `patience` would be a surprise.
   std::optional<Guess> guess(double last, double usual, double patience, double coverage) const;
 
+  // The longest silence after `last` that chance could explain, at the usual rates of those hours.
+  double longest_wait(double last) const;
+
   template <class Io>
   void fields(Io& io) {
     io("week.hour", hour_, -kRange / kHour - 1, kRange / kHour);

@@ -5,7 +5,15 @@ from typing import Any
 
 import click
 
-from ltddm.cli.options import INPUT, OUTPUT, READER, command, format_option, number_or_text
+from ltddm.cli.options import (
+    INPUT,
+    OUTPUT,
+    READER,
+    command,
+    format_option,
+    holidays_option,
+    number_or_text,
+)
 from ltddm.cli.output import show
 from ltddm.errors import BadValue
 
@@ -26,6 +34,7 @@ _TIME: dict[str, Any] = {"type": number_or_text, "metavar": "TIME"}
 # These give a command `coverage`, and the fields of `Lengths` by their own names.
 SETTINGS = [
     click.Option(["--grace"], help="How late a stream may be (else its spread decides).", **_TIME),
+    click.Option(["--min-grace"], help="How late any stream may be, at the least.", **_TIME),
     click.Option(
         ["--expect", "expected"],
         metavar="NAME=TIME",
@@ -57,6 +66,7 @@ SETTINGS = [
 )
 @click.option("--trial", metavar="COLUMN", help="With --model, the column that tells cases apart.")
 @click.option("--plot", type=OUTPUT, help="Draw the backtest, or with --model its chances.")
+@holidays_option
 @format_option
 def forecast(
     file: Path,
@@ -68,6 +78,7 @@ def forecast(
     trial: str | None,
     plot: Path | None,
     coverage: float | None,
+    holidays: str | None,
     style: str | None,
     reading: dict[str, Any],
     **lengths: Any,
@@ -94,8 +105,10 @@ def forecast(
     for name, value in asked.items():
         if value is not None and not model:
             raise BadValue(f"--{name} needs --model, a network that `ltddm fit` saved")
+    if holidays and model:
+        raise BadValue("--holidays does not apply with --model: a network has those of its fit")
     reading = reading | ({} if trial is None else {"trial": trial})
-    question = Question(file, now, coverage, Lengths(**lengths), reading, plot)
+    question = Question(file, now, coverage, holidays, Lengths(**lengths), reading, plot)
     if storage.is_archive(file):
         if plot or model or reading:
             raise BadValue(f"{file} is no log, so --plot, --model and reading options do not apply")

@@ -12,6 +12,7 @@ from ltddm.data.times import as_times, describe
 from ltddm.errors import BadValue
 from ltddm.forecast import backtest
 from ltddm.forecast.clocks import Lengths, in_zone, is_date, local_zone, typical, wall_time
+from ltddm.forecast.forecaster import Forecaster
 from ltddm.forecast.outlets import resume
 from ltddm.forecast.watch import judged_at
 from ltddm.io import Schema, read_switches
@@ -27,13 +28,17 @@ class Question:
     file: Path
     now: float | str | None
     coverage: float | None
+    holidays: str | None
     lengths: Lengths
     reading: dict[str, Any]
     plot: Path | None
 
+    def _resume(self, state: Path | None, **more: Any) -> tuple[Forecaster, dict[str, Any]]:
+        return resume(state, coverage=self.coverage, holidays=self.holidays, **more)
+
     def of_log(self, model: Any = None, schema: Any = None) -> tuple[pd.DataFrame, Any]:
         """Each stream's status and backtest, and the time at which they are judged."""
-        forecaster = resume(None, coverage=self.coverage, model=model, n_jobs=-1)[0]
+        forecaster = self._resume(None, model=model, n_jobs=-1)[0]
         local = {"zone": local_zone()} if self.now == "now" and not model else {}
         log = read_switches(self.file, schema=schema, **local | self.reading)
         if (events := log.switches()).empty:
@@ -61,7 +66,7 @@ class Question:
         return table.assign(alarms=table["alarms"].fillna(0).astype(int)), at
 
     def of_state(self) -> pd.DataFrame:
-        forecaster, memory = resume(self.file, coverage=self.coverage)
+        forecaster, memory = self._resume(self.file)
         if (then := judged_at(forecaster, memory)) is None:
             raise BadValue(f"{self.file} has learned no events yet")
         like = then if forecaster.latest is None else forecaster.latest
@@ -87,7 +92,12 @@ class Question:
         cases = data.first.events.id is not None and not model.fitted_.core.has_rates
         if cases:
             at = None if self.now is None else _moment(self.now, data.first.events.start)
-        elif self.now is not None or self.lengths.expected or self.lengths.grace:
+        elif (
+            self.now is not None
+            or self.lengths.expected
+            or self.lengths.grace
+            or self.lengths.min_grace
+        ):
             schema = Schema.from_json(inputs.schema) if inputs.schema else None
             status, at = replace(self, plot=None).of_log(None if inputs.stimuli else model, schema)
         asked: Any = {"stimuli": data.stimuli}

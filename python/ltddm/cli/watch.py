@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from ltddm.cli.live import SETTINGS
-from ltddm.cli.options import INPUT, OUTPUT, READER, command
+from ltddm.cli.options import INPUT, OUTPUT, READER, command, holidays_option
 from ltddm.cli.output import note
 from ltddm.cli.signals import Stop
 
@@ -53,6 +53,7 @@ def _address(_: click.Context, __: click.Parameter, given: str | None) -> tuple[
     callback=_address,
     help="Serve metrics for Prometheus, on loopback unless a host is given.",
 )
+@holidays_option
 def watch(
     file: Path,
     state: Path | None,
@@ -60,6 +61,7 @@ def watch(
     clock: str,
     notify: tuple[str, ...],
     metrics: tuple[str, int] | None,
+    holidays: str | None,
     coverage: float | None,
     reading: dict[str, Any],
     **lengths: Any,
@@ -86,7 +88,8 @@ def watch(
         stack.enter_context(warnings.catch_warnings(action="always", category=UserWarning))
         if state:
             lock(state, stack)
-        forecaster, memory = resume(state, coverage=coverage, model=model and load_network(model))
+        network = model and load_network(model)
+        forecaster, memory = resume(state, coverage=coverage, holidays=holidays, model=network)
         watcher = Watch(forecaster, memory, Lengths(**lengths), clock, **reading)
         outlets = Outlets(watcher, memory, file, state, notify)
         if metrics:

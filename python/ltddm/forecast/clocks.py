@@ -55,11 +55,13 @@ class Lengths:
 
     min_gap: float | str | None = None
     grace: float | str | None = None
+    min_grace: float | str | None = None
     expected: dict[str, float | str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         periods = {f"the period of --expect {name}": every for name, every in self.expected.items()}
-        given = {"--min-gap": self.min_gap or None, "--grace": self.grace, **periods}
+        given = {"--min-gap": self.min_gap or None, "--grace": self.grace}
+        given |= {"--min-grace": self.min_grace or None, **periods}
         for option, length in given.items():
             if length is not None:
                 as_length(length, option)
@@ -72,7 +74,7 @@ class Lengths:
         def plain(length: float | str) -> float:
             return as_length(length, "length") * (unit or 1) if isinstance(length, str) else length
 
-        given = {"min_gap": self.min_gap, "grace": self.grace}
+        given = {"min_gap": self.min_gap, "grace": self.grace, "min_grace": self.min_grace}
         forecaster.set_params(**{k: plain(v) for k, v in given.items() if v is not None})
         for stream, every in self.expected.items():
             forecaster.expect(stream, plain(every), since)

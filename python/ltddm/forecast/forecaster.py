@@ -11,6 +11,7 @@ import pandas as pd
 
 from ltddm import runtime
 from ltddm._core import forecast as core
+from ltddm.data.holidays import Holidays, days_of
 from ltddm.data.times import Step, Time, as_length
 from ltddm.data.zones import offsets
 from ltddm.errors import BadType, BadValue, as_coverage, warn
@@ -22,6 +23,7 @@ from ltddm.storage import Archive, Arrays, Header
 
 FORECAST = ("predicted", "earliest", "latest", "deadline")
 _MODEL = "model/"  # begins the names of the model's arrays in a saved forecaster
+_NO_DAYS = np.zeros(0, np.int64)
 
 
 class Forecaster(Model):
@@ -34,6 +36,9 @@ class Forecaster(Model):
         model: A fitted TDDM or LTDDM. The forecaster goes on from where its training ended, and a
             stream that follows another's events is due only once such a cue has come.
         grace: A stream is overdue this long after its forecast. By default its own spread decides.
+        min_grace: No stream is overdue sooner than this after its forecast.
+        holidays: A place such as "DE-BY", or dates. A stream may rest on those days, unless it has
+            shown that it runs on them.
 
     Lengths are numbers, timedeltas or text such as "5min".
 
@@ -50,6 +55,8 @@ class Forecaster(Model):
     n_jobs: int
     grace: Step | None
     model: Any
+    min_grace: Step | None
+    holidays: Holidays | None
 
     def __init__(
         self,
@@ -58,6 +65,8 @@ class Forecaster(Model):
         n_jobs: int = 1,
         grace: Step | None = None,
         model: Any = None,
+        min_grace: Step | None = None,
+        holidays: Holidays | None = None,
     ) -> None:
         self._core = core.Forecaster(NUMBER.form(), pd.NaT)
         self._lock = threading.RLock()
@@ -68,9 +77,16 @@ class Forecaster(Model):
         self._zone = 0  # of the last times that were learned
         # The type, tzinfo and zone of the last single time, so that the next need not be parsed.
         self._familiar: tuple[Any, Any, int] = None, None, 0
-        self.model = None
+        self.model = self.holidays = None
+        self._days = _NO_DAYS  # of the holidays
         super().__init__(
-            coverage=coverage, min_gap=min_gap, n_jobs=n_jobs, grace=grace, model=model
+            coverage=coverage,
+            min_gap=min_gap,
+            n_jobs=n_jobs,
+            grace=grace,
+            model=model,
+            min_grace=min_grace,
+            holidays=holidays,
         )
 
     def _check(self, **params: Any) -> None:
@@ -78,11 +94,20 @@ class Forecaster(Model):
         runtime.threads(params["n_jobs"])
         min_gap = as_length(params["min_gap"], "min_gap") if params["min_gap"] else 0
         grace = 0 if params["grace"] is None else as_length(params["grace"], "grace")
+        min_grace = as_length(params["min_grace"], "min_grace") if params["min_grace"] else 0
+        days = self._days
+        if (holidays := params["holidays"]) is not self.holidays:
+            days = _NO_DAYS if holidays is None else days_of(holidays)
         with self._lock:
+            if self._numbers:
+                _check_calendar(self._styles[self._zone], days)
             # A watch that starts again gives the same model, and keeps what it has learned since.
             if (model := params["model"]) is not self.model and not _same(model, self.model):
                 self._teach(model, coverage)
-            self._core.configure(coverage, min_gap, grace)
+            self._core.configure(coverage, min_gap, grace, min_grace=min_grace)
+            if days is not self._days:
+                self._core.set_holidays(days)
+                self._days = days
 
     def _teach(self, model: Any, coverage: float) -> None:
         from ltddm.forecast.cues import lessons
@@ -231,7 +256,7 @@ class Forecaster(Model):
         """Declare that `stream` runs `every` so often, so that it is missed even if it never runs.
 
         It is first due that long after `since`, which by default is `latest`, and which a second
-        declaration does not move. Once it has warmed up, its own record takes over.
+        declaration does not move. Once it has shown itself punctual, its own record takes over.
 
         >>> forecaster = ltddm.Forecaster()
         >>> forecaster.expect("backup", "1d", since="2025-03-01")
@@ -294,9 +319,14 @@ class Forecaster(Model):
             names = self.streams
             header: Header = {"streams": [*names], "styles": self._styles[1:], "style": self._zone}
             arrays = dict(self._core.state([self._numbers[name] for name in names]))
-        if self.model is not None:  # it is a setting, but JSON has no place for it
+        # These are settings, but JSON has no place for them, and loading needs no list of holidays.
+        header["params"] = self.get_params() | {"model": None, "holidays": None}
+        if self.holidays is not None:
+            place = self.holidays if isinstance(self.holidays, str) else None
+            header["holidays"] = [place, self._days.tolist()]
+        if self.model is not None:
             kind, own, inner = to_archive(self.model)
-            header |= {"params": self.get_params() | {"model": None}, "model": [kind, own]}
+            header["model"] = [kind, own]
             arrays |= {_MODEL + name: array for name, array in inner.items()}
         return header, arrays
 
@@ -308,6 +338,11 @@ class Forecaster(Model):
             arrays = {k: v for k, v in arrays.items() if not k.startswith(_MODEL)}
             kind, own = header["model"]
             self.model = from_archive(Archive(kind, own, inner), TDDM, LTDDM)
+        if "holidays" in header:
+            place, days = header["holidays"]
+            self._days = np.array(days, np.int64)
+            self.holidays = place or self._days.astype("M8[D]").tolist()
+            self._core.set_holidays(self._days)
         for fields in header["styles"]:
             if (style := Style(*fields)).type not in (*DATED, "number"):
                 raise BadValue(f"unknown type of time {style.type!r}")
@@ -345,6 +380,7 @@ class Forecaster(Model):
         if names:
             self._check_sort(style, "these times are")
             zone = self._zone_of(style)
+            _check_calendar(self._styles[zone], self._days)
         vacant = chain(reversed(self._free), count(len(self._numbers) + len(self._free)))
         fresh = dict(zip(new, vacant, strict=False))
         try:
@@ -374,6 +410,11 @@ class Forecaster(Model):
             self._core.add_zone(changes, shifts, style.second, style.form())
             self._styles.append(style)
         return self._styles.index(style)
+
+
+def _check_calendar(style: Style, holidays: Any) -> None:
+    if len(holidays) and style == NUMBER:
+        raise BadValue("holidays need dates or Unix times, and these times are plain numbers")
 
 
 def _same(one: Any, other: Any) -> bool:

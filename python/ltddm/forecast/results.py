@@ -6,7 +6,10 @@ from typing import Any, NamedTuple
 Name = str | int
 Report = dict[str, Any]  # a Change, as JSON holds it
 
-STATUSES = ("warming up", "on time", "early", "overdue", "paused", "too frequent", "failed")
+STATUSES = (
+    *("warming up", "on time", "early", "overdue", "paused", "too frequent", "failed"),
+    "irregular",
+)
 ALARMS = ("overdue", "too frequent", "failed")
 TOLD = tuple(status if status in ALARMS else "recovered" for status in STATUSES)
 
@@ -26,7 +29,7 @@ OUTCOMES = {
 class Forecast(NamedTuple):
     """The next event's time, the band around it, and the time after which it is overdue.
 
-    A stream that has yet to show that it recurs has a `deadline` of infinity, or NaT.
+    A stream that has earned none has a `deadline` of infinity, or NaT.
     """
 
     time: Any

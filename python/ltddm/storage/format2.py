@@ -1,4 +1,4 @@
-"""From format 2 to format 3, which differ only in a network of hidden timers."""
+"""From format 2 to format 3, which differ in a network of hidden timers and in a forecaster."""
 
 from typing import Any
 
@@ -23,11 +23,19 @@ DROPPED = (
     *("circuit.ties", "tie.", "circuit.rivals", "rivals.", "circuit.relays", "relay."),
     "circuit.longest_trial",
 )
+# What a forecaster has gained, all of which begins at zero: so many numbers for each of its parts.
+GAINED = {
+    "series.unit": {"record.sums": 10, "series.breaks": 1},
+    "track.last": {f"holidays.{name}": 1 for name in ("day", "events", "settled", "balance")},
+}
 
 
 def upgrade(
     kind: str, header: dict[str, Any], arrays: dict[str, NDArray[Any]]
 ) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    for part in GAINED.keys() & arrays.keys():
+        size = len(arrays[part])
+        arrays = arrays | {name: np.zeros(each * size) for name, each in GAINED[part].items()}
     if "network.timer.reads" not in arrays:
         return header, arrays
     dropped = tuple(f"network.{name}" for name in DROPPED)
