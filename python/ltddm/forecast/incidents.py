@@ -12,7 +12,7 @@ from ltddm.forecast.flapping import Flapping
 from ltddm.forecast.forecaster import Forecaster
 from ltddm.forecast.results import Change, Report
 from ltddm.forecast.silence import Silence
-from ltddm.forecast.styles import Floats, Style, parse
+from ltddm.forecast.styles import NUMBER, Floats, Style, parse
 from ltddm.forecast.traffic import NO_TRAFFIC, Traffic
 
 _TIMES = ("time", "predicted", "deadline")
@@ -55,20 +55,25 @@ class Incidents:
 
 
 def _seconds(time: Any) -> Any:
-    return None if time is None or time is pd.NaT or time == math.inf else parse(time)[0]
+    if isinstance(time, float):
+        return time if time < math.inf else None
+    return None if time is None or time is pd.NaT else parse(time)[0]
 
 
 def _counted(change: Change) -> Report:
     """With times as the forecaster's core counts them."""
-    return change._asdict() | {key: _seconds(getattr(change, key)) for key in _TIMES}
+    stream, status, *times = change
+    return dict(zip(Change._fields, (stream, status, *map(_seconds, times)), strict=True))
 
 
 def _written(reports: list[Report], style: Style) -> list[Report]:
     """With times in the log's own style, as JSON holds them."""
+    if style == NUMBER:
+        return reports
     written = [dict(report) for report in reports]
     for key in _TIMES:
         known = [report for report in written if report[key] is not None]
-        times = style.many(np.array([report[key] for report in known], float)).tolist()
+        times = style.many(np.array([report[key] for report in known], float))
         for report, time in zip(known, times, strict=True):
-            report[key] = time if style.type == "number" else time.isoformat()
+            report[key] = time.isoformat()
     return written

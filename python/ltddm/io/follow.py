@@ -1,6 +1,5 @@
 """The bytes of a live log as they arrive, from a pipe or from a file that may be rotated."""
 
-import lzma
 import os
 import re
 import select
@@ -10,9 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-import pyarrow
-
 from ltddm.errors import warn
+from ltddm.io.table.formats import BADLY_PACKED, PACKED
 
 TICK = 0.1  # seconds for which bytes are gathered, and so the longest that a caller waits
 CHUNK = 1 << 24  # bytes: enough that even among 50,000 streams each has several lines at a time
@@ -70,14 +68,16 @@ def follow(path: Path) -> Arrivals:
 
 def rotated(path: Path, since: float) -> Arrivals:
     """The files such as log.1 and log-20250301.gz that were written after a time, oldest first."""
-    pattern = re.compile(re.escape(path.name) + r"[.-][\d_-]+(\.(gz|bz2|xz|zst))?")
+    packings = "|".join(map(re.escape, PACKED))
+    pattern = re.compile(rf"{re.escape(path.name)}[.-][\d_-]+({packings})?")
     try:
         found = [(p.stat().st_mtime, p) for p in path.parent.iterdir() if pattern.fullmatch(p.name)]
         for _, older in sorted(pair for pair in found if pair[0] > since):
-            with lzma.open(older) if older.suffix == ".xz" else pyarrow.input_stream(older) as file:
+            with older.open("rb") as raw:
+                file = PACKED[older.suffix](raw) if older.suffix in PACKED else raw
                 while data := file.read(CHUNK):
                     yield data, "waiting"
-    except (OSError, EOFError, lzma.LZMAError) as error:
+    except BADLY_PACKED as error:
         warn(f"what was rotated out of {path} cannot be read: {error}")
 
 

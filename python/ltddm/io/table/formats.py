@@ -25,25 +25,26 @@ from ltddm.io.table.words import looks
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _PARQUET = (".parquet", ".pq")
-_PACKED: dict[str, Callable[[IO[bytes]], Any]] = {  # as logrotate may leave a log
+PACKED: dict[str, Callable[[IO[bytes]], Any]] = {  # as logrotate may leave a log
     ".gz": gzip.open,
     ".xz": lzma.open,
     ".bz2": lambda raw: io.BufferedReader(pa.CompressedInputStream(raw, "bz2")),
     ".zst": lambda raw: io.BufferedReader(pa.CompressedInputStream(raw, "zstd")),
 }
+BADLY_PACKED = OSError, EOFError, zlib.error, lzma.LZMAError
 _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
 
 
 def suffix(path: Path) -> str:
-    return Path(path.stem if path.suffix.lower() in _PACKED else path).suffix.lower()
+    return Path(path.stem if path.suffix.lower() in PACKED else path).suffix.lower()
 
 
 def file_grid(path: Path, schema: Schema, scan: Scan) -> Grid:
     """Any extension that names no other format is text."""
     if path.is_dir():
         return _parquet(path)
-    unpack = _PACKED.get(packing := path.suffix.lower())
-    faults = (OSError, EOFError, zlib.error, lzma.LZMAError) if unpack else ()
+    unpack = PACKED.get(packing := path.suffix.lower())
+    faults = BADLY_PACKED if unpack else ()
     with path.open("rb") as raw, _damaged(f"{packing} file", *faults):
         file = unpack(raw) if unpack else raw
         if (kind := suffix(path)) in WORKBOOKS:
