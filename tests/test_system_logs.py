@@ -162,6 +162,21 @@ def test_a_stream_keeps_its_name_after_a_restart():
     assert later == [("Dump the shop", 0, "on"), ("Dump the shop", 30, "failed")]
 
 
+@pytest.mark.parametrize("form", [syslog, journal])
+def test_a_state_that_was_not_read_by_jobs_loses_the_streams_that_are_gone(form):
+    zone = "UTC" if form is journal else None
+    forecaster = ltddm.Forecaster()
+    for name in ("CRON", "cron.service", "systemd", "dump.service"):
+        forecaster.learn_many(
+            name, pd.date_range(end=NIGHT + 30 * SECOND - DAY, periods=9, tz=zone)
+        )
+    watch = Watch(forecaster, {}, Lengths(), "log", year=2025)
+    with pytest.warns(UserWarning, match="is forgotten"):
+        reports = watch.take(form(nightly(NAMED, NAMED, NAMED_FAILS)).encode(), "end")
+    assert [(x["stream"], x["status"]) for x in reports] == [("dump.service", "failed")]
+    assert forecaster.streams == ("dump.service",)
+
+
 def test_a_program_may_have_the_name_of_a_job():
     lines = [
         (NIGHT, "CROND[4]", "(root) CMD (dump)"),

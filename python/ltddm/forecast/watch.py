@@ -74,6 +74,8 @@ class Watch:
         self._caught_up, self._lag = False, math.inf
         self._arrived = self._gained = time.monotonic()
         if self._latest is not None:
+            if not (self._schema and self._schema.by_jobs):
+                self.reader.take_over(_switched(forecaster))
             self._lengths.apply(forecaster, self._latest, self._latest, self._zone)
             # The log's clock goes on from where it stood, or what was overdue would recover.
             self._arrived -= max(0, (self.now - self._latest) / second(self._latest))
@@ -103,6 +105,9 @@ class Watch:
         return memory | {"schema": schema and replace(schema, year=None).to_json()}
 
     def _learn(self, log: EventLog, skipped: list[tuple[int, str]]) -> list[Report]:
+        for stream in self.reader.retired():
+            warn(f"{stream!r} is forgotten, since each of its jobs is now a stream")
+            self.forecaster.forget(stream)
         self.skipped += len(skipped)
         for number, reason in skipped[:_SHOWN_SKIPS]:
             warn(f"line {number} is skipped: {reason}")
@@ -183,6 +188,13 @@ class Watch:
             return reports
         self._held |= {report["stream"]: report for report in reports}
         return []
+
+
+def _switched(forecaster: Forecaster) -> dict[str, bool]:
+    """For each stream that has had events, whether they are states."""
+    table = forecaster.status(forecaster.latest).reindex(columns=["stream", "events", "state"])
+    table = table[table["events"] > 0]
+    return dict(zip(map(str, table["stream"]), table["state"].notna(), strict=True))
 
 
 def _plain(value: Any) -> Any:

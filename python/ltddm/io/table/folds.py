@@ -10,10 +10,11 @@ from ltddm.data.event_log import EventLog
 from ltddm.data.spans import Ints
 from ltddm.data.times import Times, ticks
 from ltddm.io.table import system
+from ltddm.io.table.schema import JOB
 
 COUNT = "message repeated "  # how such a text begins, and the title of the column that counts
 
-_COPIED = ["host", *system.SOURCES, system.JOB, system.STATE]
+_COPIED = ["host", *system.SOURCES, JOB, system.STATE]
 _ANY_HOST = "---"  # macOS has a rule in the host's place
 _MOST = 1000  # events for one line
 _SECOND = 10**9

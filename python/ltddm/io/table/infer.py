@@ -15,7 +15,18 @@ from ltddm.io.table import dates, features, system, values, words
 from ltddm.io.table.grid import Grid, NoRows, Scan, ask
 from ltddm.io.table.roles import Roles, titles
 from ltddm.io.table.sample import Sample, repeats, sample
-from ltddm.io.table.schema import CLOCKS, LOCAL, NUMBERS, ROLES, SHAPE, UNIX, ZONED, Schema, checked
+from ltddm.io.table.schema import (
+    CLOCKS,
+    JOB,
+    LOCAL,
+    NUMBERS,
+    ROLES,
+    SHAPE,
+    UNIX,
+    ZONED,
+    Schema,
+    checked,
+)
 
 _SERIALS = (36526, 54789)  # the years 2000 to 2049, as a spreadsheet counts days
 _TITLED_SERIALS = (20_000, 80_000)  # 1954 to 2119, for numbers that are titled as dates
@@ -45,7 +56,7 @@ def infer(
         schema = replace(fresh, utc=grid.utc).overridden(checked(kept | known) | options)
 
     schema = _by_titles(schema, grid)
-    if grid.known.get("stream") == system.JOB:
+    if grid.known.get("stream") == JOB:
         schema = _of_a_system(schema)
     if (cells := values.chosen(grid.cells, schema)).empty:
         raise NoRows(f"`where` keeps no row: none has {schema.where}")
@@ -87,7 +98,7 @@ def _by_titles(schema: Schema, grid: Grid) -> Schema:
 
 def _of_a_system(schema: Schema) -> Schema:
     """The states in a system's log are those of its jobs. Any other streams are its lines."""
-    if system.JOB not in schema.stream and schema.value == (system.STATE,):
+    if JOB not in schema.stream and schema.value == (system.STATE,):
         schema = replace(schema, value=(), instants=True)
     return replace(schema, jobs=schema.jobs or {})
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 from ltddm.data.event_log import STATES
 from ltddm.io.table import system as s
 from ltddm.io.table.grid import Mask
-from ltddm.io.table.schema import Schema
+from ltddm.io.table.schema import JOB, Schema
 
 # A stream has either instants or states for good, so a job's kind is saved with the schema.
 _INSTANTS = "instants"
@@ -107,14 +107,18 @@ class Jobs:
         saved = schema.jobs or {}
         return cls(dict(saved.get("kinds", {})), dict(saved.get("names", {})))
 
+    @classmethod
+    def of_streams(cls, switched: dict[str, bool]) -> "Jobs":
+        return cls({name: _STARTS if x else _INSTANTS for name, x in switched.items()}, {})
+
     def saved(self, schema: Schema) -> Schema:
         return replace(schema, jobs={"kinds": dict(self.kinds), "names": dict(self.names)})
 
     def rows(self, cells: pd.DataFrame, schema: Schema) -> pd.DataFrame:
         """A row for each instant or switch, or for each line if the streams are not the jobs."""
-        if s.JOB not in schema.stream:
+        if not schema.by_jobs:
             return cells
-        job, state = _Coded(cells[s.JOB]), _Coded(cells[s.STATE])
+        job, state = _Coded(cells[JOB]), _Coded(cells[s.STATE])
         if not (any(state.names) or self.kinds) and all(job.names):
             return cells
         self._hear_cron(cells, job, state)
@@ -136,14 +140,14 @@ class Jobs:
             cells = cells.take(rows := np.arange(len(cells)).repeat(counts))
             job.codes, state.codes = job.codes[rows], state.codes[rows]
         state.put(~state.among([""]), list(chain.from_iterable(said)))
-        return cells.assign(**{s.JOB: job.column(), s.STATE: state.column()})
+        return cells.assign(**{JOB: job.column(), s.STATE: state.column()})
 
     def _hear_cron(self, cells: pd.DataFrame, job: "_Coded", state: "_Coded") -> None:
         """Name its failures. A command's launches are instants, unless their ends are logged."""
         launched, failed = state.among([s.LAUNCHED]), state.among([s.CHILD_FAILED])
         if launched.any():
             earlier = None if self.children is None else self.children.tail(_CHILDREN)
-            self.children = pd.concat([earlier, cells.loc[launched, ["pid", s.JOB]]])
+            self.children = pd.concat([earlier, cells.loc[launched, ["pid", JOB]]])
         if failed.any():
             commands = {} if self.children is None else dict(self.children.to_numpy().tolist())
             job.put(failed, [commands.get(pid, "") for pid in job.listed(failed)])

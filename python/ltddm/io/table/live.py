@@ -11,10 +11,11 @@ import pandas as pd
 from ltddm._core import count_lines
 from ltddm.data.event_log import EventLog
 from ltddm.errors import BadValue, warn
-from ltddm.io.table import events
+from ltddm.io.table import events, system
 from ltddm.io.table.grid import FEW, LONGEST_LINE, Layout, NoRows, Scan
 from ltddm.io.table.header import HEAD
 from ltddm.io.table.infer import infer
+from ltddm.io.table.jobs import Jobs
 from ltddm.io.table.records import is_document
 from ltddm.io.table.rows import parse
 from ltddm.io.table.schema import ROLES, Schema, checked
@@ -51,8 +52,21 @@ class LineReader:
         self._scan = Scan(lenient=True, live=True)
         self._head = ""  # the first lines, while they can still change the schema
         self._lines = self._checked = 0  # how many there are, and how many gave the schema
+        self._taken: dict[str, bool] = {}
         self._doubt: BadValue | None = None
         self._unread: list[tuple[int, str]] | None = []  # the skipped lines, until one is read
+
+    def take_over(self, switched: dict[str, bool]) -> None:
+        """Go on with streams that no schema of jobs has read, given whether each has states."""
+        self._taken = switched
+
+    def retired(self) -> list[str]:
+        """Those of them that can have no more events, once that is known. Each is given once."""
+        if not self.schema:
+            return []
+        taken, self._taken = self._taken, {}
+        gone = [name for name, states in taken.items() if not states and system.is_no_job(name)]
+        return gone if self.schema.by_jobs else []
 
     @property
     def hosts(self) -> dict[str, str]:
@@ -116,6 +130,8 @@ class LineReader:
         schema = infer(grid, self._options, self._before, lenient=True)
         if schema.prices:
             raise BadValue("closing prices are read from a whole file, and not from a live log")
+        if schema.by_jobs and self._taken:
+            schema = Jobs.of_streams(self._taken).saved(schema)
         self._layout, self.schema, self._checked, self._doubt = layout, schema, self._lines, None
 
     def _revise(self, text: str, first: int) -> None:

@@ -17,6 +17,7 @@ from ltddm.io.table.words import folded
 
 Options = dict[str, Any]
 
+JOB = "job"  # the column of a system's log that names its jobs
 ROLES = ("time", "until", "duration", "stream", "value", "trial", "features")
 SHAPE = ("until", "duration", "value", "threshold", "on", "off", "instants", "prices")
 UNIX = {"unix": 1e6, "unix-ms": 1e3, "unix-us": 1.0, "unix-ns": 1e-3}  # in microseconds
@@ -120,6 +121,11 @@ class Schema:
         """In how many ways it says what a row is."""
         stated = self.value or self.on or self.off or self.threshold is not None
         return sum(map(bool, (self.instants, stated, self.until, self.duration)))
+
+    @property
+    def by_jobs(self) -> bool:
+        """Whether its streams are the jobs in a system's log."""
+        return self.jobs is not None and JOB in self.stream
 
     def to_json(self) -> dict[str, Any]:
         fields = {k: v for k, v in asdict(self).items() if v != getattr(Schema, k)}

@@ -13,11 +13,12 @@ import pandas as pd
 import pyarrow as pa
 
 from ltddm.io.table.grid import Column, Mask
+from ltddm.io.table.schema import JOB
 
 Told = tuple[str, str]  # a job and what happened to it; there is no job in the manager's chatter
 
-JOB, STATE = "job", "state"
-SOURCES = ("program", "pid", "text")  # the columns that those two come from
+STATE = "state"
+SOURCES = ("program", "pid", "text")  # the columns that a job and its state come from
 JOURNAL_TIME = "__REALTIME_TIMESTAMP"
 KNOWN = {"stream": JOB, "value": STATE}
 
@@ -93,6 +94,14 @@ _RUNS = {"job", "run", "task", "script"}
 def is_unit(job: str) -> bool:
     """Whether this is the name of a unit. Before version 251, systemd mostly logs descriptions."""
     return bool(re.fullmatch(_UNIT, job))
+
+
+def is_no_job(stream: str) -> bool:
+    """Whether it names what only runs or holds jobs, as streams by program or by unit may."""
+    name = stream.rpartition("/")[2]  # after a host or a folder
+    if is_unit(name):
+        return _output(name, "")[0] != name
+    return name == "systemd" or bool(re.fullmatch(_CRON, name))
 
 
 def of_syslog(cells: pd.DataFrame) -> pd.DataFrame:
