@@ -12,7 +12,7 @@ from ltddm._core import count_lines
 from ltddm.data.event_log import EventLog
 from ltddm.errors import BadValue, warn
 from ltddm.io.table import events, system
-from ltddm.io.table.grid import FEW, LONGEST_LINE, Layout, NoRows, Scan
+from ltddm.io.table.grid import FEW, LONGEST_LINE, Grid, Layout, NoRows, Scan
 from ltddm.io.table.header import HEAD
 from ltddm.io.table.infer import infer
 from ltddm.io.table.jobs import Jobs
@@ -85,11 +85,13 @@ class LineReader:
     def _take(self, text: str, final: bool) -> Batch:
         first, self._lines = self._lines + 1, self._lines + count_lines(text)
         if self.schema is None and (text or final):
-            self._head += text
-            text, first = self._head if self._begin(final) else "", 1
-        elif text and first <= HEAD:
-            self._revise(text, first)
-        log, skipped = self._apply(text, first, self._scan)
+            self._head, self._scan = self._head + text, Scan(lenient=True, live=True)
+            grid = self._begin(final)
+            log, skipped = self._events(grid, self._scan) if grid else (_NOTHING, [])
+        else:
+            if text and first <= HEAD:
+                self._revise(text, first)
+            log, skipped = self._apply(text, first, self._scan)
         if len(log.on) or log.sampled is not None:
             self._unread = None
         elif self._unread is not None:
@@ -100,18 +102,18 @@ class LineReader:
             raise self._doubt
         return log, skipped
 
-    def _begin(self, final: bool) -> bool:
-        """Infer the schema, unless more lines must come first."""
+    def _begin(self, final: bool) -> Grid | None:
+        """Infer the schema and give the grid so far, unless more lines must come first."""
         # Comments may stand above a header, and its titles may be wrapped within quotation marks.
         text = self._head[:_LONGEST_PREAMBLE]
         text = re.sub(_QUOTED, lambda cell: " ".join(cell[0][1:-1].split()), text)
         count = sum(map(bool, COMMENT.sub("", text).split("\n")))
         if not final and (not count or (count < _BANNER and re.search(_UNCLOSED, text))):
-            return False
+            return None
         try:
             if not final and is_document(self._head):
                 json.loads(self._head)
-            self._infer(self._head)
+            return self._infer(self._head, self._scan)
         except NoRows:
             titled = not count or (count == 1 and has(text, WHEN | START))
             if not titled and (final or (count >= HEAD and not self._given.where)):
@@ -122,17 +124,18 @@ class LineReader:
             warn(f"waiting for more lines, since {error}")
         except (json.JSONDecodeError, RecursionError):
             pass  # the rest of the document is still to come
-        return self.schema is not None
+        return None
 
-    def _infer(self, text: str) -> None:
+    def _infer(self, text: str, scan: Scan) -> Grid:
         layout = find_layout(text, self._given, lenient=True)
-        grid = layout(text, 1, Scan(lenient=True, live=True))
+        grid = layout(text, 1, scan)
         schema = infer(grid, self._options, self._before, lenient=True)
         if schema.prices:
             raise BadValue("closing prices are read from a whole file, and not from a live log")
         if schema.by_jobs and self._taken:
             schema = Jobs.of_streams(self._taken).saved(schema)
         self._layout, self.schema, self._checked, self._doubt = layout, schema, self._lines, None
+        return grid
 
     def _revise(self, text: str, first: int) -> None:
         """Infer again if the log is young, or has doubled, or if most of it cannot be read."""
@@ -145,7 +148,7 @@ class LineReader:
                     return
                 lines = ["" if number in skipped else line for number, line in enumerate(lines, 1)]
             try:
-                self._infer("\n".join(lines) + "\n")
+                self._infer("\n".join(lines) + "\n", Scan(lenient=True, live=True))
             except BadValue as error:
                 self._doubt = error
             if self.schema != old:  # what the scan remembers must be as the new schema reads it
@@ -158,7 +161,11 @@ class LineReader:
         if not (text and self.schema):
             return _NOTHING, []
         scan.skipped = {}
-        (grid := self._layout(text, first, scan)).inherit(self.schema.titles)
+        return self._events(self._layout(text, first, scan), scan)
+
+    def _events(self, grid: Grid, scan: Scan) -> Batch:
+        assert self.schema
+        grid.inherit(self.schema.titles)
         cells = grid.cells.reindex(columns=self.schema.titles, fill_value="")
         log = _NOTHING if cells.empty else events.switches(parse(cells, self.schema, scan), scan)
         if log.schema and scan is self._scan:
