@@ -5,7 +5,6 @@ is found by LTDDM_DATA.
 """
 
 import argparse
-import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -29,9 +28,7 @@ Scores = dict[str, float]
 
 
 def read_cases(rows: pd.DataFrame, trial: str, **options: Any) -> list[ltddm.Events]:
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".* (merges|repeat,) ")
-        return ltddm.read_trials(rows, trial=trial, time="time", **options)
+    return ltddm.read_trials(rows, trial=trial, time="time", **options)
 
 
 @dataclass(frozen=True)
@@ -44,7 +41,7 @@ class Process:
 
     @cached_property
     def rows(self) -> pd.DataFrame:
-        rows = pd.read_parquet(data(f"jobs/{self.name}.parquet"))[["case", "activity", "time"]]
+        rows = pd.read_parquet(data(f"jobs/{self.name}.parquet"))
         start = rows.groupby("case")["time"].transform("min")
         rows = rows.assign(start=start, time=rows["time"].dt.floor(self.step))
         return rows.sort_values(["start", "case", "time"], kind="stable").drop(columns="start")
@@ -78,11 +75,24 @@ class Process:
             scores["band"] = remaining.between(answers["low"], answers["high"]).mean()
         return {name: float(value) for name, value in scores.items()}
 
-    def ours(self) -> Scores:
-        cases, asked = read_cases(self.rows, "case", step=self.step), self.asked()
+    @property
+    def attributes(self) -> list[str]:
+        return self.rows.columns.drop(["case", "activity", "time"]).tolist()
+
+    def cases(self, told: bool) -> list[ltddm.Events]:
+        """If `told`, with their attributes as features."""
+        features = self.attributes if told else None
+        rows = self.rows if told else self.rows.drop(columns=self.attributes)
+        return read_cases(rows, "case", stream="activity", step=self.step, features=features)
+
+    def parts(self, cases: list[ltddm.Events], moments: pd.DataFrame) -> list[ltddm.Events]:
+        ends = moments["time"] + pd.Timedelta(self.step)
+        return [cases[k].between(end=end) for k, end in zip(moments["number"], ends, strict=True)]
+
+    def ours(self, told: bool = False) -> Scores:
+        cases = self.cases(told)
         learned = cases[: self.moments.loc[self.moments["learned"], "number"].max() + 1]
-        ends = asked["time"] + pd.Timedelta(self.step)
-        parts = [cases[k].between(end=end) for k, end in zip(asked["number"], ends, strict=True)]
+        parts = self.parts(cases, self.asked())
         rows, seconds = timed(lambda: ltddm.LTDDM().fit(learned).outlook(parts))
         days = (rows[["remaining", "remaining_low", "remaining_high"]] / DAY).fillna(np.inf)
         answers = days.set_axis(["remaining", "low", "high"], axis=1).assign(
@@ -90,7 +100,7 @@ class Process:
         )
         return self.score(answers) | {"seconds": seconds}
 
-    def features(self) -> NDArray[np.float32]:
+    def features(self, told: bool) -> NDArray[np.float32]:
         """What came, how often each activity has, and the days since each and since the start."""
         moments = self.moments
         came = moments["came"].map(list).str.join("|").str.get_dummies()
@@ -99,14 +109,18 @@ class Process:
         since = came.where(came > 0).mul(days, axis=0).groupby(cases).ffill().rsub(days, axis=0)
         age, gap = days - days.groupby(cases).transform("min"), days.groupby(cases).diff()
         columns = [came, came.groupby(cases).cumsum(), since, age, gap, moments["time"].dt.hour]
+        if told:
+            values = self.rows.groupby(["case", "time"], sort=False)[self.attributes].last()
+            for _, own in values.groupby("case").ffill().items():
+                columns.append(own.astype(float) if own.dtype.kind == "f" else own.factorize()[0])
         return np.column_stack(columns).astype(np.float32)
 
-    def peer(self) -> Scores:
+    def peer(self, told: bool = False) -> Scores:
         import lightgbm
 
         from trees import SETTINGS, boost
 
-        seen, learned = self.features(), self.moments["learned"].to_numpy()
+        seen, learned = self.features(told), self.moments["learned"].to_numpy()
         labels, names = pd.factorize(self.moments["next"].map(min))
         asked = seen[self.asked().index]
 
@@ -147,12 +161,14 @@ def our_customers() -> Scores:
     return score_customers(rows["chance"], bought, seconds)
 
 
-def peer_customers() -> Scores:
-    """BG/NBD, by the likelihood of Fader, Hardie and Lee (2005), with times in weeks."""
-    from scipy.optimize import minimize
-    from scipy.special import betaln, gammaln
+def bg_nbd(past: pd.DataFrame) -> tuple[Any, Any]:
+    """Each customer's chance of buying again, and expected purchases, with times in weeks.
 
-    past, bought = customers()
+    It is the model of Fader, Hardie and Lee (2005).
+    """
+    from scipy.optimize import minimize
+    from scipy.special import betaln, gammaln, hyp2f1
+
     times, week = past.groupby("customer", sort=False)["time"], 7 * DAY
     repeats = times.size().to_numpy() - 1
     recency, age = (((end - times.min()) / week).to_numpy() for end in (times.max(), CUT))
@@ -165,13 +181,22 @@ def peer_customers() -> Scores:
         left = betaln(a + 1, b + (repeats - 1).clip(0)) - (r + repeats) * np.log(alpha + recency)
         return shared + active, np.where(repeats > 0, shared + left, -np.inf)
 
-    def answer() -> Any:
-        best = minimize(lambda p: -np.logaddexp(*logs(p)).mean(), np.zeros(4), method="L-BFGS-B").x
-        (r, alpha, _, _), (active, left) = np.exp(best), logs(best)
-        silent = ((alpha + age) / (alpha + age + LATER / week)) ** (r + repeats)
-        return np.exp(active - np.logaddexp(active, left)) * (1 - silent)
+    best = minimize(lambda p: -np.logaddexp(*logs(p)).mean(), np.zeros(4), method="L-BFGS-B").x
+    (r, alpha, a, b), (active, left) = np.exp(best), logs(best)
+    alive, past_share = (
+        np.exp(active - np.logaddexp(active, left)),
+        (alpha + age) / (alpha + age + LATER / week),
+    )
+    silent, shape = past_share ** (r + repeats), a + b + repeats - 1
+    purchases = (
+        shape / (a - 1) * (1 - silent * hyp2f1(r + repeats, b + repeats, shape, 1 - past_share))
+    )
+    return alive * (1 - silent), alive * purchases
 
-    chance, seconds = timed(answer)
+
+def peer_customers() -> Scores:
+    past, bought = customers()
+    (chance, _), seconds = timed(lambda: bg_nbd(past))
     return score_customers(chance, bought, seconds)
 
 
@@ -192,10 +217,11 @@ def main() -> None:
         "band": "in band",
     }
     rows = [
-        cells(name, tool, run(), titles)
+        cells(name, tool + ", with features" * told, run(told), titles)
         for name, task in PROCESSES.items()
         if not asked or name in asked
         for tool, run in (("ltddm", task.ours), ("LightGBM", task.peer))
+        for told in (False, True)
     ]
     tables = [table(rows)] if rows else []
     if not asked or "cdnow" in asked:

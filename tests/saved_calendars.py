@@ -44,7 +44,42 @@ def chain(rng):
     return log(left=times[left], right=times[~left], part=times)
 
 
-MAKERS = {maker.__name__: maker for maker in (rota, quarters, moved, weekly, chain)}
+def shocks(rng):
+    """A large one, or one of one sort, is soon followed by another."""
+    sizes, sorts = rng.exponential(1, 3000), rng.choice(["a", "b", "c"], 3000)
+    waits = rng.exponential(1000, 3000) / np.where(sorts == "a", 3, 1)
+    times = np.r_[0, waits.cumsum()[:-1]]
+    echoes = times[sizes > 2].repeat(3)
+    times = np.r_[times, echoes + rng.exponential(50, len(echoes))].round()
+    sizes, sorts = np.r_[sizes, rng.rand(len(echoes))], np.r_[sorts, [None] * len(echoes)]
+    rows = pd.DataFrame({"time": times, "size": sizes, "sort": sorts})
+    return Events.from_frame(rows, features=["size", "sort"], step=1)
+
+
+DAYS = pd.date_range("2024-01-01", periods=100)
+HOLIDAYS = list(DAYS[5::11].strftime("%F"))
+WEATHER = pd.DataFrame({"rain": np.arange(100) % 5 // 3, "sky": list("aabcbacbba") * 10}, DAYS)
+
+
+def sales(rng):
+    """They share steps, and depend on the weather and the holidays."""
+    rates = 40 * 0.5 ** WEATHER["rain"] * np.where(WEATHER["sky"] == "a", 2, 1)
+    counts = rng.poisson(rates.where(~DAYS.isin(pd.DatetimeIndex(HOLIDAYS)), 2))
+    hours = pd.to_timedelta(rng.randint(8, 20, counts.sum()), "h")
+    return Events.from_times({"sale": DAYS.repeat(counts) + hours}, "1h")
+
+
+MAKERS = {maker.__name__: maker for maker in (rota, quarters, moved, weekly, chain, shocks, sales)}
+
+
+def fitted(name, past):
+    holidays, known = (HOLIDAYS, WEATHER) if name == "sales" else (None, None)
+    return LTDDM(holidays=holidays).fit(past, known=known)
+
+
+def tickets(rng):
+    closes = rng.randint(5, 15, 100)
+    return [Events.from_times({"open": [0], "close": [close]}, 1) for close in closes]
 
 
 def parts(name):
@@ -59,9 +94,12 @@ if __name__ == "__main__":
     with zipfile.ZipFile(ARCHIVE, "w", zipfile.ZIP_LZMA) as archive:
         for name in MAKERS:
             past, later = parts(name)
-            model = LTDDM().fit(past)
+            model = fitted(name, past)
             with tempfile.TemporaryDirectory() as folder:
                 model.save(Path(folder, "model"))
                 archive.write(Path(folder, "model"), f"{name}.ltddm")
             found[name] = scores(model, later)
+        with tempfile.TemporaryDirectory() as folder:
+            LTDDM().fit(tickets(np.random.RandomState(0))).save(Path(folder, "model"))
+            archive.write(Path(folder, "model"), "tickets.ltddm")
         archive.writestr("scores.json", json.dumps(found))

@@ -121,9 +121,11 @@ def test_the_default_step_keeps_events_distinct(ticks, scale, spans):
     assert len(events.to_frame()) == len(pairs if spans else times)
 
 
-def test_a_coarse_step_says_how_many_it_merges():
-    with pytest.warns(UserWarning, match="merges 2 of 4 events"):
-        assert len(Events.from_times({"a": [0, 0, 0.2, 1, 7]}, 1).to_frame()) == 2
+def test_a_coarse_step_says_how_many_spans_it_merges_and_keeps_every_instant():
+    with pytest.warns(UserWarning, match="merges 1 of 3 events"):
+        spans = Events.from_spans({"a": [(0, 0.8), (1.2, 2), (7, 8)]}, 1)
+    assert len(spans.to_frame()) == 2
+    assert len(Events.from_times({"a": [0, 0, 0.2, 1, 7]}, 1).to_frame()) == 5
 
 
 def test_moving_to_another_clock_rounds_only_once():

@@ -139,6 +139,8 @@ void bind_effects(py::module_& module) {
       .value("weekday", weekday)
       .value("mark", mark)
       .value("state", state)
+      .value("category", category)
+      .value("holiday", holiday)
       .finalize();
   module.def("kinds_of_timer", timer_net::kinds_of_timer);
   py::class_<TimerView>(module, "TimerView")
@@ -147,6 +149,7 @@ void bind_effects(py::module_& module) {
       .def_readonly("unit", &TimerView::unit)
       .def_readonly("of", &TimerView::of)
       .def_readonly("period", &TimerView::period)
+      .def_readonly("offset", &TimerView::offset)
       .def_readonly("marks", &TimerView::marks)
       .def_readonly("terms", &TimerView::terms)
       .def_readonly("edges", &TimerView::edges);
@@ -247,6 +250,13 @@ void bind_facts(py::module_& module, py::class_<Model>& model) {
              }
              return all;
            })
+      .def_property_readonly("known_end",
+                             [](const Model& self) -> std::optional<Step> {
+                               const auto* network =
+                                   std::get_if<timer_net::Network>(&self.network());
+                               if (!network || network->calendar->known.steps.empty()) return {};
+                               return network->calendar->known.steps.back();
+                             })
       .def("last_counts",
            [](const Model& self) {
              const auto* network = std::get_if<timer_net::Network>(&self.network());

@@ -6,6 +6,7 @@
 
 #include "columns.hpp"
 #include "spans.hpp"
+#include "values.hpp"
 
 namespace ltddm::bindings {
 namespace {
@@ -22,7 +23,7 @@ Stretch to_stretch(py::handle events) {
 
 // From Python's Events, which must be on the model's clock. There are stimuli for all or for none.
 Trials to_trials(const std::vector<py::handle>& data, const std::vector<py::handle>& stimuli,
-                 bool afresh) {
+                 bool afresh, std::optional<const EventRows*> rows) {
   Trials trials{std::vector<Trial>(data.size()), afresh};
   for (std::size_t t = 0; t < data.size(); ++t) {
     const py::handle events = data[t];
@@ -33,12 +34,13 @@ Trials to_trials(const std::vector<py::handle>& data, const std::vector<py::hand
     trial.known_start = get<"known_start">(events).cast<bool>();
     trial.ended = get<"ended">(events).cast<bool>();
     trial.watched = get<"watched">(events).cast<std::optional<Step>>();
-    trial.instants = get<"dates">(events).cast<bool>();
+    trial.instants = get<"instants">(events).cast<bool>();
     trial.window = get<"framed">(events).cast<bool>();
     if (!afresh && get<"sampled">(events).cast<bool>()) {
       trial.untold = to_vector(Array<Step>(get<"untold">(events)()));
     }
   }
+  if (rows) (*rows)->hand_to(trials.all);
   return trials;
 }
 
@@ -78,16 +80,34 @@ void bind_inputs(py::module_& module) {
            "cues"_a, "solver"_a, "hidden"_a, "learning_rate"_a, "epochs"_a, "initial_rate"_a,
            "learn_unfinished"_a, "seed"_a, "clamped"_a, "tuning"_a)
       .def_property_readonly("leaves_choice", &Settings::leaves_choice);
+  py::class_<Known>(module, "Known")
+      .def(py::init([](const Array<Step>& steps, const std::vector<bool>& nominal,
+                       const Array<double>& cells) {
+             return Known{to_vector(steps), to_values(nominal, cells)};
+           }),
+           "steps"_a, "nominal"_a, "cells"_a)
+      .def_property_readonly("end", [](const Known& self) { return self.steps.back(); });
   py::class_<Calendar>(module, "Calendar")
       .def(py::init())
       .def(py::init([](const Array<double>& changes, const Array<double>& offsets, double origin,
-                       double step) {
-             return Calendar{{true, to_vector(changes), to_vector(offsets)}, origin, step};
+                       double step, const Array<double>& holidays) {
+             return Calendar{
+                 {true, to_vector(changes), to_vector(offsets)}, origin, step, to_vector(holidays)};
            }),
-           "changes"_a, "offsets"_a, "origin"_a, "step"_a);
+           "changes"_a, "offsets"_a, "origin"_a, "step"_a, "holidays"_a)
+      .def_readwrite("known", &Calendar::known);
+  py::class_<EventRows>(module, "EventRows")
+      .def(py::init([](const Array<Step>& trials, const Array<Step>& steps,
+                       const Array<Step>& streams, const std::vector<bool>& nominal,
+                       const Array<double>& cells) {
+             return EventRows{to_vector(trials), to_vector(steps), to_vector(streams),
+                              to_values(nominal, cells)};
+           }),
+           "trials"_a, "steps"_a, "streams"_a, "nominal"_a, "cells"_a);
   py::class_<Questions>(module, "Questions")
       .def(py::init(&to_questions), "at"_a, "within"_a, "horizon"_a, "coverage"_a, "targets"_a);
-  py::class_<Trials>(module, "Trials").def(py::init(&to_trials), "data"_a, "stimuli"_a, "afresh"_a);
+  py::class_<Trials>(module, "Trials")
+      .def(py::init(&to_trials), "data"_a, "stimuli"_a, "afresh"_a, "events"_a);
 }
 
 void bind_learning(py::class_<Model>& model) {
@@ -101,6 +121,7 @@ void bind_learning(py::class_<Model>& model) {
             return self.after(trials.all.at(0), control);
           },
           "trials"_a, "control"_a, no_gil)
+      .def("with_known", &Model::with_known, "known"_a)
       .def("save", [](const Model& self) { return to_arrays(self.save()); })
       .def_static(
           "load", [](const Arrays& arrays) { return Model::load(to_fields(arrays)); }, "arrays"_a);
@@ -137,6 +158,14 @@ Columns forecast_columns(const Model& self, const Trials& trials, const Question
   gather("kind", &Answer::on)("predicted", &Answer::predicted)("earliest", &Answer::earliest);
   return gather("latest", &Answer::latest)("chance", &Answer::chance)("next", &Answer::next)
       .columns;
+}
+
+Columns count_columns(const Model& self, const Trials& trials, const Questions& questions,
+                      const Control& control) {
+  using Row = CountAnswer;
+  Gather<Row> gather(without_gil([&] { return self.count(trials, questions, control); }));
+  gather("moment", &Row::moment)("at", &Row::at)("stream", &Row::stream);
+  return gather("expected", &Row::expected)("low", &Row::low)("high", &Row::high).columns;
 }
 
 // The log-likelihood and its number of events, over all trials.
@@ -197,6 +226,7 @@ void bind_verbs(py::class_<Model>& model) {
   model.def("predict", predict_columns, "trials"_a, "control"_a)
       .def("evaluate", evaluate_columns, "trials"_a, "control"_a)
       .def("forecast", forecast_columns, "trials"_a, "questions"_a, "control"_a)
+      .def("count", count_columns, "trials"_a, "questions"_a, "control"_a)
       .def("outlook", outlook_columns, "trials"_a, "questions"_a, "control"_a)
       .def("log_likelihood", log_likelihood, "trials"_a, "control"_a)
       .def("surprise", surprise_columns, "trials"_a, "open"_a, "control"_a)

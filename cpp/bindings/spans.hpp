@@ -73,8 +73,11 @@ class SpansView {
 // The arguments of Spans: n_steps, n_streams, stream, on and off.
 using SpansArguments = std::tuple<Step, std::size_t, Array<Step>, Array<Step>, Array<Step>>;
 
-inline std::vector<SpansArguments> to_spans(const std::vector<Stretch>& trials) {
-  std::vector<SpansArguments> all;
+// With those go the stream, step and count of each step that has several events, row by row.
+using Played = std::pair<SpansArguments, Array<Step>>;
+
+inline std::vector<Played> to_spans(const std::vector<Stretch>& trials) {
+  std::vector<Played> all;
   all.reserve(trials.size());
   for (const Stretch& trial : trials) {
     py::ssize_t count = 0;
@@ -88,7 +91,11 @@ inline std::vector<SpansArguments> to_spans(const std::vector<Stretch>& trials) 
       }
       ++s;
     }
-    all.emplace_back(trial.length, trial.streams.size(), streams, ons, offs);
+    std::vector<Step> sizes;
+    for (const auto [step, stream, size] : trial.details.rows)
+      sizes.insert(sizes.end(), {stream, step, size});
+    all.emplace_back(SpansArguments(trial.length, trial.streams.size(), streams, ons, offs),
+                     release(std::move(sizes)));
   }
   return all;
 }

@@ -97,6 +97,7 @@ struct Trial {
   Step length, from = 0;  // of the steps at which readings are compared
   Calendar calendar{};
   Step first = 0;
+  Details details{};
 };
 
 // Each dial is read at each step and after each event. So that it is also read as the engine does,
@@ -110,6 +111,7 @@ void compare(const Trial& trial, const std::vector<Dial>& dials,
   }
   Memory memory(trial.hearing, timers);
   memory.place(trial.calendar, trial.first);
+  memory.supply = {&trial.details};
   std::vector<Reading> held(dials.size(), {0, 0, -kNever});
   std::size_t noted = 0;
   const auto read_all = [&](double step) {
@@ -534,8 +536,8 @@ void a_cycle_shrugs_off_a_stray_and_makes_up_a_slip() {
 
 // The wall clock at the start of a step, from the C library.
 std::tm wall_at(const Trial& trial, double step) {
-  const auto& [zone, origin, seconds] = trial.calendar;
-  const double time = origin + (trial.first + step) * seconds;
+  const Zone& zone = trial.calendar.zone;
+  const double time = trial.calendar.origin + (trial.first + step) * trial.calendar.step;
   const bool changed = !zone.changes.empty() && time >= zone.changes[0];
   const auto local = static_cast<std::time_t>(time + zone.offsets[changed]);
   return *std::gmtime(&local);
@@ -569,6 +571,8 @@ double wall_by_definition(const Trial& trial, const Dial& dial, const Seen& seen
     }
     case Wall::kSeason:
       return wall.tm_mon % dial.of;
+    case Wall::kHoliday:
+      return (wall.tm_mon == 3 && wall.tm_mday == 1) || (wall.tm_mon == 11 && wall.tm_mday == 25);
     default: {
       if (seen.last(dial.of) == -kNever) return kNever;
       const double past = time_of_day(wall) - time_of_day(wall_at(trial, seen.last(dial.of)));
@@ -581,10 +585,11 @@ void the_calendar_follows_the_wall_clock_when_it_changes() {
   constexpr double kChange = 1711846800, kStep = 900;  // 01:00 UTC on Sunday 31 March 2024
   std::vector<Dial> dials;
   add<Wall>(dials, {Wall::kTimeOfHour, Wall::kTimeOfDay, Wall::kTimeOfWeek, Wall::kWeekday,
-                    Wall::kDayOfMonth, Wall::kDaysLeft});
+                    Wall::kDayOfMonth, Wall::kDaysLeft, Wall::kHoliday});
   add<Wall>(dials, {Wall::kRota, Wall::kSeason}, {3, 12});
   add<Wall>(dials, {Wall::kSameTime}, {kTick});
-  const auto run = [&](const Calendar& calendar, Step length) {
+  const auto run = [&](Calendar calendar, Step length) {
+    calendar.holidays = {19716, 19814};  // 25 December 2023 and 1 April 2024
     const Trial trial{four_marks(), {{20, kTick}, {31, kTock}, {133, kTick}, {270, kTick}},
                       length,       0,
                       calendar,     50};
@@ -632,6 +637,49 @@ void a_clock_of_its_own_reads_as_defined(bool summer_time, std::uint64_t seed) {
   });
 }
 
+// Each start brings a number and a category, of which either may be missing.
+void features_read_as_defined(Trial trial, std::uint64_t seed) {
+  constexpr float kHigh = 7;
+  Random random(seed, 1);
+  Sequence sequence;
+  sequence.details.features.nominal = {false, true};
+  for (const auto [step, mark] : trial.events) {
+    if (trial.hearing.marks[mark].ends) continue;
+    sequence.details.rows.push_back({step, trial.hearing.marks[mark].source, 1});
+    for (const std::size_t count : {10, 3}) {
+      sequence.details.features.cells.push_back(
+          random.chance(0.3) ? Values::kMissing : static_cast<float>(random.below(count)));
+    }
+  }
+  trial.details = sequence.details;
+  trial.hearing.examples = std::make_shared<Examples>(std::span(&sequence, 1), 3);
+  const std::vector<Dial> dials{{Feature::kNumber, Feature::kValue, 0},
+                                {Feature::kNumber, Feature::kCategory, 1},
+                                {Feature::kNumber, Feature::kSinceHigh, 0, 0, 0, 0, kHigh}};
+  compare(trial, dials, [&](const Dial& dial, const Seen& seen) {
+    const bool clock = dial.form == Feature::kSinceHigh;
+    double reading = clock ? kNever : kNoReading;
+    for (std::size_t i = 0; i < trial.details.rows.size() && trial.details.rows[i].step < seen.now;
+         ++i) {
+      const float value = trial.details.features.row(i)[dial.of];
+      if (value == Values::kMissing || (clock && value < kHigh)) continue;
+      reading = clock ? seen.now - trial.details.rows[i].step : value;
+    }
+    return reading;
+  });
+}
+
+void what_is_known_ahead_holds_until_its_next_row() {
+  Trial trial{four_marks(), {{20, kTick}}, 100, 0, {}, 50};
+  trial.calendar.known = {{60, 75, 76, 120}, {{false, true}, {1.5, 0, Values::kMissing, 2, -4, 1}}};
+  compare(trial, {{Ahead::kNumber, Ahead::kValue, 0}, {Ahead::kNumber, Ahead::kCategory, 1}},
+          [](const Dial& dial, const Seen& seen) -> double {
+            if (seen.now < 10 || seen.now >= 70) return kNoReading;
+            if (dial.of == 1) return seen.now < 25 ? 0 : seen.now < 26 ? 2 : 1;
+            return seen.now < 25 ? 1.5 : seen.now < 26 ? kNoReading : -4;
+          });
+}
+
 }  // namespace
 }  // namespace ltddm::timer_net
 
@@ -644,6 +692,7 @@ int main() {
     lengths_read_as_defined(trial);
     counters_read_as_defined(trial);
     delays_read_as_defined(trial);
+    features_read_as_defined(trial, seed);
     echoes_read_as_defined(seed);
     cycles_read_as_defined(seed);
     a_clock_of_its_own_reads_as_defined(seed == 1, seed);
@@ -654,5 +703,6 @@ int main() {
   an_echo_finds_the_bar_and_follows_a_change();
   a_cycle_shrugs_off_a_stray_and_makes_up_a_slip();
   the_calendar_follows_the_wall_clock_when_it_changes();
+  what_is_known_ahead_holds_until_its_next_row();
   for (const std::string& kind : kinds_of_timer()) CHECK(compared.contains(kind));
 }

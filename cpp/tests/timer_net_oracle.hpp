@@ -33,6 +33,7 @@ inline void walk(const Circuit& circuit, const Calendar& calendar, const Sequenc
   const int outputs = static_cast<int>(circuit.outputs);
   Memory memory(circuit, circuit.timers);
   memory.place(calendar, data.first);
+  memory.supply = {&data.details};
   for (Step step = -1; step < data.length; ++step) {
     int first = 0;
     for (int index = 0; const Mark& mark : circuit.marks) {
@@ -80,7 +81,9 @@ inline double log_drift(const Circuit& circuit, std::span<const std::size_t> row
 // and a month end. An almanac can keep half hours, but the change is no whole number of odd steps.
 inline constexpr double kHalfHour = 1800, kOddStep = 1500;
 inline Calendar spring(double step) {
-  return {{true, {1711846800}, {3600, 7200}}, 1711670400, step};
+  constexpr double kEasterMonday = 19814;
+  const Known known{{5, 40, 41, 90, 170}, {{false, true}, {1.5, 0, -2, 1, 7, 2, 0.5, 1}}};
+  return {{true, {1711846800}, {3600, 7200}}, 1711670400, step, {kEasterMonday}, known};
 }
 
 // Adds an event to a stream, if it begins after the last one has ended, and ends within the data.
@@ -100,6 +103,7 @@ inline Stream random_instants(Step length, double chance, Random& random) {
 
 // The streams are a limping beat, a lamp that follows it, a response to a stimulus that now and
 // then lasts two steps, a daily job, and some that flicker. The stimuli are instants and a flicker.
+// Each beat brings a number and a category.
 inline Sequence household(Step length, std::size_t flickers, std::uint64_t seed) {
   constexpr double kStepsInDay = 57.6;
   Random random(seed, 0);
@@ -116,6 +120,13 @@ inline Sequence household(Step length, std::size_t flickers, std::uint64_t seed)
   for (double step = 20; step < length; step += kStepsInDay) add_event(job, step, 1, length);
   Sequence data{length, {beat, lamp, response, job}, {bell, flicker(length, 0.1, random)}};
   while (flickers-- > 0) data.streams.push_back(flicker(length, 0.05, random));
+  data.details.features.nominal = {false, true};
+  for (std::size_t i = 0; i < beat.size(); i += 2) {
+    data.details.rows.push_back({beat[i], 0, 1});
+    for (const std::size_t count : {10, 3}) {
+      data.details.features.cells.push_back(static_cast<float>(random.below(count)));
+    }
+  }
   return data;
 }
 
@@ -196,6 +207,8 @@ inline void add_every_dial(Circuit& circuit, const Sequence& data, Scramble how,
       if (is(Counter::kNumber, Counter::kTotal)) {
         dial.terms = {term(true), term(false), {-1, false, found / 4.f}};
       }
+      if (form.has(kGiven) || form.primitive == Feature::kNumber) dial.of = form.has(kNominal);
+      if (is(Feature::kNumber, Feature::kSinceHigh)) dial.offset = 2 * kSlack;
       if (can_read(dial, circuit)) bare.timers.push_back({dial}), ++found;
     }
   }
@@ -231,9 +244,11 @@ inline Network scrambled(const Sequence& data, Scramble how, std::uint64_t seed)
   std::iota(streams.begin(), streams.end(), 0);
   Circuit circuit = Plain(data, streams, network.lasting).circuit;
   circuit.chained = how.chained;
+  circuit.examples = network.examples =
+      std::make_shared<Examples>(std::span(&data, 1), network.streams);
   Random random(seed, 1);
   add_every_dial(circuit, data, how, random);
-  circuit.patiences = {{0, 9}, {1, 12}, {2, 3}};
+  circuit.patiences = {{0, 9, 0.2f}, {1, 12, 0.15f}, {2, 3, 0.6f}};
   circuit.wire(*network.calendar);
   circuit.find_cues(network.streams);
   CHECK(circuit.almanac.is_used() == (how.step == kHalfHour));

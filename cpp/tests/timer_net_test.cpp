@@ -19,8 +19,7 @@ double drift_of(const Circuit& circuit, const Memory& memory, Step step,
   for (const Patience patience : circuit.patiences) {
     const bool overdue =
         memory.awaits(output) && step > memory.waits_since(output) + patience.steps;
-    if (patience.output == output && overdue)
-      floor = patience.floor_among(circuit.patiences.size());
+    if (patience.output == output && overdue) floor = patience.floor;
   }
   if (sum < kShut / 2) return floor * 0x1p-16;
   if (sum > kSure / 2) return kSureDrift;

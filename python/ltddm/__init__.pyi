@@ -11,6 +11,7 @@ from .metrics import score as score
 from .metrics import ste as ste
 from .network.estimators import LTDDM as LTDDM
 from .network.estimators import TDDM as TDDM
+from .plots.forecasts import plot_counts as plot_counts
 from .plots.forecasts import plot_forecast as plot_forecast
 from .plots.forecasts import plot_gains as plot_gains
 from .plots.raster import plot as plot

@@ -45,6 +45,12 @@ struct Outlook {
   double next;                         // that it is the next switch of any stream
 };
 
+// The events of one target that start within `Questions::within` of one moment.
+struct Count {
+  std::int64_t moment, stream;  // as in an Outlook
+  double expected, low, high;
+};
+
 // A trial as a whole, seen from one moment.
 struct Prospect {
   std::int64_t moment;

@@ -87,6 +87,10 @@ struct Answer : Outlook {
   Step at;  // the step from which it was seen
 };
 
+struct CountAnswer : Count {
+  Step at;
+};
+
 struct CaseAnswer : Prospect {
   Step at;
 };
@@ -138,6 +142,8 @@ class Model {
   // was watched. One of a list of trials has no rows for a moment before it began.
   Rows<Answer> forecast(const Trials& trials, const Questions& questions,
                         const Control& control = {}) const;
+  Rows<CountAnswer> count(const Trials& trials, const Questions& questions,
+                          const Control& control = {}) const;
   // It needs hidden timers.
   Rows<CaseAnswer> outlook(const Trials& trials, const Questions& questions,
                            const Control& control = {}) const;
@@ -158,6 +164,9 @@ class Model {
   // This model with other rates, in a network of the same shape.
   Model with_network(AnyNetwork network) const;
 
+  // This model with more that is known ahead, which replaces what it knew from its first row on.
+  Model with_known(const Known& known) const;
+
   Cues cues() const { return cues_; }
   Solver solver() const { return solver_; }
   const Position& position() const { return position_; }
@@ -176,7 +185,7 @@ class Model {
   void fit_gains(const Settings& settings, std::span<const Sequence> sequences,
                  const Calendar& calendar, const Control& control);
   void note_opening(const Sequence& sequence, Step offset);
-  void count(const Sequence& sequence, std::span<const char> before);
+  void add_to_tally(const Sequence& sequence, std::span<const char> before);
   template <class Play>
   std::vector<Stretch> play(const Trials& trials, std::span<const std::uint64_t> seeds,
                             const Control& control, Play verb) const;

@@ -31,6 +31,7 @@ std::vector<Span> predict(const Network& network, const Sequence& sequence, Stat
 struct Playback {
   std::vector<Stream> outputs, hidden;
   std::vector<std::vector<double>> evidence;  // of each output, then hidden unit, at each probe
+  Details details{};
 };
 
 // Outputs switch by themselves, with cues from the data. One whose span began before the data
@@ -58,6 +59,10 @@ Assessment assess(const Network& network, const Sequence& sequence, State& state
 std::vector<Outlook> forecast_switches(const Network& network, const Sequence& sequence,
                                        const State& state, const Questions& questions,
                                        const Control& control = {});
+
+// In order of moment, and then of target.
+std::vector<Count> count(const Network& network, const Sequence& sequence, const State& state,
+                         const Questions& questions, const Control& control = {});
 
 // As `generate`, but with every threshold drawn. An output whose span began before the data takes
 // its first switch from the sequence if that has one.

@@ -5,10 +5,9 @@
 #include <vector>
 
 #include "ltddm/error.hpp"
+#include "ltddm/values.hpp"
 
 namespace ltddm {
-
-using Step = std::int64_t;
 
 // Steps are counted in doubles, which are exact well past this.
 inline constexpr Step kMaxSteps = 2'000'000'000'000'000;
@@ -34,6 +33,11 @@ struct Sequence {
   Step silence = 0;
   bool stops = false;   // whether its steps go only as far as its last event
   bool window = false;  // whether it was given both a start and an end
+
+  Details details{};
+  // Its first and last steps that lie outside the data. They are run through as silent, but are no
+  // sign that a stream has become less busy.
+  Step unwatched_before = 0, unwatched_after = 0;
 };
 
 inline bool starts_on(const Stream& stream) { return !stream.empty() && stream.front() == 0; }
@@ -52,6 +56,10 @@ inline Sequence part_of(const Sequence& sequence, Step begin, Step end) {
   Sequence part = {end - begin,          cut(sequence.streams),  cut(sequence.stimuli),
                    sequence.known_start, sequence.first + begin, sequence.instants};
   part.window = sequence.window;
+  part.details.add(sequence.details, begin, end, -begin);
+  part.unwatched_before = std::clamp<Step>(sequence.unwatched_before - begin, 0, part.length);
+  part.unwatched_after =
+      std::clamp<Step>(sequence.unwatched_after - (sequence.length - end), 0, part.length);
   if (end == sequence.length) part.silence = sequence.silence, part.stops = sequence.stops;
   return part;
 }

@@ -24,12 +24,20 @@
 // 1 - exp(-r), which makes every answer a probability.
 namespace ltddm::timer_net {
 
+struct Arrivals;
 struct Circuit;
+struct Examples;
+struct Meter;
 struct Standing;
 class Memory;
 
 // How long a source's events last. Unless that is any time, each ON step is an event of its own.
 enum class Lasting : std::uint8_t { kOneStep, kMostlyOneStep, kAnyTime };
+
+// How many events of one stream share a step, given that any do.
+struct Size {
+  double mean = 1, spread = 0;  // as `draw_size` takes them
+};
 
 // Copies share their parts, which never change.
 struct Network {
@@ -48,7 +56,10 @@ struct Network {
   // by how many times each came.
   std::shared_ptr<const Circuit> ending;
   std::vector<double> last_counts;
-  Tuning tuning;  // which is not saved
+  std::shared_ptr<const Examples> examples;               // of features
+  std::vector<Size> sizes;                                // of each stream
+  std::vector<std::shared_ptr<const Arrivals>> arrivals;  // of the busy ones
+  Tuning tuning;                                          // which is not saved
 
   // The latest training data, from which `learn` fits the network anew as more arrives.
   std::vector<std::shared_ptr<const Sequence>> remembered;
@@ -75,6 +86,8 @@ struct State {
   bool known_start = true;
   std::vector<std::shared_ptr<const Standing>> circuits;
   std::shared_ptr<const Memory> ending{};
+  // For each of the network's arrivals. Only `follow` and `learn` keep these up.
+  std::vector<std::shared_ptr<const Meter>> meters{};
 };
 
 void state_fields(FieldWriter& io, const Network& network, State& state);
@@ -125,6 +138,9 @@ std::vector<Outlook> forecast_switches(const Network& network, const Sequence& s
                                        const State& state, const Questions& questions,
                                        const Control& control = {});
 
+std::vector<Count> count(const Network& network, const Sequence& sequence, const State& state,
+                         const Questions& questions, const Control& control = {});
+
 // One for each moment. A network with no ending has no trial end, and infinite time left.
 std::vector<Prospect> prospects(const Network& network, const Sequence& sequence,
                                 const State& state, const Questions& questions,
@@ -138,12 +154,14 @@ enum class Unit : std::uint8_t {
   number,
   count,
   steps,
-  offset,   // steps, of which there may be fewer than none
-  wall,     // seconds from the start of an hour or a day
-  week,     // seconds from the start of Monday
-  weekday,  // from 1 for Monday
-  mark,     // a place among the timer's `marks`, or one past them for none
-  state,    // 1 for ON
+  offset,    // steps, of which there may be fewer than none
+  wall,      // seconds from the start of an hour or a day
+  week,      // seconds from the start of Monday
+  weekday,   // from 1 for Monday
+  mark,      // a place among the timer's `marks`, or one past them for none
+  state,     // 1 for ON
+  category,  // its number
+  holiday,   // 1 on one
 };
 
 // A hidden timer: what it reads, and the readings at which its phase changes. An infinite last edge
@@ -151,7 +169,8 @@ enum class Unit : std::uint8_t {
 struct TimerView {
   std::string reads;  // the name of its kind
   // Such as "the time since {}". Each {} is one of `marks`, {length} is `period`, {back} is `of`
-  // as a number of switches before the last, and {sum} is the sum of `terms`.
+  // as a number of switches before the last, and {sum} is the sum of `terms`. {column} is the name
+  // of the feature or known column `of`.
   std::string words;
   Unit unit;
   int of;
@@ -162,6 +181,7 @@ struct TimerView {
   // itself.
   std::vector<std::pair<bool, double>> terms;
   std::vector<double> edges;
+  double offset;
 };
 
 // How one hidden unit, which is a timer or a pair of them, drives one kind of switch.

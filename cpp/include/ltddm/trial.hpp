@@ -12,6 +12,7 @@ namespace ltddm {
 struct Stretch {
   Step first = 0, length = 0;
   std::vector<Stream> streams;
+  Details details{};
 
   Step end() const { return first + length; }
 };

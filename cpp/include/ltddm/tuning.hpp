@@ -51,6 +51,7 @@ namespace ltddm::timer_net {
   X(pair_toll, 1.5)                                                                                 \
   X(output_toll, 0.5)        /* for each output that it drives */                                   \
   X(foreign_toll, 0.2)       /* more for another stream's dial, times the log of their number */    \
+  X(given_toll, 1)           /* more for a feature, times the log of their number */                \
   X(common_toll, 2)          /* for gains that all outputs have in common */                        \
   X(batch_toll, 4)           /* for each row that reads a date, times the trials that share one */  \
   X(scarce_tolls, 2)         /* so many times more of each, where events are few */                 \
@@ -62,7 +63,7 @@ namespace ltddm::timer_net {
   /* What holds up when the data changes. */                                                        \
   X(favours, 1)              /* how far the kinds' favours count */                                 \
   X(near_cue_favour, 1.45)   /* for the time since a cue that came shortly before */                \
-  X(frail_toll, 0.55)        /* for each event, on a clock beside a sharp and sturdier one */       \
+  X(frail_toll, 0.7)         /* for each event, on a clock beside a sharp and sturdier one */       \
   X(left_to_others, 0.5)     /* of a recruit's gains, where events are few */                       \
   /* The finish, on the exact likelihood. */                                                        \
   X(updates, 25)             /* of all the gains */                                                 \
@@ -78,6 +79,14 @@ namespace ltddm::timer_net {
   X(ending_rounds, 3)        /* of EM, at the most; 0 learns no ending */                           \
   X(ending_events, 30000)    /* about the most that it is learned from */                           \
   X(ending_points, 8)        /* for each trial, at about the most */                                \
+  /* The arrivals of a busy stream. */                                                              \
+  X(busy_events, 200)        /* in each trial, for a stream to have them */                         \
+  X(arrival_events, 8000)    /* the most on which a baseline is learned, */                         \
+  X(arrival_points, 2)       /* with so many points for each */                                     \
+  X(arrival_worth, 8)        /* the most events that one of those is evidence for */                \
+  X(day_toll, 0.25)          /* the batch that a unit of a day's excess dispersion counts as */     \
+  X(bin_events, 16)          /* that are expected between two revisions of a level, */              \
+  X(most_bins, 1000)         /* unless that makes more than these in training */                    \
   /* The rehearsal, in which the network plays by itself. */                                        \
   X(most_rehearsals, 7)                                                                             \
   X(rate_tolerance, 0.1)     /* the log of the factor by which the events may be too few or many */ \

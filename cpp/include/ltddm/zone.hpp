@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "ltddm/values.hpp"
+
 namespace ltddm {
 
 inline constexpr double kHour = 3600, kDay = 24 * kHour;  // in seconds
@@ -24,6 +26,8 @@ struct Zone {
 struct Calendar {
   Zone zone;
   double origin = 0, step = 1;
+  std::vector<double> holidays{};  // rising, as days since 1970
+  Known known{};
 };
 
 }  // namespace ltddm

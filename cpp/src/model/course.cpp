@@ -48,6 +48,9 @@ Sequence Course::sequence(Step extra, std::span<const char> lasting) const {
                     start_.end.value_or(data.first)};
   sequence.instants = trial_.instants, sequence.window = trial_.window;
   sequence.stops = trial_.ended;
+  sequence.details.add(data.details, 0, data.length, gap_);
+  sequence.unwatched_before = gap_;
+  sequence.unwatched_after = std::max<Step>(extra - trial_.silence(), 0);
   sequence.silence = trial_.ended && !trial_.watched ? Sequence::kForEver
                                                      : std::max<Step>(trial_.silence() - extra, 0);
   sequence.streams.reserve(data.streams.size());

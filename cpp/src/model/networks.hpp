@@ -9,8 +9,8 @@
 #include "ltddm/paper.hpp"
 
 // What a Model needs of each kind of network. A kind has these free functions, with the arguments
-// that ltddm/run.hpp gives them: predict, replay, generate, simulate, assess and forecast_switches.
-// It also has `fields`, and an overload of each function below.
+// that ltddm/run.hpp gives them: predict, replay, generate, simulate, assess, forecast_switches and
+// count. It also has `fields`, and an overload of each function below.
 namespace ltddm::kinds {
 
 inline State& state_of(const Network&, AnyState& states) { return std::get<State>(states); }
@@ -89,6 +89,7 @@ LTDDM_FOR_ANY_NETWORK(generate)
 LTDDM_FOR_ANY_NETWORK(simulate)
 LTDDM_FOR_ANY_NETWORK(assess)
 LTDDM_FOR_ANY_NETWORK(forecast_switches)
+LTDDM_FOR_ANY_NETWORK(count)
 #undef LTDDM_FOR_ANY_NETWORK
 
 inline std::vector<Span> follow_spans(const AnyNetwork& any, const Sequence& sequence,

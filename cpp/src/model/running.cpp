@@ -65,6 +65,8 @@ void move_by(Outlook& row, double steps) {
   row.predicted += steps, row.earliest += steps, row.latest += steps;
 }
 
+void move_by(Count&, double) {}
+
 void move_by(Prospect& row, double steps) { row.next_step += steps; }
 
 }  // namespace
@@ -181,11 +183,11 @@ Model::Rows<Row> Model::ask(const Trials& trials, const Questions& questions,
     AnyState state = course.start().following;
     const auto found = verb(sequence, state, own, inner);
 
-    const std::size_t count = found.size() / own.at.size();  // for each moment
+    const std::size_t each = found.size() / own.at.size();  // moment
     for (std::int64_t place = 0; const Step at : asked) {
       const auto moment = std::ranges::lower_bound(own.at, at - course.first()) - own.at.begin();
-      for (std::size_t i = 0; at >= course.first() && i < count; ++i) {
-        Row& row = rows.emplace_back(Row{found[moment * count + i], at});
+      for (std::size_t i = 0; at >= course.first() && i < each; ++i) {
+        Row& row = rows.emplace_back(Row{found[moment * each + i], at});
         row.moment = place;
         move_by(row, static_cast<double>(course.first()));
       }
@@ -201,6 +203,14 @@ Model::Rows<Answer> Model::forecast(const Trials& trials, const Questions& quest
                      [&](auto& sequence, auto& state, auto& own, auto& inner) {
                        return kinds::forecast_switches(*network_, sequence, state, own, inner);
                      });
+}
+
+Model::Rows<CountAnswer> Model::count(const Trials& trials, const Questions& questions,
+                                      const Control& control) const {
+  return ask<CountAnswer>(trials, questions, control,
+                          [&](auto& sequence, auto& state, auto& own, auto& inner) {
+                            return kinds::count(*network_, sequence, state, own, inner);
+                          });
 }
 
 Model::Rows<CaseAnswer> Model::outlook(const Trials& trials, const Questions& questions,
@@ -248,7 +258,8 @@ std::vector<Stretch> Model::play(const Trials& trials, std::span<const std::uint
       }
     }
     AnyState state = primed ? position_.following : AnyState{};
-    played[i] = {data.first, data.length, verb(sequence, state, seeds[i], inner).outputs};
+    Playback playback = verb(sequence, state, seeds[i], inner);
+    played[i] = {data.first, data.length, std::move(playback.outputs), std::move(playback.details)};
   });
   return played;
 }

@@ -39,7 +39,10 @@ std::optional<std::size_t> hidden_units(const Settings& settings, std::size_t st
 // days on a calendar is not: it is taken to keep to the wall clock, which rates cannot read.
 bool is_cycle(Cues cues, std::span<const Sequence> sequences, const Calendar& calendar) {
   const Sequence& data = sequences.front();
-  if (sequences.size() > 1 || data.instants ||
+  // Rates can read no values, and count no events that share a step.
+  const bool detailed = data.instants || data.details.features.width() > 0 ||
+                        calendar.known.values.width() > 0 || !calendar.holidays.empty();
+  if (sequences.size() > 1 || detailed ||
       (cues == Cues::all && data.streams.size() > kMostJointStreams)) {
     return false;
   }
@@ -106,7 +109,7 @@ Model Model::fit(const Settings& settings, const Trials& trials, const Calendar&
   }
 
   model.note_opening(sequences.front(), 0);
-  for (const Sequence& sequence : sequences) model.count(sequence, {});
+  for (const Sequence& sequence : sequences) model.add_to_tally(sequence, {});
   if (!trials.afresh) model = model.after(trials.all.front(), stage(control, 1 - kPlacingShare, 1));
   model.position_.primed = false;
   return model;
@@ -189,7 +192,7 @@ Model Model::learned(const Settings& settings, const Trials& trials, const Contr
       kinds::learn_online(network, sequence, at, lesson, own);
     });
     model.note_opening(sequence, start.end ? std::max<Step>(*start.end - opening_.first, 0) : 0);
-    model.count(sequence, start.on);
+    model.add_to_tally(sequence, start.on);
     if (trials.afresh) continue;
     const bool timed = start.end ? start.timed : trial.timed;
     model.position_ = {
@@ -202,6 +205,21 @@ Model Model::with_network(AnyNetwork network) const {
   Model model = *this;
   model.network_ = std::make_shared<AnyNetwork>(std::move(network));
   return model;
+}
+
+Model Model::with_known(const Known& known) const {
+  timer_net::Network network = std::get<timer_net::Network>(*network_);
+  Calendar calendar = *network.calendar;
+  auto& [steps, values] = calendar.known;
+  require(values.width() > 0 && known.values.nominal == values.nominal && !known.steps.empty(),
+          "the known table and the model differ in their columns");
+  // A gap between the two tables gets a row of missing values.
+  steps.erase(std::ranges::lower_bound(steps, known.steps[0]), steps.end());
+  values.cells.resize(steps.size() * values.width(), Values::kMissing);
+  steps.insert(steps.end(), known.steps.begin(), known.steps.end());
+  values.add(known.values.cells);
+  network.calendar = std::make_shared<Calendar>(std::move(calendar));
+  return with_network(std::move(network));
 }
 
 // Notes the first switch of each stream and stimulus that has shown none yet. The sequence begins
@@ -226,7 +244,7 @@ void Model::note_opening(const Sequence& sequence, Step offset) {
 }
 
 // Adds a sequence to the tally. `before` has the streams' states before it, unless it is fresh.
-void Model::count(const Sequence& sequence, std::span<const char> before) {
+void Model::add_to_tally(const Sequence& sequence, std::span<const char> before) {
   for (std::size_t s = 0; s < streams_; ++s) {
     bool on = false;
     Step since = 0;

@@ -12,6 +12,7 @@ from ltddm.cli.options import (
     command,
     format_option,
     holidays_option,
+    known_option,
     number_or_text,
 )
 from ltddm.cli.output import show
@@ -65,7 +66,9 @@ SETTINGS = [
     help="With --model, a stream to ask about. Repeatable.",
 )
 @click.option("--trial", metavar="COLUMN", help="With --model, the column that tells cases apart.")
-@click.option("--plot", type=OUTPUT, help="Draw the backtest, or with --model its chances.")
+@click.option("--count", is_flag=True, help="With --model, say how many events come --within.")
+@click.option("--plot", type=OUTPUT, help="Draw the backtest, or with --model its answers.")
+@known_option
 @holidays_option
 @format_option
 def forecast(
@@ -76,6 +79,8 @@ def forecast(
     horizon: float | str | None,
     only: tuple[str, ...],
     trial: str | None,
+    count: bool,
+    known: Path | None,
     plot: Path | None,
     coverage: float | None,
     holidays: str | None,
@@ -94,6 +99,7 @@ def forecast(
       ltddm forecast jobs.csv --now now --format json > status.json || page-me
       ltddm forecast february.csv --model pumps.ltddm --within 10min
       ltddm forecast february.csv --model pumps.ltddm --only fan --horizon 1d
+      ltddm forecast trips.csv --model trips.ltddm --count --within 1d --known weather.csv
       ltddm forecast tickets.csv --model tickets.ltddm --trial ticket --within 7d
     """
     from ltddm import storage
@@ -101,10 +107,18 @@ def forecast(
     from ltddm.forecast.clocks import Lengths
     from ltddm.forecast.results import ALARMS
 
-    asked = {"within": within, "horizon": horizon, "only": only or None, "trial": trial}
+    asked: dict[str, Any] = {
+        "within": within,
+        "horizon": horizon,
+        "only": only or None,
+        "trial": trial,
+    }
+    asked |= {"count": count or None, "known": known}
     for name, value in asked.items():
         if value is not None and not model:
             raise BadValue(f"--{name} needs --model, a network that `ltddm fit` saved")
+    if count and (within is None or horizon is not None):
+        raise BadValue("--count needs --within, such as --within 1d, and takes no --horizon")
     if holidays and model:
         raise BadValue("--holidays does not apply with --model: a network has those of its fit")
     reading = reading | ({} if trial is None else {"trial": trial})
@@ -114,7 +128,7 @@ def forecast(
             raise BadValue(f"{file} is no log, so --plot, --model and reading options do not apply")
         table = question.of_state()
     elif model:
-        table = question.of_network(model, within, horizon, only or None)
+        table = question.of_network(model, known, within, horizon, only or None, count)
     else:
         table = question.of_log()[0]
     show(table if model or style in ("csv", "json") else for_people(table), style)

@@ -52,10 +52,20 @@ class Data:
         return table.assign(trial=np.take(self.labels, table.trial)) if self.labels else table
 
 
-def load_network(path: Path) -> NetworkModel:
+def load_network(
+    path: Path, known: Path | None = None, reading: Reading | None = None
+) -> NetworkModel:
+    """A saved network, which has been told what is `known` ahead."""
     if not isinstance(model := load(path), NetworkModel):
         raise BadValue(f"{path} holds a forecaster, not a model that fit saved")
+    model.fitted_ = model.fitted_.knowing(read_known(known, reading or {}))
     return model
+
+
+def read_known(path: Path | None, reading: Reading) -> pd.DataFrame | None:
+    """Its dates are spelt as those of the events are."""
+    spelling = {key: reading[key] for key in ("date_order", "zone") if key in reading}
+    return None if path is None else io.read_known(path, **spelling)
 
 
 def read_training(files: tuple[Path, ...], stimuli: Names, reading: Reading) -> Data:
@@ -103,10 +113,15 @@ def read_prime(model: NetworkModel, path: Path | None, reading: Reading, allow_s
 
 
 def opened(
-    model_file: Path, file: Path, prime: Path | None, allow_silent: bool, reading: Reading
+    model_file: Path,
+    file: Path,
+    prime: Path | None,
+    known: Path | None,
+    allow_silent: bool,
+    reading: Reading,
 ) -> tuple[NetworkModel, Data, Any]:
     """A saved network, the data to run it over, and its prime."""
-    model = load_network(model_file)
+    model = load_network(model_file, known, reading)
     data = read_for(model, file, reading, allow_silent)
     return model, data, read_prime(model, prime, reading, allow_silent)
 
@@ -117,14 +132,15 @@ def played(
     length: float | str | None,
     stimuli: Path | None,
     prime: Path | None,
+    known: Path | None,
     allow_silent: bool,
     reading: Reading,
     **chance: Any,
 ) -> Any:
     """What a saved network generates. `chance` is its noise and its seed."""
-    model = load_network(model_file)
+    model = load_network(model_file, known, reading)
     inputs, core = model.fitted_.inputs, model.fitted_.core
-    if reading and not (prime or stimuli):
+    if reading and not (prime or stimuli or known):
         raise BadValue(f"`{next(iter(reading))}` needs a file to read: --prime or --stimuli")
     if bool(inputs.stimuli) != bool(stimuli):
         raise BadValue("--stimuli is for a model that was fitted with some, which needs it")
@@ -151,6 +167,6 @@ def summary(events: Any) -> str:
     first, *_ = trials = as_trials(events)
     step = f" of {spoken(first.step)}" if first.clock.timed else ""
     return (
-        f"{count(sum(len(trial.spans.on) for trial in trials), 'event')} "
+        f"{count(sum(int(trial.counts().sum()) for trial in trials), 'event')} "
         f"in {count(len(first.names), 'stream')}, over {count(sum(map(len, trials)), 'step')}{step}"
     )

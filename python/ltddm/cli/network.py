@@ -14,6 +14,8 @@ from ltddm.cli.options import (
     Reading,
     command,
     format_option,
+    holidays_option,
+    known_option,
     number_or_text,
     whole_or_text,
 )
@@ -37,6 +39,7 @@ def _on_a_file(function: Any) -> click.Command:
         format_option,
         _plot_option,
         _silent_option,
+        known_option,
         _prime_option,
         click.option("-o", "--output", type=OUTPUT, help="Write the table, by its extension."),
         click.argument("file", type=INPUT),
@@ -68,6 +71,8 @@ def _on_a_file(function: Any) -> click.Command:
     metavar="TIME",
     help="Test the chances of events within this long.",
 )
+@known_option
+@holidays_option
 @click.option("--explain", is_flag=True, help="Also say what drives each stream; --plot draws it.")
 @_plot_option
 @format_option
@@ -77,6 +82,7 @@ def fit(
     stimulus: tuple[str, ...],
     trial: str | None,
     within: float | str | None,
+    known: Path | None,
     explain: bool,
     plot: Path | None,
     style: str | None,
@@ -93,6 +99,7 @@ def fit(
     Examples:
       ltddm fit january.csv -o pumps.ltddm
       ltddm fit power.xlsx --value watts --threshold 30 -o fridge.ltddm
+      ltddm fit trips.csv --known weather.csv --holidays US -o trips.ltddm
       ltddm fit rat.csv --trial trial --stimulus tone -o rat.ltddm
       ltddm fit song.mid --hidden 12 -o song.ltddm --plot song.png
     """
@@ -106,9 +113,10 @@ def fit(
     data = models.read_training(files, stimulus, reading | {"trial": trial})
     if within is not None:  # so that a mistake in it is found before the work
         data.first.events.clock.count(within, "--within")
-    model.fit(data.events, stimuli=data.stimuli).save(output)
+    ahead = models.read_known(known, reading)
+    model.fit(data.events, stimuli=data.stimuli, known=ahead).save(output)
     note(f"Learned {models.summary(data.events)}, with {count(model.n_hidden_, 'hidden unit')}.")
-    table, steps = scoring.held_back(model, data, within)
+    table, steps = scoring.held_back(model, data, within, ahead)
     note(f"Saved {output}. These errors are on the last fifth of the data, when it is held back.")
     if steps:
         length = model.fitted_.inputs.clock.spoken(steps)
@@ -191,6 +199,7 @@ def surprises(
 @click.option("--stimuli", type=INPUT, help="A file with the stimuli, if the model has any.")
 @click.option("-o", "--output", type=OUTPUT, help="Write a table, or .mid, by its extension.")
 @_prime_option
+@known_option
 @_silent_option
 @_plot_option
 @format_option

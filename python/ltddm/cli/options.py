@@ -103,6 +103,11 @@ format_option = click.option(
     type=click.Choice(["table", "csv", "json"]),
     help="A table for people (the default), or csv or json for programs.",
 )
+known_option = click.option(
+    "--known",
+    type=INPUT,
+    help="A table of what is known ahead, with its times in the first column.",
+)
 holidays_option = click.option(
     "--holidays", metavar="PLACE", help="Allow for the public holidays of a place, such as DE-BY."
 )

@@ -27,7 +27,7 @@ HELD_BACK = 0.2  # the share of the events, or of the trials, on which `fit` tes
 
 
 def held_back(
-    model: NetworkModel, data: Data, within: float | str | None
+    model: NetworkModel, data: Data, within: float | str | None, known: pd.DataFrame | None
 ) -> tuple[pd.DataFrame, int]:
     """The errors on the last of the data, of a model like this one that has learned the rest.
 
@@ -39,7 +39,7 @@ def held_back(
         # The cut is just after an onset, so that the wait for the next one is tested.
         cut = int(np.quantile(data.events.spans.on, 1 - HELD_BACK, method="lower")) + 1
     earlier, later = data[:cut], data[cut:]
-    tested = model.clone().fit(earlier.events, stimuli=earlier.stimuli)
+    tested = model.clone().fit(earlier.events, stimuli=earlier.stimuli, known=known)
     clock = model.fitted_.inputs.clock
     steps = _usual_wait(later.events) if within is None else int(clock.count(within, "--within"))
     length = steps * clock.step if steps or within is not None else None

@@ -78,19 +78,25 @@ class Question:
     def of_network(
         self,
         path: Path,
+        known: Path | None,
         within: float | str | None,
         horizon: float | str | None,
         only: tuple[str, ...] | None,
+        count: bool,
     ) -> pd.DataFrame:
         """The network's own table, with the statuses of `watch --model` if any option asks."""
         from ltddm.cli.models import load_network, read_for
-        from ltddm.plots.forecasts import plot_forecast
+        from ltddm.plots.forecasts import plot_counts, plot_forecast
 
-        inputs, status, at = (model := load_network(path)).fitted_.inputs, None, None
+        inputs, status, at = (
+            (model := load_network(path, known, self.reading)).fitted_.inputs,
+            None,
+            None,
+        )
         # A live log is often short, so a stream that it lacks has had no events.
         data = read_for(model, self.file, self.reading, allow_silent=True)
         cases = data.first.events.id is not None and not model.fitted_.core.has_rates
-        if cases:
+        if cases or count:
             at = None if self.now is None else _moment(self.now, data.first.events.start)
         elif (
             self.now is not None
@@ -102,15 +108,17 @@ class Question:
             status, at = replace(self, plot=None).of_log(None if inputs.stimuli else model, schema)
         asked: Any = {"stimuli": data.stimuli}
         asked |= {} if self.coverage is None else {"coverage": self.coverage}
-        if cases and only is None and horizon is None:
+        if count:
+            assert within is not None
+            table = model.count(data.events, within, at, only, **asked)
+        elif cases and only is None and horizon is None:
             table = _by_urgency(model.outlook(data.events, at, within, **asked))
         else:
             table = model.forecast(data.events, at, within, horizon, streams=only, **asked)
         if self.plot:
             events, stimuli = data.first.events, data.first.stimuli
-            plot_forecast(
-                model, events, within, streams=only, until=at, stimuli=stimuli, path=self.plot
-            )
+            draw: Any = plot_counts if count else plot_forecast
+            draw(model, events, within, streams=only, until=at, stimuli=stimuli, path=self.plot)
         table = data.labelled(table)
         if status is None:
             return table

@@ -129,11 +129,14 @@ class EventLog:
         }
         return pd.DataFrame(rows).dropna(subset="time")
 
-    def default_step(self, start: Any = None) -> float:
+    def default_step(self, start: Any = None, *, apart: bool = False) -> float:
         """A round step that keeps events distinct. For datetimes it is in seconds.
 
         It is the coarsest that keeps the times as written, unless they have needless digits. Dates
         get a day. The clock has a step at `start`, or else at the first time.
+
+        Two instants get an OFF step between them, unless their times are dates, or were written too
+        coarsely to tell them all apart. With `apart` they always do.
         """
         if self.spacing is not None:
             return self.spacing
@@ -150,11 +153,11 @@ class EventLog:
         length = max(at.max(initial=0), lead)
         noise = _NOISY_ULPS * (math.ulp(length) + (0 if dated else math.ulp(first)))
         gaps = _core.gaps(lanes, at, noise)
-        if self.has_dates and _divides(_DAY, [np.array([lead]), at], noise):
+        if not apart and self.has_dates and _divides(_DAY, [np.array([lead]), at], noise):
             return _DAY
-        # Two instants need an OFF step between them.
         instants = self.off is None or (self.off == self.on).any()
-        distinct = gaps.min(initial=math.inf) / (2 if instants else 1)
+        tied = self.off is None and len(gaps) + len(pd.unique(lanes)) < len(lanes)
+        distinct = gaps.min(initial=math.inf) / (2 if instants and (apart or not tied) else 1)
         typical = float(np.median(gaps[:: len(gaps) // _ENOUGH_GAPS | 1])) if len(gaps) else length
         # Numbers as large as Unix nanoseconds are too coarse for a step of 1.
         top = max(math.ceil(math.log10(noise * _CLEAR_OF_NOISE)), 0)

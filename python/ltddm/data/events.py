@@ -142,16 +142,19 @@ class Events(Placed):
         return self.spans.to_dense()
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each ON span, in order of time: stream, start, end.
+        """A row for each event, in order of time: stream, start, end, and any features.
 
         >>> Events.from_array([0, 1, 1, 0], ["pump"]).to_frame()
           stream  start  end
         0   pump      1    3
         """
-        spans, order = self.spans, np.argsort(self.spans.on, kind="stable")
-        stream = pd.Index(self.streams).take(spans.stream[order])
-        start, end = self.clock.times(spans.on[order]), self.clock.times(spans.off[order])
-        return pd.DataFrame({"stream": stream, "start": start, "end": end})
+        exact, on, off = self.each_event()
+        order = np.lexsort((exact.stream, on))
+        stream = pd.Index(self.streams).take(exact.stream[order])
+        start, end = self.clock.times(on[order]), self.clock.times(off[order])
+        rows = pd.DataFrame({"stream": stream, "start": start, "end": end})
+        features = exact.take(order).features
+        return pd.concat([rows, features.to_frame()], axis=1) if features else rows
 
     def between(self, start: Time | None = None, end: Time | None = None) -> Self:
         """The part from the time `start` up to, but not including, `end`.
@@ -217,7 +220,11 @@ class Events(Placed):
             sample = self.clock.values(np.array([n_steps - 1]))[0]
             return replace(both, exact=replace(both.exact_times(), last_sample=sample))
         if ours.exact and theirs.exact:
-            return replace(both, exact=Exact.joined([ours.exact_times(), theirs.exact_times()]))
+            parts = [ours.exact_times(), theirs.exact_times()]
+            exact = replace(Exact.joined(parts), features=Exact.features_of(parts))
+            return replace(
+                both, exact=exact, instants=exact.off is None and len(exact.on) > len(spans.on)
+            )
         return both
 
     def __getitem__(self, steps: slice) -> Self:
@@ -242,7 +249,11 @@ class Events(Placed):
             (e.streams, e.n_steps, e.clock.sort, e.start, e.step) for e in (self, other)
         )
         columns = ([e.spans.stream, e.spans.on, e.spans.off] for e in (self, other))
-        return ours == theirs and all(map(np.array_equal, *columns))
+        if ours != theirs or not all(map(np.array_equal, *columns)):
+            return False
+        return not (self.instants and other.instants) or np.array_equal(
+            self.counts(), other.counts()
+        )
 
     def __hash__(self) -> int:
         return hash((self.streams, self.n_steps))
@@ -250,7 +261,7 @@ class Events(Placed):
     def __repr__(self) -> str:
         clock = f" of {spoken(self.step)} from {self.start}" if self.clock.timed else ""
         return (
-            f"<Events: {len(self.spans.on):,} events in {listed(self.streams)}, "
+            f"<Events: {self.counts().sum():,} events in {listed(self.streams)}, "
             f"{self.n_steps:,} steps{clock}>"
         )
 
@@ -264,7 +275,7 @@ class Events(Placed):
         counts, _, _ = np.histogram2d(spans.stream[seen], spans.on[seen], bins, extent)
         heights = np.ceil(counts / counts.max(1, keepdims=True).clip(1) * (len(BARS) - 1))
         table = {
-            "events": spans.counts()[:shown],
+            "events": self.counts()[:shown],
             "ON": [f"{steps / length:.1%}" for steps in spans.steps_on()[:shown]],
             "over time": ["".join(row) for row in BARS[heights.astype(int)]],
         }

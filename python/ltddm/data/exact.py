@@ -9,6 +9,8 @@ from ltddm import _core
 from ltddm.data.clock import Clock
 from ltddm.data.spans import Ints
 from ltddm.data.times import Raw, ticks
+from ltddm.data.values import LACKING, Features
+from ltddm.errors import BadValue, listed
 
 FOR_EVER = 2**62  # the step at which a span with no end does end
 
@@ -24,6 +26,7 @@ class Exact:
     last_sample: Any = None
     since: Self | None = None  # each stream's first sample, as an instant
     loose: bool = False  # whether some may lie outside the clock, as a slice has all its parent's
+    features: Features | None = None
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
@@ -33,6 +36,15 @@ class Exact:
             off = np.concatenate([part.on if part.off is None else part.off for part in parts])
         stream = np.concatenate([part.stream for part in parts])
         return cls(stream, np.concatenate([part.on for part in parts]), off, parts[0].start)
+
+    @staticmethod
+    def features_of(parts: list["Exact"]) -> Features | None:
+        """Those of all their events, which must all have some or all have none."""
+        if not (given := [part.features for part in parts if part.features]):
+            return None
+        if any(len(part.on) for part in parts if not part.features):
+            raise BadValue(LACKING.format(listed(given[0].columns.names)))
+        return Features.joined(given)
 
     def steps(self, clock: Clock) -> tuple[Ints, Ints]:
         """Each event's first step and the step after its last. Even the briefest gets one step."""
@@ -51,7 +63,9 @@ class Exact:
     def take(self, rows: Any) -> Self:
         off = None if self.off is None else self.off[rows]
         stream, on = self.stream[rows], self.on[rows]
-        return type(self)(stream, on, off, self.start, self.last_sample, self.since, self.loose)
+        features = self.features and Features(self.features.columns, self.features.cells[rows])
+        known = self.start, self.last_sample, self.since
+        return type(self)(stream, on, off, *known, self.loose, features)
 
     def renumbered(self, places: Ints) -> Self:
         """Move stream i to `places[i]`, or drop it where that is negative."""

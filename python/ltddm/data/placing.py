@@ -14,13 +14,13 @@ from ltddm.data.event_log import EventLog
 from ltddm.data.exact import Exact
 from ltddm.data.spans import Ints, Spans, numbered
 from ltddm.data.times import as_times, describe, raw, spoken
+from ltddm.data.values import Columns, Features
 from ltddm.errors import BadValue, warn
 
 P = TypeVar("P", bound="Placed")
 
 # Stands for each row's trial when there is only one: its value then broadcasts over the rows.
 THE_ONLY: Any = slice(1)
-DAY = pd.Timedelta(days=1)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,7 +38,9 @@ class Placed:
     id: Any = None  # a trial's value in its table's column of trials
     # For one of some trials that share a calendar: the steps through which it was watched.
     watched: int | None = None
-    dates: bool = False  # whether each ON step is an event, since its times were only dates
+    # Whether some are instants that share a step or its neighbour, and so outnumber their spans.
+    instants: bool = False
+    apart: Any = None  # then, if the step was not given, a finer one at which no two are neighbours
     framed: bool = False  # whether it was given both a start and an end, or is an array
 
     @classmethod
@@ -46,17 +48,22 @@ class Placed:
         """Each trial of a log, on the clock that it asks for. They share one block of memory."""
         known_start = log.in_steps or log.start is not None
         ends = log.end is None and log.sampled is None
-        parts = _counted(log) if log.in_steps else _rounded(log, may_repeat)
+        parts, instants = (_counted(log), False) if log.in_steps else _rounded(log, may_repeat)
         framed = known_start and not ends
-        dates = log.has_dates and parts[0][1].step == DAY
+        apart = _clock_for(log, apart=True).step if instants and log.step is None else None
         last = None
         if log.shares_calendar:
             last = max(clock.first + spans.n_steps for spans, clock, _ in parts)
         return [
             cls(
                 *(log.names, spans, clock, known_start, ends and spans.n_steps > 0, log.named),
-                *(exact, log.schema, log.ids.get(name, name)),  # type: ignore[arg-type]
-                *(None if last is None else last - clock.first, dates, framed),
+                exact=exact,
+                schema=log.schema,
+                id=log.ids.get(name, name),  # type: ignore[arg-type]
+                watched=None if last is None else last - clock.first,
+                instants=instants,
+                apart=apart,
+                framed=framed,
             )
             for (spans, clock, exact), name in zip(parts, log.trials or [None], strict=True)
         ]
@@ -102,6 +109,9 @@ class Placed:
 
     def exact_times(self) -> Exact:
         """The exact times of just these events, or else the times of their steps."""
+        if self.exact is None and self.instants:
+            stream, steps = self.spans.steps()
+            return Exact(stream, self.clock.values(1.0 * steps))
         if self.exact is None:
             on, off = (self.clock.values(1.0 * steps) for steps in (self.spans.on, self.spans.off))
             return Exact(self.spans.stream, on, off)
@@ -109,6 +119,17 @@ class Placed:
             return self.exact
         on, off = self.exact.steps(self.clock)
         return self.exact.take((off > 0) & (on < self.n_steps))
+
+    def each_event(self) -> tuple[Exact, Ints, Ints]:
+        """These events' exact times, with each one's first step and the step after its last."""
+        if not self.instants and not (self.exact and self.exact.features):
+            return Exact(self.spans.stream, self.spans.on), self.spans.on, self.spans.off
+        on, off = (exact := self.exact_times()).steps(self.clock)
+        return exact, on.clip(0, self.n_steps - 1), off.clip(1, self.n_steps)
+
+    def counts(self) -> Ints:
+        """The number of events in each stream."""
+        return np.bincount(self.each_event()[0].stream, minlength=len(self.streams))
 
     def to_log(self) -> EventLog:
         """The events at their exact times, where those are known.
@@ -132,14 +153,20 @@ def on_clock(trials: list[P], clock: Clock, owner: str) -> list[P]:
         return list(trials)
     for sort in {one.clock.sort for one in moving} - {clock.sort}:
         raise BadValue(f"{owner} has {clock.sort}, but these times are {sort}")
-    spans_of_each, firsts = _moved(moving, clock.at(0))
+    exacts = [one.exact_times() for one in moving]
+    spans_of_each, firsts, instants = _moved(moving, exacts, clock.at(0))
     moved = {
         id(one): one.but(
             spans=spans,
             clock=clock.at(first),
             watched=one.watched and round(one.watched * (one.clock.step / clock.step)),
+            instants=instants,
+            # Of a slice, the new steps must take in no event that the old ones left out.
+            exact=replace(exact, loose=False) if exact.loose else one.exact,
         )
-        for one, spans, first in zip(moving, spans_of_each, firsts.tolist(), strict=True)
+        for one, exact, spans, first in zip(
+            moving, exacts, spans_of_each, firsts.tolist(), strict=True
+        )
     }
     return [moved.get(id(one), one) for one in trials]
 
@@ -153,8 +180,8 @@ def _counted(log: EventLog) -> list[tuple[Spans, Clock, None]]:
     return [(spans, clock, None) for spans in trials]
 
 
-def _rounded(log: EventLog, may_repeat: bool) -> list[tuple[Spans, Clock, Exact]]:
-    """The trials of a log of times."""
+def _rounded(log: EventLog, may_repeat: bool) -> tuple[list[tuple[Spans, Clock, Exact]], bool]:
+    """The trials of a log of times, and whether it has instants that share a span."""
     clock, count = _clock_for(log), max(len(log.trials), 1)
     trial: Any = log.trial if count > 1 else THE_ONLY
     origin = raw(pd.Index([clock.origin]))
@@ -181,13 +208,14 @@ def _rounded(log: EventLog, may_repeat: bool) -> list[tuple[Spans, Clock, Exact]
     if count > 1 or first[0]:
         on, off = on - first[trial], np.minimum(off, end[trial]) - first[trial]
     spans = Spans.of_lanes(end - first, len(log.names), lanes.stream, on, off)
-    dates = log.has_dates and clock.step == DAY
-    _warn_of_joins(lanes.take(inside) if outside else lanes, spans, clock, may_repeat, dates)
-    exacts = _exact_by_trial(log, Exact(log.stream, lanes.on, ends, loose=bool(outside)), starts)
-    return list(zip(spans, map(cache(clock.at), first.tolist()), exacts, strict=True))
+    instants = _shares_spans(lanes.take(inside) if outside else lanes, spans, clock, may_repeat)
+    features = None if log.features is None else Features(*Columns.read(log.features))
+    whole = Exact(log.stream, lanes.on, ends, loose=bool(outside), features=features)
+    clocks = map(cache(clock.at), first.tolist())
+    return list(zip(spans, clocks, _exact_by_trial(log, whole, starts), strict=True)), instants
 
 
-def _clock_for(log: EventLog) -> Clock:
+def _clock_for(log: EventLog, *, apart: bool = False) -> Clock:
     """It starts at `start`, or else with the first trial."""
     times = log.on if log.trial is None else log.on[log.trial == 0]
     times = times if log.sampled is None else log.sampled[:1]
@@ -200,7 +228,8 @@ def _clock_for(log: EventLog) -> Clock:
     if len(times) and describe(times) != (sort := describe(pd.Index([origin]))):
         raise BadValue(f"the times are {describe(times)}, so start must be too, and not {sort}")
     start = None if log.start is None else origin
-    return Clock.starting(origin, log.default_step(start) if log.step is None else log.step)
+    step = log.default_step(start, apart=apart) if log.step is None else log.step
+    return Clock.starting(origin, step)
 
 
 def _exact_by_trial(log: EventLog, whole: Exact, starts: Any) -> list[Exact]:
@@ -220,9 +249,8 @@ def _exact_by_trial(log: EventLog, whole: Exact, starts: Any) -> list[Exact]:
     return parts
 
 
-def _moved(trials: list[P], clock: Clock) -> tuple[list[Spans], Ints]:
-    """Each trial's spans on another clock, and its first step there. No event is lost."""
-    exacts = [one.exact_times() for one in trials]
+def _moved(trials: list[P], exacts: list[Exact], clock: Clock) -> tuple[list[Spans], Ints, bool]:
+    """Each trial's spans on another clock, its first step there, and whether instants share any."""
     lengths = np.array([one.spans.n_steps for one in trials])
     starts, ends = Clock.bounds([one.clock for one in trials], lengths)
     if given := [k for k, exact in enumerate(exacts) if exact.start is not None]:
@@ -230,7 +258,7 @@ def _moved(trials: list[P], clock: Clock) -> tuple[list[Spans], Ints]:
     first, end = clock.nearest(starts), clock.nearest(ends)
     same_step = all(one.clock.step == clock.step for one in trials)
     if same_step and (clock.values(first) == starts).all():
-        return [one.spans for one in trials], first
+        return [one.spans for one in trials], first, any(one.instants for one in trials)
 
     lanes, n_streams = Exact.joined(exacts), len(trials[0].streams)
     trial = numbered([exact.on for exact in exacts])
@@ -246,8 +274,7 @@ def _moved(trials: list[P], clock: Clock) -> tuple[list[Spans], Ints]:
             end[k] = clock.nearest(sample)[0] + 1
     on, off = on - first[trial], np.minimum(off, end[trial]) - first[trial]
     spans = Spans.of_lanes(end - first, n_streams, lanes.stream, on, off)
-    _warn_of_joins(lanes, spans, clock, True, all(one.dates for one in trials))
-    return spans, first
+    return spans, first, _shares_spans(lanes, spans, clock, True)
 
 
 def _greatest(trial: Ints, values: Ints, least: Ints) -> Ints:
@@ -259,13 +286,11 @@ def _greatest(trial: Ints, values: Ints, least: Ints) -> Ints:
     return found
 
 
-def _warn_of_joins(
-    lanes: Exact, trials: list[Spans], clock: Clock, may_repeat: bool, dates: bool
-) -> None:
-    """Say why there are fewer spans than there were events. `dates` may touch, and still count."""
-    left = sum(int((own.off - own.on).sum()) if dates else len(own.on) for own in trials)
-    if left == (given := len(lanes.on)):
-        return
+def _shares_spans(lanes: Exact, trials: list[Spans], clock: Clock, may_repeat: bool) -> bool:
+    """Whether instants share a span, and still count. Lasting events are joined, with a warning."""
+    left, given = sum(len(own.on) for own in trials), len(lanes.on)
+    if left == given or lanes.off is None:
+        return left < given
     if (distinct := lanes.n_distinct()) > left:
         warn(
             f"a step of {spoken(clock.step)} merges {distinct - left} of {distinct} events into "
@@ -276,3 +301,4 @@ def _warn_of_joins(
             f"{given - distinct:,} of {given:,} events repeat, touch or overlap another of their "
             "stream, and are joined to it"
         )
+    return False

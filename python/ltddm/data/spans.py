@@ -68,6 +68,12 @@ class Spans:
         """The number of steps for which each stream is ON."""
         return np.bincount(self.stream, self.off - self.on, self.n_streams)
 
+    def steps(self) -> tuple[Ints, Ints]:
+        """Every ON step, with its stream."""
+        lengths = self.off - self.on
+        firsts = self.on - (lengths.cumsum() - lengths)
+        return self.stream.repeat(lengths), firsts.repeat(lengths) + np.arange(lengths.sum())
+
     def to_dense(self) -> NDArray[np.uint8]:
         change = np.zeros((self.n_steps + 1, self.n_streams), np.int8)
         change[self.on, self.stream] = 1

@@ -56,6 +56,17 @@ def read_log(source: Any, *, schema: Schema | None = None, **options: Any) -> Ev
         return _with_clock(events.spans(rows), **clock)
 
 
+def read_known(path: Path, **options: Any) -> pd.DataFrame:
+    """A table of values, indexed by the times in its first column. It takes `read`'s options."""
+    with _table(path, checked(options), None, Scan()) as grid:
+        time, *values = grid.cells.columns
+    if not values:
+        raise BadValue(f"{path} needs a column of times, and then columns of what is known")
+    log = read_log(path, time=time, features=values, instants=True, **options)
+    assert log.features is not None
+    return log.features.set_axis(log.on)
+
+
 def read_switches(source: Any, *, schema: Schema | None = None, **options: Any) -> EventLog:
     """A file's events for the forecaster. As in a live log, unreadable lines are skipped."""
     if reader := _other_reader(source, music.music_log):

@@ -15,7 +15,7 @@ import pandas as pd
 
 from ltddm import _core
 from ltddm.data.times import spoken_range, unix_unit
-from ltddm.network import timers
+from ltddm.network import givens, timers
 from ltddm.network.fitted import Fitted
 from ltddm.network.past import COMMON, CONVINCING, HELD, Numbers, Past, Ranges, usual
 from ltddm.network.timers import DAY, HOUR, Mark
@@ -84,9 +84,15 @@ class _Switch:
         self.rows = past.of(mark)[past.age[past.of(mark)] > 0]  # a trial's first step is given
 
     def sentences(self, effects: list[_core.Effect]) -> list[Claim]:
-        """The weightiest claim about each of the few cues that say most."""
+        """What times the switch, and then what the user's own values do to it."""
         if not len(self.rows):
             return []
+        given = givens.sentences(self.fitted.inputs, self.mark, effects)
+        timed = self.timing([one for one in effects if not timers.is_given(one.along)], bool(given))
+        return timed + [Claim(words, 0) for words in given]
+
+    def timing(self, effects: list[_core.Effect], has_more: bool) -> list[Claim]:
+        """The weightiest claim about each of the few cues that say most."""
         said: dict[Mark | str, Claim] = {}
         for effect in effects:
             if (strength := timers.strength(effect)) < TRIVIAL or len(self.rows) < FEWEST:
@@ -101,6 +107,8 @@ class _Switch:
         other, count = self.past.companion(self.rows)
         if count >= max(MOSTLY * len(self.rows), CONVINCING):  # by a gate, which is no effect
             return [Claim(f"{self.name} when {self.named(other)}", 0)]
+        if has_more:
+            return []
         mean = f"it comes once in {self.clock.spoken(self.past.length / len(self.rows))}"
         if self.ends:
             mean = f"it lasts {self.clock.spoken(self.since((self.source, False)).mean())}"

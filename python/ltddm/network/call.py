@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 from ltddm import _core
 from ltddm.data.clock import Clock
 from ltddm.data.events import Events
-from ltddm.data.spans import Spans
+from ltddm.data.exact import Exact
+from ltddm.data.spans import Ints, Spans
+from ltddm.errors import BadValue
 from ltddm.network.inputs import Block
 
 T = TypeVar("T")
@@ -19,6 +21,7 @@ T = TypeVar("T")
 KINDS = pd.Index(["on", "off"])  # the switch that ends an OFF span, and an ON span
 LAYERS = pd.Index(["output", "hidden"])
 TIMES = ("at", "time", "actual", "predicted", "expected", "earliest", "latest", "next_time")
+MOST_PLAYED = 10**8
 LENGTHS = ("error", "plain_error", "remaining", "remaining_low", "remaining_high")
 
 
@@ -83,16 +86,29 @@ class Call:
         plays, trials = self.run(verb, **arguments), self.data.trials
         each = (one for one in trials for _ in range(len(plays) // len(trials)))
         return [
-            Events(
-                one.streams,
-                Spans(*spans),
-                one.clock,
-                one.known_start,
-                named=one.named,
-                dates=one.dates,
-            )
-            for one, spans in zip(each, plays, strict=True)
+            _played(one, Spans(*spans), sizes)
+            for one, (spans, sizes) in zip(each, plays, strict=True)
         ]
+
+
+def _played(trial: Events, spans: Spans, sizes: Ints) -> Events:
+    """`sizes` has the stream, step and count of each step with several events, row by row."""
+    exact = None
+    if len(sizes):
+        more_streams, more_steps, counts = sizes.reshape(-1, 3).T
+        if counts.sum() > MOST_PLAYED:
+            raise BadValue(f"that would pass the limit of {MOST_PLAYED:,} events: play fewer steps")
+        stream, steps = spans.steps()
+        steps = np.r_[steps, more_steps.repeat(counts - 1)]
+        exact = Exact(
+            np.r_[stream, more_streams.repeat(counts - 1)], trial.clock.values(1.0 * steps)
+        )
+    return Events(
+        *(trial.streams, spans, trial.clock, trial.known_start),
+        named=trial.named,
+        exact=exact,
+        instants=trial.instants,
+    )
 
 
 def _joined(parts: Any) -> Any:

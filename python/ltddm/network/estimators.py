@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from ltddm import _core
+from ltddm.data.holidays import Holidays, days_of
 from ltddm.data.trials import Trials, is_trials
 from ltddm.errors import BadValue
 from ltddm.network import account, rates, settings, timers
 from ltddm.network.call import KINDS
-from ltddm.network.fitted import Fitted
+from ltddm.network.fitted import Ahead, Fitted
 from ltddm.network.inputs import Block, Inputs
 from ltddm.network.verbs import Given, Verbs, refuse_target
 from ltddm.runtime import progress, threads
@@ -30,14 +31,19 @@ class NetworkModel(Verbs):
     initial_rate: float | None
     learn_unfinished: bool | None
     clamped: bool | None
+    holidays: Holidays | None = None
 
     def __init__(self, arguments: dict[str, Any]) -> None:
         """From the `locals()` of a constructor whose arguments are the settings."""
         self._learning = threading.Lock()
         super().__init__(**{k: v for k, v in arguments.items() if k not in ("self", "__class__")})
 
-    def fit(self, events: Given, y: None = None, *, stimuli: Given | None = None) -> Self:
+    def fit(
+        self, events: Given, y: None = None, *, stimuli: Given | None = None, known: Any = None
+    ) -> Self:
         """Learn from the start, on a sequence or on a list of trials. `y` is for scikit-learn.
+
+        `known` is a table, indexed by time, of what is known ahead. Each row holds until the next.
 
         >>> ltddm.TDDM().fit(ticks).names_
         ['tick']
@@ -45,10 +51,12 @@ class NetworkModel(Verbs):
         refuse_target(events, y)
         wanted, data = settings.checked(self.get_params()), Block.of(events, stimuli)
         with self._learning, self._control("Fitting") as control:
-            self._fitted = Fitted.fit(wanted, data, control)
+            self._fitted = Fitted.fit(wanted, data, Ahead(self.holidays, known), control)
         return self
 
-    def partial_fit(self, events: Given, y: None = None, *, stimuli: Given | None = None) -> Self:
+    def partial_fit(
+        self, events: Given, y: None = None, *, stimuli: Given | None = None, known: Any = None
+    ) -> Self:
         """One online pass over a chunk that continues the sequence, or over a list of trials.
 
         Hidden timers are instead fitted anew on the events that the model remembers, each time that
@@ -61,11 +69,17 @@ class NetworkModel(Verbs):
         refuse_target(events, y)
         wanted, data = settings.checked(self.get_params()), Block.of(events, stimuli)
         with self._learning, self._control("Learning") as control:
-            fitted = self._fitted or Fitted.blank(wanted, data)
-            self._fitted = fitted.learned(wanted, data, control)
+            self._fitted = self._so_far(wanted, data, known).learned(wanted, data, control)
         return self
 
-    def learning_curve(self, trials: Trials, *, stimuli: Trials | None = None) -> pd.DataFrame:
+    def _so_far(self, wanted: _core.Settings, data: Block, known: Any) -> Fitted:
+        if self._fitted is None:
+            return Fitted.blank(wanted, data, Ahead(self.holidays, known))
+        return self._fitted.knowing(known)
+
+    def learning_curve(
+        self, trials: Trials, *, stimuli: Trials | None = None, known: Any = None
+    ) -> pd.DataFrame:
         """The rows of `predict` for each of the `trials`, just before `partial_fit` learns it.
 
         The learning is done by a copy, which begins with what this model knows, if anything.
@@ -78,7 +92,7 @@ class NetworkModel(Verbs):
         if not is_trials(trials):
             raise BadValue("a learning curve needs a list of trials, not a single sequence")
         wanted, data = settings.checked(self.get_params()), Block.of(trials, stimuli)
-        fitted, rows = self._fitted or Fitted.blank(wanted, data), []
+        fitted, rows = self._so_far(wanted, data, known), []
         control = _core.Control(threads(self.n_jobs), None)
         with progress("Learning") as report:
             for number, events in enumerate(data.trials):
@@ -89,13 +103,15 @@ class NetworkModel(Verbs):
                 report(len(rows) / len(data.trials))
         return pd.concat(rows, ignore_index=True)
 
-    def aic(self, events: Given, *, stimuli: Given | None = None) -> float:
+    def aic(self, events: Given, *, stimuli: Given | None = None, known: Any = None) -> float:
         """Akaike's information criterion, given the training data. The lower is the better model.
 
         >>> model.aic(ticks) == 2 * model.n_parameters_ - 2 * model.log_likelihood(ticks)
         True
         """
-        return 2 * self.n_parameters_ - 2 * self.log_likelihood(events, stimuli=stimuli)
+        return 2 * self.n_parameters_ - 2 * self.log_likelihood(
+            events, stimuli=stimuli, known=known
+        )
 
     def describe(self) -> str:
         """In words, what drives each stream. For hidden timers, a range holds 90% of the events.
@@ -216,9 +232,12 @@ class NetworkModel(Verbs):
         settings.checked(params)
 
     def _state(self) -> tuple[Header, Arrays]:
+        params = self.get_params()
+        if not isinstance(self.holidays, str | None):  # JSON has no dates
+            params["holidays"] = days_of(self.holidays).astype("M8[D]").astype(str).tolist()
         if (fitted := self._fitted) is None:
-            return {"inputs": None}, {}
-        return {"inputs": fitted.inputs.to_json()}, fitted.core.save()
+            return {"params": params, "inputs": None}, {}
+        return {"params": params, "inputs": fitted.inputs.to_json()}, fitted.core.save()
 
     def _restore(self, header: Header, arrays: Arrays) -> None:
         if header["inputs"] is not None:
@@ -228,7 +247,7 @@ class NetworkModel(Verbs):
 class TDDM(NetworkModel):
     """The time-adaptive drift-diffusion model: an LTDDM with no hidden units.
 
-    Its settings are those of `LTDDM`, but for `hidden`.
+    Its settings are those of `LTDDM`, but for `hidden` and `holidays`.
 
     >>> ltddm.TDDM().fit([0, 0, 0, 1] * 5).generate(8).to_array().T
     array([[0, 0, 0, 1, 0, 0, 0, 1]], dtype=uint8)
@@ -269,6 +288,7 @@ class LTDDM(NetworkModel):
             Hidden timers always do.
         clamped: For the paper's rule, False lets an output fire before the data does, and scales
             its correction by λ. By default outputs are clamped, as in the paper's experiment.
+        holidays: A place such as "US" or "DE-BY", or a list of dates, which hidden timers may read.
         n_jobs: Threads, or -1 for one on each core. Results do not depend on it.
 
     >>> rhythm = [1, 0, 1, 0, 0, 0, 0] * 6
@@ -290,6 +310,7 @@ class LTDDM(NetworkModel):
         initial_rate: float | None = None,
         learn_unfinished: bool | None = None,
         clamped: bool | None = None,
+        holidays: Holidays | None = None,
         n_jobs: int = 1,
     ) -> None:
         super().__init__(locals())

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ltddm import _core
+from ltddm.data.values import Columns
 from ltddm.network.fitted import Fitted
 from ltddm.network.inputs import Inputs
 from ltddm.network.rates import hidden_names
@@ -18,6 +19,7 @@ Mark = tuple[int, bool]  # a stream or stimulus, and whether it turns OFF
 HOUR, DAY = 3600, 86400
 COLUMNS = ["stream", "kind", "unit", "timer", "given", "phase", "low", "high", "gain", "events"]
 Unit = _core.Unit
+MOST_NAMED = 3  # categories of one phase
 
 
 def switch(inputs: Inputs, mark: Mark) -> str:
@@ -25,11 +27,27 @@ def switch(inputs: Inputs, mark: Mark) -> str:
     return f"{(*inputs.streams, *inputs.stimuli)[mark[0]]} {'stops' if mark[1] else 'starts'}"
 
 
+def is_given(timer: _core.TimerView) -> bool:
+    """Whether it reads a feature, a known value or the holidays."""
+    return "{column}" in timer.words or timer.unit == Unit.holiday
+
+
+def _columns(inputs: Inputs, timer: _core.TimerView) -> Columns:
+    return inputs.known if timer.reads.startswith("known") else inputs.features
+
+
+def figure(value: float) -> str:
+    """To four digits, and with no exponent where people would write none."""
+    return f"{float(f'{value:.4g}'):,.12g}"
+
+
 def reading(inputs: Inputs, timer: _core.TimerView) -> str:
     """Such as "the time since pump starts"."""
     return timer.words.format(
         *(switch(inputs, mark) for mark in timer.marks),
         of=timer.of,
+        column="{column}" in timer.words and _columns(inputs, timer).names[timer.of],
+        offset=figure(timer.offset),
         back=f"{timer.of} before the last" if timer.of else "last",
         length=timer.period and inputs.clock.spoken(timer.period),
         sum=" plus ".join(map(partial(_term, inputs), timer.terms, [*timer.marks, None])),
@@ -62,10 +80,20 @@ def phases(inputs: Inputs, timer: _core.TimerView) -> list[str]:
         names = [*(switch(inputs, mark) for mark in timer.marks), "nothing"]
         firsts = [0, *map(math.ceil, edges), len(names)]
         return [" or ".join(names[a:b]) for a, b in pairwise(firsts)]
+    if unit == Unit.category:
+        names = list(_columns(inputs, timer).categories[timer.of] or ())
+        firsts = [0, *map(math.ceil, filter(math.isfinite, edges)), len(names)]
+        groups = (names[a:b] for a, b in pairwise(firsts))
+        return [
+            *(" or ".join(own) if len(own) <= MOST_NAMED else "another" for own in groups),
+            "missing",
+        ]
+    if unit == Unit.holiday:
+        return ["no", "yes"]
 
     def words(edge: float) -> str:
         if edge == math.inf:
-            return "not yet"
+            return "missing" if unit == Unit.number and is_given(timer) else "not yet"
         first = math.ceil(edge)
         match unit:
             case Unit.steps | Unit.offset:
@@ -78,9 +106,20 @@ def phases(inputs: Inputs, timer: _core.TimerView) -> list[str]:
                 return day_abbr[max(first, 1) - 1]
             case Unit.state:
                 return "ON" if first else "OFF"
-        return f"{first:,}" if unit == Unit.count else f"{edge:.3g}"
+        return (
+            f"{first:,}"
+            if unit == Unit.count
+            else figure(edge)
+            if is_given(timer)
+            else f"{edge:.3g}"
+        )
 
-    return ["less" if unit in (Unit.number, Unit.offset) else words(0), *map(words, edges)]
+    if unit not in (Unit.number, Unit.offset):
+        return [words(0), *map(words, edges)]
+    return [
+        f"under {words(edges[0])}" if edges and edges[0] < math.inf else "any",
+        *map(words, edges),
+    ]
 
 
 def strength(effect: _core.Effect) -> float:
@@ -108,7 +147,7 @@ def table(fitted: Fitted) -> pd.DataFrame:
         along, across = effect.along, effect.across
         names = inputs.streams[effect.stream], "off" if effect.on else "on", units[effect.unit]
         edges = np.r_[-np.inf, along.edges, np.inf] * (step if in_steps(along) else 1)
-        if along.unit in (Unit.mark, Unit.state):
+        if along.unit in (Unit.mark, Unit.state, Unit.category, Unit.holiday):
             edges[:] = np.nan
         own = list(zip(phases(inputs, along), edges, edges[1:], strict=False))
         given = [f"{reading(inputs, across)}: {phase}" for phase in phases(inputs, across)]

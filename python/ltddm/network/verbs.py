@@ -23,6 +23,7 @@ from ltddm.network.backtest import backtest
 from ltddm.network.call import Call
 from ltddm.network.fitted import Fitted
 from ltddm.network.inputs import Block
+from ltddm.network.known import check_reach
 from ltddm.network.targets import Streams, Targets
 from ltddm.network.verdicts import verdicts
 from ltddm.runtime import progress, threads
@@ -41,7 +42,8 @@ class Verbs(Model):
 
     Each verb takes `events`: Events, a table, an array of 0 and 1, or a list of such trials, which
     each start afresh. `stimuli` are the external streams, if the model was fitted with some. A
-    `prime` is earlier data to run through first, without learning.
+    `prime` is earlier data to run through first, without learning. `known` is a table of what is
+    known ahead, for a model that was fitted with one.
 
     In the examples, `ticks` is `Events.from_times({"tick": [0, 10, 20, 30]}, step=1)`, and `model`
     is `TDDM().fit(ticks)`.
@@ -57,8 +59,17 @@ class Verbs(Model):
             raise NotFittedError(f"this {type(self).__name__} is not fitted: call fit first")
         return self._fitted
 
+    @fitted_.setter
+    def fitted_(self, fitted: Fitted) -> None:
+        self._fitted = fitted
+
     def predict(
-        self, events: Given, *, stimuli: Given | None = None, prime: Data | None = None
+        self,
+        events: Given,
+        *,
+        stimuli: Given | None = None,
+        prime: Data | None = None,
+        known: Any = None,
     ) -> pd.DataFrame:
         """A row for each span: stream, kind (the switch that ends it), actual and predicted.
 
@@ -70,7 +81,7 @@ class Verbs(Model):
         5   tick  off    31.0       31.0
         6   tick   on     NaN       40.0
         """
-        with self._running(events, stimuli, prime) as call:
+        with self._running(events, stimuli, prime, known) as call:
             return call.table(call.run(_core.Model.predict))
 
     def evaluate(
@@ -80,6 +91,7 @@ class Verbs(Model):
         *,
         stimuli: Given | None = None,
         prime: Data | None = None,
+        known: Any = None,
     ) -> pd.DataFrame:
         """The mean absolute error of `predict` by stream and kind, beside a plain timer's.
 
@@ -94,7 +106,7 @@ class Verbs(Model):
         0   tick   on      3   1.33         1.33    1.0
         1   tick  off      3   0.00         0.00    1.0
         """
-        with self._running(events, stimuli, prime) as call:
+        with self._running(events, stimuli, prime, known) as call:
             rows = call.run(_core.Model.evaluate)
             rows["ratio"] = ratio(rows["error"], rows["plain_error"])
             if within is not None:
@@ -115,6 +127,7 @@ class Verbs(Model):
         streams: Streams | None = None,
         stimuli: Given | None = None,
         prime: Data | None = None,
+        known: Any = None,
     ) -> pd.DataFrame:
         """When each stream will next switch, as seen from `at` and from the events up to then.
 
@@ -135,7 +148,7 @@ class Verbs(Model):
              at stream kind  predicted
         0  34.0   tick   on       40.0
         """
-        with self._running(events, stimuli, prime) as call:
+        with self._running(events, stimuli, prime, known) as call:
             targets = Targets.of(streams, call.data.trials[0].streams)
             return _ask(call, _core.Model.forecast, at, within, horizon, coverage, targets)
 
@@ -148,6 +161,7 @@ class Verbs(Model):
         *,
         stimuli: Given | None = None,
         prime: Data | None = None,
+        known: Any = None,
     ) -> pd.DataFrame:
         """For each trial and moment: whether it has ended, what is next, and how long it has left.
 
@@ -163,11 +177,43 @@ class Verbs(Model):
         0   2.0    0.0        8.0
         1  20.0    1.0        0.0
         """
-        with self._running(events, stimuli, prime) as call:
+        with self._running(events, stimuli, prime, known) as call:
             return _ask(call, _core.Model.outlook, at, within, None, coverage, Targets((), []))
 
+    def count(
+        self,
+        events: Given,
+        within: Step,
+        at: Any = None,
+        streams: Streams | None = None,
+        coverage: float = 0.9,
+        *,
+        stimuli: Given | None = None,
+        prime: Data | None = None,
+        known: Any = None,
+    ) -> pd.DataFrame:
+        """How many events of each stream will start within `within` of each moment.
+
+        The arguments are as for `forecast`, and a group of `streams` gets their sum. A row has the
+        `expected` number, and the band from `low` to `high`.
+
+        >>> model.count(ticks, within=55).round()
+             at stream  expected  low  high
+        0  30.0   tick       5.0  5.0   5.0
+        """
+        if within is None:
+            raise BadType("count needs the length of time to count within, such as '1D'")
+        with self._running(events, stimuli, prime, known) as call:
+            targets = Targets.of(streams, call.data.trials[0].streams)
+            return _ask(call, _core.Model.count, at, within, None, coverage, targets)
+
     def log_likelihood(
-        self, events: Given, *, stimuli: Given | None = None, prime: Data | None = None
+        self,
+        events: Given,
+        *,
+        stimuli: Given | None = None,
+        prime: Data | None = None,
+        known: Any = None,
     ) -> float:
         """The log probability in nats of all that follows the first step, summed over trials.
 
@@ -175,7 +221,7 @@ class Verbs(Model):
         >>> model.log_likelihood(late) < model.log_likelihood(ticks) < 0
         True
         """
-        with self._running(events, stimuli, prime) as call:
+        with self._running(events, stimuli, prime, known) as call:
             return call.run(_core.Model.log_likelihood)[0]
 
     def score(
@@ -185,6 +231,7 @@ class Verbs(Model):
         *,
         stimuli: Given | None = None,
         prime: Data | None = None,
+        known: Any = None,
     ) -> float:
         """`log_likelihood` for each event that it covers. Higher is better.
 
@@ -194,7 +241,7 @@ class Verbs(Model):
         True
         """
         refuse_target(events, y)
-        with self._running(events, stimuli, prime) as call:
+        with self._running(events, stimuli, prime, known) as call:
             total, count = call.run(_core.Model.log_likelihood)
         return total / max(count, 1)
 
@@ -204,6 +251,7 @@ class Verbs(Model):
         *,
         stimuli: Given | None = None,
         prime: Data | None = None,
+        known: Any = None,
         unfinished: bool = False,
         coverage: float = 0.99,
     ) -> pd.DataFrame:
@@ -220,14 +268,19 @@ class Verbs(Model):
         2   tick  24.0      30.0  early
         """
         coverage = share(coverage, "coverage", zero=True)
-        with self._running(events, stimuli, prime) as call:
+        with self._running(events, stimuli, prime, known) as call:
             rows = call.run(_core.Model.surprise, open=unfinished)
         what = verdicts(rows, coverage, unfinished)
         del rows["since"]
         return call.table(rows, what=what)
 
     def trace(
-        self, events: Given, *, stimuli: Given | None = None, prime: Data | None = None
+        self,
+        events: Given,
+        *,
+        stimuli: Given | None = None,
+        prime: Data | None = None,
+        known: Any = None,
     ) -> pd.DataFrame:
         """Every unit's state and evidence under `replay`: unit, layer, time, state, evidence.
 
@@ -238,16 +291,25 @@ class Verbs(Model):
         >>> model.trace(ticks).columns.tolist()
         ['unit', 'layer', 'time', 'state', 'evidence']
         """
-        with self._running(events, stimuli, prime) as call:
+        with self._running(events, stimuli, prime, known) as call:
             return call.trace(rates.hidden_names(self.fitted_))
 
     @overload
-    def replay(self, events: list[Any], *, stimuli: Trials | None = None) -> list[Events]: ...
+    def replay(
+        self, events: list[Any], *, stimuli: Trials | None = None, known: Any = None
+    ) -> list[Events]: ...
     @overload
     def replay(
-        self, events: Data, *, stimuli: Data | None = None, prime: Data | None = None
+        self,
+        events: Data,
+        *,
+        stimuli: Data | None = None,
+        prime: Data | None = None,
+        known: Any = None,
     ) -> Events: ...
-    def replay(self, events: Any, *, stimuli: Any = None, prime: Any = None) -> Any:
+    def replay(
+        self, events: Any, *, stimuli: Any = None, prime: Any = None, known: Any = None
+    ) -> Any:
         """The outputs, when they take their cues from the data but switch by themselves.
 
         With hidden timers they switch where `predict` says.
@@ -255,13 +317,19 @@ class Verbs(Model):
         >>> model.replay(ticks) == ticks
         True
         """
-        with self._running(events, stimuli, prime) as call:
+        with self._running(events, stimuli, prime, known) as call:
             played = call.played(_core.Model.replay)
         return played if is_trials(events) else played[0]
 
     @overload
     def generate(
-        self, n_steps: Step, noise: float = 0.0, seed: int | None = None, *, stimuli: list[Any]
+        self,
+        n_steps: Step,
+        noise: float = 0.0,
+        seed: int | None = None,
+        *,
+        stimuli: list[Any],
+        known: Any = None,
     ) -> list[Events]: ...
     @overload
     def generate(
@@ -272,6 +340,7 @@ class Verbs(Model):
         *,
         stimuli: Data | None = None,
         prime: Data | None = None,
+        known: Any = None,
     ) -> Events: ...
     def generate(
         self,
@@ -281,6 +350,7 @@ class Verbs(Model):
         *,
         stimuli: Any = None,
         prime: Any = None,
+        known: Any = None,
     ) -> Any:
         """Play on the network's own cues, from the first step of training or after `prime`.
 
@@ -292,7 +362,7 @@ class Verbs(Model):
         [0.0, 10.0, 20.0]
         """
         noise = share(noise, "noise", zero=True)
-        with self._playing(n_steps, stimuli, prime) as call:
+        with self._playing(n_steps, stimuli, prime, known) as call:
             seeds = settings.seeds(seed, len(call.data.trials))
             played = call.played(_core.Model.generate, noise=noise, seeds=seeds)
         return played if is_trials(stimuli) else played[0]
@@ -305,6 +375,7 @@ class Verbs(Model):
         prime: Data | None = None,
         *,
         stimuli: Given | None = None,
+        known: Any = None,
     ) -> list[Events]:
         """A list of `n` sequences of `n_steps`, drawn from the fitted law. A `seed` repeats them.
 
@@ -314,7 +385,7 @@ class Verbs(Model):
         >>> [future.start for future in model.simulate(50, n=2, seed=1, prime=ticks)]
         [31.0, 31.0]
         """
-        with self._playing(n_steps, stimuli, prime) as call:
+        with self._playing(n_steps, stimuli, prime, known) as call:
             seeds = settings.seeds(seed, whole(n, "n", 1, MAX_FUTURES) * len(call.data.trials))
             return call.played(_core.Model.simulate, seeds=seeds)
 
@@ -324,18 +395,18 @@ class Verbs(Model):
             yield _core.Control(threads(self.n_jobs), report)
 
     @contextmanager
-    def _running(self, events: Any, stimuli: Any, prime: Any) -> Iterator[Call]:
+    def _running(self, events: Any, stimuli: Any, prime: Any, known: Any) -> Iterator[Call]:
         with self._control("Running") as control:
-            yield self.fitted_.call(Block.of(events, stimuli), prime, control)
+            yield self.fitted_.knowing(known).call(Block.of(events, stimuli), prime, control)
 
     @contextmanager
-    def _playing(self, n_steps: Step, stimuli: Any, prime: Any) -> Iterator[Call]:
+    def _playing(self, n_steps: Step, stimuli: Any, prime: Any, known: Any) -> Iterator[Call]:
         steps: Any = n_steps
         if isinstance(n_steps, str | timedelta | np.timedelta64):
             steps = math.ceil(self.fitted_.inputs.clock.count(n_steps, "the length to play"))
         steps = whole(steps, "n_steps", 0, MAX_STEPS)
         with self._control("Generating") as control:
-            yield self.fitted_.play(steps, stimuli, prime, control)
+            yield self.fitted_.knowing(known).play(steps, stimuli, prime, control)
 
 
 def refuse_target(events: Any, y: Any) -> None:
@@ -363,12 +434,22 @@ def _ask(
         coverage=as_coverage(coverage),
         targets=targets.members,
     )
+    if call.core.known_end is not None:
+        last = max(
+            one.clock.first + max(one.n_steps, one.watched or 0) - 1 for one in call.data.trials
+        )
+        last = last if moments is None else clock.reached(moments).max()
+        reach = max(
+            clock.count(length, "a length") if length else 0 for length in (within, horizon)
+        )
+        check_reach(call.core.known_end, last + int(reach), clock, "the question")
     rows = call.run(verb, questions=questions)
     moment = rows.pop("moment")
     if within is None:
         rows["chance"][:] = np.nan
     asked = {} if moments is None else {"at": moments[moment]}
-    return call.table(rows, targets.names, **asked)
+    counts = {name: rows.pop(name) for name in ("expected", "low", "high") if name in rows}
+    return call.table(rows, targets.names, **asked, **counts)
 
 
 def _moments(at: Any, zone: Any) -> Times:

@@ -1,4 +1,4 @@
-"""What drives a network of hidden timers, and its chances against what happened."""
+"""What drives a network of hidden timers, and its chances and counts against what happened."""
 
 import math
 import textwrap
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ltddm.data.events import Events
 from ltddm.data.times import Step
 from ltddm.data.trials import Data, is_trials
 from ltddm.errors import BadType, BadValue
@@ -23,6 +24,7 @@ MOST_TIMERS = 3  # across it
 MOST_TICKS = 5
 MOMENTS = 400  # at which chances are drawn
 INTERVALS, WINDOW = 12, 0.1  # the picture, and the default `within`, in usual intervals
+WINDOWS = 90  # whose counts are drawn
 LINES = (ORANGE, BLUE, TEAL)  # for the busiest phases of the other timer of a pair
 
 
@@ -65,6 +67,7 @@ def plot_forecast(
     streams: Streams | None = None,
     until: Any = None,
     stimuli: Data | None = None,
+    known: Any = None,
     path: StrPath | None = None,
 ) -> Any:
     """Draw each stream's chance of starting `within` so long, with what happened. Gives the figure.
@@ -75,25 +78,21 @@ def plot_forecast(
 
     >>> figure = ltddm.plot_forecast(model, ticks, within=3, path="chances.png")
     """
-    if is_trials(events):
-        raise BadType("plot_forecast draws one sequence: choose a trial from the list")
-    (truth,) = model.fitted_.inputs.placed(Block.of(events, stimuli)).trials
-    clock, (names, members) = truth.clock, Targets.of(streams, truth.streams)
-    drawn = {
-        name: [truth.streams[k] for k in (members[row] if members else [row])]
-        for row, name in enumerate(names[:MOST_PANELS])
-    }
-    counts = dict(zip(truth.streams, truth.spans.counts(), strict=True))
+    truth, names, drawn = _subjects(model, events, streams, stimuli)
+    clock = truth.clock
+    counts = dict(zip(truth.streams, truth.counts(), strict=True))
     busy = np.median([sum(counts[name] for name in own) for own in drawn.values()])
     usual = len(truth) / max(busy, 1)  # in steps
     window = max(round(usual * WINDOW), 1) if within is None else clock.count(within, "within")
     last = max(len(truth) - 1 if until is None else clock.step_at(until, "until"), 1)
     steps = np.unique(np.linspace(max(last - INTERVALS * usual, 0), last, MOMENTS).round())
     moments, length = clock.times(steps), window * clock.step
-    rows = model.forecast(events, moments, length, clock.step, streams=drawn, stimuli=stimuli)
+    rows = model.forecast(
+        events, moments, length, clock.step, streams=drawn, stimuli=stimuli, known=known
+    )
     rows = rows[rows["kind"] == "on"]
 
-    figure, grid = _panels(list(names), 1.05, WIDTH, path, sharex=True)
+    figure, grid = _panels(names, 1.05, WIDTH, path, sharex=True)
     spans = truth.to_frame()
     spans = spans[(spans["end"] >= moments[0]) & (spans["start"] <= moments[-1])]
     legend = f"chance of a start within {clock.spoken(window)}"
@@ -106,6 +105,70 @@ def plot_forecast(
     look.name_time(axes, moments[0], clock.timed)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper right", ncols=2)
     return look.save(figure, path)
+
+
+@look.styled()
+def plot_counts(
+    model: NetworkModel,
+    events: Data,
+    within: Step,
+    *,
+    streams: Streams | None = None,
+    until: Any = None,
+    stimuli: Data | None = None,
+    known: Any = None,
+    path: StrPath | None = None,
+) -> Any:
+    """Draw what `count` said before each window of `within`, with what came. Gives the figure.
+
+    It has the last 90 whole windows up to the time `until`, or to the end of the events. Windows
+    of dated events keep in step with midnight. The other arguments are as for `plot_forecast`.
+
+    >>> figure = ltddm.plot_counts(model, ticks, within=10, path="counts.png")
+    """
+    truth, names, drawn = _subjects(model, events, streams, stimuli)
+    clock, window = truth.clock, int(truth.clock.count(within, "within"))
+    last = len(truth) if until is None else min(clock.step_at(until, "until"), len(truth))
+    first = clock.step_at(truth.start.normalize()) if clock.dated else 0
+    edges = np.arange(0)
+    if window > 0:
+        edges = last - (last - first) % window - window * np.arange(WINDOWS, -1, -1)
+    if len(edges := edges[edges > 0]) < 2:
+        raise BadValue("within must be at least a step, and short enough for the events to fill it")
+    moments, times = clock.times(edges[:-1] - 1), clock.times(edges)
+    rows = model.count(events, within, moments, drawn, stimuli=stimuli, known=known)
+    exact, starts, _ = truth.each_event()
+
+    figure, grid = _panels(names, 2.4 if len(names) < 3 else 1.2, WIDTH, path, sharex=True)
+    for name, (axes,) in zip(names, grid, strict=False):
+        own = rows[rows["stream"] == name]
+        members = np.isin(exact.stream, pd.Index(truth.streams).get_indexer(pd.Index(drawn[name])))
+        came, _ = np.histogram(starts[members], edges - 0.5)
+        band = {"baseline": own["low"].to_numpy(), "fill": True, "alpha": 0.25, "label": "90% band"}
+        axes.stairs(own["high"], times, color=ORANGE, **band)
+        axes.stairs(own["expected"], times, baseline=None, color=ORANGE, lw=1.4, label="expected")
+        middles = times[:-1] + (times[1:] - times[:-1]) / 2
+        axes.plot(middles, came, "o", color=INK, markersize=3, label="what came")
+        axes.set(xlim=(times[0], times[-1]), ylim=(0, None))
+    look.name_time(axes, times[0], clock.timed)
+    figure.suptitle(f"Events in each {clock.spoken(window)}", x=0.02, ha="left", size=10)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper right", ncols=3)
+    return look.save(figure, path)
+
+
+def _subjects(
+    model: NetworkModel, events: Data, streams: Streams | None, stimuli: Data | None
+) -> tuple[Events, list[str], dict[str, list[str]]]:
+    """The events on the model's clock, the rows that were asked for, and the streams of each."""
+    if is_trials(events):
+        raise BadType("a plot shows one sequence: choose a trial from the list")
+    (truth,) = model.fitted_.inputs.placed(Block.of(events, stimuli)).trials
+    names, members = Targets.of(streams, truth.streams)
+    drawn = {
+        name: [truth.streams[k] for k in (members[row] if members else [row])]
+        for row, name in enumerate(names[:MOST_PANELS])
+    }
+    return truth, list(names), drawn
 
 
 def _panels(

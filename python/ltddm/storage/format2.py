@@ -18,6 +18,7 @@ FORMS = np.array(
 TOTAL, TERMS = 13, 4  # only a total had terms, and now every timer has these many
 NO_TERM = {"mark": np.float64(-1), "counted": np.float64(0), "weight": np.float32(0)}
 FLOOR_EVENTS = np.float32(0.5)  # that a floor would have given in all the steps that were waited
+PATIENT = 3  # the switches that a patient output's floor gave in its longest wait
 # These shaped played futures alone, where a chain now does. A new fit gives the network one.
 DROPPED = (
     *("circuit.ties", "tie.", "circuit.rivals", "rivals.", "circuit.relays", "relay."),
@@ -28,6 +29,7 @@ GAINED = {
     "series.unit": {"record.sums": 10, "series.breaks": 1},
     "track.last": {f"holidays.{name}": 1 for name in ("day", "events", "settled", "balance")},
 }
+ABSENT = ("ends", "features", "arrivals", "known.columns", "calendar.holidays.size")
 
 
 def upgrade(
@@ -49,12 +51,17 @@ def upgrade(
         "circuit.waited": FLOOR_EVENTS / arrays["network.circuit.floors"],
         "mark.rivals": np.zeros(2 * len(arrays["network.mark.source"])),
         "circuit.irregular": np.zeros_like(arrays["network.circuit.floors"]),
-        "ends": np.zeros(1),
+        "size.mean": np.ones(streams := int(arrays["model.streams"][0])),
+        "size.spread": np.zeros(streams),
+        "patience.floor": (PATIENT / arrays.get("network.patience.steps", np.ones(0))).astype("f4"),
         "known_from": np.zeros_like(arrays["network.lasting"]),
     }
+    added |= dict.fromkeys(ABSENT, np.zeros(1))
     if "network.remembered.first" in arrays:
         unknown = np.zeros(len(arrays["network.remembered.first"]))
-        added |= {f"remembered.{name}": unknown for name in ("instants", "silence", "window")}
+        added |= {
+            f"remembered.{name}": unknown for name in ("instants", "silence", "window", "details")
+        }
     for name, nothing in NO_TERM.items():
         terms = added[f"term.{name}"] = np.full(len(reads) * TERMS, nothing)
         terms[np.repeat(reads == TOTAL, TERMS)] = arrays.get(f"network.term.{name}", [])

@@ -48,7 +48,7 @@ Readings::Readings(const Dial& dial, std::span<const float> all,
   }
   least_ = std::min({least[0], least[1], least[2], least[3]});
   most_ = std::max({most[0], most[1], most[2], most[3]});
-  unseen_ = std::max({top[0], top[1], top[2], top[3]}) >= kNoReading;
+  unseen_ = dial.has(kGiven) || std::max({top[0], top[1], top[2], top[3]}) >= kNoReading;
   // Only within the step of an event can a clock that it restarts read 0.
   in_step_ = least_ == 0 && most_ > 0 && dial.has(kRuns) && !dial.has(kHearsNone | kForetells);
   if (in_step_) least_ = std::min({positive[0], positive[1], positive[2], positive[3]});
@@ -57,6 +57,17 @@ Readings::Readings(const Dial& dial, std::span<const float> all,
     if (all[pick] >= least_ && all[pick] < kNoReading) events_.push_back(all[pick]);
   }
   std::ranges::sort(events_);
+}
+
+// What lies beyond the events gets a phase only if it is wider than the last few are spread.
+// Otherwise the most extreme one would look like a sharp rule.
+bool Readings::is_clear_below() const {
+  return events_[0] - least_ > events_[std::min(kBesideHole, events_.size() - 1)] - events_[0];
+}
+
+bool Readings::is_clear_above() const {
+  const std::size_t last = events_.size() - 1;
+  return most_ - events_[last] > events_[last] - events_[last - std::min(kBesideHole, last)];
 }
 
 Timer Readings::timer(std::vector<float> edges) const {
@@ -104,6 +115,11 @@ Timer Readings::coarse(double phases) const {
     edges.push_back(std::max(below / 2 + above / 2, std::nextafter(below, above)));
   };
   share_out(phases, false, cut, [](std::size_t) {});
+  // A value at which nothing ever came, as when a shop is shut, must not share a phase.
+  if (dial_.has(kGiven) && !events_.empty()) {
+    if (is_clear_below()) edges.insert(edges.begin(), least_ / 2 + events_.front() / 2);
+    if (is_clear_above()) edges.push_back(most_ / 2 + events_.back() / 2);
+  }
   return timer(std::move(edges));
 }
 
@@ -138,11 +154,8 @@ Timer Readings::fine(const Tuning& tuning, double finer) const {
     if (last - i >= std::min(kBesideHole, last / kEventsInPhase)) before(i);
   };
   share_out(finer * tuning.clock_phases, true, unless_last, after);
-  // What lies beyond the events gets a phase only if it is wider than the last few are spread.
-  // Otherwise the most extreme one would look like a sharp rule.
-  const std::size_t few = std::min(kBesideHole, last);
-  if (events_[0] - least_ > events_[few] - events_[0]) before(0);
-  if (most_ - events_[last] > events_[last] - events_[last - few]) after(last);
+  if (is_clear_below()) before(0);
+  if (is_clear_above()) after(last);
   cuts.push_back(most_ + grain_ / 2);
   std::ranges::sort(cuts);
   std::vector<float> edges{least_ - half(0)};

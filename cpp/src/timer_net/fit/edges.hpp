@@ -27,6 +27,8 @@ class Readings {
 
  private:
   void share_out(double phases, bool tails, auto cut, auto tie) const;
+  bool is_clear_below() const;
+  bool is_clear_above() const;
   Timer timer(std::vector<float> edges) const;
 
   Dial dial_;

@@ -135,6 +135,7 @@ std::shared_ptr<const Circuit> train_ending(const Network& network, std::span<co
   std::iota(heard.begin(), heard.end(), 0);
   const std::vector<int> outputs[] = {{streams}, {streams + 1}};
   Circuit circuit = blank_circuit(outputs, heard, lasting);
+  circuit.examples = network.examples;
 
   // Of much data, some trials will do. They are spread evenly over all.
   double changes = 0;
@@ -187,19 +188,11 @@ std::shared_ptr<const Circuit> train_ending(const Network& network, std::span<co
   // What foretells an output, or tells the time on the wall, says nothing of an end.
   std::vector<Timer> timers;
   Clock::search(past, timers), Latest::search(past, timers);
-  Counter::search(past, timers), Length::search(past, timers);
+  Counter::search(past, timers), Length::search(past, timers), Feature::search(past, timers);
   std::erase_if(timers, [&](const Timer& timer) {
     return timer.dial.has(kCued) || (timer.dial.has(kOfMark) && circuit.is_output(timer.dial.of));
   });
-  if (sample.events > 0) {
-    const Survey survey(circuit, timers, past, sample, control);
-    Regression regression(circuit, sample, survey);
-    Tuning tuning = network.tuning;
-    tuning.left_to_others = 0;  // since no finish follows that would give those gains back
-    recruit(circuit, timers, survey, regression, tuning, false, control);
-  }
-  std::ranges::transform(circuit.gains, circuit.gains.begin(), quantized);
-  circuit.prune();
+  regress(circuit, timers, past, sample, network.tuning, control);
   circuit.wire(*network.calendar);
   return std::make_shared<Circuit>(std::move(circuit));
 }

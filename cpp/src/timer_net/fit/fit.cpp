@@ -1,6 +1,7 @@
 #include "timer_net/fit/fit.hpp"
 
 #include "base/parallel.hpp"
+#include "timer_net/count/arrivals.hpp"
 #include "timer_net/fit/endings.hpp"
 #include "timer_net/fit/rehearsal.hpp"
 #include "timer_net/fit/screen.hpp"
@@ -25,7 +26,7 @@ std::vector<Lasting> lasting_of(std::span<const Sequence> trials, std::size_t so
       }
     }
     const bool instants =
-        source < trials[0].streams.size() && std::ranges::all_of(trials, &Sequence::instants);
+        source < trials[0].streams.size() && std::ranges::any_of(trials, &Sequence::instants);
     all.push_back(steps == events                                     ? Lasting::kOneStep
                   : instants || steps <= kLongestMeanInstant * events ? Lasting::kMostlyOneStep
                                                                       : Lasting::kAnyTime);
@@ -43,6 +44,8 @@ Network::Network(Cues own_cues, std::size_t own_streams, std::size_t stimuli, Ca
       seed(own_seed),
       lasting(streams + stimuli, Lasting::kOneStep),
       last_counts(2 * streams),
+      examples(std::make_shared<Examples>()),
+      sizes(streams),
       known_from(lasting.size()) {
   require(streams > 0, "a network needs at least one stream");
   require(
@@ -74,9 +77,13 @@ void train_circuits(Network& network, std::span<const Sequence> trials, const Co
 }  // namespace
 
 void fit_circuits(Network& network, std::span<const Sequence> trials, const Control& control) {
+  constexpr double kTimed = 0.95;  // a share of the time
   network.lasting = lasting_of(trials, network.lasting.size());
   network.from_trials = trials.size() > 1;
-  train_with_endings(network, trials, std::bind_front(train_circuits, std::ref(network)), control);
+  network.examples = std::make_shared<Examples>(trials, network.streams);
+  train_with_endings(network, trials, std::bind_front(train_circuits, std::ref(network)),
+                     stage(control, 0, kTimed));
+  fit_arrivals(network, trials, stage(control, kTimed, 1));
 }
 
 void fit(Network& network, std::span<const Sequence> trials, const Control& control) {

@@ -49,6 +49,13 @@ Sequence thinned(Sequence sequence, Step cut, std::vector<Step>& known_from) {
       changes.erase(changes.begin(), changes.begin() + forgotten / 2 * 2);
     }
   }
+  const Details all =
+      std::exchange(sequence.details, {{}, {sequence.details.features.nominal, {}}});
+  for (std::size_t row = 0; row < all.rows.size(); ++row) {
+    if (all.rows[row].step < known_from[all.rows[row].stream]) continue;
+    sequence.details.rows.push_back(all.rows[row]);
+    sequence.details.features.add(all.features.row(row));
+  }
   const Step first = std::ranges::min(known_from);
   for (Step& step : known_from) step -= first;
   return part_of(sequence, first, sequence.length);
@@ -68,6 +75,7 @@ void extend(Sequence& sequence, const Sequence& more) {
   if (more.length == 0) return;
   extend(sequence.streams, more.streams, sequence.length);
   extend(sequence.stimuli, more.stimuli, sequence.length);
+  sequence.details.add(more.details, 0, more.length, sequence.length);
   sequence.length += more.length;
   sequence.silence = more.silence;
 }

@@ -79,6 +79,12 @@ Floats Preferences::tolls(const Candidate& candidate) const {
   const double dated_rows = reads_date(along.dial) || reads_date(across.dial)
                                 ? tuning_.batch_toll * static_cast<double>(candidate.rows())
                                 : 0;
+  // The more features there are, the less likely is each to matter.
+  const auto for_given = [&](const Dial& dial) {
+    if (!dial.has(kGiven) || dial.has(kHearsNone)) return 0.0;
+    return tuning_.given_toll * maths::log(static_cast<double>(circuit_.examples->values.width()));
+  };
+  const double given = for_given(along.dial) + for_given(across.dial);
   double frailest = 0, batches = 0;
   for (std::size_t output = 0; output < circuit_.outputs; ++output) {
     if (excused[output] || (only >= 0 && std::cmp_not_equal(only, output))) continue;
@@ -95,11 +101,11 @@ Floats Preferences::tolls(const Candidate& candidate) const {
     }
     const double batch = dated_rows * regression_.batches[output] * regression_.shares[output];
     batches += batch;
-    tolls[output] = static_cast<float>(toll + batch);
+    tolls[output] = static_cast<float>(toll + batch + given);
   }
   if (circuit_.outputs >= kFewestSharing && std::ranges::count(excused, true) == 0) {
-    tolls[circuit_.common()] =
-        static_cast<float>(frailest + batches + tuning_.common_toll * wariness(all_events_));
+    tolls[circuit_.common()] = static_cast<float>(frailest + batches + given +
+                                                  tuning_.common_toll * wariness(all_events_));
   }
   return tolls;
 }

@@ -76,7 +76,7 @@ class Rehearsal final : Ensemble {
       : Ensemble(followers.all, nullptr), drawn_(drawn), random_(random), review_(review) {}
 
   void run(const Sequence& data) {
-    take_up(true);
+    take_up(true, static_cast<std::uint64_t>(review_.lengths));
     const auto last = static_cast<double>(players[0].follower.track.end);
     const double step = play(last) ? last : latest_;
     const double lengths = (step + 1) / static_cast<double>(data.length);
@@ -236,9 +236,16 @@ class Director {
     each_output(review, [&](Circuit& circuit, int output, const Showing& showing) {
       const bool starved = showing.overdue > kStarved * showing.longest * review.lengths;
       if (!starved || circuit.is_alone(output)) return;
-      circuit.patiences.push_back({output, showing.longest});
+      circuit.patiences.push_back({output, showing.longest, 0});
       any = true;
     });
+    // The outputs of a ring all wait at once, and each that came unbidden would start a round.
+    constexpr double kSwitches = 3;  // in its longest wait, for one that waits alone
+    for (Circuit* circuit : circuits_) {
+      const double sharing = std::sqrt(static_cast<double>(circuit->patiences.size()));
+      for (Patience& one : circuit->patiences)
+        one.floor = static_cast<float>(kSwitches / one.steps / sharing);
+    }
     return any;
   }
 
@@ -278,7 +285,7 @@ void rehearse(const Network& network, std::span<const std::shared_ptr<Circuit>> 
               std::span<const Sequence> trials, const Control& control) {
   std::vector<Sequence> openings;
   for (const Sequence& trial : trials.first(std::min(trials.size(), kMostTrials))) {
-    Sequence& opening = openings.emplace_back(opening_of(trial));
+    Sequence& opening = openings.emplace_back(opening_of(trial, openings.size()));
     if (network.from_trials || !trial.stimuli.empty()) continue;
     opening.length = static_cast<Step>(std::min<double>(kLengths * trial.length, kMaxSteps));
   }

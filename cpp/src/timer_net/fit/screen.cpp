@@ -301,8 +301,10 @@ std::vector<Team> screen(const Network& network, std::span<const Sequence> trial
   for (double& share : shares) share /= changes;
 
   // The streams of a trial begin and end together, so they depend on one another from the start.
+  // So do streams with features, since any stream's value may matter to any other.
   const bool together = network.cues == Cues::all && streams.size() > 1;
-  const bool presumed = together && (network.from_trials || !network.tuning.screened);
+  const bool presumed = together && (network.from_trials || network.examples->values.width() > 0 ||
+                                     !network.tuning.screened);
   double outputs = 0;
   for (const int stream : streams) {
     if (shares[stream] > 0) outputs += marks_for(network.lasting[stream]);

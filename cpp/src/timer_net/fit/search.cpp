@@ -227,4 +227,16 @@ void recruit(Circuit& circuit, std::span<const Timer> timers, const Survey& surv
   Search(circuit, timers, survey, regression, tuning, quick, control).run();
 }
 
+void regress(Circuit& circuit, std::span<const Timer> timers, const Past& past,
+             const Sample& sample, Tuning tuning, const Control& control) {
+  if (sample.events > 0) {
+    const Survey survey(circuit, timers, past, sample, control);
+    Regression regression(circuit, sample, survey);
+    tuning.left_to_others = 0;  // since no finish follows that would give those gains back
+    recruit(circuit, timers, survey, regression, tuning, false, control);
+  }
+  std::ranges::transform(circuit.gains, circuit.gains.begin(), quantized);
+  circuit.prune();
+}
+
 }  // namespace ltddm::timer_net

@@ -10,4 +10,8 @@ namespace ltddm::timer_net {
 void recruit(Circuit& circuit, std::span<const Timer> timers, const Survey& survey,
              Regression& regression, const Tuning& tuning, bool quick, const Control& control);
 
+// Trains a circuit that has only its base rates on a sample alone, with no finish.
+void regress(Circuit& circuit, std::span<const Timer> timers, const Past& past,
+             const Sample& sample, Tuning tuning, const Control& control);
+
 }  // namespace ltddm::timer_net

@@ -48,7 +48,7 @@ Survey::Survey(const Circuit& circuit, std::span<const Timer> timers, const Past
     };
     if (std::exchange(track, moment.track) != moment.track) {
       memory = blank, heard = 0;
-      memory.place(past.calendar, past.tracks[track].first);
+      memory.place(past.calendar, past.tracks[track]);
       std::ranges::fill(untils, soonest = -kNever);
     }
     for (; heard < moment.heard; ++heard) {

@@ -17,7 +17,10 @@ constexpr std::size_t kCheapEvents = 3000;  // on which more care takes little t
 Circuit circuit_for(const Network& network, const Team& team, std::span<const Sequence> trials) {
   std::vector<int> others = team.cues;
   others.insert(others.end(), team.crowd.begin(), team.crowd.end());
-  return blank_circuit(in_turn(team.streams, trials, network.lasting), others, network.lasting);
+  Circuit circuit =
+      blank_circuit(in_turn(team.streams, trials, network.lasting), others, network.lasting);
+  circuit.examples = network.examples;
+  return circuit;
 }
 
 // With no cues, a stream knows of its own past only how long it has waited.

@@ -35,11 +35,12 @@ std::vector<std::vector<std::size_t>> groups_of(const Network& network) {
   return groups.members();
 }
 
-Sequence opening_of(const Sequence& sequence) {
+Sequence opening_of(const Sequence& sequence, std::uint64_t seed) {
   Sequence given{sequence.length, {}, sequence.stimuli, sequence.known_start, sequence.first};
   for (const Stream& stream : sequence.streams) {
     given.streams.push_back(starts_on(stream) ? Stream{0, 1} : Stream{});
   }
+  given.details.seed = seed;
   return given;
 }
 
@@ -65,12 +66,13 @@ Ensemble::Ensemble(std::span<const Follower* const> followers, const Ending* end
   }
 }
 
-void Ensemble::take_up(bool stimuli) {
+void Ensemble::take_up(bool stimuli, std::uint64_t seed) {
   ended = kNever;
-  if (followed_ending_) ending_ = *followed_ending_;
+  if (followed_ending_) ending_ = *followed_ending_, ending_->memory.supply = {.seed = seed};
   for (std::size_t index = 0; index < players.size(); ++index) {
     Player& player = players[index];
     player.memory = player.follower.memory;
+    player.memory.supply = {.seed = seed};
     player.engine = player.follower.engine;
     player.engine.memory = &player.memory;
     if (stimuli) {

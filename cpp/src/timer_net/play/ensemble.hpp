@@ -21,7 +21,8 @@ std::vector<Seat> seats_of(const Network& network);
 std::vector<std::vector<std::size_t>> groups_of(const Network& network);
 
 // What a play is given of a sequence: its stimuli, and the first step of its streams.
-Sequence opening_of(const Sequence& sequence);
+// Its features are drawn with `seed`.
+Sequence opening_of(const Sequence& sequence, std::uint64_t seed);
 
 // Circuits that take up from the data and play on by themselves. An output switches when its
 // evidence reaches its threshold, and every circuit that listens to its stream hears that.
@@ -59,7 +60,8 @@ class Ensemble {
 
   // Makes each player stand where its follower does, and gives every open span a threshold.
   // `stimuli` lets them hear those of the sequence from there on, which otherwise stay as they are.
-  void take_up(bool stimuli);
+  // `seed` is for the features that played events bring.
+  void take_up(bool stimuli, std::uint64_t seed);
 
   // Plays on, up to and including the step `last`. Returns false if it was stopped before, or
   // the trial has ended.

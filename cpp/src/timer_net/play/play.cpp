@@ -1,6 +1,7 @@
 // `generate` and `simulate`: the network plays by itself.
 
 #include "base/parallel.hpp"
+#include "timer_net/count/arrivals.hpp"
 #include "timer_net/play/ensemble.hpp"
 
 namespace ltddm::timer_net {
@@ -46,9 +47,9 @@ class Performance final : Ensemble {
   }
 
   // `over` is the chance that the trial has ended already.
-  void perform(double over) {
+  void perform(double over, std::uint64_t seed) {
     if (over > 0 && ending_share() < over) return;
-    take_up(true);
+    take_up(true, seed);
     for (std::size_t player = 0; player < players.size(); ++player) {
       players[player].engine.stand(start_);
       heard(player);
@@ -131,7 +132,7 @@ Playback perform(const Network& network, const Sequence& sequence, const State& 
   check(network, sequence, state);
   Playback played{std::vector<Stream>(network.streams), {}, {}};
   if (sequence.length == 0) return played;
-  const Sequence given = opening_of(sequence);
+  const Sequence given = opening_of(sequence, seed);
   const auto groups = groups_of(network);
   parallel_for(groups.size(), control, [&](std::size_t group, const Control& own) {
     Followers followers(network, given, state, own, groups[group]);
@@ -140,8 +141,11 @@ Playback perform(const Network& network, const Sequence& sequence, const State& 
     followers.run_to(start);
     Performance(followers, static_cast<double>(start), style, Random(seed, group), played.outputs,
                 own)
-        .perform(followers.ended(static_cast<double>(start)));
+        .perform(followers.ended(static_cast<double>(start)), seed);
   });
+  Sequence whole{sequence.length, std::move(played.outputs), {}, true, sequence.first};
+  played.details = draw_sizes(network, whole, state, seed);
+  played.outputs = std::move(whole.streams);
   return played;
 }
 

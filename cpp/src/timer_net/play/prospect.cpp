@@ -36,7 +36,7 @@ class Lives final : Ensemble {
         for (Output& output : own) output.spans = 0;
       }
       lasts[future_] = now, steps_ = switches_ = 0;
-      take_up(false);
+      take_up(false, future_);
       const bool open = play(last);
       if (open && lasts[future_] > now + kNear * (last - now)) lasts[future_] = kNever;
     }

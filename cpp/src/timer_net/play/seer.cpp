@@ -112,7 +112,7 @@ void Seer::play_future(std::span<const double> moments) {
   }
   unseen_ = rows, switches_ = steps_played_ = 0, next_check_ = kFirstCheck;
   last_window_ = moments.back() + questions_.within;
-  take_up(false);
+  take_up(false, future_);
   for (const double moment : moments) {
     if (serves > 0 && moment > moments[serves - 1] + questions_.within) advance(moment);
     if (serves > 0 && first_step.step <= moment) break;

@@ -150,7 +150,7 @@ void Circuit::fields(Io& io, std::size_t sources) {
     io("timer.period", timer.dial.period, 0, kLargest);
     io("timer.cue", timer.dial.cue, 0, last_mark);
     io("timer.slack", timer.dial.slack, 0, kLargest);
-    io("timer.offset", timer.dial.offset, 0, kLargest);
+    io("timer.offset", timer.dial.offset, -kLargest, kLargest);
     for (Term& term : timer.dial.terms) {
       int mark = term.mark;
       io("term.mark", mark, -1, std::min<double>(last_mark, INT16_MAX));
@@ -192,6 +192,7 @@ void Circuit::fields(Io& io, std::size_t sources) {
   for (Patience& patience : patiences) {
     io("patience.output", patience.output, 0, last_output);
     io("patience.steps", patience.steps, 1, kMaxSteps);
+    io("patience.floor", patience.floor, 0, kLargest);
     io.require(patience.steps == std::floor(patience.steps));
   }
 }

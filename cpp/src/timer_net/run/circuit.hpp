@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -22,17 +21,11 @@ struct Table {
 };
 
 // An output that has waited for longer than it ever did in training may have missed its cue. From
-// then on its floor is a few switches in that time, so that it does not wait for ever.
+// then on its floor is higher, so that it does not wait for ever.
 struct Patience {
-  // The floor of each of so many such outputs. Those of a ring all wait at once, and each that came
-  // unbidden would start a round of its own.
-  float floor_among(std::size_t outputs) const {
-    constexpr double kSwitches = 3;
-    return static_cast<float>(kSwitches / steps / std::sqrt(static_cast<double>(outputs)));
-  }
-
   int output;
   double steps;
+  float floor;
 };
 
 // Log gains are multiples of 2^-14, so their sums are exact. A sum therefore does not depend on the

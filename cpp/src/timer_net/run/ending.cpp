@@ -46,7 +46,9 @@ double Ending::chance_after(double nats) {
 
 EndingFollower::EndingFollower(const Network& network, const Sequence& sequence, const State& state)
     : ending(*network.ending, state.ending.get()),
-      track(make_track(*network.ending, sequence, state.ending.get(), state.elapsed)) {}
+      track(make_track(*network.ending, sequence, state.ending.get(), state.elapsed)) {
+  ending.memory.supply = track.supply;
+}
 
 bool EndingFollower::step(Step last) {
   const std::vector<Event>& events = track.events;

@@ -85,11 +85,9 @@ void Engine::enter(const Almanac::Place& place, std::size_t first_output) {
 
 void Engine::raise_floors() {
   patient_until_ = kNever;
-  for (const Patience& patience : circuit_->patiences) {
-    const auto [output, steps] = patience;
+  for (const auto [output, steps, floor] : circuit_->patiences) {
     const double until = memory->awaits(output) ? memory->waits_since(output) + steps : kNever;
-    floors_[output] =
-        now < until ? circuit_->floors[output] : patience.floor_among(circuit_->patiences.size());
+    floors_[output] = now < until ? circuit_->floors[output] : floor;
     if (now < until) patient_until_ = std::min(patient_until_, until);
   }
 }

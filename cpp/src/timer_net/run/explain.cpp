@@ -14,7 +14,7 @@ namespace {
 TimerView view(const Network& network, const Circuit& circuit, const Timer& timer) {
   const Dial& dial = timer.dial;
   const Kind& kind = dial.kind();
-  TimerView found{kind.name, kind.words, kind.unit, dial.of, dial.period, {}, {}, {}};
+  TimerView found{kind.name, kind.words, kind.unit, dial.of, dial.period, {}, {}, {}, dial.offset};
   for (const float edge : timer.edges) found.edges.push_back(edge == kNoReading ? kNever : edge);
   const auto add = [&](const Mark& mark) { found.marks.emplace_back(mark.source, mark.ends); };
   if (dial.has(kListsAll)) std::ranges::for_each(circuit.marks, add);

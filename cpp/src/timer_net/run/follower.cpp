@@ -2,6 +2,7 @@
 
 #include "base/parallel.hpp"
 #include "paper_net/run/circuits.hpp"
+#include "timer_net/count/arrivals.hpp"
 #include "timer_net/run/ending.hpp"
 
 namespace ltddm::timer_net {
@@ -26,6 +27,10 @@ void check(const Network& network, const Sequence& sequence, const State& state)
           "the sequence and the network differ in their numbers of streams or stimuli");
   require(state.circuits.empty() || state.circuits.size() == network.circuits.size(),
           "the state is that of another network");
+  const Values& features = sequence.details.features;
+  require(features.width() == 0 || network.circuits.empty() ||
+              features.nominal == network.examples->values.nominal,
+          "the sequence and the network differ in their features");
   for (const Stream& stream : sequence.streams) check_steps(stream, sequence.length);
   for (const Stream& stimulus : sequence.stimuli) check_steps(stimulus, sequence.length);
 }
@@ -56,7 +61,7 @@ Follower::Follower(const Network& network, std::size_t place, const Sequence& se
 // The memory to go on from. The first step of a fresh sequence is given, and not predicted.
 Memory Follower::recall(const Network& network, const Standing* standing) {
   Memory past = standing ? standing->memory : Memory(circuit, circuit.timers);
-  past.place(*network.calendar, track.first);
+  past.place(*network.calendar, track);
   for (; !standing && next_ != track.events.end() && is_seen(*next_, 0); ++next_) {
     past.note(static_cast<double>(next_->step), next_->mark);
   }
@@ -156,8 +161,13 @@ void follow_each(const Network& network, const Sequence& sequence, State& state,
 
 void follow(const Network& network, const Sequence& sequence, State& state,
             const Control& control) {
+  const State before = state;
   follow_each(network, sequence, state, control,
               [](std::size_t, Follower& follower) { follower.run_to(follower.track.end); });
+  for (std::size_t place = 0; place < network.arrivals.size() && state.elapsed > 0; ++place) {
+    state.meters.push_back(
+        std::make_shared<Meter>(MeterFollower(network, place, sequence, before).finish()));
+  }
 }
 
 }  // namespace ltddm::timer_net

@@ -1,6 +1,7 @@
 // A network and its state as named fields.
 
 #include "paper_net/run/circuits.hpp"
+#include "timer_net/count/arrivals.hpp"
 #include "timer_net/run/ending.hpp"
 #include "timer_net/run/follower.hpp"
 
@@ -16,6 +17,14 @@ void shared_fields(std::shared_ptr<const Part>& part, auto make, auto fields) {
   fields(const_cast<Part&>(*part));
 }
 
+// Its columns must be known already.
+template <class Io>
+void cell_fields(Io& io, const char* name, Values& values, std::size_t rows) {
+  io.require(static_cast<double>(rows) * static_cast<double>(values.width()) <= kMostSaved);
+  values.cells.resize(rows * values.width());
+  io(name, values.cells, -Values::kMissing, Values::kMissing);
+}
+
 template <class Io>
 void calendar_fields(Io& io, Calendar& calendar) {
   constexpr double kLargest = 1e300, kMostOffset = 86400;
@@ -28,6 +37,16 @@ void calendar_fields(Io& io, Calendar& calendar) {
   io.size("calendar.offsets.size", zone.offsets, kMostSaved);
   io("calendar.offsets", zone.offsets, -kMostOffset, kMostOffset);
   io.require(zone.offsets.empty() || zone.offsets.size() == zone.changes.size() + 1);
+  io.size("calendar.holidays.size", calendar.holidays, kMostSaved);
+  io("calendar.holidays", calendar.holidays, -kLargest, kLargest);
+  auto& [steps, values] = calendar.known;
+  io.size("known.columns", values.nominal, kMostSaved);
+  if (values.width() == 0) return;
+  io("known.nominal", values.nominal, 0, 1);
+  io.size("known.steps.size", steps, kMostSaved);
+  io("known.steps", steps, -kFarthestStep, kFarthestStep);
+  io.require(!steps.empty() && std::ranges::is_sorted(steps));
+  cell_fields(io, "known.cells", values, steps.size() - 1);
 }
 
 template <class Io>
@@ -45,6 +64,14 @@ void sequence_fields(Io& io, Sequence& sequence) {
       check_steps(changes, sequence.length);
     }
   }
+  Details& details = sequence.details;
+  io.size("remembered.details", details.rows, kMostSaved);
+  for (auto& [step, stream, count] : details.rows) {
+    io("detail.step", step, 0, static_cast<double>(sequence.length) - 1);
+    io("detail.stream", stream, 0, static_cast<double>(sequence.streams.size()) - 1);
+    io("detail.count", count, 1, UINT32_MAX);
+  }
+  cell_fields(io, "detail.features", details.features, details.rows.size());
 }
 
 // Each stream must have outputs in just one circuit, and each source the marks that suit it.
@@ -94,32 +121,46 @@ void network_fields(Io& io, Network& network) {
   shared_fields<Io>(
       network.calendar, [] { return std::make_shared<Calendar>(); },
       [&](Calendar& calendar) { calendar_fields(io, calendar); });
+  shared_fields<Io>(
+      network.examples, [] { return std::make_shared<Examples>(); },
+      [&](Examples& examples) { examples.fields(io, network.streams); });
+  const auto blank_circuit = [&] {
+    auto circuit = std::make_shared<Circuit>();
+    circuit->examples = network.examples;
+    return circuit;
+  };
 
   io.size("circuits", network.circuits, static_cast<double>(network.streams));
   for (auto& circuit : network.circuits) {
-    shared_fields<Io>(
-        circuit, [] { return std::make_shared<Circuit>(); },
-        [&](Circuit& own) {
-          own.fields(io, network.lasting.size());
-          if constexpr (Io::kReads) own.wire(*network.calendar), own.find_cues(network.streams);
-        });
+    shared_fields<Io>(circuit, blank_circuit, [&](Circuit& own) {
+      own.fields(io, network.lasting.size());
+      if constexpr (Io::kReads) own.wire(*network.calendar), own.find_cues(network.streams);
+    });
   }
   io.require(is_consistent(network));
   bool ends = network.ending != nullptr;
   io("ends", ends, 0, 1);
   if (ends) {
-    shared_fields<Io>(
-        network.ending, [] { return std::make_shared<Circuit>(); },
-        [&](Circuit& own) {
-          own.fields(io, network.streams + Ending::kOutputs);
-          io.require(is_ending(own, network));
-          if constexpr (Io::kReads) own.wire(*network.calendar);
-        });
+    shared_fields<Io>(network.ending, blank_circuit, [&](Circuit& own) {
+      own.fields(io, network.streams + Ending::kOutputs);
+      io.require(is_ending(own, network));
+      if constexpr (Io::kReads) own.wire(*network.calendar);
+    });
     io("last_counts", network.last_counts, 0, kMostSaved);
   }
+  for (auto& [mean, spread] : network.sizes) {
+    io("size.mean", mean, 1, UINT32_MAX), io("size.spread", spread, 0, kNever);
+  }
+  io.size("arrivals", network.arrivals, static_cast<double>(network.streams));
+  for (auto& arrivals : network.arrivals) {
+    shared_fields<Io>(
+        arrivals, [] { return std::make_shared<Arrivals>(); },
+        [&](Arrivals& own) { own.fields(io, network); });
+  }
 
-  const Sequence blank{0, std::vector<Stream>(network.streams),
-                       std::vector<Stream>(network.lasting.size() - network.streams)};
+  Sequence blank{0, std::vector<Stream>(network.streams),
+                 std::vector<Stream>(network.lasting.size() - network.streams)};
+  blank.details.features.nominal = network.examples->values.nominal;
   io("known_from", network.known_from, 0, kMaxSteps);
   io.size("remembered", network.remembered, kMostSaved);
   for (auto& sequence : network.remembered) {
@@ -149,7 +190,14 @@ void standing_fields(Io& io, const Network& network, State& state) {
       io("crossings", standing.crossings, 0, kNever);
     });
   }
-  if (!network.ending || state.circuits.empty()) return;
+  if (state.circuits.empty()) return;
+  state.meters.resize(network.arrivals.size());
+  for (std::size_t place = 0; place < state.meters.size(); ++place) {
+    shared_fields<Io>(
+        state.meters[place], [&] { return std::make_shared<Meter>(*network.arrivals[place]); },
+        [&](Meter& meter) { meter.fields(io); });
+  }
+  if (!network.ending) return;
   shared_fields<Io>(
       state.ending,
       [&] { return std::make_shared<Memory>(*network.ending, network.ending->timers); },

@@ -14,6 +14,8 @@ constexpr Step kLongestInstant = 10'000'000;
 Track make_track(const Hearing& hearing, const Sequence& sequence, const Memory* past,
                  Step elapsed) {
   Track track{sequence.first - elapsed, elapsed, elapsed + sequence.length - 1, {}};
+  const Details& details = sequence.details;
+  track.supply = {details.features.width() > 0 ? &details : nullptr, elapsed, details.seed};
   std::size_t changes_in_all = 0;
   for (const Mark& mark : hearing.marks)
     changes_in_all += (source_of(sequence, mark.source).size() + 1) / 2;

@@ -22,7 +22,7 @@ Track make_track(const Hearing& hearing, const Sequence& sequence, const Memory*
 
 // A blank memory, once it has taken in the events that a track gives: those up to its `begin`.
 inline void take_given(Memory& memory, const Track& track, const Calendar& calendar) {
-  memory.place(calendar, track.first);
+  memory.place(calendar, track);
   for (const auto [step, mark] : track.events) {
     if (step > track.begin) break;
     memory.note(static_cast<double>(step), mark);

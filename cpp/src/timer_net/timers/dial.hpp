@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "ltddm/timer_net.hpp"
+#include "timer_net/timers/examples.hpp"
 
 // What a hidden timer is, whatever it reads. The other files of this folder are the primitives,
 // which say what there is to read, and `memory.hpp` lists them.
@@ -38,6 +39,7 @@ struct Hearing {
   double gap = 1;  // typical steps between marks
   // For a bar: the log of how often each mark came at each of its beats.
   std::shared_ptr<const std::vector<float>> pattern;
+  std::shared_ptr<const Examples> examples{};  // those of the network, if it has features
 
   bool is_output(int mark) const { return static_cast<std::size_t>(mark) < outputs; }
   bool same_source(int a, int b) const { return marks[a].source == marks[b].source; }
@@ -61,6 +63,7 @@ enum Trait : unsigned {
   kRests = 1024,     // it tells only whether the output `of` has just come
   kHearsOne = 2048,  // of the source of `of`, only that mark can change its reading
   kHearsRivals = 4096,  // and so can the rivals of that mark
+  kGiven = 8192,        // it reads a value that the user gave, which may be missing at any time
 };
 
 // From this favour up, a timer does not rest on its own stream's events.
@@ -110,7 +113,7 @@ struct Dial {
 };
 
 // As a timer's last edge, it sets apart the phase in which there is no reading yet.
-inline constexpr float kNoReading = std::numeric_limits<float>::max();
+inline constexpr float kNoReading = Values::kMissing;
 
 // A hidden timer. Its phase is the number of edges that its dial's reading has reached.
 struct Timer {
@@ -121,6 +124,13 @@ struct Timer {
 
   std::size_t phases() const { return edges.size() + 1; }
   bool operator==(const Timer&) const = default;
+};
+
+// Where the features of a sequence's events are found.
+struct Supply {
+  const Details* details = nullptr;  // with none, they are drawn from the examples
+  Step elapsed = 0;                  // the steps before those of the details
+  std::uint64_t seed = 0;            // for drawing
 };
 
 // A dial's reading, from some step up to but not including `until`, if no event comes.

@@ -4,11 +4,13 @@
 #include <tuple>
 #include <vector>
 
+#include "timer_net/timers/ahead.hpp"
 #include "timer_net/timers/clock.hpp"
 #include "timer_net/timers/counter.hpp"
 #include "timer_net/timers/cycle.hpp"
 #include "timer_net/timers/due.hpp"
 #include "timer_net/timers/echo.hpp"
+#include "timer_net/timers/feature.hpp"
 #include "timer_net/timers/latest.hpp"
 #include "timer_net/timers/length.hpp"
 #include "timer_net/timers/wall.hpp"
@@ -19,12 +21,14 @@ namespace ltddm::timer_net {
 // goes at the end. A primitive is a class with these members:
 //
 //   kKinds                           each form's name, words and traits
-//   search(past, found)              adds the timers to try; edges that it leaves out come from
-//   data can_read(dial, hearing)          whether a saved dial makes sense add(dial, hearing) keeps
-//   up what a dial reads, and says in which part note(heard, recent)              takes in a mark
+//   search(past, found)              adds the timers to try; any without edges get them from data
+//   can_read(dial, hearing)          whether a saved dial makes sense
+//   add(dial, hearing)               keeps up what a dial reads, and says in which part
+//   note(heard, recent)              takes in a mark
 //   read(dial, part, recent, step)   the reading, at or after the last step that was noted
 //   fields(io)                       lists its state
-using Primitives = std::tuple<Clock, Latest, Length, Counter, Due, Echo, Cycle, Wall>;
+using Primitives =
+    std::tuple<Clock, Latest, Length, Counter, Due, Echo, Cycle, Wall, Feature, Ahead>;
 
 // What every primitive's search finds.
 std::vector<Timer> search(const Past& past);
@@ -43,6 +47,9 @@ class Memory : public Recent {
 
   // Says where step 0 is on a calendar, which must outlive the reading of any dial.
   void place(const Calendar& own, Step step) { calendar = &own, first = static_cast<double>(step); }
+  void place(const Calendar& own, const Track& track) {
+    place(own, track.first), supply = track.supply;
+  }
 
   void note(double step, int mark);
 

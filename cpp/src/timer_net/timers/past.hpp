@@ -19,6 +19,7 @@ struct Track {
   // In order of step, and then of mark. A stimulus acts in its own step, and a stream in the step
   // after, so the events of a stimulus are put one step early.
   std::vector<Event> events;
+  Supply supply{};
 };
 
 // The training data of a circuit, in which the primitives search for dials that are worth trying.

@@ -88,6 +88,7 @@ class Recent {
   std::array<int, kMarksKept> latest;    // marks, likewise
   const Calendar* calendar = nullptr;
   double first = 0;  // where step 0 is on it
+  Supply supply;
 
  private:
   struct Trace {

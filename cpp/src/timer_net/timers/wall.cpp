@@ -91,8 +91,7 @@ void find_periods(const Past& past, int output, std::vector<Timer>& found) {
   std::vector<double> dates;
   for (const double step : steps_of(past, output, kEventsForDates)) {
     if (dates.size() == kDatesTried) break;
-    const double day = std::floor(
-        (middle_of(past.calendar, step) + Wall::offset(past.calendar, step).origin) / kDay);
+    const double day = Wall::day_of(past.calendar, step);
     if (dates.empty() || day != dates.back()) dates.push_back(day);
   }
   const auto search = [&](Wall::Form form, std::span<const int> periods) {
@@ -166,6 +165,10 @@ Reading Wall::offset(const Calendar& calendar, double step) {
           std::max(std::ceil(until - 0.5), step + 1)};
 }
 
+double Wall::day_of(const Calendar& calendar, double step) {
+  return std::floor((middle_of(calendar, step) + offset(calendar, step).origin) / kDay);
+}
+
 // A period is read if the data goes round it twice, in steps that are fine enough.
 void Wall::search(const Past& past, std::vector<Timer>& found) {
   const Calendar& calendar = past.calendar;
@@ -181,6 +184,7 @@ void Wall::search(const Past& past, std::vector<Timer>& found) {
   if (past.events >= kFewestInWeek) add(kTimeOfWeek, kWeek, kDay / 2);
   add(kWeekday, kWeek - kDay, kDay);  // twelve days already hold most weekdays twice
   add(kDayOfMonth, kMonth, kDay), add(kDaysLeft, kMonth, kDay);
+  if (!calendar.holidays.empty()) found.push_back({{kNumber, kHoliday}, {0.5f}});
   for (int output = 0; past.hearing.is_output(output); ++output) {
     find_periods(past, output, found);
     // A daily or weekly job may be moved to another hour.
@@ -251,6 +255,14 @@ Reading Wall::read(const Dial& dial, int part, const Recent& recent, double own_
       return date(modulo(today.number, dial.of));
     case kSeason:
       return date(modulo(month_of(today.number), dial.of));
+    case kHoliday: {
+      // It need not be read again until the eve of the next, however the clocks change.
+      const auto next = std::ranges::lower_bound(calendar.holidays, today.number);
+      const double days = next == calendar.holidays.end() ? kNever : *next - today.number;
+      Reading reading = date(days == 0);
+      reading.until += std::floor(std::max(days - 2, 0.0) * kDay / calendar.step);
+      return reading;
+    }
     default: {  // it turns over half a day from that time
       const double then = recent.placed(recent.last(dial.of)), day = kDay / calendar.step;
       if (then == -kNever) return kNotYet;

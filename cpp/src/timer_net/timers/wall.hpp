@@ -23,6 +23,7 @@ class Wall {
     // comes at `offset`, give or take `slack`. It is set anew when two events in a row agree on
     // another time, or at once for an hour's change in data with no summer time of its own.
     kOwnTime,
+    kHoliday,  // 1 on one of the calendar's holidays
   };
   static constexpr unsigned kTime = kOnWall | kRuns | kHearsNone,
                             kDate = kOnWall | kNominal | kHearsNone,
@@ -40,6 +41,7 @@ class Wall {
       {"season", "the month in a period of {of} months", Unit::count, kDate, kKept},
       {"same time", "the time past the hour of day at which {} last", Unit::offset, kOwn},
       {"own time", "the time on a clock that is set by when {}", Unit::wall, kOwn, kFollowsMoves},
+      {"holiday", "whether it is a holiday", Unit::holiday, kDate, kKept},
   };
 
   // The seconds in which a dial's readings repeat, if they do so each week, and otherwise 0.
@@ -47,6 +49,9 @@ class Wall {
 
   // The zone's offset at a step of the calendar, as a level.
   static Reading offset(const Calendar& calendar, double step);
+
+  // The day since 1970 on the wall clock at such a step.
+  static double day_of(const Calendar& calendar, double step);
 
   static void search(const Past& past, std::vector<Timer>& found);
   static bool can_read(const Dial& dial, const Hearing& hearing);

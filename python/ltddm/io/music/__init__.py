@@ -104,7 +104,7 @@ def _onsets(notes: Notes) -> EventLog:
 
 def _in_seconds(notes: Notes, step: float | None) -> EventLog:
     table, log = notes.table, _onsets(notes)
-    step = log.default_step() if step is None else as_step(step, dated=False)
+    step = log.default_step(apart=True) if step is None else as_step(step, dated=False)
     on = _nearest(log.on, step)
     ends = on + 1
     if not table.hit.all():

@@ -366,7 +366,9 @@ class Roles:
         titled = [c for c in found if c.has(w.STATE)]
         if self.stream:
             clear = titled or [c for c in found if c.said & {*w.SWITCHES} or c.untitled]
-            if not (found := clear or [c for c in found if c.varies]):
+            # The flags that only some events of a case have are its attributes.
+            told = [c for c in found if not self.trial or c.share(".") >= w.MOST]
+            if not (found := clear or [c for c in told if c.varies]):
                 # Later lines of a log may fill a column of states that is empty so far.
                 late = [c for c in self.columns if w.key(c.title) in ("state", "column3")]
                 late = [c for c in late if c.share(".") < w.MOST and not c.endings]

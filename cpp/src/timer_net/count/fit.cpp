@@ -1,0 +1,247 @@
+// Learns sizes and arrivals.
+
+#include <map>
+
+#include "base/parallel.hpp"
+#include "timer_net/count/arrivals.hpp"
+#include "timer_net/fit/base.hpp"
+#include "timer_net/fit/measures.hpp"
+#include "timer_net/fit/search.hpp"
+
+namespace ltddm::timer_net {
+namespace {
+
+constexpr double kFewestSteps = 4;  // with events, in each trial, for a stream to have a rate
+
+using Onsets = std::vector<std::vector<Onset>>;  // of each trial
+
+// The spread of some sizes about their means.
+class Spread {
+ public:
+  void add(double size, double mean) {
+    const double part = mean - std::floor(mean);
+    squares_ += (size - mean) * (size - mean) - part * (1 - part), more_ += mean - 1;
+  }
+  double value() const { return more_ > 0 ? std::max(squares_ / more_, 0.0) : 0; }
+
+ private:
+  double squares_ = 0, more_ = 0;
+};
+
+// Fits the arrivals of one stream.
+class ArrivalsFit {
+ public:
+  ArrivalsFit(const Network& network, int stream, std::span<const Sequence> trials, Onsets onsets)
+      : network_(network), onsets_(std::move(onsets)) {
+    found_.stream = stream;
+    found_.baseline.marks = {{stream, false}}, found_.baseline.outputs = 1;
+    for (std::size_t trial = 0; trial < trials.size(); ++trial) {
+      const Sequence& own = trials[trial];
+      Track& track = tracks_.emplace_back(Track{own.first,
+                                                trial == 0 ? network.known_from[stream] : 0,
+                                                own.length - 1 - own.unwatched_after,
+                                                {}});
+      std::erase_if(onsets_[trial],
+                    [&](Onset one) { return one.step <= static_cast<double>(track.begin); });
+      for (const auto [step, size] : onsets_[trial]) {
+        track.events.push_back({static_cast<Step>(step), 0}), events_ += size, ++starts_;
+      }
+    }
+  }
+
+  Arrivals run(const Control& control) {
+    const Tuning& tuning = network_.tuning;
+    choose_timers(control);
+    double evidence = 0;
+    each_trial([&](Baseline& baseline, const Track& track, auto&) {
+      evidence +=
+          baseline.whole(static_cast<double>(track.begin), static_cast<double>(track.end)).expected;
+    });
+    found_.scale = events_ / evidence;
+    found_.bin = std::max(tuning.bin_events, events_ / tuning.most_bins);
+    std::vector<std::vector<Bin>> bins;
+    each_trial([&](Baseline& baseline, const Track& track, std::span<const Onset> onsets) {
+      Meter meter(found_);
+      meter.begin = static_cast<double>(track.begin);
+      meter.follow(found_, baseline, onsets, static_cast<double>(track.end), &bins.emplace_back());
+    });
+    found_.wandering = fit_wandering(bins, network_.calendar->zone.dated);
+    if (events_ > starts_) fit_sizes();
+    return std::move(found_);
+  }
+
+ private:
+  void each_trial(auto visit) {
+    for (std::size_t trial = 0; trial < tracks_.size(); ++trial) {
+      Baseline baseline(found_, *network_.calendar, tracks_[trial].first);
+      visit(baseline, tracks_[trial], onsets_[trial]);
+    }
+  }
+
+  // The variance of a day's count over its mean, from its differences with the week before.
+  double daily_dispersion() const {
+    constexpr double kDaysInWeek = 7;
+    const Calendar& calendar = *network_.calendar;
+    double squares = 0, counts = 1;
+    for (std::size_t trial = 0; trial < tracks_.size() && calendar.zone.dated; ++trial) {
+      std::map<double, double> days;
+      for (const auto [step, size] : onsets_[trial]) {
+        const double day = Wall::day_of(calendar, static_cast<double>(tracks_[trial].first) + step);
+        days.try_emplace(days.end(), day)->second += size;
+      }
+      for (const auto& [day, count] : days) {
+        const auto before = days.find(day - kDaysInWeek);
+        if (before == days.end()) continue;
+        squares += (count - before->second) * (count - before->second),
+            counts += count + before->second;
+      }
+    }
+    return squares / counts;
+  }
+
+  // Every so many-th event, and points that are spread evenly over the daily measure. Such a sample
+  // has each day's share of both all but exactly.
+  Sample sample_of(const Past& past) const {
+    // A baseline's drift is kept far below that at which an event's own step would matter.
+    constexpr double kExposure = 1024;
+    const Tuning& tuning = network_.tuning;
+    const double share = std::min(tuning.arrival_events / events_, 1.0);
+    const DailyMeasure daily(past, tuning.daily_share);
+    const double points = tuning.arrival_points * share * events_,
+                 in_day = points * daily.day() / past.steps;
+    Sample sample;
+    double events_due = 0;
+    for (std::uint32_t trial = 0; trial < tracks_.size(); ++trial) {
+      const Track& track = tracks_[trial];
+      const auto begin = static_cast<double>(track.begin), end = static_cast<double>(track.end);
+      const double shift =
+          static_cast<double>(track.first) + 0.5 + daily.shift(static_cast<double>(track.first));
+      const auto add_point = [&](double step, double steps) {
+        sample.moments.push_back({step, trial, 0, static_cast<float>(kExposure * steps), 0, 1});
+        ++sample.points;
+      };
+      const auto first = std::ssize(sample.moments);
+      if (points >= past.steps) {
+        for (double step = begin + 1; step <= end; ++step) add_point(step, 1);
+      } else {
+        for (double measure = daily.at(begin + shift);; measure += 1 / in_day) {
+          const double time = daily.time_of(measure + golden_share(sample.points) / in_day);
+          const double step = std::max(std::ceil(time - shift), begin + 1);
+          if (step > end) break;
+          add_point(step, 1 / (in_day * daily.step_before(step + shift)));
+        }
+      }
+      const auto middle = std::ssize(sample.moments);
+      for (const auto [step, size] : onsets_[trial]) {
+        for (events_due += share * size; events_due > golden_share(sample.events); --events_due) {
+          sample.moments.push_back({step, trial, 0, 1, 0, -1}), ++sample.events;
+        }
+      }
+      const auto moments = sample.moments.begin();
+      std::ranges::inplace_merge(moments + first, moments + middle, sample.moments.end(), {},
+                                 &Sample::Moment::step);
+    }
+    sample.shares = {static_cast<float>(std::min(tuning.arrival_worth, 1 / share))};
+    // The events of one day share its level, so they are less evidence about dates than they seem.
+    sample.batches = {static_cast<float>(
+        tuning.day_toll * std::max(share * sample.shares[0] * daily_dispersion() - 1, 0.0) /
+        sample.shares[0])};
+    return sample;
+  }
+
+  void choose_timers(const Control& control) {
+    Circuit& circuit = found_.baseline;
+    Past past(circuit, tracks_, *network_.calendar);
+    set_base(circuit, past, std::vector(network_.streams, Lasting::kMostlyOneStep));
+    circuit.floors[0] = std::numeric_limits<float>::min();
+    std::vector<Timer> timers;
+    Clock::search(past, timers), Wall::search(past, timers), Ahead::search(past, timers);
+    std::erase_if(timers, [](const Timer& timer) { return !timer.dial.has(kHearsNone); });
+    circuit.gains[circuit.tables[0].first_row * circuit.width()] = 0;
+    Tuning tuning = network_.tuning;
+    tuning.pair_cells = Almanac::kMostCells;  // since no finish will go through them
+    if (!timers.empty()) regress(circuit, timers, past, sample_of(past), tuning, control);
+    circuit.wire(past.calendar);
+  }
+
+  // Bisects for the batch at which the mean sizes add up to all the events.
+  void fit_sizes() {
+    constexpr int kHalvings = 20;
+    constexpr std::size_t kMostTried = 2000;
+    const std::size_t stride = static_cast<std::size_t>(starts_) / kMostTried | 1;
+    std::vector<std::pair<double, double>> tried;  // a rate, and the size that came at it
+    each_trial([&](Baseline& baseline, const Track&, std::span<const Onset> onsets) {
+      for (std::size_t i = 0; i < onsets.size(); i += stride) {
+        tried.emplace_back(baseline.rate_at(onsets[i].step), onsets[i].size);
+      }
+    });
+    const double mean = events_ / starts_;
+    double low = 0, high = mean;
+    for (int halving = 0; halving < kHalvings; ++halving) {
+      found_.batch = (low + high) / 2;
+      double sum = 0;
+      for (const auto& [rate, size] : tried) sum += found_.size_at(rate) - mean;
+      (sum < 0 ? low : high) = found_.batch;
+    }
+    Spread spread;
+    for (const auto& [rate, size] : tried) spread.add(size, found_.size_at(rate));
+    found_.spread = spread.value();
+  }
+
+  const Network& network_;
+  Onsets onsets_;
+  std::vector<Track> tracks_;
+  double events_ = 0, starts_ = 0;
+  Arrivals found_;
+};
+
+}  // namespace
+
+void fit_arrivals(Network& network, std::span<const Sequence> trials, const Control& control) {
+  // Most streams have no ties and are not busy, and their onsets need not be listed.
+  std::vector<double> more(network.streams), steps(network.streams);
+  for (const Sequence& trial : trials) {
+    for (const Details::Row& row : trial.details.rows) more[row.stream] += row.count - 1;
+    for (std::size_t stream = 0; stream < network.streams; ++stream) {
+      const Stream& changes = trial.streams[stream];
+      for (std::size_t i = 0; i < changes.size(); i += 2) {
+        const Step off = i + 1 < changes.size() ? changes[i + 1] : trial.length;
+        steps[stream] += network.lasting[stream] == Lasting::kAnyTime
+                             ? 1
+                             : static_cast<double>(off - changes[i]);
+      }
+    }
+  }
+  std::vector<Spread> spreads(network.streams);
+  std::vector<double> singles = steps;
+  for (std::size_t stream = 0; stream < network.streams; ++stream) {
+    network.sizes[stream].mean = 1 + more[stream] / std::max(steps[stream], 1.0);
+  }
+  for (const Sequence& trial : trials) {
+    for (const auto [step, stream, count] : trial.details.rows) {
+      spreads[stream].add(count, network.sizes[stream].mean), --singles[stream];
+    }
+  }
+  network.arrivals.assign(network.streams, nullptr);
+  parallel_for(network.streams, control, [&](std::size_t stream, const Control& own) {
+    for (double single = 0; more[stream] > 0 && single < singles[stream]; ++single) {
+      spreads[stream].add(1, network.sizes[stream].mean);
+    }
+    network.sizes[stream].spread = spreads[stream].value();
+    // A trial that may end has no steady rate.
+    const auto count = static_cast<double>(trials.size());
+    if (network.ending || steps[stream] < kFewestSteps * count ||
+        steps[stream] + more[stream] < network.tuning.busy_events * count) {
+      return;
+    }
+    Onsets onsets;
+    for (const Sequence& trial : trials) {
+      onsets.push_back(onsets_of(trial, static_cast<int>(stream), network.lasting[stream]));
+    }
+    network.arrivals[stream] = std::make_shared<Arrivals>(
+        ArrivalsFit(network, static_cast<int>(stream), trials, std::move(onsets)).run(own));
+  });
+  std::erase(network.arrivals, nullptr);
+}
+
+}  // namespace ltddm::timer_net

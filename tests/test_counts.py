@@ -1,0 +1,140 @@
+"""Events that share a step, and how many will come."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ltddm
+from ltddm import LTDDM, TDDM, Events
+
+START = pd.Timestamp("2025-01-06")
+DAY = pd.Timedelta(days=1)
+
+
+def test_every_event_is_kept_however_many_share_a_step_or_its_neighbour():
+    events = Events.from_times({"trip": [0, 0, 0, 60, 60, 61]})
+    assert events.to_frame()["start"].tolist() == [0, 0, 0, 60, 60, 61]
+    assert "6 events" in repr(events) and "3 events" in repr(events[1:]) and events.step == 1
+    assert len(events[:30].join(events[30:]).to_frame()) == 6
+
+
+def test_the_papers_network_says_what_it_joins():
+    with pytest.warns(UserWarning, match="merges 3 of 6 events"):
+        TDDM().fit(Events.from_times({"trip": [0, 0, 0, 60, 60, 61]}))
+
+
+def arrivals(rng, daily, step):
+    """So many on each day, mostly around noon."""
+    days = pd.date_range(START, periods=len(daily)).repeat(rng.poisson(daily))
+    hours = pd.to_timedelta(rng.normal(12, 3, len(days)).clip(0, 23.9), "h")
+    return Events.from_times({"trip": (days + hours).floor(step)}, step)
+
+
+def weekly(rng, step):
+    return arrivals(rng, np.where(np.arange(84) % 7 < 5, 300, 100), step)
+
+
+def followed(rng):
+    pump = rng.exponential(200, 600).round().cumsum()
+    return Events.from_times({"pump": pump, "fan": (pump + 25).repeat(rng.integers(1, 4, 600))}, 1)
+
+
+def lasting(rng):
+    edges = rng.integers(20, 60, 300).cumsum().reshape(-1, 2)
+    return Events.from_spans({"pump": edges}, 1)
+
+
+WORLDS = {
+    "seconds": (lambda rng: weekly(rng, "1s"), "3D"),
+    "minutes": (lambda rng: weekly(rng, "1min"), "3D"),
+    "hours": (lambda rng: weekly(rng, "1h"), "3D"),
+    "days": (lambda rng: weekly(rng, "1D"), "7D"),
+    "followed briefly": (followed, 600),
+    "followed": (followed, 40_000),
+    "lasting": (lasting, 1000),
+}
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("world", WORLDS)
+def test_count_agrees_with_simulate(world, seed):
+    make, within = WORLDS[world]
+    model = LTDDM().fit(events := make(np.random.default_rng(seed)))
+    rows = model.count(events, within).set_index("stream")
+    played = model.simulate(within, 200, seed, prime=events)
+    counts = pd.DataFrame([one.counts() for one in played], columns=events.names)
+    assert rows["expected"].to_numpy() == pytest.approx(counts.mean().to_numpy(), rel=0.1)
+    assert ((rows["low"] <= counts) & (counts <= rows["high"])).mean().min() > 0.75
+
+
+@pytest.mark.parametrize("step", ["1s", "1min", "1h", "1D"])
+def test_a_days_count_is_the_same_at_any_step(step):
+    model = LTDDM().fit(events := weekly(np.random.default_rng(0), step))
+    eves = pd.date_range(START + 84 * DAY, periods=7) - events.step
+    rows = model.count(events, "1D", eves)
+    assert rows["expected"].tolist() == pytest.approx([300] * 5 + [100] * 2, rel=0.1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_level_that_wanders_is_followed_and_stays_in_the_band(seed):
+    rng = np.random.default_rng(seed)
+    daily = 200 * np.exp(rng.normal(0, 0.06, 300).cumsum() + rng.normal(0, 0.1, 300))
+    events, days = arrivals(rng, daily, "1min"), pd.date_range(START, periods=300)[150:]
+    model = LTDDM().fit(events.between(end=days[0]))
+    rows = model.count(events, "1D", days - events.step)
+    counts = events.to_frame()["start"].dt.floor("D").value_counts().sort_index()
+    # Exponential smoothing is the best forecast of such a level, and this is its best weight.
+    came, smoothed = counts[days].to_numpy(), counts.ewm(alpha=0.4).mean().shift()[days]
+    assert np.abs(rows["expected"] - came).mean() < 1.2 * np.abs(smoothed - came).mean()
+    assert 0.8 < ((rows["low"] <= came) & (came <= rows["high"])).mean() < 0.98
+    # The level is a part of where a model stands, so later data alone gives the same.
+    later = model.count(events.between(days[0]), "1D", days[1:] - events.step)
+    assert later["expected"].to_numpy() == pytest.approx(rows["expected"][1:].to_numpy(), rel=0.01)
+
+
+def test_a_saved_model_counts_as_it_did(tmp_path):
+    events = weekly(np.random.default_rng(0), "1min")
+    past, later = events[:100_000], events[100_000:]
+    (model := LTDDM().fit(past)).save(tmp_path / "trips")
+    again = ltddm.load(tmp_path / "trips").count(later, "1D")
+    pd.testing.assert_frame_equal(again, model.count(later, "1D"))
+
+
+def test_a_group_is_counted_together_and_a_cue_shows_at_once():
+    model = LTDDM().fit(events := followed(np.random.default_rng(0)))
+    pump = events.to_frame().query("stream == 'pump'")["start"]
+    at = pump[(pump.diff() > 100).to_numpy()].iloc[-1]
+    rows = model.count(events, 30, at, {"fan": "fan", "pump": "pump", "both": ["pump", "fan"]})
+    fan, pump, both = rows["expected"]
+    assert fan == pytest.approx(2, abs=0.2) and both == pytest.approx(fan + pump)
+
+
+def test_trials_are_counted_to_their_ends():
+    rng = np.random.default_rng(0)
+    visits = (rng.integers(5, 15, count).cumsum() for count in rng.geometric(0.25, 1000))
+    model = LTDDM().fit([Events.from_times({"visit": times}, 1) for times in visits])
+    rows = model.count([Events.from_times({"visit": [8]}, 1)], 10_000, at=[8, 500])
+    assert rows["expected"].tolist() == pytest.approx([3, 0], abs=0.4)
+    assert rows["low"].tolist() == [0, 0] and 8 <= rows["high"][0] <= 14 and rows["high"][1] == 0
+
+
+@pytest.mark.parametrize("model", [LTDDM(), TDDM()], ids=repr)
+def test_the_papers_network_counts_too(model):
+    ticks = Events.from_times({"tick": range(0, 300, 10)})
+    assert model.fit(ticks).count(ticks, 105)["expected"][0] == pytest.approx(10, abs=0.1)
+
+
+def test_the_command_line_counts_with_what_is_known(run, tmp_path):
+    rng = np.random.default_rng(0)
+    rain = pd.Series(rng.random(62) < 0.3, pd.date_range(START, periods=62), name="rain")
+    rain.iloc[-2:] = True
+    trips = arrivals(rng, np.where(rain[:60], 50, 200), "1min").to_frame()
+    trips[["start", "stream"]].to_csv("trips.csv", index=False)
+    rain[:60].astype(int).rename_axis("date").to_csv("past.csv")
+    rain[55:].astype(int).rename_axis("date").to_csv("next.csv", sep=";", date_format="%d %b %Y")
+    run("fit trips.csv --known past.csv --holidays US -o trips.ltddm")
+    ask = "forecast trips.csv --model trips.ltddm --count --within 1d --format csv"
+    assert "what is known ahead ends at" in run(ask, status=2).err
+    said = run(f"{ask} --known next.csv --plot counts.png").out
+    assert float(said.splitlines()[1].split(",")[2]) == pytest.approx(50, rel=0.2)
+    assert (tmp_path / "counts.png").stat().st_size
