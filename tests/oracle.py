@@ -185,8 +185,9 @@ class Network:
         groups = [list(range(n))] if model.cues == "all" else [[i] for i in range(n)]
         rates, holds = iter(arrays["rates"]), iter(arrays["held"])
         states, leads = map(int, arrays.get("starts_on", ())), iter(arrays["head_start"])
-        ends = arrays["law.examples.size"].cumsum().astype(int)
-        lengths = map(list, np.split(arrays["law.examples.steps"], ends))
+        sizes = arrays.get("law.examples.size", np.zeros(2 * n))  # format 1 has no laws
+        steps = arrays.get("law.examples.steps", np.zeros(0))
+        lengths = map(list, np.split(steps, sizes.cumsum().astype(int)))
 
         def take(channels):
             return np.fromiter(rates, float, 2 * channels).reshape(2, channels)

@@ -1,21 +1,34 @@
-"""Networks that release 0.1 saved open whole, and answer with the same bits."""
+"""Networks that release 0.1 saved open whole: they play with the same bits, and predict by the rule
+of any other network."""
 
 import json
 
+import numpy as np
 import pytest
 
 import ltddm
+import oracle
 from saved_networks import CUT, FOLDER, KINDS, digests
 
 EXPECTED = json.loads((FOLDER / "networks-1.json").read_text())
+PREDICTIONS = ("afresh", "continued", "after a gap", "primed")  # which gave the event's time away
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_every_answer_is_the_same_also_after_saving_anew(kind, tmp_path):
+def test_an_old_network_plays_the_same_also_after_saving_anew(kind, tmp_path):
     model = ltddm.load(FOLDER / f"network-{kind}-1.ltddm")
-    assert digests(kind, model) == EXPECTED[kind]
+    found = digests(kind, model)
+    assert found == EXPECTED[kind] | {name: found[name] for name in PREDICTIONS}
     model.save(tmp_path / "anew")
-    assert digests(kind, ltddm.load(tmp_path / "anew")) == EXPECTED[kind]
+    assert digests(kind, ltddm.load(tmp_path / "anew")) == found
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_old_network_predicts_as_the_definition_says(kind):
+    model, (_, data, cues) = ltddm.load(FOLDER / f"network-{kind}-1.ltddm"), KINDS[kind]
+    y, stimuli = data.to_array(), None if cues is None else cues.to_array()
+    predicted = model.predict([y], stimuli=None if cues is None else [stimuli])["predicted"]
+    np.testing.assert_allclose(predicted, oracle.Network(model).predict(y, stimuli)[:, 3])
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -23,8 +23,7 @@ struct Span {
   double due = std::numeric_limits<double>::quiet_NaN();
 };
 
-// Every whole span and each stream's open one, by stream and then by step. A network with no fitted
-// laws predicts as release 0.1 did: docs/model.md gives the two differences.
+// Every whole span and each stream's open one, by stream and then by step.
 std::vector<Span> predict(const Network& network, const Sequence& sequence, State& state,
                           const Control& control = {});
 

@@ -6,30 +6,24 @@
 namespace ltddm {
 namespace {
 
-// A network that release 0.1 saved goes on predicting as it did then, until it learns again.
-enum class Edition { present, first_release };
-
 class Predictor final : public Follower {
  public:
-  Predictor(const Passage& passage, Edition edition)
-      : Follower(passage),
-        spans(outputs.size),
-        first_stream_(passage.index),
-        as_first_release_(edition == Edition::first_release) {}
+  explicit Predictor(const Passage& passage)
+      : Follower(passage), spans(outputs.size), first_stream_(passage.index) {}
 
   std::vector<std::vector<Span>> spans;  // of each output
 
  private:
   // The span's mean rate depends on when its switch came, so it would give that away.
   void span_ended(std::size_t output) override {
-    note(output, static_cast<double>(feed.now), predicted_length(output, as_first_release_));
+    note(output, static_cast<double>(feed.now), predicted_length(output, false));
   }
 
   void finish() override {
     for (std::size_t output = 0; output < outputs.size; ++output) {
       // A span of no steps has no last rate, so take its first.
       if (accumulator(output, 0) == 0) outputs.update_drift(output, feed.seen);
-      const double soonest = as_first_release_ ? 0 : accumulator(output, 0) + 1;
+      const double soonest = accumulator(output, 0) + 1;
       note(output, std::numeric_limits<double>::quiet_NaN(),
            std::max(predicted_length(output, true), soonest));
       Span& open = spans[output].back();
@@ -59,7 +53,6 @@ class Predictor final : public Follower {
   }
 
   const std::size_t first_stream_;
-  const bool as_first_release_;
 };
 
 // Frees each part as it goes, since the spans of long data take much memory.
@@ -75,25 +68,20 @@ std::vector<Span> joined(std::vector<std::vector<Span>> parts) {
   return all;
 }
 
-std::vector<Span> predict(const Passage& passage, CircuitState& state, Edition edition) {
-  Predictor predictor(passage, edition);
+}  // namespace
+
+std::vector<Span> predict(const Passage& passage, CircuitState& state) {
+  Predictor predictor(passage);
   predictor.run(state);
   return joined(std::move(predictor.spans));
 }
 
-}  // namespace
-
-std::vector<Span> predict(const Passage& passage, CircuitState& state) {
-  return predict(passage, state, Edition::present);
-}
-
 std::vector<Span> predict(const Network& network, const Sequence& sequence, State& state,
                           const Control& control) {
-  const Edition edition = network.laws.empty() ? Edition::first_release : Edition::present;
   std::vector<std::vector<Span>> parts(network.circuits.size());
   for_each_circuit(network, sequence, state, control,
                    [&](const Passage& passage, CircuitState& at) {
-                     parts[passage.index] = predict(passage, at, edition);
+                     parts[passage.index] = predict(passage, at);
                    });
   return joined(std::move(parts));
 }
