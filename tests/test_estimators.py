@@ -230,8 +230,8 @@ MISTAKES = {
     "each of 2 trials": lambda m: m.fit([Y, Y], stimuli=np.zeros(42)),
     "pass stimuli=": lambda m: m.clone().fit(Y, stimuli=np.zeros(42)).generate(9),
     "fitted on an array": lambda m: m.predict(Events.from_times({"a": [1], "b": [2]}, 0.5)),
-    "takes no prime": lambda m: m.predict([Y], prime=Y),
-    "nor is one": lambda m: m.predict(Y, prime=[Y]),
+    "put those events in the trials": lambda m: m.predict([Y], prime=Y),
+    "prime= must be one sequence": lambda m: m.predict(Y, prime=[Y]),
     "not fitted": lambda m: m.clone().predict(Y),
     "n_steps": lambda m: m.generate(-1),
     "n_steps must be a whole": lambda m: m.generate(2.5),
@@ -247,7 +247,7 @@ MISTAKES = {
     "seed": lambda m: m.set_params(seed=1.5),
     "n_jobs": lambda m: m.set_params(n_jobs=0),
     "no setting 'depth'": lambda m: m.set_params(depth=2),
-    "recruits no hidden units": lambda m: m.clone().partial_fit(Y),
+    "call fit before partial_fit": lambda m: m.clone().partial_fit(Y),
     "use cues='own'": lambda m: m.fit(np.zeros((2, 50_000))),
 }
 

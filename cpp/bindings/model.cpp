@@ -79,6 +79,8 @@ void bind_inputs(py::module_& module) {
                     timer_net::Tuning>(),
            "cues"_a, "solver"_a, "hidden"_a, "learning_rate"_a, "epochs"_a, "initial_rate"_a,
            "learn_unfinished"_a, "seed"_a, "clamped"_a, "tuning"_a)
+      .def_readonly("learning_rate", &Settings::learning_rate)
+      .def_readonly("learn_unfinished", &Settings::learn_unfinished)
       .def_property_readonly("leaves_choice", &Settings::leaves_choice);
   py::class_<Known>(module, "Known")
       .def(py::init([](const Array<Step>& steps, const std::vector<bool>& nominal,

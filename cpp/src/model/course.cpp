@@ -40,7 +40,9 @@ Course::Course(const Position& position, const Trial& trial, bool continues)
 Sequence Course::sequence(Step extra, std::span<const char> lasting) const {
   const Stretch& data = trial_.data;
   const Step end = data.end() + extra;
-  require(end - first() <= kMaxSteps, "the data lies too many steps from the model's position");
+  require(end - first() <= kMaxSteps,
+          "the data, or the time asked about, is too far past the end of training for this step: "
+          "check the times, or fit with a coarser step");
   Sequence sequence{end - first(),
                     {},
                     window(trial_.stimuli, first(), end).streams,

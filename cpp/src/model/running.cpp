@@ -173,7 +173,9 @@ Model::Rows<Row> Model::ask(const Trials& trials, const Questions& questions,
     if (trials.afresh) std::erase_if(own.at, [&](Step at) { return at < course.first(); });
     if (trials.afresh && (own.at.empty() || trial.data.length == 0)) return rows;
     keep_distinct(own.at);
-    require(own.at.front() >= course.first(), "`at` is before the start of the data");
+    require(own.at.front() >= course.first(),
+            "the time asked about is before the start of the data: ask about a later one, or give "
+            "earlier data");
 
     // Past the data nothing happens. What was ON stays so, unless it is known to have ended.
     std::vector<char> lasting(streams_);
@@ -217,8 +219,8 @@ Model::Rows<CaseAnswer> Model::outlook(const Trials& trials, const Questions& qu
                                        const Control& control) const {
   const auto* network = std::get_if<timer_net::Network>(network_.get());
   require(network,
-          "outlook needs hidden timers, which LTDDM() learns from a list of trials: this "
-          "model has the paper's network, so use forecast");
+          "outlook needs hidden timers, and this model has the paper's network: use forecast, or "
+          "fit LTDDM() at its defaults on a list of trials");
   return ask<CaseAnswer>(
       trials, questions, control, [&](auto& sequence, auto& state, auto& own, auto& inner) {
         return prospects(*network, sequence, kinds::state_of(*network, state), own, inner);

@@ -59,8 +59,8 @@ bool is_cycle(Cues cues, std::span<const Sequence> sequences, const Calendar& ca
 
 void check_size(Cues cues, std::size_t streams, std::size_t stimuli, std::size_t hidden) {
   require(cues != Cues::all || streams <= kMostJointStreams,
-          "with rates, cues='all' takes at most 2,000 streams: use cues='own', whose cost is "
-          "linear in streams");
+          "in the paper's network, cues='all' takes at most 2,000 streams: use cues='own', with "
+          "which each stream sees only its own past");
   const std::size_t outputs = cues == Cues::all ? streams : 1, inputs = 1 + outputs + stimuli;
   const std::size_t in_circuit = 2 * (hidden * inputs + outputs * (2 * inputs + hidden));
   require(static_cast<double>(streams / outputs) * static_cast<double>(in_circuit) <= kMostRates,
@@ -117,8 +117,8 @@ Model Model::fit(const Settings& settings, const Trials& trials, const Calendar&
 
 Model Model::blank(const Settings& settings, const Trials& trials, const Calendar& calendar) {
   require(settings.solver == Solver::paper || settings.hidden.value_or(0) == 0,
-          "partial_fit recruits no hidden units: call fit first, or use hidden='auto' or "
-          "solver='paper'");
+          "with hidden=n, only fit can add the hidden units: call fit before partial_fit, or use "
+          "hidden='auto' or solver='paper'");
   Model model(settings, trials);
   std::vector<Sequence> sequences;
   for (const Trial& trial : trials.all) sequences.push_back(Course({}, trial, false).sequence());
@@ -170,8 +170,10 @@ void Model::fit_gains(const Settings& settings, std::span<const Sequence> sequen
 }
 
 Model Model::learned(const Settings& settings, const Trials& trials, const Control& control) const {
-  require(settings.cues == cues_ && settings.solver == solver_,
-          "cues or solver has changed since the model was fitted: call fit again");
+  const bool has_timers = std::holds_alternative<timer_net::Network>(*network_);
+  require(settings.cues == cues_ && settings.solver == solver_ && !(has_timers && settings.hidden),
+          "cues, solver or hidden has changed since the model was fitted, and partial_fit cannot "
+          "change the network: set it back, or call fit again");
   // Only a trial's last span is unfinished: a chunk's goes on in the next.
   const kinds::Lesson lesson{solver_, settings.learning_rate, shortest_,
                              trials.afresh && settings.learn_unfinished.value_or(false),

@@ -14,6 +14,7 @@ from ltddm.cli.options import (
     holidays_option,
     known_option,
     number_or_text,
+    refuse_features,
 )
 from ltddm.cli.output import show
 from ltddm.errors import BadValue
@@ -120,12 +121,19 @@ def forecast(
     if count and (within is None or horizon is not None):
         raise BadValue("--count needs --within, such as --within 1d, and takes no --horizon")
     if holidays and model:
-        raise BadValue("--holidays does not apply with --model: a network has those of its fit")
+        raise BadValue(
+            "a network keeps the holidays of its fit: give --holidays to `ltddm fit` instead"
+        )
+    if not model:
+        refuse_features(reading, "forecast without --model")
     reading = reading | ({} if trial is None else {"trial": trial})
     question = Question(file, now, coverage, holidays, Lengths(**lengths), reading, plot)
     if storage.is_archive(file):
-        if plot or model or reading:
-            raise BadValue(f"{file} is no log, so --plot, --model and reading options do not apply")
+        if plot or model or reading or lengths["min_gap"] is not None:
+            raise BadValue(
+                f"{file} is no log but a saved state: leave out --plot, --model, --min-gap and "
+                "the options for reading"
+            )
         table = question.of_state()
     elif model:
         table = question.of_network(model, known, within, horizon, only or None, count)

@@ -19,6 +19,8 @@ from ltddm.network.estimators import NetworkModel
 
 Names = tuple[str, ...]
 
+_SPELLING = ("date_order", "zone")  # the options for reading that apply to --known too
+
 
 @dataclass(frozen=True)
 class Data:
@@ -33,7 +35,10 @@ class Data:
         """The streams that are named in `stimuli` are set apart."""
         given = [events.select(stimuli) for events in trials] if stimuli else None
         if not (rest := [name for name in trials[0].streams if name not in stimuli]):
-            raise BadValue("every stream is a stimulus, so there is none to predict")
+            raise BadValue(
+                "every stream is a stimulus, so there is none to predict: name fewer with "
+                "--stimulus"
+            )
         data = cls([events.select(rest) for events in trials] if stimuli else trials, given, labels)
         return data if len(trials) > 1 else data[0]
 
@@ -57,14 +62,17 @@ def load_network(
 ) -> NetworkModel:
     """A saved network, which has been told what is `known` ahead."""
     if not isinstance(model := load(path), NetworkModel):
-        raise BadValue(f"{path} holds a forecaster, not a model that fit saved")
+        raise BadValue(
+            f"{path} holds a forecaster, not a model that fit saved: give it to `ltddm "
+            "forecast` as its FILE, or to `ltddm watch` as --state"
+        )
     model.fitted_ = model.fitted_.knowing(read_known(known, reading or {}))
     return model
 
 
 def read_known(path: Path | None, reading: Reading) -> pd.DataFrame | None:
     """Its dates are spelt as those of the events are."""
-    spelling = {key: reading[key] for key in ("date_order", "zone") if key in reading}
+    spelling = {key: reading[key] for key in _SPELLING if key in reading}
     return None if path is None else io.read_known(path, **spelling)
 
 
@@ -79,7 +87,10 @@ def read_training(files: tuple[Path, ...], stimuli: Names, reading: Reading) -> 
     data = Data.of(trials, stimuli)
     heard = np.unique(np.concatenate([events.spans.stream for events in as_trials(data.events)]))
     if not len(heard):
-        raise BadValue("no stream is ever ON, so there is nothing to learn")
+        raise BadValue(
+            "no stream is ever ON, so there is nothing to learn: say what counts as ON, with "
+            "--on or --threshold"
+        )
     if silent := np.delete(data.first.events.names, heard).tolist():
         note(f"There are no events in {listed(silent)}.")
     return data
@@ -135,15 +146,23 @@ def played(
     known: Path | None,
     allow_silent: bool,
     reading: Reading,
-    **chance: Any,
+    noise: float | None,
+    seed: int | None,
 ) -> Any:
-    """What a saved network generates. `chance` is its noise and its seed."""
+    """What a saved network generates."""
     model = load_network(model_file, known, reading)
     inputs, core = model.fitted_.inputs, model.fitted_.core
-    if reading and not (prime or stimuli or known):
-        raise BadValue(f"`{next(iter(reading))}` needs a file to read: --prime or --stimuli")
-    if bool(inputs.stimuli) != bool(stimuli):
-        raise BadValue("--stimuli is for a model that was fitted with some, which needs it")
+    if not (prime or stimuli) and (unused := reading.keys() - (_SPELLING if known else ())):
+        raise BadValue(f"`{min(unused)}` needs a file to read: --prime or --stimuli")
+    if allow_silent and not prime:
+        raise BadValue("--allow-silent is for the file of --prime: give that, or leave it out")
+    if seed is not None and noise is None:
+        raise BadValue("--seed only makes the noise repeatable: add --noise, or leave it out")
+    if inputs.stimuli and not stimuli:
+        names = listed(inputs.stimuli)
+        raise BadValue(f"the model was fitted with stimuli ({names}): give their file as --stimuli")
+    if stimuli and not inputs.stimuli:
+        raise BadValue("the model was fitted without stimuli: leave out --stimuli")
     if steps is not None and length is not None:
         raise BadValue("give --steps or --length, not both")
     if length is not None:
@@ -155,7 +174,7 @@ def played(
     given, earlier = None, read_prime(model, prime, reading, allow_silent)
     if stimuli:
         given = Events.from_log(read_like(model, stimuli, reading)).select(inputs.stimuli)
-    return model.generate(steps, stimuli=given, prime=earlier, **chance)
+    return model.generate(steps, noise or 0.0, seed, stimuli=given, prime=earlier)
 
 
 def of_first_trial(table: pd.DataFrame) -> pd.DataFrame:

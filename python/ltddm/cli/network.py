@@ -17,6 +17,7 @@ from ltddm.cli.options import (
     holidays_option,
     known_option,
     number_or_text,
+    refuse_features,
     whole_or_text,
 )
 from ltddm.cli.output import count, note, show, style_of
@@ -108,7 +109,13 @@ def fit(
     if explain and style not in (None, "table"):
         raise BadValue(f"--explain is for people, and does not go with --format {style}")
     if settings["learning_rate"] is not None and settings["solver"] != "paper":
-        raise BadValue("--learning-rate needs --solver paper")
+        raise BadValue("--learning-rate needs --solver paper: add that, or leave it out")
+    if "features" in reading and (
+        settings["solver"] == "paper" or settings["hidden"] not in (None, "auto")
+    ):
+        raise BadValue(
+            "the paper's network would ignore --feature: leave out that, or --hidden and --solver"
+        )
     model = ltddm.LTDDM(**{name: value for name, value in settings.items() if value is not None})
     data = models.read_training(files, stimulus, reading | {"trial": trial})
     if within is not None:  # so that a mistake in it is found before the work
@@ -194,7 +201,7 @@ def surprises(
 @_model_argument
 @click.option("--steps", type=int, help="How many steps; by default, as many as in training.")
 @click.option("--length", type=number_or_text, metavar="TIME", help="Or how long, such as 12h.")
-@click.option("--noise", default=0.0, help="How much the spans vary: 0.15 is usual for animals.")
+@click.option("--noise", type=float, help="How much the spans vary: 0.15 is usual for animals.")
 @click.option("--seed", type=int, help="Makes the noise repeatable.")
 @click.option("--stimuli", type=INPUT, help="A file with the stimuli, if the model has any.")
 @click.option("-o", "--output", type=OUTPUT, help="Write a table, or .mid, by its extension.")
@@ -219,7 +226,7 @@ def generate(output: Path | None, plot: Path | None, style: str | None, **asked:
 
     if output and output.suffix.lower() in music.midi.SUFFIXES:
         if style:
-            raise BadValue(f"--format {style} does not suit a MIDI file")
+            raise BadValue(f"--format {style} does not suit a MIDI file: leave it out")
         played = models.played(**asked)
         music.write_midi(played, output)
         note(f"Wrote {models.summary(played)}, to {output}.")
@@ -253,6 +260,7 @@ def score(
     """
     from ltddm.cli import models, scoring
 
+    refuse_features(reading, "score")
     truth, prediction = scoring.read_pair(truth_file, prediction_file, reading)
     table = scoring.scores(truth, prediction)
     note(f"Scored {models.summary(truth)}.")

@@ -20,6 +20,11 @@ INPUT = click.Path(path_type=Path)  # a folder may hold Parquet
 OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
 
 
+# How the library's messages spell what a command has an option for.
+_SETTING = re.compile(r"\b(cues|solver|hidden)='?(all|own|none|likelihood|paper|auto|n)\b'?")
+_ARGUMENT = re.compile(r"\b(features|holidays|known|prime|start)=(?=[ ,:]|$)")
+
+
 def number_or_text(text: str) -> float | str:
     try:
         return float(text)
@@ -113,6 +118,12 @@ holidays_option = click.option(
 )
 
 
+def refuse_features(reading: Reading, reader: str) -> None:
+    """For what goes by the times of events alone."""
+    if "features" in reading:
+        raise BadValue(f"{reader} would ignore --feature, which is for `ltddm fit`: leave it out")
+
+
 def command(*reading: click.Option) -> Callable[[Callable[..., Any]], click.Command]:
     """Make a command. Those of the `reading` options that are given come to it as `reading`."""
     return lambda function: click.command(cls=_Command, params=[*reading])(function)
@@ -141,7 +152,7 @@ class _Command(click.Command):
         named = [path.resolve() for path in paths if isinstance(path, Path)]
         for path in filter(None, (given[str(p.name)] for p in self.params if p.type is OUTPUT)):
             if named.count(path.resolve()) > 1:
-                raise BadValue(f"{path} is named twice, and would be overwritten")
+                raise BadValue(f"{path} is named twice, and would be overwritten: write to another")
             if not path.parent.is_dir():
                 raise BadValue(f"cannot write {path}: there is no folder {path.parent}")
         if plot := given.get("plot"):
@@ -159,6 +170,9 @@ class _Command(click.Command):
 
 
 def as_flags(message: str) -> str:
-    """Respell the options that a message names: `date_order` becomes --date-order."""
+    """Respell the options that a message names: `date_order` is --date-order, and cues='own' is
+    --cues own."""
     flags = {option.name: option.opts[0] for option in (*READER, *CLOCK)}
+    message = _SETTING.sub(r"--\1 \2", message)
+    message = _ARGUMENT.sub(lambda found: flags.get(found[1], f"--{found[1]}"), message)
     return re.sub(r"`(\w+)`", lambda found: flags.get(found[1], found[0]), message)

@@ -35,7 +35,7 @@ def style_of(path: Path | None, style: str | None) -> str | None:
         return style
     if (extension := path.suffix.lower()) in _EXTENSIONS:
         if style not in (None, extension[1:]):
-            raise BadValue(f"--format {style} does not suit a {path.suffix} file")
+            raise BadValue(f"--format {style} does not suit a {path.suffix} file: leave it out")
         return extension[1:]
     if style is None and extension not in ("", ".txt"):
         raise BadValue(f"cannot write {path.suffix} files, only {' '.join(_EXTENSIONS)}")

@@ -73,7 +73,9 @@ def read_pair(truth_file: Path, told_file: Path, reading: Reading) -> tuple[Even
     told = read_predicted(told_file, date_order=reading.get("date_order"))
     if isinstance(told, pd.DataFrame):
         if told[told.actual.isna()].stream.duplicated().any():  # each trial has its open spans
-            raise BadValue(f"{told_file} holds several trials: score them in Python")
+            raise BadValue(
+                f"{told_file} holds several trials: score them with ltddm.score in Python"
+            )
         truth, names = read(truth_file, **reading), told.stream.unique()
         if unknown := sorted(set(told.dropna(subset="actual").stream) - set(truth.names)):
             raise BadValue(

@@ -88,24 +88,26 @@ class Question:
         from ltddm.cli.models import load_network, read_for
         from ltddm.plots.forecasts import plot_counts, plot_forecast
 
-        inputs, status, at = (
-            (model := load_network(path, known, self.reading)).fitted_.inputs,
-            None,
-            None,
-        )
+        model, status, at = load_network(path, known, self.reading), None, None
+        inputs, lengths = model.fitted_.inputs, self.lengths
+        judged = lengths.expected or lengths.grace or lengths.min_grace
         # A live log is often short, so a stream that it lacks has had no events.
         data = read_for(model, self.file, self.reading, allow_silent=True)
         cases = data.first.events.id is not None and not model.fitted_.core.has_rates
         if cases or count:
+            if lengths != Lengths():
+                raise BadValue(
+                    f"{'counts' if count else 'cases'} have no status, so --grace, --min-grace, "
+                    "--expect and --min-gap would be ignored: leave them out"
+                )
             at = None if self.now is None else _moment(self.now, data.first.events.start)
-        elif (
-            self.now is not None
-            or self.lengths.expected
-            or self.lengths.grace
-            or self.lengths.min_grace
-        ):
+        elif self.now is not None or judged:
             schema = Schema.from_json(inputs.schema) if inputs.schema else None
             status, at = replace(self, plot=None).of_log(None if inputs.stimuli else model, schema)
+        elif lengths.min_gap is not None:
+            raise BadValue(
+                "with --model, --min-gap bears only on the statuses: add --now for those"
+            )
         asked: Any = {"stimuli": data.stimuli}
         asked |= {} if self.coverage is None else {"coverage": self.coverage}
         if count:

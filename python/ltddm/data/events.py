@@ -206,7 +206,8 @@ class Events(Placed):
             (theirs,) = on_clock([theirs], self.clock, "the first stretch")
             if (shift := theirs.clock.first - self.clock.first) < 0:
                 raise BadValue(
-                    f"the later events start ({later.start}) before these ({self.start})"
+                    f"the later events start ({later.start}) before these ({self.start}): "
+                    "swap the two"
                 )
         a, b = ours.spans, theirs.spans
         held = (a.off == a.n_steps) & theirs.sampled & (shift >= a.n_steps)
@@ -295,7 +296,10 @@ class Events(Placed):
                 )
             return replace(self, streams=names, named=named)
         if unknown := sorted(set(self.streams) - set(names)):
-            raise BadValue(f"unknown {what} {listed(unknown)}: {owner} has {listed(names)}")
+            raise BadValue(
+                f"unknown {what} {listed(unknown)}: {owner} has {listed(names)}. Keep only "
+                "those, with select(names) or `where`"
+            )
         if missing := sorted(set(names) - set(self.streams)):
             raise BadValue(
                 f"missing {what} {listed(missing)}, which {owner} has: if they were silent, add "

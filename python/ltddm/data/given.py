@@ -33,11 +33,14 @@ def is_table(data: object) -> bool:
 
 def as_binary(y: ArrayLike) -> NDArray[np.bool_]:
     if np.ma.is_masked(y):
-        raise BadValue("values must be 0 or 1, but some are masked")
+        raise BadValue("values must be 0 or 1, but some are masked: fill them, as by filled(0)")
     try:
         array = np.asarray(y)
     except ValueError:
-        raise BadValue("expected shape (steps,) or (steps, streams), got ragged rows") from None
+        raise BadValue(
+            "expected shape (steps,) or (steps, streams), got ragged rows: give trials "
+            "of different lengths as a list of arrays"
+        ) from None
     if array.dtype == object and array.ndim:  # as from a DataFrame with columns of several types
         array = np.array(array.tolist()).reshape(array.shape)
     if array.dtype.kind not in "biuf":

@@ -26,6 +26,13 @@ def days_of(holidays: Holidays) -> Ints:
     return np.unique(days[~np.isnat(days)]).astype(np.int64)
 
 
+def as_saved(holidays: Holidays | None) -> str | list[str] | None:
+    """The same setting as JSON, which has no dates."""
+    if isinstance(holidays, str | None):
+        return holidays
+    return [str(day) for day in days_of(holidays).astype("M8[D]")]
+
+
 @cache
 def _of_place(place: str) -> list[Any]:
     country, _, region = place.strip().upper().partition("-")

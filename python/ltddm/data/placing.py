@@ -152,7 +152,10 @@ def on_clock(trials: list[P], clock: Clock, owner: str) -> list[P]:
     if not moving:
         return list(trials)
     for sort in {one.clock.sort for one in moving} - {clock.sort}:
-        raise BadValue(f"{owner} has {clock.sort}, but these times are {sort}")
+        raise BadValue(
+            f"{owner} has {clock.sort}, but these times are {sort}: give both the same sort of "
+            "time, as by `time_format` or `zone`"
+        )
     exacts = [one.exact_times() for one in moving]
     spans_of_each, firsts, instants = _moved(moving, exacts, clock.at(0))
     moved = {

@@ -54,7 +54,7 @@ def as_times(values: Any, what: str = "times", zone: Any = None) -> Times:
     if index.empty and not isinstance(index, pd.DatetimeIndex):
         return index.astype(float)
     if index.hasnans:
-        raise BadValue(f"{what} must not be missing, but one is NaN or NaT")
+        raise BadValue(f"{what} must not be missing, but one is NaN or NaT: drop it")
     if isinstance(index, pd.TimedeltaIndex):
         index = index.total_seconds()
     if index.dtype.kind == "f":
@@ -88,10 +88,11 @@ def _datetimes(index: pd.Index) -> pd.DatetimeIndex:
         return index
     values = index.tolist()
     if words := [v for v in values if isinstance(v, str) and not v[:1].isdigit()]:
-        raise BadValue(f"{words[0]!r} is not ISO 8601")  # pandas would take "now" and "NaT"
+        # pandas would take "now" and "NaT"
+        raise BadValue(f"{words[0]!r} is not ISO 8601, as 2025-03-01 14:30 is")
     utc = pd.to_datetime(values, format="ISO8601", utc=True)
     if len({pd.Timestamp(value).tz is None for value in values}) > 1:
-        raise BadValue("some have a time zone and some do not")
+        raise BadValue("some have a time zone and some do not, so give it to all or to none")
     return pd.DatetimeIndex(utc).tz_convert(pd.Timestamp(values[0]).tz)
 
 
@@ -106,7 +107,7 @@ def join(parts: list[Times]) -> Times:
     """Concatenate times of one sort, in the first part's zone."""
     parts = [part for part in parts if len(part)] or parts[:1]
     if len(sorts := {describe(part) for part in parts}) > 1:
-        raise BadType(f"times mix {' and '.join(sorted(sorts))}")
+        raise BadType(f"times mix {' and '.join(sorted(sorts))}: make them all of one sort")
     if isinstance(first := parts[0], pd.DatetimeIndex) and first.tz is not None:
         parts = [pd.DatetimeIndex(part).tz_convert(first.tz) for part in parts]
     joined: Times = parts[0].append(parts[1:])
@@ -210,7 +211,7 @@ def elapsed(times: Times, since: Any) -> NDArray[np.float64]:
     """The time since another, which for datetimes is in seconds. What is missing is NaN."""
     if not isinstance(times, pd.DatetimeIndex):
         if float(times.max()) - float(since) == math.inf:
-            raise BadValue("the times are too far apart for any step")
+            raise BadValue("the times are too far apart for any step: look for a wrong one")
         return np.asarray(times - since, float)
     check_years(np.array([int(ticks(times).max(initial=since.value)) - since.value], float), 0)
     seconds = (ticks(times) - since.value) / 1e9

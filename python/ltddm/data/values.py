@@ -74,7 +74,10 @@ class Columns:
             codes: Any = own[told := ~np.isnan(own)]
             if ours is None and labels is not None and told.any():
                 word = labels[int(codes[0])]
-                raise BadValue(f"{name!r} held numbers before, but has text here, such as {word!r}")
+                raise BadValue(
+                    f"{name!r} held numbers before, but has text here, such as {word!r}: "
+                    "mend that cell, or leave it empty"
+                )
             if ours is not None:
                 if labels is None:  # in this table they happen to be all numbers
                     numbers, codes = np.unique(codes, return_inverse=True)

@@ -35,7 +35,9 @@ def named_zone(name: ZoneName) -> tzinfo | None:
         try:
             return pd.Timestamp(0, tz=UTC).tz_convert(name).tzinfo
         except (KeyError, ValueError):
-            raise BadValue(f"there is no time zone {name!r}") from None
+            raise BadValue(
+                f"there is no time zone {name!r}: give a name such as 'Europe/Paris'"
+            ) from None
     return None if name is None else timezone(timedelta(seconds=name))
 
 

@@ -26,13 +26,16 @@ def backtest(call: Call, within: float) -> pd.DataFrame:
     """
     trials, window = call.data.trials, int(within)
     if window < 1:
-        raise BadValue("within must be at least one step")
+        raise BadValue(f"within must be at least one step, which is {call.clock.spoken(1)}")
     firsts, lengths = np.array([(one.clock.first, one.n_steps) for one in trials]).T
     watched = np.maximum([one.watched or 0 for one in trials], lengths)
     complete = np.array([call.data.is_list and one.ended and one.watched is None for one in trials])
     last = np.where(complete, lengths - 1, watched - 1 - window)
     if (last < 0).all():
-        raise BadValue("within is longer than the data, so no forecast of it can be judged")
+        raise BadValue(
+            "within is longer than the data that is tested, so no forecast can be judged: "
+            "give a shorter one"
+        )
     count = np.clip(QUESTIONS // len(trials), FEWEST, MOST)
     # A moment before a trial begins has no rows.
     moments = np.where(last[:, None] < 0, -1, np.outer(last, np.linspace(0, 1, count)).round())

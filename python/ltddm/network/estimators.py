@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ltddm import _core
-from ltddm.data.holidays import Holidays, days_of
+from ltddm.data.holidays import Holidays, as_saved
 from ltddm.data.trials import Trials, is_trials
 from ltddm.errors import BadValue
 from ltddm.network import account, rates, settings, timers
@@ -75,6 +75,11 @@ class NetworkModel(Verbs):
     def _so_far(self, wanted: _core.Settings, data: Block, known: Any) -> Fitted:
         if self._fitted is None:
             return Fitted.blank(wanted, data, Ahead(self.holidays, known))
+        if as_saved(self.holidays) != self._fitted.inputs.holidays:
+            raise BadValue(
+                "holidays has changed since the model was fitted, and partial_fit would ignore "
+                "that: set it back, or call fit again"
+            )
         return self._fitted.knowing(known)
 
     def learning_curve(
@@ -90,7 +95,10 @@ class NetworkModel(Verbs):
         [2959.0, 194.0, 132.0, 114.0, 107.0, 104.0]
         """
         if not is_trials(trials):
-            raise BadValue("a learning curve needs a list of trials, not a single sequence")
+            raise BadValue(
+                "a learning curve needs a list of trials: cut the sequence into some, or read "
+                "them with read_trials"
+            )
         wanted, data = settings.checked(self.get_params()), Block.of(trials, stimuli)
         fitted, rows = self._so_far(wanted, data, known), []
         control = _core.Control(threads(self.n_jobs), None)
@@ -233,15 +241,16 @@ class NetworkModel(Verbs):
 
     def _state(self) -> tuple[Header, Arrays]:
         params = self.get_params()
-        if not isinstance(self.holidays, str | None):  # JSON has no dates
-            params["holidays"] = days_of(self.holidays).astype("M8[D]").astype(str).tolist()
+        if self.holidays is not None:
+            params["holidays"] = as_saved(self.holidays)
         if (fitted := self._fitted) is None:
             return {"params": params, "inputs": None}, {}
         return {"params": params, "inputs": fitted.inputs.to_json()}, fitted.core.save()
 
     def _restore(self, header: Header, arrays: Arrays) -> None:
         if header["inputs"] is not None:
-            self._fitted = Fitted(Inputs.from_json(header["inputs"]), _core.Model.load(arrays))
+            inputs = Inputs.from_json({"holidays": self.holidays} | header["inputs"])
+            self._fitted = Fitted(inputs, _core.Model.load(arrays))
 
 
 class TDDM(NetworkModel):
@@ -258,7 +267,7 @@ class TDDM(NetworkModel):
         *,
         cues: Literal["all", "own", "none"] = "all",
         solver: Literal["likelihood", "paper"] = "likelihood",
-        learning_rate: float = 0.1,
+        learning_rate: float = settings.LEARNING_RATE,
         epochs: int | None = None,
         seed: int | None = 0,
         initial_rate: float | None = None,
@@ -279,13 +288,13 @@ class LTDDM(NetworkModel):
             is whole hours.
         cues: The streams that each stream sees: "all", its "own", or "none".
         solver: "likelihood", or "paper" for the paper's online rule.
-        learning_rate: For the paper's rule, and for `partial_fit` without hidden timers.
+        learning_rate: For the paper's rule, and for `partial_fit` of a TDDM or with hidden=n.
         epochs: For the paper's rule; 200 by default.
         seed: For the starting rates, the candidate hidden units, or the sample that picks timers.
         initial_rate: For the paper's rule, the upper bound of the starting rates.
         learn_unfinished: Whether to learn from the span that is open when the data ends. By
             default the likelihood solver does on a single sequence, and not on trials.
-            Hidden timers always do.
+            Hidden timers always do, and refuse False.
         clamped: For the paper's rule, False lets an output fire before the data does, and scales
             its correction by λ. By default outputs are clamped, as in the paper's experiment.
         holidays: A place such as "US" or "DE-BY", or a list of dates, which hidden timers may read.
@@ -304,7 +313,7 @@ class LTDDM(NetworkModel):
         *,
         cues: Literal["all", "own", "none"] = "all",
         solver: Literal["likelihood", "paper"] = "likelihood",
-        learning_rate: float = 0.1,
+        learning_rate: float = settings.LEARNING_RATE,
         epochs: int | None = None,
         seed: int | None = 0,
         initial_rate: float | None = None,

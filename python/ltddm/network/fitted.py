@@ -8,13 +8,14 @@ import numpy as np
 from ltddm import _core
 from ltddm.data.clock import Clock
 from ltddm.data.events import Events, as_events
-from ltddm.data.holidays import Holidays
+from ltddm.data.holidays import Holidays, as_saved
 from ltddm.data.spans import Spans
 from ltddm.data.trials import is_trials
 from ltddm.errors import BadValue, warn
 from ltddm.network.call import Call
-from ltddm.network.inputs import NO_COLUMNS, Block, Inputs
+from ltddm.network.inputs import NO_COLUMNS, TO_TIMERS, Block, Inputs
 from ltddm.network.known import Known, check_reach
+from ltddm.network.settings import refuse_for_timers
 
 
 class Ahead(NamedTuple):
@@ -39,7 +40,7 @@ class Fitted:
         if inputs.anchored and not data.stimuli and not any(t.spans.on.any() for t in data.trials):
             warn(
                 "no trial has a start, so the wait for its first event is unknown and was not "
-                "learned: make the trials with start="
+                "learned: say when the trials begin, with start="
             )
         return cls(inputs, _core.Model.fit(settings, trials, calendar, control))
 
@@ -54,12 +55,16 @@ class Fitted:
         if table is None:
             return self
         if not self.inputs.known.names:
-            raise BadValue("the model was fitted without known=, so it cannot read such a table")
+            raise BadValue(
+                "the model was fitted without known=: leave it out, or fit again with it"
+            )
         clock = self.inputs.timed_clock
         known = Known.of(table, clock).on(clock, self.inputs.known)
         return replace(self, core=self.core.with_known(known))
 
     def learned(self, settings: _core.Settings, data: Block, control: _core.Control) -> Self:
+        if not self.core.has_rates:
+            refuse_for_timers(settings)
         inputs = self.inputs.learning(data)
         data = _checked(inputs.placed(data), self.core.has_rates, self.core.known_end)
         if not self.core.has_rates and any(one.instants for one in data.trials):
@@ -67,7 +72,7 @@ class Fitted:
         if not data.is_list and (first := data.trials[0]).n_steps and _overlaps(self.core, first):
             warn(
                 f"this data starts ({first.start}) before the last that was learned ended, so the "
-                "network starts afresh on it"
+                "network starts afresh on it: to go on from there, give only the later events"
             )
         return type(self)(inputs, self.core.learned(settings, _core.Trials(*data), control))
 
@@ -78,7 +83,7 @@ class Fitted:
         if prime is not None and _overlaps(core, first := data.trials[0]):
             raise BadValue(
                 f"prime must end by the time that the data starts ({first.start}), but it runs to "
-                f"{first.clock.at(core.end or 0).time_at(0)}"
+                f"{first.clock.at(core.end or 0).time_at(0)}: cut it short, or give the two as one"
             )
         return Call(core, data, control)
 
@@ -105,8 +110,16 @@ class Fitted:
         """The prime takes the first steps of the stimuli, unless both have times to go by."""
         if prime is None:
             return self.core, data
-        if data.is_list or is_trials(prime):
-            raise BadValue("trials each start afresh, so a list of them takes no prime, nor is one")
+        if data.is_list:
+            raise BadValue(
+                "prime= is what came before one sequence, and this is a list of trials: leave it "
+                "out, or put those events in the trials themselves"
+            )
+        if is_trials(prime):
+            raise BadValue(
+                "prime= must be one sequence, and this is a list of trials: give only the one "
+                "that came just before the data"
+            )
         prime, earlier = as_events(prime), data.stimuli
         if data.stimuli and not ((given := data.stimuli[0]).clock.timed and prime.clock.timed):
             if given.n_steps < (needed := prime.n_steps + data.trials[0].n_steps):
@@ -124,9 +137,12 @@ def _prepared(
 ) -> tuple[Inputs, _core.Trials, _core.Calendar]:
     """What a new model is made from."""
     given = [name for name, value in ahead._asdict().items() if value is not None]
-    if given and not settings.leaves_choice:
-        raise BadValue(f"the paper's network would ignore {given[0]}: leave it out, or use LTDDM()")
+    if settings.leaves_choice:
+        refuse_for_timers(settings)
+    elif given:
+        raise BadValue(f"the paper's network would ignore {given[0]}: leave it out, or {TO_TIMERS}")
     inputs, known = Inputs.of(data, settings.leaves_choice), None
+    inputs = replace(inputs, holidays=as_saved(ahead.holidays))
     if ahead.known is not None:
         known = Known.of(ahead.known, inputs.timed_clock)
         inputs = replace(inputs, known=NO_COLUMNS.learning(known.columns, known.cells))
@@ -134,7 +150,10 @@ def _prepared(
     if known:
         first = inputs.timed_clock.steps(known.times[:1])[0]
         if all(one.clock.first + one.n_steps <= first for one in data.trials):
-            raise BadValue(f"known begins ({known.times[0]}) only after the events have ended")
+            raise BadValue(
+                f"known begins ({known.times[0]}) only after the events have ended, so its effect "
+                "cannot be learned: give a table that also covers their time"
+            )
     _checked(data, not settings.leaves_choice, calendar.known.end if known else None)
     return inputs, _core.Trials(*data), calendar
 
@@ -146,7 +165,7 @@ def _checked(data: Block, has_rates: bool, known_end: int | None) -> Block:
         if joined := given - sum(len(one.spans.on) for one in crowded):
             warn(
                 f"the paper's network merges {joined:,} of {given:,} events with others of the "
-                "same or the next step: use a finer step, or LTDDM(), which counts them all"
+                f"same or the next step: to keep them all, give a finer step, or {TO_TIMERS}"
             )
     if known_end is not None:
         last = max(one.clock.first + one.n_steps - 1 for one in data.trials)

@@ -20,6 +20,7 @@ from ltddm.errors import BadValue, listed, warn
 from ltddm.network.known import Known
 
 NO_COLUMNS = Columns()
+TO_TIMERS = "fit an LTDDM with hidden='auto' and solver='likelihood', which are the defaults"
 
 
 class Block(NamedTuple):
@@ -36,7 +37,10 @@ class Block(NamedTuple):
         if stimuli is None:
             return cls(trials, [], is_list)
         if is_trials(stimuli) and not is_list:
-            raise BadValue("stimuli is a list of trials, but the data is a single sequence")
+            raise BadValue(
+                "stimuli is a list of trials, but the data is a single sequence: give both as "
+                "lists, or neither"
+            )
         if is_list and not (is_trials(stimuli) and len(stimuli) == len(trials)):
             raise BadValue(f"stimuli must be a list with an entry for each of {len(trials)} trials")
         return cls(trials, as_trials(stimuli), is_list)
@@ -56,6 +60,7 @@ class Inputs:
     instants: bool = False  # whether instants shared a step or its neighbour, and were counted
     features: Columns = NO_COLUMNS
     known: Columns = NO_COLUMNS
+    holidays: str | list[str] | None = None  # the setting with which it was fitted
 
     @classmethod
     def of(cls, block: Block, has_timers: bool) -> Self:
@@ -76,7 +81,7 @@ class Inputs:
             instants = any(one.instants for one in block.trials)
             return replace(inputs, instants=instants).learning(block, fresh=True)
         if any(one.exact and one.exact.features for one in block.trials):
-            warn("the paper's network reads no features: for those, use LTDDM()")
+            warn(f"the paper's network reads no features: for those, {TO_TIMERS}")
         return inputs
 
     def learning(self, block: Block, *, fresh: bool = False) -> Self:
@@ -116,7 +121,10 @@ class Inputs:
         elif holidays is None:
             calendar = _core.Calendar()
         else:
-            raise BadValue("holidays need events with datetimes or Unix times, and these have none")
+            raise BadValue(
+                "holidays need events with datetimes or Unix times, and these have plain numbers: "
+                "give them dates, or leave out holidays="
+            )
         if known:
             calendar.known = known.on(self.timed_clock, self.known)
         return calendar
@@ -131,7 +139,8 @@ class Inputs:
             if not (cues.clock.timed and events.clock.timed):
                 if cues.n_steps != events.n_steps:
                     raise BadValue(
-                        f"expected stimuli for {events.n_steps:,} steps, got {cues.n_steps:,}"
+                        f"expected stimuli for {events.n_steps:,} steps, got {cues.n_steps:,}: "
+                        "give a row for each step of the events"
                     )
                 stimuli[k] = replace(cues, clock=events.clock)
             elif (early := cues.clock.first - events.clock.first) < 0 and events.begins_anywhere:
@@ -167,7 +176,9 @@ class Inputs:
             names = listed(self.stimuli)
             raise BadValue(f"the model was fitted with stimuli ({names}): pass stimuli=")
         if given and not self.stimuli:
-            raise BadValue("the model was fitted without stimuli, so it cannot take any")
+            raise BadValue(
+                "the model was fitted without stimuli: leave them out, or fit again with them"
+            )
         return given and self._fitting(given, self.stimuli, self.stimuli_named, "stimuli")
 
     def _fitting(

@@ -43,7 +43,10 @@ class Known(NamedTuple):
         if (times.dtype.kind == "M") != clock.dated:
             raise BadValue(f"known must be indexed by time, in {clock.sort} as the events are")
         if times.has_duplicates:
-            raise BadValue(f"known has more than one row for {times[times.duplicated()][0]}")
+            raise BadValue(
+                f"known has more than one row for {times[times.duplicated()][0]}: keep one row for "
+                "each time, with a column for each thing that is known"
+            )
         order = times.argsort()
         return cls(times[order], *Columns.read(table.iloc[order]))
 

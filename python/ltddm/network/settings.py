@@ -9,6 +9,7 @@ from ltddm import _core
 from ltddm.errors import BadType, BadValue, share, whole
 from ltddm.runtime import threads
 
+LEARNING_RATE = 0.1
 EPOCHS = 200  # of the paper's rule, unless the user says otherwise
 MAX_EPOCHS = 10**7
 MAX_HIDDEN = 2000
@@ -48,6 +49,19 @@ def checked(params: dict[str, Any]) -> _core.Settings:
         clamped=params["clamped"] is None or params["clamped"],
         tuning=TUNING,
     )
+
+
+def refuse_for_timers(settings: _core.Settings) -> None:
+    """Refuse the settings that only the paper's network reads."""
+    for name, is_set in (
+        ("learning_rate", settings.learning_rate != LEARNING_RATE),
+        ("learn_unfinished=False", settings.learn_unfinished is False),
+    ):
+        if is_set:
+            raise BadValue(
+                f"LTDDM() learns hidden timers, which would ignore {name}: leave it at its "
+                "default, or choose the paper's network with hidden=n or solver='paper'"
+            )
 
 
 def _chosen(value: object, name: str, choices: Any) -> Any:

@@ -202,7 +202,7 @@ class Verbs(Model):
         0  30.0   tick       5.0  5.0   5.0
         """
         if within is None:
-            raise BadType("count needs the length of time to count within, such as '1D'")
+            raise BadType("count needs the length of time to count over, such as within='1D'")
         with self._running(events, stimuli, prime, known) as call:
             targets = Targets.of(streams, call.data.trials[0].streams)
             return _ask(call, _core.Model.count, at, within, None, coverage, targets)

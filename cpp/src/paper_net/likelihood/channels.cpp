@@ -51,8 +51,8 @@ std::optional<Problem> Channels::problem(std::size_t index) const {
 
 Problem Channels::problem(std::size_t index, std::vector<Row> rows) const {
   require(rows.size() * channels_.size() <= kMostCells,
-          "a stream's spans, times the channels that it sees, pass the limit of 200,000,000: use "
-          "cues=\"own\", or less data");
+          "a stream's spans, times the cues and stimuli that it sees, pass the paper's network's "
+          "limit of 200,000,000: use cues='own', or less data");
   Problem made(index / 2, index % 2, std::move(rows));
   // The first column is the plain timer's: the bias, or for a stopped output, its gate.
   const Stop* stop = stops_.find(made.output, made.on);

@@ -9,7 +9,9 @@ Timeline::Timeline(const Circuit& circuit, std::span<const Sequence> all)
   Step begin = 0;
   for (const Sequence& sequence : sequences) {
     const Interval trial{begin, begin + std::max<Step>(sequence.length - 1, 0)};
-    if (trial.end > kMaxSteps) throw BadValue("together the trials have too many steps");
+    if (trial.end > kMaxSteps)
+      throw BadValue(
+          "together the trials have too many steps: use a coarser step, or fewer trials");
     trials.push_back(trial);
     begin = trial.end + 1;
     for (const auto* sources : {&sequence.streams, &sequence.stimuli}) {

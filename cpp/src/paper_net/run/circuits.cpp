@@ -29,7 +29,8 @@ void check_steps(std::span<const Step> steps, Step length) {
 }
 
 void check(const Network& network, const Sequence& sequence) {
-  require(sequence.length >= 0 && sequence.length <= kMaxSteps, "the sequence is too long");
+  require(sequence.length >= 0 && sequence.length <= kMaxSteps,
+          "the sequence has too many steps: use a coarser step");
   const Circuit& first = network.circuits.front();
   require(sequence.streams.size() == network.circuits.size() * first.outputs.size() &&
               sequence.stimuli.size() == first.stimuli,

@@ -21,7 +21,7 @@ Track track_of(const Circuit& circuit, const Sequence& sequence, const Standing*
 
 void check(const Network& network, const Sequence& sequence, const State& state) {
   require(sequence.length >= 0 && sequence.length <= kMaxSteps - state.elapsed,
-          "the sequence is too long");
+          "the sequence has too many steps: use a coarser step");
   require(sequence.streams.size() == network.streams &&
               sequence.stimuli.size() == network.lasting.size() - network.streams,
           "the sequence and the network differ in their numbers of streams or stimuli");
