@@ -12,9 +12,9 @@ namespace ltddm {
 // futures do the work of many.
 class Draws {
  public:
-  // The first span's thresholds lie `offset` of the way through equal parts of the law. With none,
-  // they cut it into equal parts, which leaves out what is rarer than one future. Each later span
-  // has a random offset.
+  // The law is cut into equally likely strata, and the first span's thresholds lie `offset` of the
+  // way through each. With no offset they are the quantiles k / (futures + 1), which leaves out
+  // what is rarer than one future. Each later span has a random offset.
   Draws(std::size_t futures, Random random, std::optional<double> offset = {})
       : futures_(futures), random_(random), late_(random), offset_(offset) {}
 
@@ -33,7 +33,8 @@ class Draws {
     const std::size_t first = shares_.size();
     const double offset = first == 0 ? offset_.value_or(1) : random_.uniform();
     const auto parts = static_cast<double>(futures_ + (first == 0 && !offset_));
-    // Rare late switches do not add up as rare early ones do, and would only widen the band.
+    // The first span's top stratum is capped. Of many rare early switches one is likely to come,
+    // but a rare late one would only widen the band.
     const double highest = first == 0 ? 1 - 1 / static_cast<double>(futures_ + 1) : 1;
     shares_.resize(first + futures_);
     for (std::size_t part = 0; part < futures_; ++part) {

@@ -53,8 +53,8 @@ inline std::size_t switch_index(std::int64_t stream, bool on) {
   return 2 * static_cast<std::size_t>(stream) + on;
 }
 
-// Futures cut a law into one more equally likely part than there are of them. So 19 are enough for
-// a band that holds 90%. This gives an odd number that is enough, and at least `least`.
+// n futures cut a law into n + 1 equally likely parts, so 19 are enough for a band that holds 90%.
+// This gives an odd number that is enough, and at least `least`.
 inline std::size_t futures_for(double coverage, std::size_t least) {
   constexpr double kMostPairs = 1000;
   const double pairs = std::min(std::ceil(1 / (1 - coverage) - kRoundingOfShares), kMostPairs);
@@ -65,11 +65,11 @@ struct Band {
   double earliest = kUnseen, median = kUnseen, latest = kUnseen;
 };
 
-// The part of a law that no future stands for, which is all at one step: before the rest, or never.
+// A point mass that the futures are conditioned not to have: either before them all, or at never.
 struct Atom {
   double share = 0, step = kUnseen;
 
-  // The share of the rest of the law that a share of the whole reaches.
+  // Turns a quantile of the whole law into one of the law without the point mass.
   double within_rest(double whole) const {
     return (whole - (step < kUnseen ? share : 0)) / (1 - share);
   }

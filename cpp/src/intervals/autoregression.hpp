@@ -21,8 +21,9 @@ struct Autoregression {
   static constexpr double kOutlier = 4, kLeastReach = 1e-3, kMostReach = 10;
   // These keep a constant stream from dividing by zero and from decaying into denormals.
   static constexpr double kLeastError = 1e-6, kLeastMove = 1e-20;
-  static constexpr double kLargestLog = 50;                       // whose `exp` fits a float
-  static constexpr double kMostDoubt = 1e9, kLeastTrace = 1e-30;  // beyond these, rounding has won
+  static constexpr double kLargestLog = 50;  // whose `exp` fits a float
+  static constexpr double kMostVariance = 1e9,
+                          kLeastTrace = 1e-30;  // beyond these, rounding has won
 
   double covariance[kLags][kLags], weights[kLags];
   double lags[kLags] = {};         // the last log intervals less `mean`, newest first
@@ -74,9 +75,9 @@ struct Autoregression {
       simd::store(products + i, sum * load<W>(lags + i));
     }
     for (int i = 0; i < kLags; ++i) trace += covariance[i][i];
-    const double doubt = fold<W, kLags>(products, plus);
-    if (!(doubt >= 0 && doubt < kMostDoubt && trace > kLeastTrace)) return restart();
-    const double scale = 1 / (noise + doubt);
+    const double variance = fold<W, kLags>(products, plus);
+    if (!(variance >= 0 && variance < kMostVariance && trace > kLeastTrace)) return restart();
+    const double scale = 1 / (noise + variance);
     const double growth = trace < kPriorTrace ? 1 / kKept : 1;
     for (int i = 0; i < kLags; i += W) {
       const auto gains = load<W>(gain + i);

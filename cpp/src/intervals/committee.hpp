@@ -9,7 +9,8 @@
 
 namespace ltddm::intervals {
 
-// The pace of a series: the middle of eight timers' proposals, weighted by recent accuracy.
+// The pace of a series, which is the forecast of its next interval: the trimmed mean of eight
+// timers' proposals, weighted by recent accuracy.
 //
 //   simd::dispatch([&]<int W>() {
 //     history.push<W>(gap);
@@ -66,7 +67,7 @@ class Committee {
   Recalls recalls_;  // whose proposals come last
   std::tuple<Last, Tddm, Median<kUsual>, Metronome, Autoregression> timers_;
   static constexpr int kTimers = std::tuple_size_v<decltype(timers_)> + Recalls::kCount;
-  // The steadiest timer has the benefit of the doubt.
+  // The priors favour the steadiest timer.
   static constexpr float kPriors[kTimers] = {1, 1, 1, 3, 1, 1, 1, 1};
 
   template <int W>

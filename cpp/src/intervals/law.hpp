@@ -10,8 +10,9 @@
 
 namespace ltddm::intervals {
 
-// The law of a timer's misses, from which every band and every deadline comes. It keeps the last
-// kLength of them as ratios: 1 is on time, and 1.1 is late by a tenth of the timer's scale.
+// The empirical distribution of a timer's errors, or misses, from which every band and every
+// deadline comes. It keeps the last kLength of them as ratios: 1 is on time, and 1.1 is late by a
+// tenth of the timer's scale.
 template <int kLength>
 class Law {
  public:
@@ -125,7 +126,8 @@ class Law {
     return came < size() || light_tail ? std::min(far, missed) : far;
   }
 
-  // A new ratio is as likely to fall in any of the size + 1 spaces around the old ones.
+  // By exchangeability, a new ratio is equally likely to fall in any of the size + 1 gaps among the
+  // old ones.
   [[gnu::always_inline]] double quantile(double share) const {
     const double place = share * (size() + 1) - 1;
     if (!(place >= 0 && place < size() - 1)) return outer_quantile(share, place);

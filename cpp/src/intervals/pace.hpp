@@ -47,9 +47,9 @@ class Pace {
     return next;
   }
 
-  // The committee counts intervals, so a flurry of short ones wins it over in no time. The habit is
-  // the usual interval as time passes. After a flurry, it says that the stream may go back to
-  // that.
+  // The committee weighs each interval alike, so a flurry of short ones soon wins it over. The
+  // habit is the typical interval when each is weighted by its length. After a flurry, it says that
+  // the stream may go back to that.
   std::optional<Guess> habit(const History& history, const Guess& pace) const {
     const auto lately = std::span(history.gaps, std::min(history.size(), kLately));
     if (std::min(proposal_, std::ranges::min(lately)) > kFlurry * habit_) return {};

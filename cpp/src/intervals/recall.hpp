@@ -8,9 +8,9 @@
 
 namespace ltddm::intervals {
 
-// Three timers that each find the moments that the last few intervals most resemble, and propose
-// the median of what followed them, weighted by rank. They differ in how far back they look for a
-// resemblance, and share one pass over the history.
+// Three nearest-neighbour forecasts. Each finds the past moments whose last few intervals most
+// resemble the present ones, and proposes the median of what followed them, weighted by rank. They
+// differ in how many intervals they compare, and share one pass over the history.
 //
 // A shift is how many intervals ago a moment was. After 1, 1, 4, 1, 1, 4, 1, 1 the shifts 3 and 6
 // resemble the present most, and both were followed by 4.
@@ -51,7 +51,7 @@ class Recalls {
  private:
   using Short = std::int16_t;
 
-  // Timer k judges resemblance over about 2^kMemory[k] intervals, and hears so many moments.
+  // Timer k compares about 2^kMemory[k] intervals, and uses so many neighbours.
   static constexpr int kMemory[kCount] = {0, 1, 3}, kNeighbours[kCount] = {18, 12, 7};
 
   // Shifts fill a table row by row, and only the best of each column is ranked. An odd number of

@@ -17,7 +17,7 @@ namespace ltddm::intervals {
 //
 // A surprise has two readings. With slots at 9:00, 10:00 and 11:00, an event at 10:20 is a late run
 // and the next is due at 11:00, or the whole timetable has moved and the next is due at 11:20. The
-// second reading is the rival, and the events that follow decide between the two.
+// second reading is the alternative, and the events that follow decide between the two.
 template <int kMisses>
 class Timetable {
  public:
@@ -54,32 +54,32 @@ class Timetable {
     const auto fits = [&](const Place& place) { return std::abs(gap - wait(place)) <= slack; };
     age_ += gap;
     miss_ = static_cast<float>(std::min(std::abs(gap - wait(place_)), kFarthest));
-    rivalled_ = rivalled_ && fits(rival_);
-    if (rivalled_ && !fits(place_)) place_ = rival_;
-    rivalled_ = rivalled_ && rival_.slot != place_.slot;
-    if (rivalled_) rival_ = {after(rival_.slot), 0};
+    has_alternative_ = has_alternative_ && fits(alternative_);
+    if (has_alternative_ && !fits(place_)) place_ = alternative_;
+    has_alternative_ = has_alternative_ && alternative_.slot != place_.slot;
+    if (has_alternative_) alternative_ = {after(alternative_.slot), 0};
     calm_[0] = std::min(calm_[0] + 1, kCalm), calm_[1] = std::min(calm_[1] + 1, kCalm);
     fits(place_) ? keep_time<W>(gap, slack) : take_surprise(gap, round_ago, slack);
   }
 
   // Lets a wait go by that is not to be learned.
   void pass(double gap) {
-    rival_ = {after(place_.slot), 0};
-    rivalled_ = uniform_;
+    alternative_ = {after(place_.slot), 0};
+    has_alternative_ = uniform_;
     advance(place_, gap);
-    if (uniform_) std::swap(place_, rival_);
+    if (uniform_) std::swap(place_, alternative_);
   }
 
   // The last gap, as another clock read it, was longer by `more`.
   void doubt(double more) {
     if (uniform_ || std::abs(more) > longest_) return;
-    rival_ = place_;
-    for (int i = 0; i < length() && rival_.since + more < -tolerance(); ++i) {
-      rival_.slot = (rival_.slot ? rival_.slot : length()) - 1;
-      rival_.since += slots_[rival_.slot];
+    alternative_ = place_;
+    for (int i = 0; i < length() && alternative_.since + more < -tolerance(); ++i) {
+      alternative_.slot = (alternative_.slot ? alternative_.slot : length()) - 1;
+      alternative_.since += slots_[alternative_.slot];
     }
-    advance(rival_, more);
-    rivalled_ = true;
+    advance(alternative_, more);
+    has_alternative_ = true;
   }
 
   // Whether it has missed so often or so widely that it is no timetable of this stream.
@@ -117,7 +117,7 @@ class Timetable {
     // The law knows nothing of missed and extra runs, so the band holds more of the others.
     const double share = std::max(coverage, std::min(coverage / (1 - upset_), kWidest));
     Guess next = law_.around(due, mean_, share);
-    if (rivalled_) next.deadline += std::max(wait(rival_) - due, 0.);
+    if (has_alternative_) next.deadline += std::max(wait(alternative_) - due, 0.);
     // A further line of a run is no run, and may be left out.
     if (slot < kLine * mean_) next.deadline += slots_[after(place_.slot)];
     next.period = period();
@@ -132,12 +132,12 @@ class Timetable {
     io("timetable.median", median_, kShortest, kLongest);
     io("timetable.longest", longest_, kShortest, kLongest);
     io("timetable.allowed", allowed_, 0, kLongest);
-    for (Place* place : {&place_, &rival_}) {
+    for (Place* place : {&place_, &alternative_}) {
       io("timetable.slot", place->slot, 0, length() - 1);
       io("timetable.since", place->since, -kFarthest, kFarthest);
     }
     io("timetable.uniform", uniform_, 0, 1);
-    io("timetable.rivalled", rivalled_, 0, 1);
+    io("timetable.rivalled", has_alternative_, 0, 1);
     io("timetable.age", age_, 0, kMostEvents * kLongest);
     io("timetable.hits", hits_, 0, kMostEvents);
     io("timetable.drift", drift_, kLeastDrift, 1);
@@ -238,15 +238,15 @@ class Timetable {
     const double most = law_.size() < kPatience ? 2 * slack : kNever;
     if (passed == 1) law_.learn(1 + std::clamp(miss, -most, most) / mean_);
     if (passed != 1 && std::abs(miss) > slots_[before.slot] / 2) upset_ += (1 - upset_) / kMisses;
-    rival_ = {after(before.slot), 0};
-    rivalled_ = uniform_ || passed == 1 || std::abs(miss) <= kShift * longest_;
+    alternative_ = {after(before.slot), 0};
+    has_alternative_ = uniform_ || passed == 1 || std::abs(miss) <= kShift * longest_;
     // Over many slots of a steady pulse small errors add up, and the event is the better guide.
-    if (uniform_ && passed > kFarSkip) std::swap(place_, rival_);
+    if (uniform_ && passed > kFarSkip) std::swap(place_, alternative_);
   }
 
   std::vector<float> slots_;
   float mean_ = 0, median_ = 0, longest_ = 0, allowed_ = 0;  // of the slots, as they were found
-  Place place_, rival_;
+  Place place_, alternative_;
   double age_ = 0, drift_ = 0.5;
   std::int64_t hits_ = 0;
   int trouble_ = 0;
@@ -254,7 +254,7 @@ class Timetable {
   float miss_ = 0;                // of the last event
   float surprises_[2] = {};       // how far off those were
   double upset_ = 0;  // the share of recent events that were extra, or came after a missed one
-  bool uniform_ = false, rivalled_ = false, was_late_ = false;
+  bool uniform_ = false, has_alternative_ = false, was_late_ = false;
   Law<kMisses> law_;
 };
 

@@ -9,9 +9,9 @@
 
 namespace ltddm::intervals {
 
-// The timer of the time of week. It knows how many events each hour usually has, and abstains
-// unless quiet hours are near. Across those it counts a silence by the events that were expected
-// in it, and not by its length. Times are seconds on the wall clock.
+// The timer of the time of week: a Poisson process with a rate for each hour. It abstains unless
+// quiet hours are near. Across those it measures a silence by the events that were expected in it,
+// and not by its length. Times are seconds on the wall clock.
 class Week {
  public:
   static constexpr double kRange = 1e11;         // seconds from 1970, within which it works

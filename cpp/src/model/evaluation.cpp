@@ -44,8 +44,8 @@ Model::Rows<Evaluation> evaluate(const Model::Rows<Span>& trials) {
   return all;
 }
 
-// A gain network is fitted by likelihood, so its one row of timing errors is worked out on request,
-// from the data that it remembers.
+// A network of hidden timers has no rounds of training, so its one row of timing errors is worked
+// out on request, from the data that it remembers.
 History Model::history() const {
   const auto* network = std::get_if<timer_net::Network>(network_.get());
   if (!network) return history_;

@@ -48,7 +48,7 @@ void fit_cue_rates(const Channels& channels, std::size_t index, std::uint64_t se
     return channels.write(*problem, fit, 1 - share, circuit);
   }
 
-  // One fit to few spans is unsteady, so average the fits to random halves of them.
+  // One fit to few spans has a high variance, so average the fits to random halves, as in bagging.
   Random random(seed, 0);
   std::vector<std::vector<Row>> samples = halves(problem->rows, random);
   for (std::vector<Row>& sample : samples) {

@@ -4,8 +4,8 @@
 
 #include "candidate.hpp"
 
-// An unfinished span only shows that an output waited that long. To wait for ever it must have no
-// rate on anything that goes on, so it gets a hidden unit, a gate, in place of the bias.
+// A censored span only shows that an output waited that long. To wait for ever it must have no rate
+// on any channel that stays ON, so it gets a hidden unit, a gate, in place of the bias.
 namespace ltddm::likelihood {
 
 struct Stop {

@@ -21,7 +21,7 @@ double dot(const simd::Buffer& by_total, const simd::Buffer& by_last, const Colu
   return sum.total();
 }
 
-// How the loss meets columns that are not in the fit, one in each lane.
+// The derivatives of the loss along columns that are not in the fit, one in each lane.
 template <class V>
 struct Tangent {
   V slope, bend;       // its first and second derivatives along the column
@@ -29,8 +29,8 @@ struct Tangent {
   std::span<V> cross;  // its second derivatives along the column and each of the fit's
 };
 
-// How the loss slopes and bends around a fit. From this alone, without fitting again, one can tell
-// roughly how much a further column would help: that is its promise.
+// The gradient and Hessian of the loss at a fit. From those alone, as in a score test, one can
+// estimate how far a further column would lower the loss. That is called its promise.
 struct Surface {
   // The fall in loss that each of these columns promises.
   std::vector<double> promises(std::span<const Column* const> columns) const;

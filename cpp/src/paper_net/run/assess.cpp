@@ -14,7 +14,7 @@ class Assessor final : public Follower {
  public:
   Assessor(const Network& network, const Passage& passage)
       : Follower(passage), laws_(network, passage.index), first_stream_(passage.index) {
-    // It is given that each span has lasted until now, so that much is taken out again.
+    // The likelihood is conditional on each span's having lasted until now.
     for (std::size_t output = 0; output < outputs.size; ++output) {
       assessment.log_likelihood -= maths::log(law(output).outlasts(reading(output)) / all(output));
     }

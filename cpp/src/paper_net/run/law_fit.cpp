@@ -29,9 +29,9 @@ constexpr std::size_t kFewSpans = 64;  // below which every new span is worth an
 
 // The fewer the spans, the less it means that none of them was a stray.
 double share_of_strays(double strays, std::size_t spans) {
-  constexpr double kDoubt = 0.05;  // the share of strays before any span has been seen
+  constexpr double kPriorStrays = 0.05;  // the share of strays before any span has been seen
   const double more = static_cast<double>(spans + 1);
-  return std::max((strays + kDoubt / more) / more, ThresholdLaw::kLeastStrays);
+  return std::max((strays + kPriorStrays / more) / more, ThresholdLaw::kLeastStrays);
 }
 
 void set_threshold(ThresholdLaw& law, double mean, double cv) {

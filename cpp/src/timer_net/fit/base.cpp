@@ -14,16 +14,17 @@ constexpr float kBaseVariance = 1e4f;  // so wide as to be no prior
 constexpr float kLeastFloor = 1e-25f;
 constexpr double kUnseenEvents = 0.01;  // the base rate of an output that never switched
 constexpr std::size_t kFewWaits = 24;
-constexpr float kPlainFloor =
-    0.002f;  // of the usual one, which would hasten a law of so few events
-// An output is taken to follow others if it has done so this often. What has then held in every one
-// of a few turns is taken to hold.
+// A plain timer's floor, as a share of the usual one, which would shorten the waits of so few
+// events.
+constexpr float kPlainFloor = 0.002f;
+// An output gets a gate if it has come kCertain times, and never first in its step. The gate fixes
+// what followed a mark if that was the same in all of at least kFewestTurns turns.
 constexpr double kCertain = 30, kFewestTurns = 10;
 constexpr std::size_t kMostChained = 255;  // marks, for a gate with a phase for each
 
 float log_gain(double gain) { return quantized(static_cast<float>(maths::log(gain))); }
 
-// Whether an output is driven by anything but a little evidence about its own waits.
+// Whether an output has a cue, or more than weak evidence about its own waits.
 bool has_pattern(const Circuit& circuit, std::size_t output) {
   constexpr float kPatternWorth = 1.5f;
   float worth = 0;
@@ -41,7 +42,7 @@ bool has_pattern(const Circuit& circuit, std::size_t output) {
 }
 
 // The cube roots of waits are close to symmetrical, whether those are regular or random. So they
-// are given a logistic law, widened for the doubt about its middle and its spread.
+// are given a logistic law, widened for the sampling error in its mean and scale.
 void add_plain_timer(Circuit& circuit, std::size_t output, std::span<const double> waits) {
   constexpr double kUsualSpread = 0.1, kUsualWeight = 0.3, kDeviationInScale = 0.55;
   constexpr double kFarthestLogit = 6, kLogitStep = 0.75, kLeastOfFloor = 0.1;

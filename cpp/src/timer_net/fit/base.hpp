@@ -5,7 +5,8 @@
 #include "timer_net/run/circuit.hpp"
 #include "timer_net/run/track.hpp"
 
-// What a circuit knows without any search.
+// The parts of a circuit that are set without a search: base rates, floors and gates. A gate is a
+// fixed gain that makes a switch impossible or certain.
 namespace ltddm::timer_net {
 
 // A source has a mark for its starts and, if its events last, one for its ends.
@@ -26,17 +27,18 @@ Circuit blank_circuit(std::span<const std::vector<int>> streams, std::span<const
 // ON, or OFF while it is OFF.
 void set_base(Circuit& circuit, const Past& past, std::span<const Lasting> lasting);
 
-// Two streams that were never ON together, though chance would have had one start so many times
-// while the other was ON, get gates by which each holds the other shut.
+// Makes two streams mutually exclusive if they were never ON together, though under independence
+// they would have overlapped `least_expected` times. Each gets a gate that shuts the other while it
+// is ON.
 void set_exclusions(Circuit& circuit, const Past& past, double least_expected);
 
 // With `gated`, an output that has only ever come along with another gets a gate that says after
 // which marks it never comes, and after which it always does.
 void set_chain(Circuit& circuit, const Past& past, bool gated);
 
-// A few waits are too few to shape a table. So an output that has only a few, and no cue, becomes a
-// plain timer whose law has just a middle and a spread. With a `known_start`, the first wait
-// of the data is whole.
+// An output with only a few waits, and no cue, has too little data for a binned hazard. It becomes
+// a renewal process with a law of two parameters. With a `known_start`, the first wait of the data
+// is not censored.
 void time_plainly(Circuit& circuit, const Past& past, bool known_start);
 
 }  // namespace ltddm::timer_net

@@ -54,8 +54,8 @@ std::vector<std::uint32_t> Columns::picks(std::span<const float> weights, double
   const double total =
       std::inner_product(weights.begin(), weights.end(), regression_.counts.begin(), 0.0);
   std::vector<std::uint32_t> places;
-  // One is picked from each unit of weight. Its place there varies, or else of two outputs that
-  // take turns one might never be picked.
+  // Stratified sampling: one event from each unit of weight. Its place within the unit varies, or
+  // else one of two outputs that alternate might never be picked.
   double held = 0;
   for (std::size_t i = 0; i < regression_.outputs.size() && total > 0; ++i) {
     const double weight = weights[regression_.outputs[i]] * (most / total);

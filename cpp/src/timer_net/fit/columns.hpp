@@ -6,15 +6,16 @@
 
 namespace ltddm::timer_net {
 
-// The timers that a search tries, cut into phases, with their columns over the sample.
+// The design matrix of the regression: for each timer that a search tries, its bins, and the bin of
+// each place in the sample.
 class Columns {
  public:
   // A timer that comes with no edges gets them from the data. Coarse ones are only for `pairs`.
   Columns(std::span<const Timer> timers, const Survey& survey, const Regression& regression,
           const Tuning& tuning, bool pairs, int threads);
 
-  // A dial's phases cut anew, for outputs with these weights and so many times as finely, or from
-  // all their events if `exactly`. It is null if that would change nothing.
+  // Bins a dial's readings anew, `finer` times as finely, for the outputs with these weights. It
+  // uses all their events if `exactly`, and gives null if nothing would change.
   const Column* recut(const Dial& dial, std::span<const float> weights, double finer, bool exactly);
 
   // A column for a timer that has some of another's edges. `phases` gets its phase for each of

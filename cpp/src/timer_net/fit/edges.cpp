@@ -10,10 +10,11 @@ namespace {
 
 constexpr std::size_t kEventsInPhase = 4, kMostEdges = 200;
 constexpr float kWidening = 3;  // from one phase to the next, at least where they widen at all
-// Readings leave a hole where the next is so many times as far off as the last few are spread.
+// A gap between sorted readings is a hole if it is kHole times the range of the kBesideHole
+// readings next to it.
 constexpr std::size_t kBesideHole = 4;
 constexpr float kHole = 20;
-constexpr double kAtomShare = 0.2;  // of the events, that have one reading
+constexpr double kAtomShare = 0.2;  // a reading that this share of the events have is its own bin
 
 // A phase that is far wider than its neighbour gives up a part on that side.
 void widen_by_degrees(std::vector<float>& edges) {
@@ -59,8 +60,8 @@ Readings::Readings(const Dial& dial, std::span<const float> all,
   std::ranges::sort(events_);
 }
 
-// What lies beyond the events gets a phase only if it is wider than the last few are spread.
-// Otherwise the most extreme one would look like a sharp rule.
+// The range beyond all the events gets a bin only if it is wider than the range of the outermost
+// few. Otherwise the most extreme event would look like a sharp limit.
 bool Readings::is_clear_below() const {
   return events_[0] - least_ > events_[std::min(kBesideHole, events_.size() - 1)] - events_[0];
 }
@@ -149,7 +150,7 @@ Timer Readings::fine(const Tuning& tuning, double finer) const {
   std::ranges::sort(holes, std::greater{});
   holes.resize(std::min(holes.size(), static_cast<std::size_t>(tuning.holes)));
   for (const auto& [starkness, edge] : holes) cuts.push_back(edge);
-  // The last phase's drift holds for ever, so it must not rest on two waits that chance put close.
+  // The last bin's hazard holds for ever, so it must not rest on two waits that happen to be close.
   const auto unless_last = [&](std::size_t i) {
     if (last - i >= std::min(kBesideHole, last / kEventsInPhase)) before(i);
   };
@@ -183,9 +184,9 @@ void join_like_phases(Timer& timer, Fitted rows, const Circuit& circuit, double 
       visit(i, j, curves[i] + kLeastCurve, curves[j] + kLeastCurve);
     }
   };
-  // Where the prior does not tie neighbours, one gain fewer is also one Occam factor fewer.
+  // Where the prior does not correlate neighbours, joining two also saves an Occam factor.
   const bool apart = timer.dial.has(kNominal);
-  // The sample may have missed what other timers expect in empty hours, which the finish will not.
+  // Empty hours stay apart: the sample may miss events that other timers expect in them.
   std::vector<std::size_t> busy;  // the outputs that would leave few phases empty by chance
   for (std::size_t output = 0; output < circuit.outputs && timer.dial.has(kOnWall); ++output) {
     float events = 0;

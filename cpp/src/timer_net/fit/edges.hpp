@@ -5,7 +5,7 @@
 
 #include "timer_net/run/circuit.hpp"
 
-// Where a timer's phases begin and end.
+// Binning: where the edges between a timer's phases go.
 namespace ltddm::timer_net {
 
 // What a dial read at some events, and the range of what it can read.
@@ -17,8 +17,8 @@ class Readings {
   Readings(const Dial& dial, std::span<const float> all, std::span<const std::uint32_t> picks,
            float grain);
 
-  // About so many phases, which hold equal shares of the events. A reading that many events have
-  // gets a phase of its own. So does having no reading, and the very step of a clock's restart.
+  // About so many quantile bins. A reading that many events share gets a bin of its own. So do a
+  // missing reading, and the step at which a clock restarts.
   Timer coarse(double phases) const;
 
   // As many phases as the events can fill. Those of a running dial are narrow where events are

@@ -55,9 +55,9 @@ struct Wait {
   auto operator<=>(const Wait&) const = default;
 };
 
-// The nats of hazard that lie beyond all of some waits, which are in falling order. Each doubling
-// of a wait is taken to bring less than the one before, by the factor that the last two doublings
-// show.
+// Extrapolates the cumulative hazard beyond the longest of some waits, which are in falling order.
+// Each doubling of the wait is taken to add less than the one before, by the factor between the
+// last two.
 double hazard_beyond(std::span<const Wait> waits) {
   constexpr std::size_t kFewestWaiting = 10;  // for the hazard to be measured
   constexpr double kSlowestFading = 0.9;
@@ -122,7 +122,7 @@ std::vector<double> guess_ended(std::span<const Sequence> trials, std::span<cons
 }
 
 // Chooses the ending's timers as any others are, by Poisson regression. Each step with events is a
-// point, and an event of one output or a part of each.
+// point of exposure, and an event of "it ends" or "it goes on", or a fraction of each.
 std::shared_ptr<const Circuit> train_ending(const Network& network, std::span<const Sequence> all,
                                             std::span<const double> all_ended,
                                             const Control& control) {
@@ -137,7 +137,7 @@ std::shared_ptr<const Circuit> train_ending(const Network& network, std::span<co
   Circuit circuit = blank_circuit(outputs, heard, lasting);
   circuit.examples = network.examples;
 
-  // Of much data, some trials will do. They are spread evenly over all.
+  // On large data it learns from a subset of the trials, spread evenly.
   double changes = 0;
   for (const Sequence& trial : all) {
     for (const Stream& stream : trial.streams) changes += static_cast<double>(stream.size());
@@ -185,7 +185,7 @@ std::shared_ptr<const Circuit> train_ending(const Network& network, std::span<co
     }
   }
 
-  // What foretells an output, or tells the time on the wall, says nothing of an end.
+  // Timers that predict an output's time, or read the wall clock, say nothing of an end.
   std::vector<Timer> timers;
   Clock::search(past, timers), Latest::search(past, timers);
   Counter::search(past, timers), Length::search(past, timers), Feature::search(past, timers);

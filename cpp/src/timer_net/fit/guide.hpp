@@ -8,8 +8,8 @@
 
 namespace ltddm::timer_net {
 
-// A circuit that follows the data, and puts a point wherever an output has gathered enough
-// evidence.
+// Importance sampling by a trained circuit: it follows the data, and places points in proportion to
+// each output's hazard.
 class Guide {
  public:
   // `rates` has the points for each event of each output.

@@ -8,7 +8,8 @@
 #include "timer_net/lanes.hpp"
 #include "timer_net/run/track.hpp"
 
-// Two rough pictures of when events come, which need no model. A sample spreads its points by them.
+// Two rough estimates of when events come, which need no model. They are the proposal densities
+// from which a sample draws its points.
 namespace ltddm::timer_net {
 
 // The hazard of the gaps between all events together, in a few bins for each doubling.
@@ -63,7 +64,7 @@ class PooledHazard {
   }
 
   double gaps = 0, ties = 0;
-  // An outage or a stray date would outweigh all else, so no gap counts for more than the rest do.
+  // Gaps are capped, or an outage or a wrong date would outweigh all the rest.
   double most_counted, counted;
 
  private:
@@ -84,7 +85,7 @@ class DailyMeasure {
       : calendar_(past.calendar),
         day_(calendar_.zone.dated ? kDay / calendar_.step : past.longest) {
     constexpr std::size_t kKnots = 192;
-    // Every output has the same say, so that a rare one's window is seen.
+    // Every output has the same weight, so that the hours of a rare one are seen.
     const std::size_t each = 2 + kKnots / past.hearing.outputs;
     for (int output = 0; calendar_.zone.dated && day_ > 2 && past.hearing.is_output(output);
          ++output) {

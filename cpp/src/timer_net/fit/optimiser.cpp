@@ -56,7 +56,7 @@ class Optimiser {
       share_steps();
       if (revising) circuit_.freedoms.assign(width_, 0);
 
-      // The prior is on what an output's gains have beside those in common.
+      // The prior is on the difference between an output's gains and the common ones.
       circuit_.gains[base_ + circuit_.common()] = 0;
       if (circuit_.outputs > 1) add_common(circuit_.gains, circuit_, -1);
       each_register(circuit_.common() + 1, [&]<int W>(std::size_t lane) {
@@ -92,8 +92,8 @@ class Optimiser {
     if (circuit_.outputs > 1) pool(slope_, circuit_);
   }
 
-  // All of an output's tables can mend the same error, so together they would overshoot by their
-  // number.
+  // Each of an output's tables could correct the same error, so full Newton steps would overshoot
+  // by the number of tables.
   void share_steps() {
     shares_.assign(width_, 0);
     for (std::size_t row = 0; row < circuit_.variances.size(); row += width_) {
@@ -125,7 +125,7 @@ class Optimiser {
       simd::store(&curve_[i], expected > count ? expected : (count + 2 * expected) / 3);
     }
     if (revising) {
-      // Handing the table's level to the base rates costs no likelihood.
+      // Moving the table's mean log gain into the base rates leaves the likelihood as it is.
       const Lanes<W> level = prior.level<W>(gains + first) * is_positive(load<W>(variance));
       for (std::size_t i = first; i < last; i += width_) add_to(gains + i, -level);
       add_to(gains + base_ + lane, level);

@@ -6,9 +6,9 @@
 
 namespace ltddm::timer_net {
 
-// Moves a circuit's gains from where they are to the most probable ones under the exact likelihood,
-// and each table's variance to what the evidence supports. It returns, for each output, the sum
-// over its events of how far that has lowered their log drift.
+// The finish. It moves a circuit's gains to the mode of their posterior under the exact likelihood,
+// and sets each table's prior variance by empirical Bayes. For each output, it returns the total
+// fall in log hazard at its events.
 std::vector<double> optimise(Circuit& circuit, const Past& past, const Tuning& tuning,
                              double updates, const Control& control);
 

@@ -7,16 +7,17 @@ namespace {
 
 constexpr float kBarred = std::numeric_limits<float>::max();  // as a toll
 constexpr std::size_t kFewestSharing = 3;                     // outputs, for gains in common
-constexpr double kRareWorth = 0.3;  // for one output, which is worth any price
-// A timer is sharp from the first of these worths, and wholly so at the second. No more than that
-// is favoured, since the rest is mostly the silences that any timer explains.
+constexpr double kRareWorth = 0.3;  // nats for each event, above which no price is charged
+// A timer is sharp if it earns kSharp nats for each event. Evidence beyond kVerySharp gets no
+// favour, since it comes mostly from silences that any timer explains.
 constexpr double kSharp = 2.2, kVerySharp = 3.5;
 constexpr float kClearlySturdier = 0.05f;  // a difference in favour
-// A cue is near if most events come within the first share of their interval after it. A delay far
-// steadier than the third share of itself is two timetables, unless it is within the second.
+// A cue is near if most of an output's events follow it within kNear of their interval. But a delay
+// that varies by under kLeastSpread of itself suggests two timetables and no cause, unless it is
+// within kVeryNear.
 constexpr double kNear = 0.4, kVeryNear = 0.05, kLeastSpread = 0.03;
 
-// How much there is to fear from having only so many events: from 1 down to 0.
+// Falls from 1 with no events to 0 with many, and is a half at `plenty`.
 double scarcity(double events, double plenty = 1000) { return plenty / (plenty + events); }
 
 bool is_time_since_mark(const Dial& dial) {
@@ -41,9 +42,10 @@ double Preferences::wariness(double events) const {
   return 1 + tuning_.scarce_tolls * scarcity(events);
 }
 
-// Beside a sharp pace, cue or timetable, a frailer clock would fit the training data a little
-// better, and would veto the other once the pace or the hour has changed. Beside a pace, only the
-// stream's own clocks can do that. Streams that last are better off with many timers.
+// The extra toll on a less robust clock, once an output has a sharp pace, cue or timetable. That
+// clock would fit the training data a little better, but gains multiply, so it would suppress the
+// event when the pace or the hour changes. Beside a pace, only the stream's own clocks are charged.
+// Streams that last are exempt, since they do better with many timers.
 double Preferences::frail_toll(const Timer& timer, std::size_t output) const {
   constexpr double kShowsAllChanges = 5000;  // events
   const Dial& dial = timer.dial;
@@ -91,8 +93,8 @@ Floats Preferences::tolls(const Candidate& candidate) const {
     const double events = regression_.counts[output];
     const int foreign = is_foreign(along.dial, output) + is_foreign(across.dial, output);
     double toll = (tuning_.output_toll + foreign * for_foreign) * wariness(events);
-    // A handful of events is little evidence even for a plain timer, or for a cue that the user
-    // gave.
+    // A handful of events gives little evidence even for a true timer. So the time since the
+    // stream's own event, or since a stimulus, gets a head start.
     if (plain && events > 1 && (!foreign || !circuit_.is_output(along.dial.of)))
       toll -= tuning_.trust / (events + 1);
     if (best_[output].worth > kSharp) {
@@ -182,9 +184,9 @@ void Preferences::judge(Contender& contender, const Totals& totals, std::size_t 
   contender.merit = pays ? std::max(favoured - toll - price, favoured * kRareWorth) : 0;
 }
 
-// On few events, a recruit leaves a part of its gains to other timers that explain the same, so
-// that no one of them is relied on. That matters most to a stream that lasts, since one missed
-// switch would strand it. A sturdy timer is relied on, since a second sharp one could only veto it.
+// With few events, a recruit's gains are shrunk, so that other timers which explain the same events
+// share the work. That matters most to a stream that lasts, which one missed switch would leave
+// stuck. A robust timer is not shrunk, since a second sharp one could only suppress its events.
 Floats Preferences::admit(const Contender& recruit) {
   Floats taken(circuit_.width(), 1);
   const std::vector<float> worth = worths(recruit);

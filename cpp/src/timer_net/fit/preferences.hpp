@@ -6,20 +6,23 @@
 
 namespace ltddm::timer_net {
 
-// A table that has been weighed.
+// A candidate table, with its score.
 struct Contender : Candidate {
   std::vector<float> favours{};  // for each output
   double merit = 0;              // its rank; it is worth recruiting if this is positive
 };
 
-// What the search believes besides the evidence. A toll is the log of the odds against a table's
-// driving an output. A favour decides among tables that explain the same thing, for the one that
-// will hold up best when the data changes. A price is for the time that a table will take.
+// What the search weighs besides a table's evidence, which is its log Bayes factor.
+//
+// - A toll is the prior log odds against the table's driving an output.
+// - A favour is a factor on the evidence. Of tables that explain the same events, it prefers the
+//   one that is most robust to a change in the data.
+// - A price is a penalty for the table's running time.
 class Preferences {
  public:
   Preferences(const Circuit& circuit, const Regression& regression, const Tuning& tuning);
 
-  // Weighs a contender, from its totals over one in so many blocks of the sample.
+  // Scores a contender, from its totals over every `stride`th block of the sample.
   void judge(Contender& contender, const Totals& totals, std::size_t stride) const;
 
   // For each output, a candidate's evidence for each of its events.

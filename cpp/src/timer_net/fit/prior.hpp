@@ -58,7 +58,7 @@ class Prior {
                link = static_cast<float>(near) * end;
     for (std::size_t row = 0, phase = 0; row < rows;
          ++row, phase = phase + 1 < phases ? phase + 1 : 0) {
-      // A phase that is no stretch of readings has no neighbours.
+      // A phase that is not a range of readings, such as a category, has no neighbours.
       const bool apart = phase + 1 == phases || along.dial.has(kNominal) ||
                          along.edges[phase] == kNoReading || (phase == 0 && along.begins_in_step);
       if (apart) continue;
@@ -67,8 +67,8 @@ class Prior {
     }
   }
 
-  // Writes the log of how much likelier the data is with this table than without it, under the best
-  // of the variances, and that variance.
+  // Writes the table's evidence, which is its log Bayes factor against no table, under the best of
+  // the prior variances. It also writes that variance.
   template <int W>
   void evidence(const float* slope, const float* curve, float* best, float* variance) const {
     // The variances go side by side, since each row of one must wait for the row before.
@@ -117,9 +117,9 @@ class Prior {
     }
   }
 
-  // Moves the variance towards the one that makes the data likeliest, by MacKay's fixed point: the
-  // size of the gains over the number of them that the data has settled. It becomes 0 if next to
-  // none has been. It returns that number. `scratch` is as large as the table.
+  // MacKay's fixed point for the prior variance: the squared size of the gains over their effective
+  // number of parameters, which it returns. The variance becomes 0 if that number is near 0.
+  // `scratch` is as large as the table.
   template <int W>
   [[gnu::always_inline]] Lanes<W> revise(const float* gains, const float* curve, float* variance,
                                          float* scratch) const {
@@ -144,7 +144,7 @@ class Prior {
     return settled;
   }
 
-  // The constant whose removal from every gain pleases the prior most.
+  // The constant to subtract from every log gain so as to maximise the prior density.
   template <int W>
   [[gnu::always_inline]] Lanes<W> level(const float* gains) const {
     Lanes<W> sum{};

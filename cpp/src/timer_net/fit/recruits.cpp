@@ -8,7 +8,8 @@ namespace ltddm::timer_net {
 namespace {
 
 constexpr std::size_t kMostRowsInTable = 2048, kMostRows = 40'000;
-// A closed phase's log gain is this far below the one at which it would expect one event.
+// A closed phase is one in which the output never came. Its log gain is fixed, this far below that
+// at which it would expect one event.
 constexpr float kClosedNats = 5;
 constexpr double kBesideClosed = 1. / 8;  // of the evidence, that will do for a neighbouring phase
 

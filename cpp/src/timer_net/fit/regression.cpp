@@ -12,9 +12,9 @@ constexpr float kLongestNewtonStep = 12, kMostLogChange = 30;
 constexpr float kTiny = 1e-12f, kHuge = 1e9f;  // expected events stay within these, or are 0
 constexpr float kEventsAdded = 0.01f;          // to each output, for its base rate
 
-// The curvature at which slope² / (2 curvature) is what a row's best gain would earn. The first
-// form is right when its totals are close, and has no bias in rows with next to no events. The
-// others stay right when they are far apart.
+// The curvature for which slope² / (2 curvature) is the log-likelihood that a row's best gain would
+// add. `near` is right when the observed and expected counts are close, and is unbiased in rows
+// with few events. `far` uses the Poisson deviance, for when they are not.
 template <class V>
 [[gnu::always_inline]] inline V earning_curvature(V events, V expected) {
   constexpr float kFewEvents = 2, kFarApart = 2, kLeastEvents = 1e-3f;
@@ -107,7 +107,8 @@ Regression::Regression(Circuit& circuit, const Sample& sample, const Survey& sur
   balance_base_rates();
 }
 
-// A long gap counts for less than its length in the sample, and gates take more away.
+// The base rates must be set again for the sample, which caps long gaps and has no exposure where a
+// gate is shut.
 void Regression::balance_base_rates() {
   Column nothing;
   nothing.phases.resize(survey_.size);

@@ -8,19 +8,19 @@ namespace {
 
 constexpr double kLengths = 4;  // of the data, that one play may last, so that slow drifts show
 constexpr std::size_t kMostPlays = 8, kMostTrials = 16;
-// A rehearsal has as many switches as the data, within these bounds. Where that is not enough
-// to judge by, so many are taken together.
+// A rehearsal plays as many switches as the data has, within these bounds. Where that is too few to
+// judge by, kCloserLook plays are pooled.
 constexpr double kLeastSwitches = 2000, kMostSwitches = 20'000;
 constexpr int kCloserLook = 4;
 constexpr double kSwitchesAtMedians = 100;  // for each output; such plays soon repeat themselves
 constexpr double kFewestMended = 100;       // switches in the data, for its rate to be known well
-// Counts are compared with so many more on both sides, so that a few events decide nothing.
+// A pseudo-count for both sides of a ratio, so that a few events decide nothing.
 constexpr double kPriorEvents = 10;
 
 // With fewer waits than these, the longest says little.
 constexpr std::size_t kFewestWaits = 8;
-// An output that keeps to its law is overdue about once in the length of the data, and by less than
-// its longest wait. One is left waiting if it is overdue by this many of those.
+// A healthy output passes its longest wait about once in the length of the data, and by less than
+// that wait. One is starved of its cue if it does so by this many such waits.
 constexpr double kStarved = 2;
 
 // What a rehearsal saw of one output.
@@ -239,7 +239,8 @@ class Director {
       circuit.patiences.push_back({output, showing.longest, 0});
       any = true;
     });
-    // The outputs of a ring all wait at once, and each that came unbidden would start a round.
+    // Outputs that cue one another in a ring all wait at once, and any one that fires restarts the
+    // ring. So they share the floor.
     constexpr double kSwitches = 3;  // in its longest wait, for one that waits alone
     for (Circuit* circuit : circuits_) {
       const double sharing = std::sqrt(static_cast<double>(circuit->patiences.size()));

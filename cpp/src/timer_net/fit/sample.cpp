@@ -15,9 +15,10 @@ namespace {
 constexpr double kMostPointsForEvent = 200;
 constexpr double kEvenPointsInSureGap = 4;  // a gap that would have so many is always in the sample
 constexpr double kLookingAhead = 8;  // as is the gap before one that is so many times as long
-constexpr double kLateReach = 100;   // late points come as near as this share of the gap
-// The rest of a step's chain is a point at least this often, or so many times as often as steps
-// are shared.
+constexpr double kLateReach = 100;   // late points stop short of an event by the gap over this
+// After a step's last event, the outputs that have yet to take their turn are exposure too. That is
+// sampled with a chance of at least kLeastLinks, or kLinksForTie times the share of steps with
+// several events.
 constexpr double kLeastLinks = 0.1, kLinksForTie = 4;
 
 // Systematic sampling: a point falls each time that the expected number passes a whole one.
@@ -35,9 +36,10 @@ class Comb {
   double next_;
 };
 
-// Takes each gap between events by lot, with the events that end it. Its points come from three
-// combs: by the pooled hazard, evenly in the daily measure, and evenly in the log of the time that
-// is left. Each has a weight of one over the density of them all.
+// Importance sampling of the exposure. Each gap between events is taken at random, with the events
+// that end it. Its points come from three proposals: the pooled hazard, the daily measure, and a
+// law that is uniform in the log of the time left. A point's weight is one over their summed
+// density.
 class Sampler {
  public:
   Sampler(Sample& sample, const Circuit& circuit, const Past& past, const Tuning& tuning,
@@ -186,7 +188,7 @@ class Sampler {
   std::optional<Guide> guide_;
   double usual_;                 // the least chance that a gap is taken
   std::vector<double> chances_;  // and that for one beside each mark
-  // The points for each event, for each step, and for each event again; and the chance of a link.
+  // The rates of the three proposals, and the chance of a point after a step's last event.
   double by_hazard_, even_, late_, links_;
   // The present gap, which is the steps after `begin_`.
   std::uint32_t track_ = 0, heard_ = 0;

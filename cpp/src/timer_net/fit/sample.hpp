@@ -42,8 +42,8 @@ struct Sample {
 
   std::vector<Moment> moments;  // in order of time
   std::size_t points = 0, events = 0;
-  // For each output, the factor on its weights that makes its events count for the evidence that
-  // they are, and not for all that they stand for.
+  // For each output, the share of its events that is in the sample. Its weights are scaled by that,
+  // so that the evidence is that of the events which were really seen.
   std::vector<float> shares;
   // For each output: how many events of other trials share a day with one of its own, on average.
   std::vector<float> batches;

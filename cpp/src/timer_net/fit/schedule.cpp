@@ -15,7 +15,8 @@ constexpr std::size_t kEventsInStretch = 32, kEventsInLot = 4096;
 constexpr float kMostLogFactor = 25;  // of a cell, or of all else: their product must fit a float
 
 constexpr float kLeastExposure = 1e-9f;
-// The threshold's tail is heavy, so no silence pulls on the gains harder than this many events do.
+// The threshold's law has a heavy tail, so the gradient of one silence is capped at that of so many
+// events.
 constexpr float kMostPull = 4;
 
 // Writes the entries of some tracks, a stretch at a time.

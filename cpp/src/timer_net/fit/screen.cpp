@@ -17,8 +17,8 @@ constexpr std::size_t kMostTrusted = 16;  // up to so many stimuli are cues of e
 // of 1, 2, 4 and so on up to this many bins. The first bin is the cue's own step.
 constexpr int kBinsInOctave = 8, kOctaves = 20, kBins = kBinsInOctave * kOctaves, kWidestRun = 64;
 constexpr double kIntervalsScreened = 16;  // few waits are longer than so many of a cue's mean
-// A sketch has fewer points on more data, where there is more to lose by the time that they take,
-// and fewer events among very many streams.
+// To save time, a sketch has fewer points on large data, and fewer events if there are very many
+// streams.
 constexpr double kFewestPoints = 600, kEventsForAllPoints = 500;
 constexpr double kFewestEvents = 48, kStreamsForAllEvents = 500;
 
@@ -179,7 +179,7 @@ class Screen {
     });
   }
 
-  // It gallops, since the next is seldom far.
+  // An exponential search, since the next is seldom far.
   static std::size_t first_after(std::span<const double> places, std::size_t from, double place) {
     std::size_t stride = 1;
     for (; from + stride <= places.size() && places[from + stride - 1] <= place; stride *= 2)

@@ -10,7 +10,8 @@ namespace {
 
 // Starting threads costs more than judging this many places takes.
 constexpr std::size_t kWorkForThreads = 400'000;
-// A heat judges many contenders on about this many places, to find those that are worth all.
+// A heat scores all the contenders on a subsample of about this many places, and only the best go
+// on to the whole sample.
 constexpr std::size_t kPlacesInHeat = 12'000;
 // On a sample of up to this many events there is time for more waves, for the very best contender
 // each time, and to refit all the tables after each recruit.
@@ -137,8 +138,8 @@ class Search {
     }
   }
 
-  // A recruit can only lower the merit of the others, or nearly so. So after one, only the leaders
-  // are judged again, until the best has been. It returns the evidence for the recruits.
+  // Lazy greedy selection. A recruit seldom raises the merit of the others, so only the leaders are
+  // scored again, until the best has an up-to-date score. It returns the evidence for the recruits.
   double recruit_best(std::vector<Entrant>& waiting, std::size_t most, double closing_events) {
     double gained = 0;
     while (recruits_.size() < most) {
@@ -188,7 +189,7 @@ class Search {
       return;
     }
     const bool on_wall = timer.dial.has(kOnWall);
-    // An output that keeps no hours would fill the empty ones of those that do.
+    // An output with no timetable would fill the empty hours of those that have one.
     for (float& worth : worths) worth *= !on_wall || worth >= tuning_.recut_worth;
     const double finer = std::clamp(
         std::sqrt(std::sqrt(entrant.evidence() / tuning_.finer_evidence)), 1.0, kMostFiner);

@@ -4,9 +4,9 @@
 
 namespace ltddm::timer_net {
 
-// Adds to a circuit, best first, the tables that a sample gives evidence for. They read these
-// timers, alone or, unless it is `quick`, in pairs. A timer that comes with no edges gets them from
-// the data.
+// Forward selection: adds to a circuit, best first, the tables that a sample gives evidence for.
+// They read these timers, alone or, unless it is `quick`, in pairs. A timer that comes with no
+// edges is binned from the data.
 void recruit(Circuit& circuit, std::span<const Timer> timers, const Survey& survey,
              Regression& regression, const Tuning& tuning, bool quick, const Control& control);
 

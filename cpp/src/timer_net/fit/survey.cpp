@@ -130,7 +130,8 @@ Column Survey::column(Timer timer, const Floats& readings) const {
   return column;
 }
 
-// What time moves goes through each phase between two points. The almanac sums its own.
+// A running timer passes through every phase between two points. Those of the almanac cost no
+// changes.
 void Survey::count_changes(Column& column) const {
   const Dial& dial = column.timer.dial;
   const std::uint8_t most = dial.has(kRuns | kHearsNone) ? UINT8_MAX : 1;

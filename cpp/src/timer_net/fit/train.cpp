@@ -98,9 +98,8 @@ Circuit Trainer::sketch(SampleSize size, std::vector<std::vector<Residual>>& res
   return choose(sample, true, note_residuals, {});
 }
 
-// `sureness` is about the chance that the chosen gains gave each event in its own step. It returns
-// by how much the exact likelihood has lowered the log drift of an event, as a mean over the
-// outputs.
+// `sureness` is roughly the mean hazard at the events, under the chosen gains. It returns how far
+// the exact likelihood has lowered the log hazard at an event, as a mean over the outputs.
 double Trainer::finish(Circuit& circuit, const Sample& sample, double sureness,
                        const Control& control) const {
   // The gains of an event that is all but sure go on rising slowly, so they get more updates.
@@ -112,7 +111,7 @@ double Trainer::finish(Circuit& circuit, const Sample& sample, double sureness,
                      std::ranges::any_of(circuit.marks, &Mark::rivals);
   circuit.chained &= gated || std::min(sureness + past_.ties / static_cast<double>(past_.events),
                                        1.0) > tuning.least_ties;
-  // The finish sees more of a busy output than the sample did, so that gets a say in every table.
+  // The finish sees more of a busy output than the sample did, so every table may drive it.
   for (std::size_t table = 0; table < circuit.tables.size(); ++table) {
     for (std::size_t output = 0; circuit.is_learned(table) && output < circuit.outputs; ++output) {
       float& variance = circuit.variances[table * circuit.width() + output];
@@ -132,8 +131,8 @@ double Trainer::finish(Circuit& circuit, const Sample& sample, double sureness,
   return sum / static_cast<double>(falls.size());
 }
 
-// If the exact likelihood takes much of the events' drift away again, the gains have found narrow
-// windows that the sample mostly missed. The choice is then made again, with points in those.
+// If the finish lowers the hazard at the events by much, the gains had peaks in narrow windows
+// where the sample had too few points. The timers are then chosen again, with more points there.
 Circuit Trainer::train(const Control& control) const {
   constexpr double kChosen = 0.5;  // a share of the time
   const Tuning& tuning = network_.tuning;

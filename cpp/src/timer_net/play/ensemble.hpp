@@ -24,12 +24,12 @@ std::vector<std::vector<std::size_t>> groups_of(const Network& network);
 // Its features are drawn with `seed`.
 Sequence opening_of(const Sequence& sequence, std::uint64_t seed);
 
-// Circuits that take up from the data and play on by themselves. An output switches when its
-// evidence reaches its threshold, and every circuit that listens to its stream hears that.
-// A subclass says what the thresholds are, and what becomes of the switches.
+// Simulates circuits onward from the data, by inversion: an output switches when its evidence,
+// which is its cumulative hazard, reaches a threshold. Every circuit that listens to its stream
+// hears that. A subclass draws the thresholds, and records the switches.
 class Ensemble {
  public:
-  // With an ending, which keeps to the data as they do, a play may come to an end.
+  // With an `ending`, which has followed the same data, a simulated trial can end.
   Ensemble(std::span<const Follower* const> followers, const Ending* ending);
   virtual ~Ensemble() = default;
 
@@ -77,7 +77,7 @@ class Ensemble {
   // Called when a player has taken in the events of a step, and may change its needs.
   virtual void heard(std::size_t /*player*/) {}
 
-  // Where the draw falls that ends the trial if it is below the chance of that.
+  // A uniform draw. The trial ends if it is below the chance of ending.
   virtual double ending_share() = 0;
 
   std::vector<Player> players;

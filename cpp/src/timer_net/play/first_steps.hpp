@@ -21,8 +21,9 @@ struct FirstStep {
   std::vector<std::size_t> switches;
 };
 
-// Takes `Race`'s leads, and passes each on to the switches that came in one step with it in these
-// futures, up to the step `last`. They either split it, or each have all of it.
+// `Race` gives each switch its chance of being first in its step. This passes that chance on to the
+// switches that tied with it in these futures, up to the step `last`. They either split it, or each
+// get all of it.
 inline void share_ties(std::span<const FirstStep> futures, double last, bool split,
                        std::span<double> leads) {
   std::vector<std::pair<std::size_t, double>> moves;

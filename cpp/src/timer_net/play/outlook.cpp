@@ -10,9 +10,9 @@
 namespace ltddm::timer_net {
 namespace {
 
-// Evenly spread thresholds make the fewest futures that can give a band all but as accurate as many
-// more. Short futures cost little, so there are up to kMostRounds times as many of those, while
-// their switches come to about kCheapSwitches in all.
+// With stratified thresholds, the fewest futures that can give a band are nearly as accurate as
+// many more. Short futures cost little, so there are up to kMostRounds times as many of those, up
+// to about kCheapSwitches switches in all.
 constexpr std::size_t kLeastFutures = 19, kFuturesOfOpenSpan = 7;
 constexpr double kMostRounds = 4, kCheapSwitches = 200;
 // Trials say nothing of what comes after so many times the longest of them.
@@ -59,8 +59,9 @@ void count_futures(const Network& network, Needs& needs, std::span<const Row> ro
   if (questions.within > 0 && wanted > cast.futures) cast.more = wanted - cast.futures;
 }
 
-// A row is in no cast if it is of one stream of instants, which depends on no other, and on which
-// no other row depends. Rows that depend on one another share their futures, so that they agree.
+// Groups the rows that need Monte Carlo. A row is exact, and in no cast, if it is of one stream of
+// instants that neither has a cue nor is one for another row. Rows that depend on one another share
+// their futures, so that they agree.
 std::vector<Cast> casts_for(const Network& network, Needs& needs, std::span<const Row> rows,
                             const Questions& questions) {
   const auto circuit_of = [&](std::int64_t stream) { return needs.seat(stream).circuit; };
@@ -96,7 +97,8 @@ std::vector<Cast> casts_for(const Network& network, Needs& needs, std::span<cons
   return casts;
 }
 
-// With no other stream to wait for, a quantile is where the evidence reaches that of the law.
+// With no cue, a quantile is exact: it is where the evidence reaches that quantile of the
+// threshold.
 Band band_alone(Engine& walker, int output, double now, const Questions& questions, Atom never) {
   const double had = walker.evidence_at(output, now), outside = (1 - questions.coverage) / 2;
   const auto step = [&](double whole) {

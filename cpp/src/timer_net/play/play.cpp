@@ -74,9 +74,9 @@ class Performance final : Ensemble {
 
   double ending_share() override { return style_.drawn ? random_.uniform() : 0.5; }
 
-  // A sharp timer would hide any noise in a threshold. So noise stretches the wait for the median
-  // crossing, from the latest event that moved that, and the need becomes the evidence at that
-  // step.
+  // Under a sharp timer, noise in the threshold would hardly move the switch. So noise scales the
+  // wait for the median crossing, counted from the latest event that moved it, and the threshold
+  // becomes the evidence at the new step.
   void heard(std::size_t player) override {
     Engine& engine = players[player].engine;
     for (std::size_t output = 0; output < plans_[player].size() && style_.noise > 0; ++output) {

@@ -5,8 +5,8 @@
 namespace ltddm::timer_net {
 namespace {
 
-// The hazards are taken to keep their proportions within a stretch. One ends wherever an output of
-// some circuit is the first there to have waited through so many more nats.
+// Hazards are taken to be proportional within a stretch. One ends where the cumulative hazard of
+// any output of a circuit first reaches one of these levels.
 constexpr double kLevels[] = {0.02, 0.1, 0.25, 0.5, 0.85, 1.4, 2.3, 4, 7};
 constexpr double kDecided = 1e-4;  // the chance of a longer silence, at which the race is over
 
@@ -40,7 +40,7 @@ Race::Finish Race::run(double now, double last, std::span<double> leads, double 
       finish.median = began + std::ceil((to - began) * wanted / nats);
     }
     if (to <= window) finish.chance += silent * chance_of(nats);
-    // What is left when the race is all but decided goes to those who are deciding it.
+    // The last remnant of probability is shared as this stretch's is.
     double taken = silent * chance_of(nats);
     const bool over = silent - taken < kDecided || (to == end && end < last);
     if (over) taken = silent;
@@ -83,7 +83,7 @@ double Race::cut(double now, double last, double window) {
   return last;
 }
 
-// Takes a circuit through a stretch, and returns the nats of its silence there.
+// Takes a circuit through a stretch, and returns its cumulative hazard there.
 double Race::cross(Runner& runner, double from, double to) {
   while (runner.engine.end < to) runner.engine.run(to);
   // Within a step, each output has its turn only if those before it have not switched.

@@ -9,10 +9,10 @@ constexpr std::size_t kMostSwitches = 10'000'000;  // in one future
 constexpr std::size_t kFirstCheck = 32, kMostBetweenChecks = 1 << 14;
 constexpr double kPartsInNat = 0x1p36;
 
-// If every output's lowest threshold were at the same share of its law, no event rarer than that
-// would ever come, though one of many such is likely to. So their offsets are spread evenly too.
-// A sharp follower gets none. A stray of its own would move its times by a whole future, and they
-// would no longer agree with those of its cue.
+// If every output's strata had the same offset, no event rarer than the lowest would ever be drawn,
+// though one of many such is likely. So the offsets are spread evenly too. An output that follows
+// its cue sharply gets none: one outlying draw would shift its quantiles by a whole future, out of
+// line with those of its cue.
 std::optional<double> offset_of(const Circuit& circuit, int output) {
   constexpr float kSharpWorth = 2;  // in nats
   const bool sharp = circuit.irregular[output] == 0 && circuit.worth_of(output) > kSharpWorth;
@@ -135,8 +135,8 @@ void Seer::advance(double last) {
   const auto waits = [&] { return unseen_ > 0 && ended == kNever; };
   while (waits() && !play(last) && waits()) {
     require(switches_ < kMostSwitches,
-            "a future has gone through 10,000,000 switches, and a stream has still not come: give "
-            "a horizon, or leave the rare streams out of those that you ask about");
+            "a rare stream has still not come after 10,000,000 simulated switches of the others: "
+            "give a horizon, or ask only about the other streams");
     control_.report(0);
     if (!has_ending()) let_go();
     next_check_ = switches_ + std::min(switches_, kMostBetweenChecks);
@@ -156,7 +156,7 @@ void Seer::let_go() {
   }
 }
 
-// What the open spans of a row's outputs have come to by a step of their present segments.
+// The cumulative hazard of the open spans of a row's outputs, at a step of their present segments.
 double Seer::nats_of(std::size_t row, double step) const {
   double nats = 0;
   for (const auto& [player, output] : members_[row]) {
@@ -179,7 +179,8 @@ Sightings Seer::sightings(std::size_t row) const {
   return seen;
 }
 
-// A threshold that the silence has passed is drawn again from there, which leaves its law as it is.
+// Thresholds are exponential in nats, and so memoryless. One that the silence has passed is drawn
+// again from there.
 double Seer::threshold(std::size_t player, int index, bool open) {
   Output& output = outputs_[player][index];
   double nats = -maths::log(1 - output.thresholds.share(output.spans++, future_));
@@ -203,7 +204,7 @@ bool Seer::switched(std::size_t player, int index, double step) {
   return ++switches_ < next_check_ && unseen_ > 0;
 }
 
-// A long silence is work too.
+// A long silence counts towards the limit on switches, since it takes time too.
 bool Seer::waited() {
   constexpr std::size_t kSegmentsInSwitch = 16;
   switches_ += Engine::kLongestRun / kSegmentsInSwitch;

@@ -13,14 +13,14 @@ Draws draws_for(const Circuit& circuit, int output, std::size_t futures);
 // What some futures saw of a switch within the window of `chance`.
 struct Sightings {
   double futures = 0, came = 0;
-  double nats = 0;  // that it waited through in all of them
+  double nats = 0;  // its cumulative hazard, summed over them
 
   void operator+=(const Sightings& more) {
     futures += more.futures, came += more.came, nats += more.nats;
   }
 
-  // The count has the same mean as the nats. Those are the steadier for a rare switch, and the
-  // count for a likely one.
+  // The count of switches and the cumulative hazard have the same expectation. The hazard has the
+  // lower variance for a rare switch, and the count for a likely one.
   double chance() const {
     const double likely = std::min(std::max(came, nats) / futures, 1.0);
     return (likely * came + (1 - likely) * nats) / futures;
@@ -56,7 +56,7 @@ class Seer final : Ensemble {
     Draws thresholds, redraws;
     std::vector<std::size_t> rows{};  // that it answers
     std::size_t spans = 0;            // that it has begun in this future
-    double nats = 0;                  // that its span has had at the moment
+    double nats = 0;                  // its span's cumulative hazard at the moment
     double anchor = 0;                // and at the step as of which its threshold is drawn
   };
 
@@ -84,8 +84,8 @@ class Seer final : Ensemble {
   double over_ = 0;
   std::vector<double> steps_;  // of each row's switch, in each future
   std::vector<Band> bands_;
-  // For each moment that is served, and each row: the sum over the futures of the nats that the row
-  // has had by the end of the window. Sums of whole numbers are the same in any order.
+  // For each moment that is served, and each row: its cumulative hazard at the end of the window,
+  // summed over the futures. It is in fixed point, so that the order of the sum does not matter.
   std::vector<std::int64_t> exposures_;
   std::size_t moment_ = 0;  // the present one's place among those
   double now_ = 0;
