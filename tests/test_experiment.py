@@ -73,8 +73,8 @@ def test_predicted_heartbeats_beat_the_reactive_model(data):
     ours = rows.loc["training", "predict", models.FULL]
     reactive = rows.loc["training", "replay", models.REACTIVE]
     assert (reactive.ste, reactive.paper_ste) == (1686.5, 1654)
-    assert ours.ste <= 0.7 * reactive.ste
-    assert ours.f1 >= 0.55
+    assert ours.ste <= 0.45 * reactive.ste
+    assert ours.f1 >= 0.63
     assert np.isnan(ours.paper_f1)  # the paper has no such protocol
     unseen = rows.ste.loc["held back"].loc["predict"]
     assert unseen[models.LIVE] < unseen[models.REACTIVE]

@@ -455,11 +455,11 @@ def test_recordings(data, name):
     events = bench.read(data / "forecast" / f"{name}.csv")
     error, covered, alarms, unskipped = bench.backtest(events)
     assert error < BEST_PEER[name]
-    assert 0.86 <= covered <= 0.94
-    assert unskipped < 0.01
+    assert 0.87 <= covered <= 0.92
+    assert unskipped < 0.007
     if name == "sinus":
-        assert alarms <= 0.005
-        assert bench.deleted_caught(events) >= 0.95
+        assert alarms <= 0.0015
+        assert bench.deleted_caught(events) >= 0.99
 
 
 @pytest.mark.parametrize("convert", [pd.Timestamp, np.datetime64])

@@ -130,7 +130,7 @@ def test_generated_bursts_keep_the_rate_of_the_data(size, noise):
     events = log(x=bursts(np.random.default_rng(size), size))
     model = LTDDM().fit(events)
     played = model.generate(10 * events.n_steps, noise, seed=0)
-    assert len(played.spans.on) / 10 == pytest.approx(len(events.spans.on), rel=0.25)
+    assert len(played.spans.on) / 10 == pytest.approx(len(events.spans.on), rel=0.1)
     assert model.generate(10**6) == model.generate(10**6)
 
 
@@ -138,7 +138,7 @@ def test_a_follower_of_irregular_events_is_still_generated_at_its_delay():
     events = plant().select(["pump", "fan"])
     played = LTDDM().fit(events).generate(events.n_steps).to_frame()
     pump, fan = (played.query("stream == @name")["start"].to_numpy() for name in ("pump", "fan"))
-    assert len(pump) == pytest.approx(300, rel=0.2) and np.isin(fan - 600, pump).all()
+    assert len(pump) == pytest.approx(300, rel=0.1) and np.isin(fan - 600, pump).all()
 
 
 def test_many_jobs_in_turn_keep_their_rate():
@@ -243,4 +243,4 @@ def test_a_simulation_of_a_real_recording_keeps_its_rate_and_its_rules(name, dat
     if re.match("junction", name):
         real, played = events.to_array(), model.simulate(5 * events.n_steps, seed=0)[0].to_array()
         apart = real.T.astype(int) @ real == 0
-        assert ((played @ apart) & played).any(axis=1).mean() < 0.02
+        assert ((played @ apart) & played).any(axis=1).mean() < 0.001

@@ -72,7 +72,7 @@ def test_heartbeats_under_replay(data):
         model = LTDDM(solver="paper", seed=seed).fit(hearts)
         score = ltddm.score(hearts, model.replay(hearts))
         assert model.n_hidden_ == 10
-        assert 0.15 < score.f1 < 0.33 and score.ste < 25_000
+        assert 0.18 < score.f1 < 0.22 and 16_000 < score.ste < 18_000
 
 
 def test_the_unfinished_span_is_learned_only_on_request():

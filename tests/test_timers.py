@@ -59,7 +59,7 @@ def test_forecasts_agree_with_simulations(model, since_pump):
         was_on = seen.to_array()[-1:, stream]
         rises = [np.diff(one.to_array()[:, stream].astype(int), prepend=was_on) for one in futures]
         first = np.array([np.argmax(rise > 0) for rise in rises]) + futures[0].start
-        assert np.mean(first <= row.at + within) == pytest.approx(row.chance, abs=0.1)
+        assert np.mean(first <= row.at + within) == pytest.approx(row.chance, abs=0.05)
         for time, share in ((row.earliest, 0.05), (row.predicted, 0.5), (row.latest, 0.95)):
             assert np.mean(first < time) - 0.1 < share < np.mean(first <= time) + 0.1
 
@@ -104,7 +104,7 @@ def renewal(law, rng, count):
 def test_quantiles_are_uniform_on_data_of_a_known_law(law):
     times = renewal(law, np.random.default_rng(0), 4000)
     rows = LTDDM().fit(log(a=times[:2000])).surprise(log(a=times[2000:]))
-    assert kstest(rows["quantile"], "uniform").statistic < 0.06
+    assert kstest(rows["quantile"], "uniform").statistic < 0.043  # its 5% critical value
 
 
 @pytest.mark.parametrize(("count", "allowed"), [(10, 1.08), (200, 1.03)])
@@ -165,7 +165,7 @@ def test_online_learning_follows_a_new_delay():
     model = LTDDM().fit(events.between(None, cue[300]))
     model.partial_fit(events.between(cue[300], cue[600]))
     report = model.evaluate(events.between(cue[600], None)).set_index(["stream", "kind"])
-    assert report.loc[("b", "on"), "error"] < 3
+    assert report.loc[("b", "on"), "error"] < 1
 
 
 def test_a_saved_or_pickled_model_learns_on_as_the_original_does(tmp_path):
@@ -191,7 +191,7 @@ def test_cues_still_work_after_a_long_gap(model):
     frame = LATER.to_frame()
     frame[["start", "end"]] += 10**9
     report = model.evaluate(Events.from_frame(frame, step=1)).set_index(["stream", "kind"])
-    assert report.loc[("bell", "on"), "error"] < 2
+    assert report.loc[("bell", "on"), "error"] < 1
 
 
 def test_a_stimulus_is_timed_in_trials():
@@ -216,7 +216,7 @@ def test_the_open_row_is_never_in_the_past(model):
 def test_replay_plays_the_switches_of_predict(model):
     told = model.predict(LATER).dropna().query("stream == 'bell' and kind == 'on'")["predicted"]
     played = model.replay(LATER).to_frame().query("stream == 'bell'")["start"]
-    assert told.isin(played).mean() > 0.9
+    assert len(told) > 40 and told.isin(played).all()
 
 
 def test_jittered_rhythms_are_predicted():
@@ -225,14 +225,14 @@ def test_jittered_rhythms_are_predicted():
         spans = np.tile(random_cycle(rng), (40, 1))
         spans[:, 0] += rng.integers(-1, 2, len(spans))
         ratios.append(against_timer(*cut(Events.from_array(rhythm(spans)), spans.sum() // 2)))
-    assert np.median(ratios) < 0.15 and np.mean(ratios) < 0.2
+    assert np.median(ratios) < 0.12 and np.mean(ratios) < 0.14
 
 
 @pytest.mark.parametrize("lost", [90, 91, 92])
 def test_a_lost_event_does_not_put_a_rhythm_out_of_step(lost):
     times = short_short_long(np.random.default_rng(lost))
     parts = cut(log(a=np.delete(times, lost)), times[lost] - times[0] - 5)
-    assert against_timer(*parts).item() < 0.2
+    assert against_timer(*parts).item() < 0.13
 
 
 @pytest.mark.parametrize("stray", [-(10**9), 10**9])
@@ -253,7 +253,7 @@ def test_a_hundred_independent_rhythms_do_not_mislead_each_other():
         times[f"s{stream}"] = own[own < 4000]
     parts = cut(log(**times), 2000)
     together, alone = (against_timer(*parts, cues=cues).median() for cues in ("all", "own"))
-    assert together < 0.2 and together < 1.1 * alone
+    assert together < 0.15 and together < 1.1 * alone
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -262,7 +262,7 @@ def test_a_rare_cue_that_doubles_the_wait_is_found(seed):
     cued = rng.random(400) < 0.08
     times = np.r_[0, np.cumsum(np.where(cued, 200, 100) + rng.integers(-1, 2, 400))]
     events = log(a=times, cue=times[:-1][cued] + 10)
-    assert against_timer(*cut(events, times[200]))["a"] < 0.2
+    assert against_timer(*cut(events, times[200]))["a"] < 0.12
 
 
 def test_a_light_is_forecast_from_the_bell_that_is_expected():
@@ -285,7 +285,7 @@ def test_the_forecasts_of_a_small_network_agree_with_one_another(within):
 def test_a_rare_switch_has_a_small_chance_and_not_none(model):
     quiet = LATER[: onsets(LATER)[3] + 20]  # the bell has rung, and the pump is not due
     row = model.forecast(quiet, within=3).query("stream == 'bell' and kind == 'on'").iloc[0]
-    assert 0 < row["chance"] < 0.005 and 0 < row["next"] < 0.1
+    assert 0 < row["chance"] < 0.005 and 0 < row["next"] < 0.01
 
 
 def test_a_job_that_follows_a_daily_one_follows_it_at_any_hour():
@@ -301,7 +301,7 @@ def test_a_stream_stays_silent_while_its_cue_does():
     pump = np.random.default_rng(0).integers(60, 240, 200).cumsum()
     events = log(pump=pump, fan=pump + 25)
     table = LTDDM().fit(events).forecast(events, at=pump[-1] + 2000, within=20)
-    assert table.set_index("stream").loc["fan", "chance"] < 0.02
+    assert table.set_index("stream").loc["fan", "chance"] < 0.005
 
 
 def test_noise_keeps_the_means_of_a_rhythm():
@@ -331,10 +331,11 @@ def test_the_activities_of_a_process_are_timed_from_each_other(spread):
 
 
 def test_traffic_signals_are_predicted(data):
+    """The figures are those of docs/accuracy.md."""
     junctions = [ltddm.read(path, step=1) for path in (data / "greens").glob("*.csv")]
     ratios = np.concatenate([against_timer(*cut(events, 7200)) for events in junctions])
-    assert len(ratios) == 18 and np.median(ratios) <= 0.6
-    assert ratios.max() < 3  # a switch that beats its usual cue is not put off for an hour
+    assert len(ratios) == 18 and np.median(ratios) < 0.1 and (ratios > 1).sum() <= 2
+    assert ratios.max() < 2.75  # a switch that beats its usual cue is not put off for an hour
 
 
 @pytest.mark.parametrize("number", [227, 452, 454])
@@ -342,18 +343,18 @@ def test_a_simulated_junction_keeps_going(data, number):
     events = ltddm.read(data / f"greens/junction{number}.csv", step=1)[:7200]
     futures = LTDDM().fit(events).simulate(7200, 32, seed=0, prime=events)
     greens = np.mean([len(future.to_frame()) for future in futures])
-    assert greens == pytest.approx(len(events.to_frame()), rel=0.2)
+    assert greens == pytest.approx(len(events.to_frame()), rel=0.05)
 
 
 def test_a_heart_is_followed_to_a_rate_that_training_never_had(data):
     beats = pd.read_csv(data / "forecast/sinus.csv").query("stream == 16420")["time"][:1400]
     events = Events.from_times({"heart": beats})
     past, later = cut(events, len(events.between(None, beats.iloc[980])))
-    assert LTDDM().fit(past).score(later) > -5.5  # with a fixed wait beside its pace, it is -8.7
+    assert LTDDM().fit(past).score(later) > -4.5  # with a fixed wait beside its pace, it is -8.7
 
 
 def test_independent_hearts_do_not_mislead(data):
-    assert against_timer(*cut(ltddm.datasets.heartbeat(seconds=240), 1536)).max() <= 1.05
+    assert against_timer(*cut(ltddm.datasets.heartbeat(seconds=240), 1536)).max() <= 1.005
 
 
 def test_a_change_of_pace_is_followed():
