@@ -53,7 +53,13 @@ build/stubs: .venv/all .venv/group-lint
 	rm -rf $@
 	$(BIN)/pybind11-stubgen ltddm._core --exit-code -o $@
 
+# Each script rewrites the tables of its own page. They find their data by LTDDM_DATA.
 bench: .venv/all .venv/group-bench
+	$(BIN)/python bench/cases.py
+	$(BIN)/python bench/counts.py
+	$(BIN)/python bench/features.py
+	$(BIN)/python bench/forecast_accuracy.py
+	$(BIN)/python bench/accuracy.py
 	$(BIN)/python bench/speed.py
 
 .venv/pip:

@@ -2,12 +2,13 @@
 
     python bench/accuracy.py [--seed N] [--cases N]
 
-The real recordings are found by LTDDM_DATA, and are skipped without it.
+With no options it writes the tables of docs/accuracy.md. The data is found by LTDDM_DATA.
 """
 
 import argparse
-import os
+import sys
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,10 +17,10 @@ from rich.progress import track
 
 import ltddm
 from ltddm import LTDDM, TDDM, Events
-from ltddm.baselines import Reactive
-from report import PROGRESS, show, table
+from report import PROGRESS, over, rewrite, show, table
 from tasks import LEARNED, data, read
 
+PAGE = Path(__file__).parents[1] / "docs" / "accuracy.md"
 Row = tuple[str, str, str]
 
 
@@ -50,8 +51,8 @@ def rhythms(seed: int, cases: int) -> Iterator[Row]:
             y = np.tile(rhythm(cycle * scale), 4)
             exact.append(plays(LTDDM(1, cues="none", seed=seed).fit(y), np.tile(y, 3)))
     yield (
-        "two intervals at 1x, 10x and 100x, three times over",
-        'hidden=1, cues="none"',
+        "two intervals at 1x, 10x and 100x, for three times the training length",
+        '`hidden=1, cues="none"`',
         share(exact),
     )
     for repeats, cues in ((8, "all"), (8, "none"), (3, "all"), (3, "none")):
@@ -60,7 +61,7 @@ def rhythms(seed: int, cases: int) -> Iterator[Row]:
             plays(LTDDM(cues=cues, seed=seed).fit(np.tile(y, repeats)), np.tile(y, 24))
             for y in cycles
         ]
-        yield f"24 repeats of a random rhythm, from {repeats}", f'cues="{cues}"', share(exact)
+        yield f"24 repeats of a random rhythm, from {repeats}", f'`cues="{cues}"`', share(exact)
 
 
 def songs(seed: int) -> Iterator[Row]:
@@ -71,12 +72,12 @@ def songs(seed: int) -> Iterator[Row]:
         exact = [plays(model, song) for model in models]
         yield (
             f"the paper's song, {'with' if last_step else 'without'} last-step events, 20 seeds",
-            "hidden=12",
+            "`hidden=12`",
             f"{share(exact)}, {min(units)} to {max(units)} units",
         )
     tunes = [ltddm.datasets.music(n) for n in track(range(1, 41), "Reading", console=PROGRESS)]
     exact = [plays(LTDDM(48, seed=seed).fit(tune), tune) for tune in tunes if len(tune) < 500]
-    yield "songs under 500 steps among the first 40 of ballad10", "hidden=48", share(exact)
+    yield "songs under 500 steps among the first 40 of `ballad10`", "`hidden=48`", share(exact)
 
 
 def onset_errors(model: LTDDM | TDDM, events: Events, split: int) -> pd.Series:
@@ -119,15 +120,6 @@ def recordings(seed: int) -> Iterator[Row]:
     yield "ten independent hearts", "two minutes, then two", ratios(errors)
 
 
-def heartbeats(seed: int) -> Iterator[Row]:
-    hearts = ltddm.datasets.heartbeat(seconds=240)
-    past, later = hearts[: len(hearts) // 2], hearts[len(hearts) // 2 :]
-    ours = ltddm.score(later, LTDDM(seed=seed).fit(past).predict(later))
-    reactive = ltddm.ste(later, Reactive().fit(past).replay(later))
-    result = f"F1 {ours.f1:.2f}, STE {ours.ste:,.0f}; the reactive model's is {reactive:,.0f}"
-    yield "the paper's heartbeats", "two minutes, then two", result
-
-
 def single_streams(seed: int) -> Iterator[Row]:
     """Each stream's error counts as a share of its mean interval."""
     for path in sorted(data("forecast").glob("*.csv")):
@@ -143,12 +135,12 @@ def single_streams(seed: int) -> Iterator[Row]:
                 (theirs["predicted"] - theirs["time"]).abs().mean(),
             )
             errors += np.divide(both, np.diff(times[learned - 1 :]).mean())
-        yield path.stem, "70%, then 30%", f"{errors[0] / errors[1]:.2f} of the forecaster's error"
+        yield path.stem, "70%, then 30%", over(np.divide(*errors))
 
 
-def set_out(title: str, middle: str, rows: list[Row]) -> None:
+def set_out(title: str, middle: str, rows: list[Row]) -> str:
     cells = [dict(zip(("data", middle, "result"), row, strict=True)) for row in rows]
-    show(f"## {title}\n\n{table(cells)}")
+    return f"## {title}\n\n{table(cells)}"
 
 
 def main() -> None:
@@ -158,16 +150,15 @@ def main() -> None:
     options = parser.parse_args()
     seed, cases = options.seed, options.cases
     recall = [*rhythms(seed, cases), *songs(seed)]
-    set_out("Recall of the training sequence, by generate", "settings", recall)
-    unseen, stretches = list(jittered(seed, cases)), "training, then test"
-    if has_data := os.environ.get("LTDDM_DATA"):
-        unseen += recordings(seed)
-    set_out(
-        'Unseen data: onset error of LTDDM(), over that of TDDM(cues="none")', stretches, unseen
-    )
-    if has_data:
-        rows = [*heartbeats(seed), *single_streams(seed)]
-        set_out("Unseen data, beside other models", stretches, rows)
+    unseen, stretches = [*jittered(seed, cases), *recordings(seed)], "training, then test"
+    tables = [
+        set_out("Recall of the training sequence", "settings", recall),
+        set_out("Unseen data, beside a plain timer", stretches, unseen),
+        set_out("Unseen data, beside the forecaster", stretches, list(single_streams(seed))),
+    ]
+    show(text := "\n\n".join(tables))
+    if not sys.argv[1:]:
+        rewrite(PAGE, __file__, text)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 Every interval is forecast before it is learned. A stream's first ten are not scored. The figure is
 mean absolute error as a percentage of the stream's mean scored interval, averaged over streams.
+It writes the table of docs/forecaster.md.
 """
 
 from pathlib import Path
@@ -13,12 +14,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 import ltddm
-from report import geometric, show, table
+from report import geometric, over, rewrite, show, table
 from tasks import data, read
 
+PAGE = Path(__file__).parents[1] / "docs" / "forecaster.md"
 Floats = NDArray[np.float64]
 UNSCORED = 10
 LAGS = 8
+DELETED = 50  # one event in so many
 SKIPPED = 1.75  # median intervals: a longer one has room for an event that did not come
 
 
@@ -113,12 +116,12 @@ def backtest(events: pd.DataFrame) -> tuple[float, float, float, float]:
     return np.mean(errors), covered, alarms.mean(), (alarms & ~scored["skipped"]).mean()
 
 
-def deleted_caught(events: pd.DataFrame, every: int = 50) -> float:
-    """Delete one event in so many, and give the share of those that raise an alarm."""
+def deleted_caught(events: pd.DataFrame) -> float:
+    """Delete some events, and give the share of those that raise an alarm."""
     number = events.groupby("stream").cumcount()
-    kept = events[number % every != every - 1]
+    kept = events[number % DELETED != DELETED - 1]
     rows = ltddm.Forecaster().learn_many(kept["stream"], kept["time"])
-    after = rows[((number % every == 0) & (number > 0))[kept.index].to_numpy()]
+    after = rows[((number % DELETED == 0) & (number > 0))[kept.index].to_numpy()]
     return (after["time"] > after["deadline"]).mean()
 
 
@@ -129,16 +132,21 @@ def compare(path: Path) -> tuple[dict[str, str], float]:
     peers = {name: np.mean([error(g, peer(g)) for g in streams]) for name, peer in PEERS.items()}
     best, (ours, covered, alarms, unskipped) = min(peers.values()), backtest(events)
     cells = {name: f"**{own:.2f}**" if own == best else f"{own:.2f}" for name, own in peers.items()}
-    cells |= {"Forecaster": f"{ours:.2f}", "to best peer": f"{ours / best:.2f}"}
+    cells |= {"Forecaster": f"{ours:.2f}", "to best peer": over(ours / best)}
     cells |= {"in 90% band": f"{covered:.1%}", "alarms": f"{alarms:.2%}"}
     return {"file": path.stem, **cells, "with no skip": f"{unskipped:.2%}"}, ours / best
 
 
 def main() -> None:
     rows, ratios = zip(*map(compare, sorted(data("forecast").glob("*.csv"))), strict=True)
-    show(table(list(rows)))
-    show(f"Geometric mean against the best peer: {geometric(ratios):.3f}")
-    show(f"Deleted sinus beats caught: {deleted_caught(read(data('forecast/sinus.csv'))):.1%}")
+    mean = {"file": "geometric mean", "to best peer": over(geometric(ratios))}
+    caught = deleted_caught(read(data("forecast/sinus.csv")))
+    text = (
+        f"{table([*rows, mean])}\n\nWhen one beat in {DELETED} is deleted from `sinus`, "
+        f"{caught:.1%} of the deletions raise an alarm."
+    )
+    show(text)
+    rewrite(PAGE, __file__, text)
 
 
 if __name__ == "__main__":

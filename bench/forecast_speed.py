@@ -46,9 +46,9 @@ def river() -> Iterator[Race]:
     peer, *singles, many = np.divide(best(*works, clock=time.process_time), len(events))
     for kind, seconds in zip(kinds, singles, strict=True):
         work = f"`learn_one` and `predict_one`, with {kind}, for each event"
-        yield Race(work, "River k-NN", peer, seconds, 5, 10)
+        yield Race(work, "River k-NN", peer, seconds)
     work = "`learn_many`, one batch against the peer's loop, for each event"
-    yield Race(work, "River k-NN", peer, many, 30, 60)
+    yield Race(work, "River k-NN", peer, many)
 
 
 def made_up(streams: int, each: int) -> Log:

@@ -25,8 +25,6 @@ from timing import apart, best, cost, gain
 
 WINDOW = 32  # the steps that the feed-forward baseline sees, and so the ridge regression too
 PENALTY = 1e-3
-SONG_GOAL = 0.06  # of the ridge's speed, which is three times what release 0.1 has
-LINEAR = 15  # ten times the work may cost this many times as much, since it outgrows the caches
 
 
 def paper_epoch(events: Events) -> float:
@@ -46,8 +44,8 @@ def lstm_epoch(events: Events, epochs: int, piece: int) -> float:
 def epochs() -> Iterator[Race]:
     slow, fast, stock = datasets.heartbeat(), datasets.heartbeat(rate=128), datasets.stock()
     whole = 10**9
-    for task, events, peer, count, piece, *goals in (
-        ("heartbeat at 12.8 Hz", slow, "10 units", 100, whole, 30, 50),
+    for task, events, peer, count, piece in (
+        ("heartbeat at 12.8 Hz", slow, "10 units", 100, whole),
         ("heartbeat at 128 Hz", fast, "10 units", 8, whole),
         ("heartbeat at 128 Hz", fast, "on a batch of 8 pieces", 10, 2048),
         ("stock", stock, "100 units", 30, whole),
@@ -55,7 +53,7 @@ def epochs() -> Iterator[Race]:
         # In turns, since a machine's pace drifts.
         turns = [(lstm_epoch(events, count, piece), paper_epoch(events)) for _ in range(2)]
         work = f"an epoch of the paper's rule, {task}"
-        yield Race(work, f"LSTM, {peer}", *np.min(turns, 0), *goals)
+        yield Race(work, f"LSTM, {peer}", *np.min(turns, 0))
 
 
 def windows(steps: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -96,7 +94,7 @@ def song() -> Iterator[Race]:
         raise RuntimeError("ltddm did not learn the song")
     if not np.array_equal(windows(steps) @ weights + intercepts > 0.5, steps):
         raise RuntimeError("the ridge regression did not learn the song")
-    yield Race(work, "ridge regression", solved, ours, SONG_GOAL, 1)
+    yield Race(work, "ridge regression", solved, ours)
     for name, peer in {
         "feed-forward, 128 units": FeedForward(128, WINDOW, epochs=1000),
         "LSTM, 128 units": LSTM(128, epochs=1000),
@@ -147,13 +145,13 @@ def groove(copies: int) -> list[Events]:
 
 def threads() -> Iterator[Figure]:
     """By the wall clock, so it needs two idle cores."""
-    for name, settings, events, *goals in (
-        ("the default `fit` of groove", {}, groove(1), 1.6),
+    for name, settings, events in (
+        ("the default `fit` of groove", {}, groove(1)),
         ("the paper's rule", {"cues": "own", "solver": "paper"}, noisy(40, 300)),
         ("`LTDDM(hidden=20)`", {"hidden": 20}, noisy(10, 400)),
     ):
         fits = (partial(LTDDM(**settings, n_jobs=n).fit, events) for n in (1, 2))
-        yield Figure(f"two threads for {name}, times one's speed", gain(*fits, rounds=3), *goals)
+        yield Figure(f"two threads for {name}, times one's speed", gain(*fits, rounds=3))
 
 
 def warm_cost(work: Callable[[], object], rounds: int = 3) -> pd.Series:
@@ -180,7 +178,7 @@ def clock_cost(model: Any, solver: str, fineness: int) -> pd.Series:
 def streams() -> Iterator[Figure]:
     ratio = apart(fit_cost, cued, 600, 2) / apart(fit_cost, cued, 60, 5)
     name = "10x the streams (60 to 600) for the default `fit`"
-    yield Figure(f"{name}, times the time", ratio["time"], 15, 10, at_most=True)
+    yield Figure(f"{name}, times the time", ratio["time"])
     yield Figure(f"{name}, times the memory", ratio["memory"])
     for count in (1000, 2000):
         seconds = apart(fit_cost, cued, count, 1)["time"]
@@ -196,7 +194,7 @@ def growth() -> Iterator[Figure]:
     ):
         ratio = apart(measure, *large) / apart(measure, *small)
         for what in ("time", "memory"):
-            yield Figure(f"10x {name}, times the {what}", ratio[what], LINEAR, 10, at_most=True)
+            yield Figure(f"10x {name}, times the {what}", ratio[what])
 
 
 def fine_clock() -> Iterator[Figure]:
@@ -217,7 +215,7 @@ def kernel_seconds() -> list[float]:
 def simd() -> Iterator[Figure]:
     turns = [[apart(kernel_seconds, LTDDM_SIMD=s) for s in ("portable", "")] for _ in range(2)]
     default, hidden, paper = np.divide(*np.min(turns, axis=0))
-    yield Figure("SIMD for the default `fit` of groove, times the portable speed", default, 2)
+    yield Figure("SIMD for the default `fit` of groove, times the portable speed", default)
     yield Figure("SIMD for `LTDDM(hidden=10)`, times the portable speed", hidden)
     yield Figure("SIMD for the paper's rule, times the portable speed", paper)
 

@@ -12,7 +12,7 @@ import numpy as np
 
 import ltddm
 from ltddm import LTDDM, Events, Forecaster
-from network_speed import LINEAR, cued
+from network_speed import cued
 from report import Figure
 from timing import best
 
@@ -36,7 +36,7 @@ def questions() -> Iterator[Figure]:
     events = crowd(200)
     model, name = LTDDM().fit(events), "200 interdependent streams"
     whole = seconds(partial(model.forecast, events))
-    yield Figure(f"`forecast` of {name} with no horizon, CPU seconds", whole, 0.5, at_most=True)
+    yield Figure(f"`forecast` of {name} with no horizon, CPU seconds", whole)
     one = seconds(partial(model.forecast, events, streams="0"))
     yield Figure("the same for one of them", one)
     with TemporaryDirectory() as folder:
@@ -50,15 +50,15 @@ def questions() -> Iterator[Figure]:
         for count in (1000, 10_000)
     )
     yield Figure("`forecast` of five such streams at 1,000 moments, CPU seconds", few)
-    yield Figure("10x the moments, times the time", many / few, LINEAR, 10, at_most=True)
+    yield Figure("10x the moments, times the time", many / few)
     trials = [events[start : start + 2000] for start in range(0, 10**7, 2000)]
     few, many = (seconds(partial(model.forecast, trials[:count])) for count in (500, 5000))
-    yield Figure("10x the trials, times the time", many / few, LINEAR, 10, at_most=True)
+    yield Figure("10x the trials, times the time", many / few)
 
     models = [LTDDM().fit(cued(count)) for count in (40, 400)]
     few, many = (seconds(partial(Forecaster, model=own)) for own in models)
     name = "10x the streams (40 to 400) for `Forecaster(model=)`, times the time"
-    yield Figure(name, many / few, LINEAR, 10, at_most=True)
+    yield Figure(name, many / few)
     with TemporaryDirectory() as folder:
         models[1].save(Path(folder, "model"))
         cued(400).to_frame()[["stream", "start"]].to_csv(Path(folder, "log.csv"), index=False)

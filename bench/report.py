@@ -16,31 +16,9 @@ PROGRESS = Console(stderr=True)
 class Figure(NamedTuple):
     measure: str
     value: float
-    must: float | None = None
-    aim: float | None = None
-    at_most: bool = False  # whether less is better
-
-    def meets(self, goal: float | None) -> bool:
-        return goal is not None and (self.value <= goal if self.at_most else self.value >= goal)
-
-    @property
-    def reached(self) -> bool:
-        return self.meets(self.must)
-
-    def verdict(self) -> str:
-        if self.must is None:
-            return ""
-        return "aim met" if self.meets(self.aim) else "reached" if self.reached else "**missed**"
-
-    def goals(self, unit: str = "") -> dict[str, str]:
-        must, aim = (
-            "" if goal is None else f"{'at most ' * self.at_most}{goal:g}{unit}"
-            for goal in (self.must, self.aim)
-        )
-        return {"must reach": must, "aim": aim, "verdict": self.verdict()}
 
     def cells(self) -> dict[str, str]:
-        return {"measure": self.measure, "result": number(self.value)} | self.goals()
+        return {"measure": self.measure, "result": number(self.value)}
 
 
 class Race(NamedTuple):
@@ -48,25 +26,19 @@ class Race(NamedTuple):
     peer: str
     peer_seconds: float
     our_seconds: float
-    must: float | None = None
-    aim: float | None = None
-    accurate: bool = True  # speed counts only at the accuracy that the work asks for
 
     @property
     def ratio(self) -> float:
         return self.peer_seconds / self.our_seconds
 
     def cells(self) -> dict[str, str]:
-        goals = Figure(self.work, self.ratio, self.must, self.aim).goals("x")
-        if not self.accurate:
-            goals["verdict"] = "**not accurate enough**"
         return {
             "work": self.work,
             "peer": self.peer,
             "peer's time": duration(self.peer_seconds),
             "ltddm": duration(self.our_seconds),
             "ratio": times(self.ratio),
-        } | goals
+        }
 
 
 def geometric(values: ArrayLike) -> float:
@@ -80,6 +52,11 @@ def number(value: float) -> str:
 
 def times(ratio: float) -> str:
     return "" if math.isnan(ratio) else f"{number(ratio)}x{' (a loss)' * bool(ratio < 1)}"
+
+
+def over(ratio: float) -> str:
+    """Our error over a peer's."""
+    return f"{ratio:.2f}{' (a loss)' * bool(round(ratio, 2) > 1)}"
 
 
 def duration(seconds: float) -> str:

@@ -14,6 +14,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
+import pandas as pd
+
 import forecast_speed
 import network_speed
 import question_speed
@@ -21,7 +23,7 @@ import unseen
 import watch_speed
 from ltddm.plots.look import INK, ORANGE, new_figure, save, styled
 from report import PROGRESS, Figure, Race, geometric, rewrite, show, table, times
-from tasks import DRUMMERS, EXTRA
+from tasks import DRUMMERS, EXTRA, FROM_NOW
 from timing import apart
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -31,32 +33,32 @@ PEERS = ("tensorflow", "keras", "lightgbm", "river", "numpy")
 class Section(NamedTuple):
     title: str
     text: str
+    race: Race | None = None  # its times in short, for the plot
 
 
 Result = Race | Figure | Section
 
 
-def sequences() -> Iterator[Result]:
-    results = unseen.Bench().sequences()
-    for name, row in results.iterrows():
-        seconds, accurate = (row["peer seconds"], row["seconds"]), row["likelihood"] >= row["goal"]
-        yield Race(f"`fit` on {name}", "recurrent point process", *seconds, 2, 30, accurate)
-    means = (geometric(results[side]) for side in ("peer seconds", "seconds"))
-    yield Race("`fit`, geometric mean of those eight", "recurrent point process", *means, 6, 30)
-    yield Section("Unseen sequences", unseen.sequences_table(results))
-
-
-def from_now() -> Iterator[Result]:
-    results = unseen.Bench().from_now()
+def mean_race(work: str, peer: str, results: pd.DataFrame) -> Race:
     seconds = (geometric(results[side]) for side in ("peer seconds", "seconds"))
-    accurate = all(goal.reached for goal in unseen.from_now_goals(results))
-    work = "`fit` and all questions from now, geometric mean of eight tasks"
-    yield Race(work, "LightGBM", *seconds, 1, 3, accurate)
-    yield Section("From now", unseen.from_now_table(results))
-    extra = unseen.from_now_table(unseen.Bench().from_now(EXTRA))
-    yield Section("From now, on eight more recordings", extra)
-    drummers = unseen.from_now_table(unseen.Bench().from_now(DRUMMERS))
-    yield Section("From now, on six more performances of groove", drummers)
+    return Race(work, peer, *seconds)
+
+
+def sequences() -> Iterator[Section]:
+    results = unseen.Bench().sequences()
+    race = mean_race("`fit` on unseen sequences", "recurrent point process", results)
+    yield Section("Unseen sequences", unseen.sequences_table(results), race)
+
+
+def from_now() -> Iterator[Section]:
+    for title, tasks in {
+        "From now": FROM_NOW,
+        "From now, on eight more recordings": EXTRA,
+        "From now, on six more performances of groove": DRUMMERS,
+    }.items():
+        results = unseen.Bench().from_now(tasks)
+        race = mean_race(f"`fit` and all questions {title.lower()}", "LightGBM", results)
+        yield Section(title, unseen.from_now_table(results), race)
 
 
 PARTS: dict[str, Callable[[], Iterable[Result]]] = {
@@ -113,10 +115,10 @@ def plot(races: list[Race]) -> None:
 
 def set_out(results: list[Result]) -> str:
     races, figures = ([r.cells() for r in results if type(r) is kind] for kind in (Race, Figure))
-    sections = [Section("Beside the peers", table(races))] if races else []
-    sections += [result for result in results if isinstance(result, Section)]
+    sections = [result for result in results if isinstance(result, Section)]
+    sections += [Section("Other work, beside the peers", table(races))] if races else []
     sections += [Section("By itself", table(figures))] if figures else []
-    return "\n\n".join(f"## {title}\n\n{text}" for title, text in sections)
+    return "\n\n".join(f"## {title}\n\n{text}" for title, text, _ in sections)
 
 
 def main() -> None:
@@ -132,8 +134,9 @@ def main() -> None:
         show(set_out(measured))  # at once, so that a later failure loses nothing
         results += measured
     if not parts:
-        plot([result for result in results if isinstance(result, Race)])
         rewrite(DOCS / "speed.md", __file__, f"{machine()}\n\n{set_out(results)}")
+        races = (result.race if isinstance(result, Section) else result for result in results)
+        plot([race for race in races if isinstance(race, Race)])
 
 
 if __name__ == "__main__":

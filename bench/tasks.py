@@ -65,7 +65,6 @@ class Sequences:
     name: str
     step: float | str
     step_in_units: float  # so that a probability for a step becomes a density for the usual unit
-    goal: float  # the log-likelihood for each test event that the default fit must reach
 
     def trials(self, split: str) -> list[Events]:
         rows = pd.read_parquet(data(f"sequences/{self.name}.parquet"))
@@ -91,14 +90,14 @@ class Sequences:
 SEQUENCES = {
     task.name: task
     for task in (
-        Sequences("taxi", 1 / 3600, 1 / 3600, 0.50),
-        Sequences("earthquake", 1e-6, 1e-6, -1.71),
-        Sequences("taobao", 1e-4, 1e-4, 1.16),
-        Sequences("helpdesk", "1s", 1 / 86_400, -0.12),
-        Sequences("groove", 1 / TICKS, 1 / TICKS, 1.12),
-        Sequences("badges", "1s", 1 / 86_400, -4.27),
-        Sequences("sepsis", "1s", 1 / 86_400, 4.13),
-        Sequences("hippocampus", 1e-3, 1e-3, -0.21),
+        Sequences("taxi", 1 / 3600, 1 / 3600),
+        Sequences("earthquake", 1e-6, 1e-6),
+        Sequences("taobao", 1e-4, 1e-4),
+        Sequences("helpdesk", "1s", 1 / 86_400),
+        Sequences("groove", 1 / TICKS, 1 / TICKS),
+        Sequences("badges", "1s", 1 / 86_400),
+        Sequences("sepsis", "1s", 1 / 86_400),
+        Sequences("hippocampus", 1e-3, 1e-3),
     )
 }
 

@@ -15,13 +15,14 @@ from typing import Any
 import pandas as pd
 
 from ltddm import LTDDM
-from report import PROGRESS, Figure, duration, geometric, number, show, table, times
+from report import PROGRESS, duration, geometric, number, over, show, table, times
 from tasks import DRUMMERS, EXTRA, FROM_NOW, SEQUENCES, FromNow, Sequences
 from timing import best
 
 CACHE = Path(__file__).parents[1] / "build" / "peers.json"
 ROUNDS = 3  # each side is charged the least of this many times
 STEADY = 1.0  # seconds: work that takes longer than this varies little, and is timed once
+MEAN = "geometric mean"
 Scores = dict[str, float]
 
 
@@ -46,11 +47,7 @@ def peer_likelihood(task: Sequences) -> Scores:
     history = recurrent.train(task)
     spent = history["seconds"].min() * pd.Series(history.index + 1)
     chosen = history.index[history["better"]][-1]
-    return {
-        "likelihood": history["test"][chosen],
-        "seconds": spent[chosen],
-        "goal seconds": spent[history["test"] >= task.goal].min(),
-    }
+    return {"likelihood": history["test"][chosen], "seconds": spent[chosen]}
 
 
 def our_answers(task: FromNow) -> Scores:
@@ -77,8 +74,7 @@ class Bench:
 
     def sequences(self, names: Iterable[str] = SEQUENCES) -> pd.DataFrame:
         tasks = {name: SEQUENCES[name] for name in names}
-        results = self.compare(tasks, our_likelihood, peer_likelihood)
-        return results.assign(goal=[task.goal for task in tasks.values()])
+        return self.compare(tasks, our_likelihood, peer_likelihood)
 
     def from_now(self, names: Iterable[str] = FROM_NOW) -> pd.DataFrame:
         tasks = {name: (FROM_NOW | EXTRA | DRUMMERS)[name]() for name in names}
@@ -118,54 +114,38 @@ def speeds(row: Row) -> dict[str, str]:
     }
 
 
+def means(results: pd.DataFrame) -> Row:
+    """The geometric mean of each column whose figures have one."""
+    return Row({name: geometric(own) for name, own in results.items() if (own > 0).all()})
+
+
 def sequences_table(results: pd.DataFrame) -> str:
     def cells(name: str, row: Row) -> dict[str, str]:
         ours, theirs = row["likelihood"], row["peer likelihood"]
-        never = "" if math.isnan(theirs) else "never"
         return {
             "set": name,
-            "must reach": f"{row['goal']:.2f}",
-            "log-likelihood": f"{ours:.3f}{' **missed**' * bool(ours < row['goal'])}",
-            "peer's": f"{theirs:.3f}{' (higher)' * bool(theirs > ours)}",
+            "log-likelihood": f"{ours:.3f}{' (a loss)' * bool(ours < theirs)}",
+            "peer's": f"{theirs:.3f}",
             **speeds(row),
-            "peer's CPU to that goal": duration(row["peer goal seconds"]) or never,
         }
 
-    return table([cells(name, Row(row)) for name, row in results.iterrows()])
-
-
-def from_now_goals(results: pd.DataFrame) -> list[Figure]:
-    figures = []
-    for what, name, goal in (("error", "error", 0.9), ("brier", "Brier score", 0.93)):
-        ratios, over = results[what] / results[f"peer {what}"], f"{name} over the peer's"
-        figures += [
-            Figure(f"{over}, geometric mean", geometric(ratios), goal, 0.8, at_most=True),
-            Figure(f"{over}, worst task", ratios.max(), 1.15, at_most=True),
-        ]
-    return [
-        *figures,
-        Figure("share in the 90% band, lowest task", results["covered"].min(), 0.85),
-        Figure("share in the 90% band, highest task", results["covered"].max(), 0.96, at_most=True),
-    ]
+    rows = [cells(name, Row(row)) for name, row in results.iterrows()]
+    return table([*rows, {"set": MEAN} | speeds(means(results))])
 
 
 def from_now_table(results: pd.DataFrame) -> str:
     def cells(name: str, row: Row) -> dict[str, str]:
         shown = {"task": name}
         for what, label in (("error", "error"), ("brier", "Brier")):
-            ratio = row[what] / row[f"peer {what}"]
             shown[label] = number(row[what])
             shown[f"peer's {label}"] = number(row[f"peer {what}"])
-            shown[f"{label} ratio"] = f"{ratio:.2f}{' (a loss)' * bool(ratio > 1)}"
+            shown[f"{label} ratio"] = over(row[what] / row[f"peer {what}"])
         covered = {"in band": f"{row['covered']:.2f}", "fit": duration(row["fitting"])}
         return shown | covered | speeds(row)
 
-    text = table([cells(name, Row(row)) for name, row in results.iterrows()])
-    if {"error", "peer error"} <= set(results):
-        speed = geometric(results["peer seconds"] / results["seconds"])
-        goals = [*from_now_goals(results), Figure("speed, geometric mean", speed, 1, 3)]
-        text += "\n\n" + table([figure.cells() for figure in goals])
-    return text
+    rows, mean = [cells(name, Row(row)) for name, row in results.iterrows()], means(results)
+    ratios = {title: cell for title, cell in cells(MEAN, mean).items() if title.endswith("ratio")}
+    return table([*rows, {"task": MEAN} | ratios | speeds(mean)])
 
 
 def main() -> None:

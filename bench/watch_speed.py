@@ -19,7 +19,6 @@ from ltddm.cli import ltddm as commands
 from report import Figure
 from timing import best
 
-AIM = 300_000  # lines a second
 LAYOUTS: dict[str, Callable[[pd.Series, pd.Series], pd.Series]] = {
     "CSV with Unix times": lambda job, at: job + "," + (at.astype("int64") / 1e6).astype(str),
     "CSV with ISO times": lambda job, at: at.astype(str) + "," + job,
@@ -63,6 +62,6 @@ def watch() -> Iterator[Figure]:
     for layout in LAYOUTS:
         text = log(200, 2500, layout)
         rate = text.count("\n") / seconds(text)
-        yield Figure(f"`watch` on a backlog of {layout}, lines a second", rate, AIM, AIM)
+        yield Figure(f"`watch` on a backlog of {layout}, lines a second", rate)
     few, many = (seconds(log(count, 20, "CSV with Unix times")) for count in (5000, 50_000))
-    yield Figure("`watch` with 50,000 streams against 5,000, with saves", many / few, 15, 10, True)
+    yield Figure("`watch` with 50,000 streams against 5,000, with saves", many / few)
