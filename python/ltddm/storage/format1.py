@@ -63,7 +63,7 @@ def _network(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
 
 
 def _forecaster(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
-    """Its three lists of numbers have no names, and cpp/src/forecast/format1.cpp reads them."""
+    """Its three lists of numbers have no names, and cpp/src/forecaster/format1.cpp reads them."""
     params = {name: header[name] for name in ("coverage", "min_gap", "n_jobs")}
     reported = set(header.get("overdue", ()))  # by a watch
     overdue = [number for number, name in enumerate(header["streams"]) if name in reported]
