@@ -166,7 +166,7 @@ void clocks_read_as_defined(const Trial& trial) {
       case Clock::kNothing:
         return 0;
       case Clock::kMeanGap:
-        return (seen.now + dial.period) / (dial.period * std::max<double>(seen.events.size(), 1));
+        return (seen.now / dial.period + 1) / (std::max<double>(seen.events.size(), 1) - 0.5);
       case Clock::kAge:
         return seen.now;
       case Clock::kSince:

@@ -143,9 +143,10 @@ class ArrivalsFit {
     }
     sample.shares = {static_cast<float>(std::min(tuning.arrival_worth, 1 / share))};
     // The events of one day share its level, so they are less evidence about dates than they seem.
-    sample.batches = {static_cast<float>(
-        tuning.day_toll * std::max(share * sample.shares[0] * daily_dispersion() - 1, 0.0) /
-        sample.shares[0])};
+    // The sample's own noise adds to that.
+    constexpr double kSampleExcess = 0.25;
+    const double excess = std::max(share * sample.shares[0] * daily_dispersion() - 1, kSampleExcess);
+    sample.batches = {static_cast<float>(tuning.day_toll * excess / sample.shares[0])};
     return sample;
   }
 

@@ -12,6 +12,7 @@ constexpr std::size_t kParts = Wandering::kParts, kDaily = Wandering::kDaily;
 constexpr double kMostLogLevel = 30;
 constexpr double kVolatileSpans = 8;  // of the quickest part, over which the volatility fades
 constexpr double kLeastVolatility = 0.7;
+constexpr double kOddMiss = 4;  // a squared miss over its variance, beyond which a bin is odd
 
 double dot(const Level::Parts& a, const Level::Parts& b) {
   return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
@@ -53,12 +54,30 @@ double Level::surplus(const Wandering& wandering, const Parts& weights) const {
   return sum;
 }
 
+double Level::variance() const {
+  double sum = 0;
+  for (const Parts& row : covariances_) sum += dot(row, kWhole);
+  return sum;
+}
+
+// A storm or an unlisted holiday says little about the week after it, so the parts that pass soon
+// take the blame for it. This gives them heavy tails.
+void Level::allow_for_odd(const Wandering& wandering, double excess) {
+  const double brief = wandering.variances[0] + wandering.variances[kDaily];
+  for (const std::size_t i : {std::size_t{0}, kDaily})
+    covariances_[i][i] += std::clamp(excess, 0.0, 1.0) * wandering.variances[i] / brief;
+}
+
 // The level is given the gamma law that has its variance, for which Bayes's rule is exact.
 Level::Miss Level::observe(const Wandering& wandering, const Bin& bin) {
+  const double mean = bin.expected * factor(wandering);
+  const double miss = 2 * (std::sqrt(bin.events) - std::sqrt(mean));
+  const double noise = wandering.dispersion + mean * variance();
+  allow_for_odd(wandering, (miss * miss - kOddMiss * noise) / std::max({mean, bin.events, 1.0}));
   Parts shared;  // each part's covariance with their sum
   for (std::size_t i = 0; i < kParts; ++i) shared[i] = dot(covariances_[i], kWhole);
-  const double variance = dot(shared, kWhole), mean = bin.expected * factor(wandering);
-  const double seen = bin.events / wandering.dispersion, due = mean / wandering.dispersion;
+  const double variance = dot(shared, kWhole);
+  const double seen = bin.events / wandering.dispersion, due = bin.expected * factor(wandering) / wandering.dispersion;
   const double learned = seen / (1 + variance * seen);
   const double moved =
       maths::log((1 + variance * seen) / (1 + variance * due)) / variance + variance * learned / 2;
@@ -66,8 +85,6 @@ Level::Miss Level::observe(const Wandering& wandering, const Bin& bin) {
     means_[i] += shared[i] * moved;
     for (std::size_t j = 0; j < kParts; ++j) covariances_[i][j] -= shared[i] * shared[j] * learned;
   }
-  const double miss = 2 * (std::sqrt(bin.events) - std::sqrt(mean));
-  const double noise = wandering.dispersion + mean * variance;
   const double weight = std::min(bin.expected / (kVolatileSpans * wandering.spans[0]), 1.0);
   volatility_ += weight * (miss * miss / noise - volatility_);
   return {miss * miss, noise};

@@ -66,6 +66,9 @@ class Level {
   }
 
  private:
+  double variance() const;  // of its log
+  void allow_for_odd(const Wandering& wandering, double excess);
+
   // The variance of a weighted sum of the parts, less what it is in the long run.
   double surplus(const Wandering& wandering, const Parts& weights) const;
 

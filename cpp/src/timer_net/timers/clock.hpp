@@ -18,10 +18,11 @@ class Clock {
     kSinceCrowd,    // any mark, set back by each recent one, as their count fades over `period`
     kAge,           // the sequence began
     kRest,          // the mark `of`, with one edge. It cannot be wrong about when the next is due
-    // The same as the age, but from `period` steps earlier, and over that times the marks so far.
-    // It is all that a trial's past says of its own rate, if trials differ in that by a gamma law.
+    // The age over the marks since the first, with a prior of kPriorMarks in `period` steps. It is
+    // all that a trial's past says of its own rate, if trials differ in that by a gamma law.
     kMeanGap,
   };
+  static constexpr double kPriorMarks = 0.5;  // as Jeffreys has it for a Poisson rate
   static constexpr Kind kKinds[] = {
       {"nothing", "nothing", Unit::number, kHearsNone},
       {"since", "the time since {}", Unit::steps, kRuns | kOfMark | kHearsNamed | kHearsOne},
@@ -57,7 +58,10 @@ class Clock {
     // In one long sequence the age only grows, so it would say nothing of what comes later.
     if (past.tracks.size() < 2) return;
     found.push_back({{kNumber, kAge}});
-    found.push_back({{kNumber, kMeanGap, 0, static_cast<float>(past.hearing.gap)}});
+    // The prior has the mean rate of all the trials.
+    const double later = static_cast<double>(past.events) - static_cast<double>(past.tracks.size());
+    const double gap = past.steps / std::max(later, 1.0);
+    found.push_back({{kNumber, kMeanGap, 0, static_cast<float>(kPriorMarks * std::max(gap, 1.0))}});
   }
 
   static bool can_read(const Dial& dial, const Hearing&) {
@@ -91,7 +95,7 @@ class Clock {
       case kSinceCrowd:
         return {crowds_[part].origin, 1};
       case kMeanGap:
-        return {-dial.period, dial.period * std::max(recent.count(), 1.0)};
+        return {-dial.period, dial.period * (std::max(recent.count() - 1, 0.0) + kPriorMarks)};
       default:
         return {0, dial.form == kAge ? 1. : 0.};
     }
