@@ -14,7 +14,6 @@ from ltddm.cli.options import (
     holidays_option,
     known_option,
     number_or_text,
-    refuse_features,
 )
 from ltddm.cli.output import show
 from ltddm.errors import BadValue
@@ -124,8 +123,6 @@ def forecast(
         raise BadValue(
             "a network keeps the holidays of its fit: give --holidays to `ltddm fit` instead"
         )
-    if not model:
-        refuse_features(reading, "forecast without --model")
     reading = reading | ({} if trial is None else {"trial": trial})
     question = Question(file, now, coverage, holidays, Lengths(**lengths), reading, plot)
     if storage.is_archive(file):

@@ -106,6 +106,10 @@ def read_for(model: NetworkModel, path: Path, reading: Reading, allow_silent: bo
     """The model's streams and stimuli, from a file."""
     inputs, log = model.fitted_.inputs, read_like(model, path, reading)
     trials, names = Events.trials_of(log), (*inputs.streams, *inputs.stimuli)
+    has_times = log.schema and log.schema.time  # without them, --step spaces the rows
+    if "step" in reading and has_times and trials[0].step != inputs.clock.step:
+        step = inputs.clock.spoken(1)
+        raise BadValue(f"the model keeps its own step of {step}: leave out --step, or fit with it")
     if inputs.named and log.named and set(log.names) < set(names):
         if not allow_silent:
             lacking = listed(sorted(set(names) - set(log.names)))

@@ -17,7 +17,6 @@ from ltddm.cli.options import (
     holidays_option,
     known_option,
     number_or_text,
-    refuse_features,
     whole_or_text,
 )
 from ltddm.cli.output import count, note, show, style_of
@@ -119,7 +118,9 @@ def fit(
     model = ltddm.LTDDM(**{name: value for name, value in settings.items() if value is not None})
     data = models.read_training(files, stimulus, reading | {"trial": trial})
     if within is not None:  # so that a mistake in it is found before the work
-        data.first.events.clock.count(within, "--within")
+        clock = data.first.events.clock
+        if clock.count(within, "--within") < 1:
+            raise BadValue(f"--within must be at least one step, which is {clock.spoken(1)}")
     ahead = models.read_known(known, reading)
     model.fit(data.events, stimuli=data.stimuli, known=ahead).save(output)
     note(f"Learned {models.summary(data.events)}, with {count(model.n_hidden_, 'hidden unit')}.")
@@ -260,7 +261,6 @@ def score(
     """
     from ltddm.cli import models, scoring
 
-    refuse_features(reading, "score")
     truth, prediction = scoring.read_pair(truth_file, prediction_file, reading)
     table = scoring.scores(truth, prediction)
     note(f"Scored {models.summary(truth)}.")

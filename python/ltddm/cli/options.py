@@ -118,12 +118,6 @@ holidays_option = click.option(
 )
 
 
-def refuse_features(reading: Reading, reader: str) -> None:
-    """For what goes by the times of events alone."""
-    if "features" in reading:
-        raise BadValue(f"{reader} would ignore --feature, which is for `ltddm fit`: leave it out")
-
-
 def command(*reading: click.Option) -> Callable[[Callable[..., Any]], click.Command]:
     """Make a command. Those of the `reading` options that are given come to it as `reading`."""
     return lambda function: click.command(cls=_Command, params=[*reading])(function)

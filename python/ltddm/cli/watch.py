@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from ltddm.cli.live import SETTINGS
-from ltddm.cli.options import INPUT, OUTPUT, READER, command, holidays_option, refuse_features
+from ltddm.cli.options import INPUT, OUTPUT, READER, command, holidays_option
 from ltddm.cli.output import note
 from ltddm.cli.signals import Stop
 
@@ -76,7 +76,6 @@ def watch(
       ltddm watch /var/log/syslog --state syslog.ltddm --expect backup=1d
       tail -F -n +1 jobs.log | ltddm watch --notify json://localhost:8080/alerts
     """
-    refuse_features(reading, "watch")
     with ExitStack() as stack:
         stop = Stop(stack)
         from ltddm.cli.models import load_network
