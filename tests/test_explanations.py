@@ -1,5 +1,7 @@
 """What a network of hidden timers says of itself: sentences, tables and plots."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -89,7 +91,7 @@ def test_what_comes_only_between_two_events_is_told():
         np.unique(np.concatenate([rng.integers(a, b, (b - a) // 100) for a, b in hours]) // 2) * 2
     )
     lines = said(Events.from_times({"door": hours[:, 0], "lock": hours[:, 1], "visit": visits}, 1))
-    assert "visit starts more often after door starts and before lock starts" in lines
+    assert "visit starts between door and the next lock" in lines
 
 
 def test_runs_of_one_length_have_no_pace():
@@ -129,8 +131,8 @@ def test_a_cue_that_shifts_the_odds_is_no_promise():
     cues = np.isin(steps, rng.integers(300, 900, 400).cumsum())
     stirred = np.convolve(cues, np.ones(100))[: len(steps)] > 0
     lines = said(rng.random(len(steps)) < np.where(stirred, 0.02, 0.004), stimuli=cues)
-    assert lines[0].startswith("0 is more likely to start within ")
-    assert 80 <= int(lines[0].split()[7]) <= 120
+    told = re.fullmatch(r"0 is (.*) times as likely to start up to (.*) steps after 0 .*", lines[0])
+    assert told and float(told[1]) == pytest.approx(5, 0.2) and 80 <= int(told[2]) <= 120
 
 
 @pytest.mark.parametrize("delay", [0, 30])
@@ -138,20 +140,21 @@ def test_a_stimulus_is_told_with_its_true_delay(delay):
     steps, begins = np.arange(300), np.random.default_rng(0).integers(20, 200, 40)
     food = [Events.from_array(steps == t + delay, ["food"]) for t in begins]
     tones = [Events.from_array((steps >= t) & (steps < t + 60), ["tone"]) for t in begins]
-    assert said(food, stimuli=tones)[0] == f"food starts {delay} steps after tone starts"
+    when = f"{delay} steps after" if delay else "when"
+    assert said(food, stimuli=tones)[0] == f"food starts {when} tone starts"
 
 
 def test_a_stimulus_is_told_with_its_true_delay_though_several_are_under_way():
     sent = np.zeros(30_000, bool)
     sent[np.random.default_rng(0).integers(3, 100, 500).cumsum()] = True
-    assert said(np.roll(sent, 300), stimuli=sent)[0].startswith("0 starts about 300 steps after")
+    assert said(np.roll(sent, 300), stimuli=sent)[0].startswith("0 starts 300 steps after")
 
 
 def test_a_delay_is_not_told_from_a_later_cue():
     rng = np.random.default_rng(0)
     sent = (100 + rng.exponential(900, 2000)).cumsum().round()
     lines = said(Events.from_times({"a": sent, "b": sent + rng.integers(590, 611, 2000)}, 1))
-    assert any(line.startswith(("b starts about 59", "b starts about 60")) for line in lines), lines
+    assert "b starts 590 to 610 after a starts" in lines
 
 
 def test_the_phases_of_a_delay_are_in_the_unit_of_the_data():
@@ -219,6 +222,27 @@ def test_the_plots_draw_the_models_own_numbers(plant, tmp_path):
         ltddm.plot_forecast(model, [events])
 
 
+def test_the_plot_of_gains_has_round_ticks_and_the_users_own_values(tmp_path):
+    pytest.importorskip("matplotlib")
+    rng, days = np.random.default_rng(0), DAYS[:100]
+    sky = rng.choice(["dry", "wet"], 100)
+    counts = rng.poisson(np.where(sky == "wet", 20, 60))
+    hours = pd.to_timedelta(rng.normal(13, 3, counts.sum()).clip(0, 23.9), "h").round("s")
+    events = Events.from_times({"trip": days.repeat(counts) + hours}, start=days[0])
+    model = LTDDM().fit(events, known=pd.DataFrame({"sky": sky}, days))
+    ticks = {
+        axes.get_title("left"): [tick.get_text() for tick in axes.get_xticklabels()]
+        for axes in ltddm.plot_gains(model, path=tmp_path / "gains.png").axes
+    }
+    assert len(ticks["the time of day"]) >= 4
+    assert all(re.fullmatch(r"\d\d:[03]0", tick) for tick in ticks["the time of day"])
+    assert {"dry", "wet"} <= set(ticks["sky"])
+
+    (axes,) = ltddm.plot_counts(model, events, "1D", path=tmp_path / "counts.png").axes
+    inside, outside = (line.get_ydata() for line in axes.lines)
+    assert sorted([*inside, *outside]) == sorted(counts[-91:-1]) and len(outside) < 20
+
+
 def test_a_stream_that_leads_the_others_is_told_by_its_own_interval():
     rng = np.random.default_rng(0)
     pump = rng.integers(90, 240, 270).cumsum()
@@ -233,3 +257,114 @@ def test_a_job_at_the_end_of_each_month_is_told_once():
     runs = pd.date_range("2022-01-31", periods=24, freq="ME") + late
     said = LTDDM().fit(Events.from_times({"payroll": runs}, "1s")).describe()
     assert said == "payroll starts at 02:00 to 02:01 on the last day of the month"
+
+
+DAYS = pd.date_range("2023-01-01", "2024-12-31")
+
+
+@pytest.mark.parametrize(
+    ("days", "rules"),
+    [
+        (DAYS[:300:3], ["on 1 day in every 3"]),
+        (DAYS[1::28], ["on 1 day in every 28"]),
+        (DAYS[(DAYS.day <= 7) & (DAYS.day_of_week == 0)], ["on Mon", "on day 1 to 7 of the month"]),
+        (
+            pd.date_range("2023", periods=24, freq="BME"),
+            ["with 0 to 2 days of the month left", "of those days"],
+        ),
+        (pd.date_range("2020", periods=20, freq="QS"), ["on day 1 ", "in Jan, Apr, Jul or Oct"]),
+        (DAYS[:200][DAYS[:200].day_of_week.isin([0, 2, 4])], ["on Mon, Wed or Fri"]),
+    ],
+)
+@pytest.mark.parametrize("seed", range(3))
+def test_a_timetable_is_told_by_its_rule(days, rules, seed):
+    runs = days + pd.Timedelta("2h") + seconds(0, 60, len(days), seed)
+    line = said(Events.from_times({"job": runs}, "1s"))[0]
+    assert line.startswith("job starts at 02:00 to 02:01 ") and all(rule in line for rule in rules)
+    assert ("of those days" in line) == ("of those days" in rules)
+
+
+def test_a_timetable_that_is_often_skipped_says_how_often():
+    days = DAYS[:400][np.random.default_rng(0).permutation(400) < 200]
+    runs = days + pd.Timedelta("2h") + seconds(0, 60, 200)
+    line = said(Events.from_times({"job": runs}, "1s"))[0]
+    assert line == "job starts at 02:00 to 02:01; it does so on 50% of those days"
+
+
+@pytest.mark.parametrize("often", [0.05, 0.15, 0.3])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_cue_is_told_beside_a_timetable(often, seed):
+    rng = np.random.default_rng(seed)
+    failures = DAYS[rng.random(len(DAYS)) < often] + pd.Timedelta("6h")
+    errors = failures[rng.random(len(failures)) < 0.95] - pd.Timedelta("1D")
+    times = {"failure": failures, "error": errors + seconds(1, 3600, len(errors), seed)}
+    lines = said(Events.from_times(times, "1s"))
+    assert any(line.startswith("failure starts at 06:00; it does so on") for line in lines), lines
+    assert any(re.match(r"failure starts 23\S* to 24 h after error", line) for line in lines), lines
+
+
+def test_a_cue_of_a_cue_is_left_unsaid():
+    rng = np.random.default_rng(0)
+    a = rng.integers(300, 900, 400).cumsum()
+    b = a + rng.integers(40, 60, 400)
+    lines = said(Events.from_times({"a": a, "b": b, "c": b + rng.integers(10, 13, 400)}, 1))
+    assert [line for line in lines if line[0] == "c"] == ["c starts 10 to 12 after b starts"]
+
+
+def test_streams_that_exclude_one_another_are_said_to():
+    edges = np.random.default_rng(0).integers(20, 200, 1200).cumsum().reshape(-1, 2)
+    north = np.random.default_rng(1).random(600) < 0.5
+    lines = said(Events.from_spans({"north": edges[north], "east": edges[~north]}, 1))
+    assert "east does not start while north is ON" in lines
+
+
+def factor(lines, ending):
+    (line,) = (line for line in lines if line.endswith(ending))
+    return float(line.split()[2])
+
+
+def test_known_values_and_holidays_are_told_with_the_ratios_of_their_rates():
+    rng, days = np.random.default_rng(0), DAYS[:300]
+    sky, off = rng.choice(["{dry}", "wet"], 300), rng.random(300) < 0.1
+    counts = rng.poisson(np.where(sky == "wet", 20, 60) * np.where(off, 0.25, 1))
+    events = Events.from_times({"trip": days.repeat(counts) + seconds(0, 86400, counts.sum())})
+    model = LTDDM(holidays=list(days[off])).fit(events, known=pd.DataFrame({"sky": sky}, days))
+    lines = model.describe().splitlines()
+    wet, rest = (counts[~own].mean() / counts[own].mean() for own in (sky == "wet", off))
+    assert factor(lines, "when sky is {dry} as when sky is wet") == pytest.approx(wet, 0.05)
+    assert factor(lines, "on other days as on holidays") == pytest.approx(rest, 0.05)
+
+
+def test_events_that_share_a_step_all_count_in_a_ratio():
+    rng, days = np.random.default_rng(0), DAYS[:140]
+    counts = rng.poisson(np.where(days.day_of_week < 5, 120, 40))
+    hours = pd.to_timedelta(rng.integers(0, 24, counts.sum()), "h")
+    lines = said(Events.from_times({"trip": days.repeat(counts) + hours}, "1h"))
+    assert factor(lines, "on Mon to Fri as otherwise") == pytest.approx(3, 0.1)
+
+
+def test_figures_from_only_the_latest_events_are_said_to_be():
+    beats = np.random.default_rng(0).integers(50, 60, 60_000).cumsum()
+    assert said(Events.from_times({"beat": beats}, 1)) == [
+        "beat starts 50 to 59 after it last started",
+        "the times and shares above are those of the latest 49,999 events",
+    ]
+
+
+def test_a_flag_of_a_case_is_told_with_its_gain():
+    rng = np.random.default_rng(0)
+    urgent = rng.random(800) < 0.5
+    waits = 1 + rng.exponential(np.where(urgent, 100, 400)).round()
+    opened = pd.DataFrame({"case": range(800), "time": 0, "stream": "open", "urgent": urgent})
+    rows = pd.concat([opened, opened.assign(time=waits, stream="close")])
+    lines = said(ltddm.read_trials(rows, trial="case", features=["urgent"], step=1))
+    ending = "when urgent is true as when urgent is false, other things being equal"
+    assert factor(lines, ending) == pytest.approx(4, 0.25)
+
+
+def test_the_phases_of_a_timer_have_names_that_differ():
+    cues = START + pd.to_timedelta(seconds(200_000, 600_000, 400).to_numpy().cumsum())
+    times = {"order": cues, "parcel": cues + seconds(104_000, 104_800, 400, seed=1)}
+    gains = LTDDM().fit(Events.from_times(times, "1s")).gains_
+    assert not gains.duplicated(["stream", "kind", "unit", "given", "phase"]).any()
+    assert gains["phase"].str.fullmatch(r"1 d 4 h 5\d min.*").any()

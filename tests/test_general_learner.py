@@ -106,7 +106,7 @@ def test_a_rota_of_whole_days_is_learned(on, off, each_day):
     events = Events.from_times({"work": times.unique()}, "1s", start=MONDAY, end=days[-1] + DAY)
     model = LTDDM().fit(events.between(None, days[160]))
     assert np.square(chances(model, events, "work", days[160:], "1D") - works[160:]).mean() < 0.01
-    assert f"work keeps to a period of {on + off} days" in model.describe()
+    assert f"on {on} days in every {on + off}" in model.describe()
 
 
 @pytest.mark.parametrize(("freq", "count"), [("QS", 12), ("QS", 20), ("QE", 16), ("2MS", 18)])

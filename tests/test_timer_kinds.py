@@ -133,7 +133,7 @@ def test_the_hours_of_a_machine_are_told_and_do_not_bind_its_follower():
 
     model = LTDDM().fit(with_follower(working_weeks("day shift", rng)))
     assert re.search(r"press starts at 08:0\d to 1[67]:\d\d on Mon to Fri", model.describe())
-    assert re.search(r"press starts 2.\d to 3.\d min after it last started", model.describe())
+    assert re.search(r"press starts 2.\d to [34].\d min after it last started", model.describe())
     overtime = pd.date_range("2026-02-22 03:00", periods=3, freq="3min")
     table = model.forecast(with_follower(overtime), overtime, "2min")
     assert (table.query("stream == 'dryer'")["chance"] > 0.9).all()
@@ -190,8 +190,7 @@ def test_a_delay_is_found_though_several_cues_are_under_way():
     past, later = cut(events, 700_000)
     model = LTDDM()
     assert onset_errors(model, past, later)["arrived"] < 100  # a plain timer is off by 550
-    said = model.describe().splitlines()[0].split()
-    assert said[:3] == ["arrived", "starts", "about"] and abs(float(said[3]) - 3000) < 20
+    assert re.match(r"arrived starts 2,9\d0 to 3,0\d0 after sent starts", model.describe())
 
 
 def machine(rng, count):
@@ -208,7 +207,7 @@ def instants(times):
 @pytest.mark.parametrize(
     ("rates", "said"),
     [
-        ((0, 1, 0), "the time that a is ON comes to about 1"),
+        ((0, 1, 0), "the time that a is ON comes to 1,"),
         ((0, 1, 3), "times the time that"),
         ((1, 2, 0), "the time that has passed"),
     ],
@@ -237,7 +236,7 @@ def test_every_seventh_run_is_counted_among_other_streams():
     parts = cut(Events.from_spans({"a": a, "b": b, "check": instants(check)}, 1), a[700, 0])
     model = LTDDM()
     assert onset_errors(model, *parts)["check"] < 2
-    assert "check starts once the count of a comes to about 7 since it" in model.describe()
+    assert "check starts once the count of a comes to 7 since it" in model.describe()
 
 
 def server(rng, count):
@@ -256,7 +255,7 @@ def test_a_server_is_expected_to_answer_only_while_requests_wait():
     waiting = np.searchsorted(asked, at, "right") > np.searchsorted(done, at, "right")
     assert chances[waiting].mean() == pytest.approx(1 - np.exp(-5 / 31), rel=0.2)
     assert chances[~waiting].mean() < 0.025
-    assert "done starts once for each time that asked starts" in model.describe()
+    assert "done starts while it has yet to answer asked" in model.describe()
 
 
 @pytest.mark.parametrize("lost", ["asked", "done"])

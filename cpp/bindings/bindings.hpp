@@ -91,6 +91,7 @@ inline Control python_control(int threads, py::handle progress) {
 
 void bind_model(py::module_& module);
 void bind_facts(py::module_& module, py::class_<Model>& model);
+void bind_explanation(py::module_& module, py::class_<Model>& model);
 void bind_metrics(py::module_& module);
 void bind_sorting(py::module_& module);
 void bind_cells(py::module_& module);

@@ -1,8 +1,6 @@
 // What a Model has learned, as tables. Units are in one order: the outputs, and then the hidden
 // units of one circuit after another.
 
-#include <pybind11/native_enum.h>
-
 #include <algorithm>
 #include <limits>
 #include <vector>
@@ -126,44 +124,6 @@ std::vector<std::size_t> hidden_counts(const timer_net::Network& network) {
   return {hidden_units(network)};
 }
 
-void bind_effects(py::module_& module) {
-  using timer_net::Effect, timer_net::TimerView;
-  using enum timer_net::Unit;
-  py::native_enum<timer_net::Unit>(module, "Unit", "enum.Enum")
-      .value("number", number)
-      .value("count", count)
-      .value("steps", steps)
-      .value("offset", offset)
-      .value("wall", wall)
-      .value("week", week)
-      .value("weekday", weekday)
-      .value("mark", mark)
-      .value("state", state)
-      .value("category", category)
-      .value("holiday", holiday)
-      .finalize();
-  module.def("kinds_of_timer", timer_net::kinds_of_timer);
-  py::class_<TimerView>(module, "TimerView")
-      .def_readonly("reads", &TimerView::reads)
-      .def_readonly("words", &TimerView::words)
-      .def_readonly("unit", &TimerView::unit)
-      .def_readonly("of", &TimerView::of)
-      .def_readonly("period", &TimerView::period)
-      .def_readonly("offset", &TimerView::offset)
-      .def_readonly("marks", &TimerView::marks)
-      .def_readonly("terms", &TimerView::terms)
-      .def_readonly("edges", &TimerView::edges);
-  py::class_<Effect>(module, "Effect")
-      .def_readonly("unit", &Effect::unit)
-      .def_readonly("stream", &Effect::stream)
-      .def_readonly("on", &Effect::on)
-      .def_readonly("worth", &Effect::worth)
-      .def_readonly("along", &Effect::along)
-      .def_readonly("across", &Effect::across)
-      .def_readonly("gains", &Effect::gains)
-      .def_readonly("events", &Effect::events);
-}
-
 // The first step and the length of each trial.
 using Extents = std::vector<std::pair<Step, Step>>;
 
@@ -204,7 +164,6 @@ void bind_facts(py::module_& module, py::class_<Model>& model) {
   using namespace py::literals;
   module.attr("THRESHOLD") = kThreshold;
   module.attr("IDLE_RATE") = kIdleRate;
-  bind_effects(module);
   model.def_property_readonly("cues", &Model::cues)
       .def_property_readonly("solver", &Model::solver)
       .def_property_readonly("history", [](const Model& self) { return self.history().overall; })
@@ -237,11 +196,6 @@ void bind_facts(py::module_& module, py::class_<Model>& model) {
             return with_rates(self, to_vector(table));
           },
           "table"_a)
-      .def("effects",
-           [](const Model& self) {
-             const auto* network = std::get_if<timer_net::Network>(&self.network());
-             return network ? timer_net::effects(*network) : std::vector<timer_net::Effect>();
-           })
       .def("named_cues",
            [](const Model& self) {
              std::vector<std::pair<std::vector<std::pair<int, bool>>, bool>> all;

@@ -263,6 +263,7 @@ void bind_model(py::module_& module) {
   bind_learning(model);
   bind_verbs(model);
   bind_facts(module, model);
+  bind_explanation(module, model);
 }
 
 }  // namespace ltddm::bindings

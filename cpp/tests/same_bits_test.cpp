@@ -5,6 +5,7 @@
 #include <set>
 
 #include "check.hpp"
+#include "ltddm/explanation.hpp"
 #include "ltddm/fields.hpp"
 #include "ltddm/forecaster.hpp"
 #include "ltddm/likelihood.hpp"
@@ -100,7 +101,7 @@ std::uint64_t hash_of(auto network, const Sequence& data, auto state, const Cont
 void check_kinds_of_timer(const timer_net::Network& network, std::size_t least) {
   std::set<std::string> kinds;
   for (const timer_net::Effect& effect : timer_net::effects(network))
-    kinds.insert(effect.along.reads);
+    kinds.emplace(effect.along.reads);
   CHECK(kinds.size() >= least);
 }
 

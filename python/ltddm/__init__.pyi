@@ -13,7 +13,7 @@ from .network.estimators import LTDDM as LTDDM
 from .network.estimators import TDDM as TDDM
 from .plots.forecasts import plot_counts as plot_counts
 from .plots.forecasts import plot_forecast as plot_forecast
-from .plots.forecasts import plot_gains as plot_gains
+from .plots.gains import plot_gains as plot_gains
 from .plots.raster import plot as plot
 
 __version__: str

@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -153,50 +154,43 @@ std::vector<std::string> kinds_of_timer();
 enum class Unit : std::uint8_t {
   number,
   count,
+  backlog,  // a count, of which a sentence says only whether it is above 0
+  share,    // from 0 to 1
+  ratio,    // to what is usual
   steps,
-  offset,    // steps, of which there may be fewer than none
-  wall,      // seconds from the start of an hour or a day
+  log_steps,
+  offset,    // steps, which may be negative
+  hour,      // seconds from the start of an hour
+  wall,      // seconds from the start of a day
   week,      // seconds from the start of Monday
   weekday,   // from 1 for Monday
+  month,     // from 0 for January, in a period of `of` months
   mark,      // a place among the timer's `marks`, or one past them for none
   state,     // 1 for ON
   category,  // its number
-  holiday,   // 1 on one
+  flag,      // 1 for true
 };
 
-// A hidden timer: what it reads, and the readings at which its phase changes. An infinite last edge
-// sets apart the phase in which there is no reading yet.
-struct TimerView {
-  std::string reads;  // the name of its kind
-  // Such as "the time since {}". Each {} is one of `marks`, {length} is `period`, {back} is `of`
-  // as a number of switches before the last, and {sum} is the sum of `terms`. {column} is the name
-  // of the feature or known column `of`.
-  std::string words;
-  Unit unit;
-  int of;
-  double period;  // of a cycle or a delay, in steps, or what a total usually comes to
-  // A source, and whether it turns OFF: the switches that it reads, or the one for each phase.
-  std::vector<std::pair<int, bool>> marks;
-  // Of a total: whether each of `marks` is counted or timed, and its weight. One more is time
-  // itself.
-  std::vector<std::pair<bool, double>> terms;
-  std::vector<double> edges;
-  double offset;
+// How a kind of timer is put into words. These are Python format strings, with the fields:
+//
+//   {}, {noun[k]}           its marks, as in "pump stops", and as in "pump's end"
+//   {wait}                  the switch with which the wait for the mark `of` begins
+//   {stream}, {switch}      what it drives, as in "fan", and as in "fan starts"
+//   {of}, {of_and_one}      the dial's `of`, and one more
+//   {back}                  `of` as a number of switches before the last
+//   {length}, {offset}      its `period` as a length of time, and its `offset`
+//   {column}, {sum}         the feature or known column `of`, and the sum of its `terms`
+//   {range}, {degree}       some of its readings in its unit, or as "low" or "high"
+//   {count}, {days}         how many readings those are, as in "3", and as in "3 days"
+//
+// A kind with neither `range` nor `gist` is told by the times since the marks that it names.
+struct Words {
+  std::string_view reading{};  // such as "the time since {}"
+  std::string_view range{};    // what follows "fan starts", such as "{range} after {}"
+  std::string_view zero{};     // the same for a reading of 0, if that has words of its own
+  std::string_view own{};      // the same if what it drives is the mark `of`, likewise
+  std::string_view gist{};     // a whole sentence, where the readings would mean little to a user
 };
-
-// How one hidden unit, which is a timer or a pair of them, drives one kind of switch.
-struct Effect {
-  std::size_t unit;
-  std::int64_t stream;
-  bool on;       // the state that the switch leaves
-  double worth;  // the evidence for which it was recruited, in nats for each event
-  TimerView along, across;
-  // For each phase of `along`, within each of `across`: the factor on the drift, and the number of
-  // training events.
-  std::vector<double> gains, events;
-};
-
-std::vector<Effect> effects(const Network& network);
 
 // For each stream, the switches of other sources that the timers of its starts name. Those that
 // read any switch at all name none, and set `any`.

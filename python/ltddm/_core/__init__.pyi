@@ -5,7 +5,7 @@ import numpy
 import numpy.typing
 import typing
 from . import forecast
-__all__: list[str] = ['Calendar', 'Control', 'Cues', 'Effect', 'EventRows', 'IDLE_RATE', 'Known', 'Model', 'NO_YEAR', 'Questions', 'Settings', 'Solver', 'THRESHOLD', 'TimerView', 'Trials', 'Tuning', 'Unit', 'agreement', 'changes', 'count_lines', 'forecast', 'gaps', 'kinds_of_timer', 'lengths', 'merged', 'moments', 'numbers', 'rough_number', 'split', 'split_syslog', 'ste', 'timing_errors']
+__all__: list[str] = ['Account', 'Calendar', 'Condition', 'Control', 'Cues', 'Effect', 'EventRows', 'Finding', 'IDLE_RATE', 'Known', 'Model', 'NO_YEAR', 'Questions', 'Rates', 'Settings', 'Solver', 'THRESHOLD', 'TimerView', 'Trials', 'Tuning', 'Unit', 'Words', 'agreement', 'changes', 'count_lines', 'forecast', 'gaps', 'kinds_of_timer', 'lengths', 'merged', 'moments', 'numbers', 'rough_number', 'split', 'split_syslog', 'ste', 'timing_errors']
 class Cues(enum.Enum):
     all: typing.ClassVar[Cues]
     none: typing.ClassVar[Cues]
@@ -508,6 +508,8 @@ class Model:
     @staticmethod
     def load(arrays: collections.abc.Mapping[str, typing.Annotated[numpy.typing.ArrayLike, numpy.float64] | typing.Annotated[numpy.typing.ArrayLike, numpy.float32] | typing.Annotated[numpy.typing.ArrayLike, numpy.uint16]]) -> Model:
         ...
+    def accounts(self) -> list[Account]:
+        ...
     def after(self, trials: Trials, control: Control) -> Model:
         ...
     def count(self, trials: Trials, questions: Questions, control: Control) -> dict[str, numpy.ndarray]:
@@ -591,12 +593,18 @@ class Model:
     def timed(self) -> bool:
         ...
 class Unit(enum.Enum):
+    backlog: typing.ClassVar[Unit]
     category: typing.ClassVar[Unit]
     count: typing.ClassVar[Unit]
-    holiday: typing.ClassVar[Unit]
+    flag: typing.ClassVar[Unit]
+    hour: typing.ClassVar[Unit]
+    log_steps: typing.ClassVar[Unit]
     mark: typing.ClassVar[Unit]
+    month: typing.ClassVar[Unit]
     number: typing.ClassVar[Unit]
     offset: typing.ClassVar[Unit]
+    ratio: typing.ClassVar[Unit]
+    share: typing.ClassVar[Unit]
     state: typing.ClassVar[Unit]
     steps: typing.ClassVar[Unit]
     wall: typing.ClassVar[Unit]
@@ -605,9 +613,28 @@ class Unit(enum.Enum):
     @classmethod
     def __new__(cls, value):
         ...
+class Words:
+    @property
+    def gist(self) -> str:
+        ...
+    @property
+    def own(self) -> str:
+        ...
+    @property
+    def range(self) -> str:
+        ...
+    @property
+    def reading(self) -> str:
+        ...
+    @property
+    def zero(self) -> str:
+        ...
 class TimerView:
     @property
     def edges(self) -> list[float]:
+        ...
+    @property
+    def given(self) -> bool:
         ...
     @property
     def marks(self) -> list[tuple[int, bool]]:
@@ -617,6 +644,9 @@ class TimerView:
         ...
     @property
     def offset(self) -> float:
+        ...
+    @property
+    def on_wall(self) -> bool:
         ...
     @property
     def period(self) -> float:
@@ -631,7 +661,10 @@ class TimerView:
     def unit(self) -> Unit:
         ...
     @property
-    def words(self) -> str:
+    def wait(self) -> tuple[int, bool]:
+        ...
+    @property
+    def words(self) -> Words:
         ...
 class Effect:
     @property
@@ -653,10 +686,74 @@ class Effect:
     def stream(self) -> int:
         ...
     @property
+    def strength(self) -> float:
+        ...
+    @property
     def unit(self) -> int:
         ...
     @property
     def worth(self) -> float:
+        ...
+class Condition:
+    @property
+    def above(self) -> float:
+        ...
+    @property
+    def below(self) -> float:
+        ...
+    @property
+    def ranges(self) -> list[tuple[float, float]]:
+        ...
+    @property
+    def timer(self) -> TimerView:
+        ...
+class Finding:
+    @property
+    def conditions(self) -> list[Condition]:
+        ...
+    @property
+    def exposure(self) -> float:
+        ...
+    @property
+    def kept(self) -> float | None:
+        ...
+    @property
+    def share(self) -> float:
+        ...
+class Rates:
+    @property
+    def events(self) -> list[float]:
+        ...
+    @property
+    def exposures(self) -> list[float]:
+        ...
+    @property
+    def timer(self) -> TimerView:
+        ...
+class Account:
+    @property
+    def events(self) -> float:
+        ...
+    @property
+    def excluded_by(self) -> list[int]:
+        ...
+    @property
+    def exposure(self) -> float:
+        ...
+    @property
+    def findings(self) -> list[Finding]:
+        ...
+    @property
+    def forgot(self) -> bool:
+        ...
+    @property
+    def known(self) -> list[Rates]:
+        ...
+    @property
+    def nats(self) -> float:
+        ...
+    @property
+    def output(self) -> tuple[int, bool]:
         ...
 def agreement(pairs: collections.abc.Sequence[tuple[typing.Any, typing.Any]]) -> typing.Annotated[list[list[float]], "FixedSize(4)"]:
     ...

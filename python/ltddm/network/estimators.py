@@ -122,7 +122,7 @@ class NetworkModel(Verbs):
         )
 
     def describe(self) -> str:
-        """In words, what drives each stream. For hidden timers, a range holds 90% of the events.
+        """In words, what drives each stream. With hidden timers, it says how often that holds.
 
         >>> pump = np.random.default_rng(0).integers(60, 300, 99).cumsum()
         >>> plant = Events.from_times({"pump": pump, "fan": pump + 25}, step=1)

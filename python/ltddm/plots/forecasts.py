@@ -1,8 +1,5 @@
-"""What drives a network of hidden timers, and its chances and counts against what happened."""
+"""A network's chances and counts, against what happened."""
 
-import math
-import textwrap
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -16,46 +13,12 @@ from ltddm.network.estimators import NetworkModel
 from ltddm.network.inputs import Block
 from ltddm.network.targets import Streams, Targets
 from ltddm.plots import look
-from ltddm.plots.look import BLUE, INK, ORANGE, TEAL, WIDTH, label
+from ltddm.plots.look import BLUE, INK, MOST_ROWS, ORANGE, WIDTH
 from ltddm.storage import StrPath
 
-MOST_PANELS = 12  # down the picture
-MOST_TIMERS = 3  # across it
-MOST_TICKS = 5
 MOMENTS = 400  # at which chances are drawn
 INTERVALS, WINDOW = 12, 0.1  # the picture, and the default `within`, in usual intervals
 WINDOWS = 90  # whose counts are drawn
-LINES = (ORANGE, BLUE, TEAL)  # for the busiest phases of the other timer of a pair
-
-
-@look.styled()
-def plot_gains(
-    model: NetworkModel, streams: Sequence[str] | None = None, *, path: StrPath | None = None
-) -> Any:
-    """Draw each stream's drift against its strongest timers, and return the matplotlib figure.
-
-    A line is the factor on the drift in each phase, and the bars count the training events there.
-    `streams` chooses some by name. With a `path` the figure is saved there.
-
-    >>> beats = Events.from_times({"beat": np.random.default_rng(0).normal(60, 2, 99).cumsum()}, 1)
-    >>> figure = ltddm.plot_gains(ltddm.LTDDM().fit(beats), path="gains.png")
-    """
-    table = model.gains_
-    if streams is not None:
-        table = table[table["stream"].isin(np.atleast_1d(streams))]
-    if table.empty:
-        raise BadValue("no hidden timer drives these streams: describe() says what the model does")
-    outputs = table.groupby(["stream", "kind"], sort=False)
-    names = [f"{stream} {'starts' if kind == 'on' else 'stops'}" for (stream, kind), _ in outputs]
-    columns = min(MOST_TIMERS, outputs["unit"].nunique()[:MOST_PANELS].max())
-    figure, grid = _panels(names, 2.2, 1.5 + 4.2 * columns, path, ncols=columns)
-    for (_, rows), panels in zip(outputs, grid, strict=False):
-        for axes, (_, timer) in zip(panels, rows.groupby("unit", sort=False), strict=False):
-            _gains(axes, timer)
-        for axes in panels[rows["unit"].nunique() :]:
-            axes.remove()
-    figure.suptitle("Lines are factors on the drift, and bars count the training events.", size=10)
-    return look.save(figure, path)
 
 
 @look.styled()
@@ -92,7 +55,7 @@ def plot_forecast(
     )
     rows = rows[rows["kind"] == "on"]
 
-    figure, grid = _panels(names, 1.05, WIDTH, path, sharex=True)
+    figure, grid = look.panels(names, 1.05, WIDTH, path, sharex=True)
     spans = truth.to_frame()
     spans = spans[(spans["end"] >= moments[0]) & (spans["start"] <= moments[-1])]
     legend = f"chance of a start within {clock.spoken(window)}"
@@ -139,7 +102,7 @@ def plot_counts(
     rows = model.count(events, within, moments, drawn, stimuli=stimuli, known=known)
     exact, starts, _ = truth.each_event()
 
-    figure, grid = _panels(names, 2.4 if len(names) < 3 else 1.2, WIDTH, path, sharex=True)
+    figure, grid = look.panels(names, 2.4 if len(names) < 3 else 1.2, WIDTH, path, sharex=True)
     for name, (axes,) in zip(names, grid, strict=False):
         own = rows[rows["stream"] == name]
         members = np.isin(exact.stream, pd.Index(truth.streams).get_indexer(pd.Index(drawn[name])))
@@ -148,11 +111,16 @@ def plot_counts(
         axes.stairs(own["high"], times, color=ORANGE, **band)
         axes.stairs(own["expected"], times, baseline=None, color=ORANGE, lw=1.4, label="expected")
         middles = times[:-1] + (times[1:] - times[:-1]) / 2
-        axes.plot(middles, came, "o", color=INK, markersize=3, label="what came")
+        missed = (came < own["low"].to_numpy()) | (came > own["high"].to_numpy())
+        for which, color, words in (~missed, INK, "what came"), (missed, BLUE, "outside the band"):
+            dots = {"color": color, "markersize": 3.5, "clip_on": False, "label": words}
+            axes.plot(middles[which], came[which], "o", **dots)
+        axes.yaxis.get_major_locator().set_params(integer=True)
         axes.set(xlim=(times[0], times[-1]), ylim=(0, None))
     look.name_time(axes, times[0], clock.timed)
-    figure.suptitle(f"Events in each {clock.spoken(window)}", x=0.02, ha="left", size=10)
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper right", ncols=3)
+    title = f"Events in each window of {clock.spoken(window)}, as forecast when it began"
+    figure.suptitle(title, x=0.02, ha="left", size=10)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper right", ncols=4)
     return look.save(figure, path)
 
 
@@ -166,53 +134,6 @@ def _subjects(
     names, members = Targets.of(streams, truth.streams)
     drawn = {
         name: [truth.streams[k] for k in (members[row] if members else [row])]
-        for row, name in enumerate(names[:MOST_PANELS])
+        for row, name in enumerate(names[:MOST_ROWS])
     }
     return truth, list(names), drawn
-
-
-def _panels(
-    names: list[str], height: float, width: float, path: StrPath | None, **layout: Any
-) -> tuple[Any, Any]:
-    """A figure and its grid of axes, with a row of this size in inches for each name."""
-    rows = min(len(names), MOST_PANELS)
-    figure = look.new_figure(1 + height * rows, width, shown=path is None)
-    grid = figure.subplots(rows, squeeze=False, **layout)
-    for name, axes in zip(names, grid[:, 0], strict=False):
-        text = textwrap.fill(label(name, 54), 18)
-        axes.set_ylabel(text, rotation=0, ha="right", va="center", color=INK)
-    if len(names) > rows:
-        figure.supxlabel(f"The first {rows} of {len(names):,} rows are shown.", size=10)
-    return figure, grid
-
-
-def _gains(axes: Any, timer: pd.DataFrame) -> None:
-    """Phases are drawn equally wide, since they are narrow where the events are."""
-    if named := timer["low"].isna().all():  # each phase is a thing, and not a range
-        busiest = timer.groupby("phase")["events"].sum().nlargest(MOST_TICKS)
-        timer = timer[timer["phase"].isin(busiest.index)]
-    # A pair of timers has a line for each phase of the other one in which there were events.
-    lines = sorted(timer.groupby("given", sort=False), key=lambda pair: -pair[1]["events"].sum())
-    lines = lines[:1] + [pair for pair in lines[1:] if pair[1]["events"].any()]
-    phases, counts = lines[0][1]["phase"].map(label), axes.twinx()
-    edges, below = np.arange(len(phases) + 1), np.zeros(len(phases))
-    for (given, rows), color in zip(lines, LINES, strict=False):
-        other, _, phase = str(given).partition(": ")
-        axes.stairs(rows["gain"], edges, baseline=None, color=color, lw=1.6, label=label(phase))
-        counts.bar(edges[:-1] + 0.5, rows["events"], 0.85, below, color=color, alpha=0.2)
-        below = below + rows["events"].to_numpy()
-    counts.set_ylim(0, 2 * below.max() + 1)
-    counts.set_axis_off()
-
-    every = math.ceil(len(phases) / MOST_TICKS)
-    slant = {"rotation": 20, "ha": "right"} if named else {}
-    axes.set_xticks(edges[:-1:every] + named / 2, phases[::every], **slant)
-    axes.set(yscale="log", xlim=(0, len(phases)))
-    low, high = axes.get_ylim()
-    axes.set_ylim(min(low, 0.1), max(high, 10))  # so that a weak timer looks flat
-    axes.yaxis.set(major_formatter="{x:g}", minor_formatter="")
-    axes.tick_params(labelsize=8)
-    axes.set_xlabel(textwrap.fill(label(timer["timer"].iloc[0], 165), 55), size=9, color=INK)
-    if other:
-        place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 2}
-        axes.legend(title=label(other, 64), fontsize=7, title_fontsize=7, **place)

@@ -41,7 +41,7 @@ Assessment assess_circuit(Follower& follower) {
     found.log_likelihood -= row.nats;
     found.switches.push_back(row);
   };
-  // The waiting that an earlier sequence has paid for is not paid for again.
+  // The exposure in an earlier sequence was scored there, and is not scored again.
   if (begin > 0) {
     follower.run_to(follower.track.begin - 1);
     each_open(begin - 1, [&](const Surprise& row) { found.log_likelihood += row.nats; });
@@ -54,8 +54,9 @@ Assessment assess_circuit(Follower& follower) {
   return found;
 }
 
-// The circuits judge a trial given that it goes on, which is the whole likelihood of one that stops
-// at its last event. In any other, each event was also no end, and the last may have been one.
+// The circuits score a trial given that it goes on, which is the whole likelihood of one that stops
+// at its last event. If it was watched for longer, it also survived each event, and its end is
+// censored.
 void add_ending(const Network& network, const Sequence& sequence, const State& state,
                 Assessment& found, const Control& control) {
   const Step last = state.elapsed + sequence.length - 1;

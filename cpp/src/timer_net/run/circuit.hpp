@@ -46,8 +46,9 @@ inline constexpr double kFloorEvents = 0.5;
 // Drift stays within these logs. At the upper one a switch is all but sure.
 inline constexpr float kLeastLogDrift = -64, kMostLogDrift = 3;
 
-// Outputs that share hidden timers. The drift of an output is the exponential of the sum of its log
-// gains in every table's present row, plus a floor.
+// Outputs that share hidden timers. An output's drift is its hazard for each step: the exponential
+// of the sum of its log gains in every table's present row, plus a floor. Its evidence is the
+// cumulative hazard.
 //
 // The outputs that switch in one step are a chain. They take their turns in the order of their
 // marks, and the timers have heard those that have switched before the next has its turn.
@@ -61,10 +62,10 @@ struct Circuit : Hearing {
   Floats counts;  // of the training events that fell in the row
   // A row for each table: the variance of its prior. Gains whose variance is 0 are not learned.
   Floats variances;
-  Floats worths;    // likewise: the evidence for which it was recruited, for each event
+  Floats worths;    // likewise: the nats for each event that it gained when it was chosen
   Floats floors;    // one row
-  Floats freedoms;  // one row: how many of each output's gains the data has settled, in effect
-  Floats waited;    // one row: the steps of training at which each output could have switched
+  Floats freedoms;  // one row: each output's effective degrees of freedom
+  Floats waited;    // one row: each output's exposure in training, in steps
   // One row: 1 if median thresholds would give the output the wrong rate, as they do in bursts.
   Floats irregular;
 

@@ -15,7 +15,7 @@ class Ending {
   // It goes on from a memory, or else starts afresh.
   Ending(const Circuit& circuit, const Memory* past);
 
-  // Takes in a mark of the present step. It is heard once that step is settled.
+  // Takes in a mark of the present step. The timers read it after `settle`.
   void hear(int mark) { marks_.push_back(mark); }
 
   // Its own mark for a switch.
@@ -27,7 +27,7 @@ class Ending {
   // That the trial ended with its latest event.
   double chance();
 
-  // The same, once it has been silent through so many nats since, by Bayes's rule.
+  // The posterior of that, after a silence whose cumulative hazard is so many nats.
   double chance_after(double nats);
 
   Memory memory;

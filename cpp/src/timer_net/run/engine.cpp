@@ -8,8 +8,8 @@ namespace {
 // A shut output keeps this share of its floor, so that not even its switch is impossible.
 constexpr float kLeak = 0x1p-16f;
 constexpr float kSureDrift = 1e4;
-// A sum cannot be held within a bound at each step. So with an almanac the bound is on the drift in
-// its best cell, and is wide enough to leave the other cells alone.
+// A running sum cannot be clamped step by step. So with an almanac the bound is on the hazard in
+// its highest cell, and is wide enough to leave the other cells alone.
 constexpr float kMostLogPeak = 10;
 
 template <int W>
@@ -221,7 +221,7 @@ int Engine::note(double step, int mark) {
   return next;
 }
 
-// Some timers never run out of phases, so after a long run the rest goes at its mean drift.
+// Periodic timers change phase for ever, so after a long run the rest goes at the mean hazard.
 double Engine::reach(std::size_t output, double level, double last) {
   const double began = now, had = evidence[output];
   std::ranges::fill(need, kNever);

@@ -7,9 +7,9 @@
 
 namespace ltddm::timer_net {
 
-// Runs a circuit's outputs. Over a segment, the steps after `now` up to `end`, drift is constant
-// but for what the almanac has summed. So the engine goes a segment at a time, whatever the number
-// of steps or days.
+// Integrates the hazards of a circuit's outputs. Over a segment, the steps after `now` up to `end`,
+// a hazard is constant but for what the almanac has summed. So the engine goes a segment at a time,
+// whatever the number of steps or days.
 //
 // A copy shares its memory with the original. It may run on without events, to see what would
 // happen, but it needs a memory of its own before it notes any.

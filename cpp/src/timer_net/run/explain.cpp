@@ -1,4 +1,4 @@
-// What a network has learned, in a form that can be shown and edited.
+// A network's cues, its size and its base rates, which a user can read and edit.
 
 #include <numeric>
 #include <utility>
@@ -10,26 +10,6 @@
 
 namespace ltddm::timer_net {
 namespace {
-
-TimerView view(const Network& network, const Circuit& circuit, const Timer& timer) {
-  const Dial& dial = timer.dial;
-  const Kind& kind = dial.kind();
-  TimerView found{kind.name, kind.words, kind.unit, dial.of, dial.period, {}, {}, {}, dial.offset};
-  for (const float edge : timer.edges) found.edges.push_back(edge == kNoReading ? kNever : edge);
-  const auto add = [&](const Mark& mark) { found.marks.emplace_back(mark.source, mark.ends); };
-  if (dial.has(kListsAll)) std::ranges::for_each(circuit.marks, add);
-  for (const int mark : dial.marks()) add(circuit.marks[mark]);
-  for (const auto [mark, counted, weight] : dial.terms) {
-    if (weight > 0) found.terms.emplace_back(counted, weight);
-  }
-  if (!found.terms.empty()) found.marks.pop_back();  // the one that it is for
-  if (!found.terms.empty() && !found.terms[0].first) found.unit = Unit::steps;
-  if (kind.unit == Unit::wall && dial.period > kDay) found.unit = Unit::week;
-  // A stimulus acts on its own step, so it is noted on the one before.
-  const bool delayed = kind.unit == Unit::offset && dial.has(kCued);
-  if (delayed && std::cmp_greater_equal(found.marks[0].first, network.streams)) --found.period;
-  return found;
-}
 
 // Calls visit(circuit, cell, index) with the place of each output's base rate among the circuit's
 // gains, and among all base rates.
@@ -45,37 +25,6 @@ void each_base(const Network& network, auto visit) {
 }
 
 }  // namespace
-
-std::vector<Effect> effects(const Network& network) {
-  std::vector<Effect> found;
-  std::size_t unit = 0;
-  for (const auto& circuit : network.circuits) {
-    for (std::size_t index = 0; index < circuit->tables.size(); ++index) {
-      const Table& table = circuit->tables[index];
-      if (!circuit->is_learned(index)) continue;
-      for (std::size_t output = 0; output < circuit->outputs; ++output) {
-        if (!circuit->drives(table, output)) continue;
-        const Mark& mark = circuit->marks[output];
-        Effect& effect =
-            found.emplace_back(Effect{unit,
-                                      mark.source,
-                                      mark.ends,
-                                      circuit->worth(index, output),
-                                      view(network, *circuit, circuit->timers[table.along]),
-                                      view(network, *circuit, circuit->timers[table.across]),
-                                      {},
-                                      {}});
-        for (std::size_t row = table.first_row; row < table.first_row + circuit->rows(table);
-             ++row) {
-          effect.gains.push_back(maths::exp(circuit->gains[row * circuit->width() + output]));
-          effect.events.push_back(circuit->counts[row * circuit->width() + output]);
-        }
-      }
-      ++unit;
-    }
-  }
-  return found;
-}
 
 std::vector<NamedCues> named_cues(const Network& network) {
   std::vector<NamedCues> all(network.streams);

@@ -97,7 +97,7 @@ void Follower::run_to(Step last, const Listener& switched, const Listener& comin
       if (following < 0) continue;
       crossings[event->mark] = kNever;
       engine.need[following] = threshold::kMedian;
-      // A crossing that this very event brings about is no forecast of its step.
+      // A crossing that this event causes could not have been forecast before its step.
       if (!circuit.links(event->mark) || engine.run(step) != step) continue;
       // The outputs after the next event have not had their turns yet.
       if (event + 1 != next_)
@@ -129,7 +129,7 @@ void Follower::wait_until(double step) {
   }
 }
 
-// Also refuses a silence in which the calendar's timers would all but never finish.
+// Also refuses a silence so long that stepping the calendar's timers through it would take hours.
 void Follower::report() const {
   constexpr double kFewLongRuns = 100, kMostSegments = 2e9;
   const auto begin = static_cast<double>(track.begin), last = static_cast<double>(track.end);

@@ -44,7 +44,7 @@ class Follower {
   std::shared_ptr<const Standing> standing() const;
   std::vector<Event> stimuli_to_come() const;
 
-  // The nats of the silence from the last event up to a step of the engine's segment.
+  // Minus the log of the chance of no switch, from the last event up to a step of this segment.
   double silence(double step) const {
     double nats = 0;
     for (std::size_t output = 0; output < anchors.size(); ++output) {

@@ -3,16 +3,16 @@
 #include "base/maths.hpp"
 #include "base/random.hpp"
 
-// The law of an output's threshold. It is exponential, so that the chance of a switch at a step of
-// drift r is 1 - exp(-r), until the evidence is far past what it should have taken. From there the
-// tail is heavy: the stream may have stopped, and a silence costs only the log of its length.
+// The distribution of an output's threshold. It is exponential, so that a step of hazard r has a
+// switch with chance 1 - exp(-r), until the cumulative hazard is improbably high. From there it has
+// a Pareto tail: the stream may have stopped, and a silence costs only the log of its length.
 namespace ltddm::timer_net::threshold {
 
 inline constexpr double kOverdue = 6;  // the evidence at which the tail begins
 inline constexpr double kTail = 2;     // the nats that each further factor of e costs
 inline constexpr double kMedian = maths::kLn2;
 
-// Minus the log of the chance that the threshold is above this evidence.
+// Minus the log of the survival function: the chance that the threshold is above this evidence.
 inline double nats(double evidence) {
   if (evidence <= kOverdue) return evidence;
   return kOverdue + kTail * maths::log(1 + (evidence - kOverdue) / kTail);
@@ -32,12 +32,12 @@ inline double more_nats(double evidence, double more) {
   return more / (1 + (evidence - kOverdue) / kTail);
 }
 
-// The threshold that `share` of the thresholds above `passed` are below.
+// The quantile `share` of the threshold, given that it is above `passed`.
 inline double quantile(double share, double passed = 0) {
   return evidence(nats(passed) - maths::log(1 - share));
 }
 
-// The share of the thresholds above `passed` that `more` evidence reaches.
+// The chance that `more` evidence reaches the threshold, given that it is above `passed`.
 inline double chance(double more, double passed = 0) {
   return maths::decay(more_nats(passed, more)).lost;
 }

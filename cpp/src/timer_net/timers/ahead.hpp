@@ -12,8 +12,12 @@ class Ahead {
   enum Form { kValue, kCategory };
   static constexpr unsigned kTraits = kGiven | kOnWall | kHearsNone;
   static constexpr Kind kKinds[] = {
-      {"known", "{column}", Unit::number, kTraits, kSturdyByItself},
-      {"known category", "{column}", Unit::category, kTraits | kNominal, kSturdyByItself},
+      {"known", {"{column}", "when {column} is {range}"}, Unit::number, kTraits, kSturdyByItself},
+      {"known category",
+       {"{column}", "when {column} is {range}"},
+       Unit::category,
+       kTraits | kNominal,
+       kSturdyByItself},
   };
 
   static void search(const Past& past, std::vector<Timer>& found) {

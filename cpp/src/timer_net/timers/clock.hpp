@@ -15,24 +15,44 @@ class Clock {
     kSince,         // the mark `of`
     kSinceAny,      // mark
     kSinceEarlier,  // the step with marks that came `of` before the latest
-    kSinceCrowd,    // any mark, set back by each recent one, as their count fades over `period`
+    kSinceCrowd,    // any mark, but set back in a burst: see `Crowd`
     kAge,           // the sequence began
-    kRest,          // the mark `of`, with one edge. It cannot be wrong about when the next is due
-    // The age over the marks since the first, with a prior of kPriorMarks in `period` steps. It is
-    // all that a trial's past says of its own rate, if trials differ in that by a gamma law.
+    kRest,          // the mark `of`, with one edge, which ends a refractory period
+    // The age over the marks since the first, with a prior of kPriorMarks in `period` steps. If
+    // each trial is a Poisson process whose rate has a gamma prior, this is 1 over its posterior
+    // mean.
     kMeanGap,
   };
   static constexpr double kPriorMarks = 0.5;  // as Jeffreys has it for a Poisson rate
   static constexpr Kind kKinds[] = {
-      {"nothing", "nothing", Unit::number, kHearsNone},
-      {"since", "the time since {}", Unit::steps, kRuns | kOfMark | kHearsNamed | kHearsOne},
-      {"since any", "the time since any switch", Unit::steps, kRuns | kListsAll},
-      {"since earlier", "the time since the switch that came {back}", Unit::steps, kRuns},
-      {"since crowd", "the time since any switch, set back by each recent one", Unit::offset,
+      {"nothing", {"nothing"}, Unit::number, kHearsNone},
+      {"since",
+       {"the time since {}", "{range} after {}"},
+       Unit::steps,
+       kRuns | kOfMark | kHearsNamed | kHearsOne},
+      {"since any",
+       {"the time since any switch", "{range} after the last switch of any stream"},
+       Unit::steps,
+       kRuns | kListsAll},
+      {"since earlier",
+       {"the time that the last {of_and_one} switches have taken",
+        "when the last {of_and_one} switches have taken {range}"},
+       Unit::steps,
        kRuns},
-      {"age", "the time since the sequence began", Unit::steps, kRuns | kHearsNone},
-      {"rest", "the time since {}", Unit::steps, kRuns | kOfMark | kHearsNamed | kRests},
-      {"mean gap", "the mean time between switches so far", Unit::number, kRuns},
+      {"since crowd",
+       {"the time since any switch, which a burst sets back below 0"},
+       Unit::offset,
+       kRuns},
+      {"age",
+       {"the time since the sequence began", "{range} after the sequence begins"},
+       Unit::steps,
+       kRuns | kHearsNone},
+      {"rest", {"the time since {}"}, Unit::steps, kRuns | kOfMark | kHearsNamed | kRests},
+      {"mean gap",
+       {"the mean time between switches so far, where 2 is usual",
+        "when the mean time between switches so far is {degree}"},
+       Unit::number,
+       kRuns},
   };
 
   static Dial since(int mark) { return {kNumber, kSince, mark}; }
@@ -106,7 +126,8 @@ class Clock {
   }
 
  private:
-  // Each mark adds 1 to a count that fades. The clock reads 0 when that count is 1.
+  // The excitation of a Hawkes process: each mark adds 1, which decays over `period`. The clock
+  // reads -period * log(excitation), so it is the time since a lone event, and less after a burst.
   struct Crowd {
     Dial dial;
     double origin = -kNever;

@@ -13,13 +13,13 @@ constexpr float kLeastShare = 1e-20f;  // keeps a fading share from becoming den
 
 constexpr float kLongestBacklog = 64;
 constexpr std::array kBacklogEdges = {0.5f, 1.5f, 2.5f, 4.5f, 8.5f, 16.5f};
-// A backlog with less slack is sooner right after a lost event, so more must be this much better.
+// A backlog with less slack recovers sooner from a lost event, so more must be this much better.
 constexpr std::array kSlacksInIntervals = {3., 12., 48., 192.};
 constexpr double kClearlyBetter = 1.1;
 constexpr double kMostCuesForAnswer = 1.5;
 constexpr std::size_t kAnswersTried = 512, kMostBacklogs = 2;
 constexpr double kLeastBacklogWorth = 0.1;  // in nats for each answer
-constexpr double kIdleRate = 0.1;           // the most of the usual rate that is left with no cue
+constexpr double kIdleRate = 0.1;  // the highest hazard with no cue, as a share of the mean
 
 // The nats that it saves on each answer to know whether a backlog is empty. It is 0 unless answers
 // need a cue.
@@ -47,7 +47,7 @@ double backlog_worth(const Past& past, const Dial& dial) {
   return -maths::log(1 - idle / steps) * (1 - uncued / count / kIdleRate);
 }
 
-// The shortest backlog only says whether the cue has come since the last answer. That cannot stay
+// A backlog of at most 1 only says whether the cue has come since the last answer. That cannot stay
 // wrong, so it needs no slack.
 void find_backlogs(const Past& past, int output, std::vector<Timer>& found) {
   const std::vector<Mark>& marks = past.hearing.marks;

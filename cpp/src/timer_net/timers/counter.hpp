@@ -5,21 +5,21 @@
 
 namespace ltddm::timer_net {
 
-// What has added up: a count of marks, which may fade, go down again, or start afresh.
+// Counts of marks, which may decay, go down again, or start afresh.
 class Counter {
  public:
   static constexpr int kNumber = 3;
   enum Form {
-    kCount,    // of all marks so far
-    kCountOf,  // of the mark `of`
-    kShare,    // that the mark `of` has of the recent marks
-    kSlowShare,
+    kCount,      // of all marks so far
+    kCountOf,    // of the mark `of`
+    kShare,      // the moving average of whether a mark was `of`
+    kSlowShare,  // the same, with a longer memory
     // Of the stream that the mark `of` starts: 1 if it is ON, 0 if OFF, and -1 in the step in which
     // it stops.
     kState,
-    // The times that the mark `cue` has come and `of` has yet to answer, one each and after any
-    // delay, up to `period`. A cue whose answer was lost would stay for ever, so one is given up
-    // each time that there have been some for `slack` steps.
+    // The length of a queue, up to `period`, that the mark `cue` adds to and `of` takes from. A cue
+    // whose answer was lost would stay for ever, so one is dropped after each `slack` steps in
+    // which the queue was never empty.
     kBacklog,
     // The sum of `terms` since the wait for the mark `of` began, which usually comes to `period`.
     // This is the evidence of the paper's own unit.
@@ -30,15 +30,36 @@ class Counter {
   };
   static constexpr float kSurvivesPace = 1.35f;
   static constexpr Kind kKinds[] = {
-      {"count", "the number of switches so far", Unit::count, 0},
-      {"count of", "how many times {}", Unit::count, kOfMark | kHearsNamed},
-      {"share", "how often {} of late", Unit::number, kOfMark},
-      {"slow share", "how often {} over a longer time", Unit::number, kOfMark},
-      {"state", "whether it is ON since {}", Unit::state, kOfMark | kHearsNamed | kNominal},
-      {"backlog", "how many more times {} than {}", Unit::count, kOfMark | kCued | kHearsNamed,
+      {"count",
+       {"the number of switches so far", "when the number of switches so far is {range}",
+        "before any other switch"},
+       Unit::count,
+       0},
+      {"count of",
+       {"the count of {noun[0]} so far", "when the count of {noun[0]} so far is {range}",
+        "when there has been no {noun[0]} yet"},
+       Unit::count,
+       kOfMark | kHearsNamed},
+      {"share", {"the share of {noun[0]} in the last few switches"}, Unit::share, kOfMark},
+      {"slow share", {"the share of {noun[0]} in the recent switches"}, Unit::share, kOfMark},
+      {"state",
+       {"whether {noun[0]} is ON", "while {noun[0]} is ON", "while {noun[0]} is OFF"},
+       Unit::state,
+       kOfMark | kHearsNamed | kNominal},
+      {"backlog",
+       {"the backlog of {noun[0]} that {noun[1]} has yet to answer",
+        "between {noun[0]} and the next {noun[1]}", "between {noun[1]} and the next {noun[0]}",
+        "while it has yet to answer {noun[0]}"},
+       Unit::backlog,
+       kOfMark | kCued | kHearsNamed,
        kSurvivesPace},
-      {"total", "{sum}", Unit::count, kOfMark | kCued | kRuns | kForetells},
-      {"excluding", "whether it is ON since {}, with no rival since", Unit::state,
+      {"total",
+       {"{sum}", "once {sum} comes to {range} since {wait}"},
+       Unit::count,
+       kOfMark | kCued | kRuns | kForetells},
+      {"excluding",
+       {"whether {noun[0]} is ON, and none that it excludes has started since"},
+       Unit::state,
        kOfMark | kHearsNamed | kHearsRivals | kNominal},
   };
 

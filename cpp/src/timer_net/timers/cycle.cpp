@@ -24,7 +24,7 @@ constexpr float kMostTurns = 0x1p20f;  // beyond which a float has no fraction t
 
 constexpr int kBeatsInBar[] = {4, 6, 8, 12, 16, 24, 32, 48, 64};
 constexpr std::size_t kEventsForBar = 12'000;
-constexpr double kUnheard = 0.5;         // events that each mark is taken to have at each place
+constexpr double kUnheard = 0.5;         // the prior count of each mark at each beat
 constexpr double kLeastBarWorth = 0.05;  // in nats for each event
 
 // Lags between events that are up to `reach` places apart, spread over the line.
@@ -84,7 +84,7 @@ Round best_cycle(const Past& past, std::span<const double> places, double typica
       if (fit > found.fit) found = {fit, static_cast<float>(period)};
     }
     if (reach == kReaches[0]) found = longest_like(found, lags, typical * kFirstRange);
-    // The phase may slip now and then, which long lags feel and a locked clock does not.
+    // The phase may slip now and then. That spoils the long lags, but the loop recovers from it.
     if (found.fit < kLeastFit) break;
     best = {best.fit > 0 ? best.fit : found.fit, found.period};
     range = 1 + kLaterShift / static_cast<double>(reach);
@@ -97,8 +97,8 @@ Round best_cycle(const Past& past, std::span<const double> places, double typica
   return past.calendar.zone.dated && daily ? Round{} : best;
 }
 
-// Learns a pattern while a bar follows it, and gives the nats that it saved on each event before
-// learning that.
+// Learns a pattern while a bar follows it, and gives the nats that it saved on each event, which is
+// scored before it is learned.
 double learn_pattern(const Dial& dial, const Past& past, std::vector<float>& pattern) {
   const std::size_t beats = dial.of, marks = past.hearing.marks.size();
   std::vector<double> counts(marks * beats, kUnheard), totals(marks, kUnheard);  // for each beat
@@ -123,7 +123,7 @@ double learn_pattern(const Dial& dial, const Past& past, std::vector<float>& pat
   return saved / static_cast<double>(events);
 }
 
-// It gives the hearing the bar's pattern.
+// It also stores the bar's pattern in the hearing.
 void find_bar(const Past& past, float beat, std::vector<Timer>& found) {
   Dial best;
   double most = kLeastBarWorth;
@@ -177,8 +177,9 @@ void Cycle::note(const Heard& heard, const Recent&) {
   }
 }
 
-// An event pulls the less the more unusual its error is, so that strays, and events between the
-// beats, do not drag the phase. A run of large errors makes them usual, so a slip is made up.
+// An event's weight falls as its error grows beside the usual one, so outliers and events between
+// the beats do not drag the phase. A run of large errors raises the usual one, so a slip is made
+// up.
 void Cycle::Lock::hear(double step) {
   // The share of an event's error by which the phase moves. A beat hears many more events.
   constexpr double kSpeed = 0.4, kBeatSpeed = 0.15;

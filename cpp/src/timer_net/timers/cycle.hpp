@@ -17,11 +17,22 @@ class Cycle {
   };
   static constexpr float kSurvivesStrays = 1.14f;
   static constexpr Kind kKinds[] = {
-      {"cycle", "the place in a cycle of {length}, in step with when {}", Unit::offset,
-       kRuns | kOfMark | kHearsNamed | kHearsOne, kSurvivesStrays},
-      {"beat", "the place in a cycle of {length}, in step with all switches", Unit::offset,
-       kRuns | kShared, kSurvivesStrays},
-      {"bar", "the beat in a bar of {of} beats of {length}", Unit::count, kNominal},
+      {"cycle",
+       {.reading = "the place in a cycle of {length}, in step with when {}",
+        .gist = "{stream} keeps to a cycle of {length}"},
+       Unit::offset,
+       kRuns | kOfMark | kHearsNamed | kHearsOne,
+       kSurvivesStrays},
+      {"beat",
+       {.reading = "the place in a cycle of {length}, in step with all switches",
+        .gist = "{stream} keeps to a common beat of {length}"},
+       Unit::offset,
+       kRuns | kShared,
+       kSurvivesStrays},
+      {"bar",
+       {"the beat in a bar of {of} beats of {length}", "on {count} of the {of} beats of a bar"},
+       Unit::count,
+       kNominal},
   };
 
   static void search(const Past& past, std::vector<Timer>& found);
@@ -44,7 +55,7 @@ class Cycle {
     }
   }
 
-  // A phase-locked loop.
+  // A phase-locked loop, with a robust weight on each event's error.
   struct Lock {
     static constexpr double kCoasted = 64;  // after so many cycles with no event, it is lost
 

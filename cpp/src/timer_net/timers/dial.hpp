@@ -16,7 +16,8 @@ namespace ltddm::timer_net {
 
 inline constexpr double kNever = std::numeric_limits<double>::infinity();
 
-// One kind of switch in one source. Sources are the streams, and then the stimuli.
+// One kind of switch in one source, as in a marked point process. Sources are the streams, and then
+// the stimuli.
 struct Mark {
   int source;
   bool ends;  // whether the source turns OFF
@@ -25,7 +26,8 @@ struct Mark {
   int partner = -1;
   double gap = 1;                 // typical steps until the next mark of any kind
   double interval = 1, span = 1;  // typical steps since the same mark, and since its partner
-  // For a start: a bit for the start of each stream that cannot come while this one is ON.
+  // For a start: a bit for the start of each stream that cannot come while this one is ON. Those
+  // streams are its rivals.
   std::uint64_t rivals = 0;
   static constexpr int kMostRivals = 64;
 
@@ -48,30 +50,30 @@ struct Hearing {
   int following(int mark) const { return marks[mark].partner < 0 ? mark : marks[mark].partner; }
 };
 
-// All that the rest of the network knows about a kind of dial.
+// All that the learner and the engine know about a kind of dial.
 enum Trait : unsigned {
-  kRuns = 1,         // its reading grows as time passes, and is not a level that stands still
-  kNominal = 2,      // its readings are whole numbers that name things, so neighbours are not alike
-  kOfMark = 4,       // `of` is a mark
-  kForetells = 8,    // it is meant to say when the mark `of` comes
-  kCued = 16,        // it reads other sources that were chosen for the mark `of`
-  kHearsNone = 32,   // no event can change its reading
-  kHearsNamed = 64,  // only the sources of `of`, and of `cue` if it is cued, can
-  kListsAll = 128,   // what it reads depends on which mark came, so its view lists them all
-  kOnWall = 256,     // it reads the wall clock or the calendar
-  kShared = 512,     // it is found only where all the streams keep to something together
-  kRests = 1024,     // it tells only whether the output `of` has just come
-  kHearsOne = 2048,  // of the source of `of`, only that mark can change its reading
+  kRuns = 1,            // its reading grows as time passes, and is not a level that stands still
+  kNominal = 2,         // its readings are categories, so the prior does not smooth over neighbours
+  kOfMark = 4,          // `of` is a mark
+  kForetells = 8,       // it is meant to say when the mark `of` comes
+  kCued = 16,           // it reads the mark `cue`, or `terms`, that were chosen for the mark `of`
+  kHearsNone = 32,      // no event can change its reading
+  kHearsNamed = 64,     // only the sources of `of`, and of `cue` if it is cued, can
+  kListsAll = 128,      // what it reads depends on which mark came, so its view lists them all
+  kOnWall = 256,        // it reads the wall clock or the calendar
+  kShared = 512,        // it is proposed only if all the streams keep to one rhythm
+  kRests = 1024,        // it tells only whether the output `of` is in its refractory period
+  kHearsOne = 2048,     // of the source of `of`, only that mark can change its reading
   kHearsRivals = 4096,  // and so can the rivals of that mark
   kGiven = 8192,        // it reads a value that the user gave, which may be missing at any time
 };
 
-// From this favour up, a timer does not rest on its own stream's events.
+// A timer with at least this favour stays right when its own stream is early or late.
 inline constexpr float kSturdyByItself = 1.3f;
 
 struct Kind {
   const char* name;
-  const char* words;  // as TimerView describes them
+  Words words;
   Unit unit;
   unsigned traits;
   // Among timers that explain the same events, this factor on the evidence picks the one that holds
@@ -91,7 +93,8 @@ struct Term {
 
 inline constexpr std::size_t kMostTerms = 4;
 
-// What a timer reads: one form of one primitive, whose file says what the other numbers mean.
+// A dial is a covariate of the hazard: one form of one primitive, whose file says what the other
+// numbers mean.
 struct Dial {
   int primitive = 0, form = 0;
   int of = 0;
@@ -115,7 +118,8 @@ struct Dial {
 // As a timer's last edge, it sets apart the phase in which there is no reading yet.
 inline constexpr float kNoReading = Values::kMissing;
 
-// A hidden timer. Its phase is the number of edges that its dial's reading has reached.
+// A hidden timer, which is a dial cut into bins. Its phase is the present bin: the number of edges
+// that the reading has reached.
 struct Timer {
   Dial dial;
   std::vector<float> edges{};

@@ -11,7 +11,9 @@ namespace ltddm::timer_net {
 class Due {
  public:
   static constexpr int kNumber = 4;
-  static constexpr Kind kKinds[] = {{"delay", "the time past {length} after {}", Unit::offset,
+  static constexpr Kind kKinds[] = {{"delay",
+                                     {"the time past {length} after {}", "{range} after {}"},
+                                     Unit::offset,
                                      kRuns | kOfMark | kForetells | kCued | kHearsNamed}};
 
   static void search(const Past& past, std::vector<Timer>& found);

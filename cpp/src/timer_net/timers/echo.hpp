@@ -10,7 +10,7 @@
 
 namespace ltddm::timer_net {
 
-// Finds the lag at which the recent past best repeats itself, such as a bar of music or the cycle
+// Finds the peak of a running autocorrelation, such as a bar of music or the cycle
 // of a traffic light. Each event votes for its distance from the earlier events of its mark, and
 // votes fade. A mark is then due one lag after each of its earlier events.
 class Echo {
@@ -23,15 +23,21 @@ class Echo {
     kHits,        // how often the mark `of` has come when it was due
   };
   static constexpr Kind kKinds[] = {
-      {"echo", "the time past the moment when {}, if the past repeats", Unit::offset,
+      {"echo",
+       {.reading = "the time past the moment when {}, if the past repeats",
+        .gist = "{stream} repeats its recent pattern"},
+       Unit::offset,
        kRuns | kOfMark | kForetells},
-      {"second echo", "the time past the moment when {}, if the earlier past repeats", Unit::offset,
+      {"second echo",
+       {.reading = "the time past the moment when {}, if the earlier past repeats",
+        .gist = "{stream} repeats its recent pattern"},
+       Unit::offset,
        kRuns | kOfMark | kForetells},
-      {"echo match", "how closely the past is repeating", Unit::number, 0},
-      {"echo hits", "how often {} when the past says so", Unit::number, kOfMark},
+      {"echo match", {"how closely the past is repeating"}, Unit::number, 0},
+      {"echo hits", {"how often {} when the past says so"}, Unit::share, kOfMark},
   };
 
-  // An echo is dear to run, so it is tried on a few events first.
+  // An echo is slow to run, so it is tried on a few events first.
   static void search(const Past& past, std::vector<Timer>& found) {
     constexpr double kEventsTried = 1000, kLeastHits = 0.28;
     double events = 0, hits = 0;

@@ -46,7 +46,7 @@ Examples::Examples(std::span<const Sequence> trials, std::size_t streams)
     }
   }
   for (const auto& rows : brought) {
-    // One from each of some equal parts, at places that no rhythm of the data could keep to.
+    // A stratified sample, at offsets that cannot fall in step with a rhythm of the data.
     const std::size_t count = std::min(rows.size(), kMostExamples);
     for (std::size_t part = 0; part < count; ++part) {
       const std::size_t first = part * rows.size() / count, last = (part + 1) * rows.size() / count;

@@ -6,8 +6,8 @@
 
 namespace ltddm::timer_net {
 
-// Features as the events of each stream brought them in training. A played event brings those of
-// one of its stream's, chosen by lot.
+// Features as the events of each stream brought them in training. A simulated event takes those of
+// one of its stream's examples, at random.
 struct Examples {
   Examples() = default;
   Examples(std::span<const Sequence> trials, std::size_t streams);

@@ -10,8 +10,8 @@ struct Sequel {
   float value, log_wait;
 };
 
-// Clocks from the highest tenth of the values, the highest hundredth and so on, if the waits after
-// those are clearly not the usual ones.
+// Clocks from the highest eighth of the values, the highest eighth of those and so on, if the waits
+// after them are clearly not the usual ones.
 void find_highs(int feature, std::vector<Sequel> sequels, std::vector<Timer>& found) {
   constexpr std::size_t kRarer = 8, kFewestHigh = 8;
   constexpr double kClearDeviations = 4;

@@ -16,9 +16,13 @@ class Feature {
     kSinceHigh,  // the steps since it was at least `offset`, as aftershocks follow a large shock
   };
   static constexpr Kind kKinds[] = {
-      {"feature", "{column}", Unit::number, kGiven},
-      {"category", "{column}", Unit::category, kGiven | kNominal},
-      {"since high", "the time since {column} was {offset} or more", Unit::steps, kRuns},
+      {"feature", {"{column}", "when {column} is {range}"}, Unit::number, kGiven},
+      {"category", {"{column}", "when {column} is {range}"}, Unit::category, kGiven | kNominal},
+      {"since high",
+       {"the time since {column} was {offset} or more",
+        "{range} after {column} was {offset} or more"},
+       Unit::steps,
+       kRuns},
   };
 
   static void search(const Past& past, std::vector<Timer>& found);

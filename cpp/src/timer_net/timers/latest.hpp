@@ -14,8 +14,11 @@ class Latest {
     kInStep,  // only while its step lasts
   };
   static constexpr Kind kKinds[] = {
-      {"latest", "which switch came {back}", Unit::mark, kNominal | kListsAll},
-      {"in step", "which switch came last in the same step", Unit::mark, kNominal | kListsAll},
+      {"latest",
+       {"which switch came {back}", "when the switch that came {back} was {range}"},
+       Unit::mark,
+       kNominal | kListsAll},
+      {"in step", {"which switch came last in the same step"}, Unit::mark, kNominal | kListsAll},
   };
 
   static Dial in_step() { return {kNumber, kInStep}; }

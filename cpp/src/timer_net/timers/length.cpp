@@ -40,7 +40,7 @@ std::optional<Pacing> pacing_of(const std::vector<double>& lengths) {
                 static_cast<float>(drifts ? 0 : miss * middle)};
 }
 
-// The committee is dear to run, so it is first tried on a few stretches of the data.
+// The committee is slow to run, so it is first tried on a few stretches of the data.
 std::optional<Pacing> find_pace(const Past& past, int since, int mark) {
   constexpr std::size_t kMostStretches = 8, kEventsForStretch = 1000;
   const std::size_t events = past.line[mark].size();
@@ -70,7 +70,7 @@ int drifting_cue(const Past& past, int output) {
     }
     const double needed = kLeastCued * static_cast<double>(answers.size());
     if (changes.size() < kFewestLengths || static_cast<double>(delays.size()) < needed) continue;
-    // Among delays that do not drift, a change is 1.41 times the distance from their middle.
+    // If delays are independent, neighbours differ by the root of 2 times their own spread.
     constexpr double kDrifting = 0.9;
     const double middle = upper_median(delays), change = upper_median(changes);
     for (double& delay : delays) delay = std::abs(delay - middle);

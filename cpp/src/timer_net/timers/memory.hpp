@@ -20,11 +20,11 @@ namespace ltddm::timer_net {
 // The primitives, in the order of their `kNumber`. That and a form's number are saved, so a new one
 // goes at the end. A primitive is a class with these members:
 //
-//   kKinds                           each form's name, words and traits
+//   kKinds                           each form's name, words, unit and traits
 //   search(past, found)              adds the timers to try; any without edges get them from data
 //   can_read(dial, hearing)          whether a saved dial makes sense
-//   add(dial, hearing)               keeps up what a dial reads, and says in which part
-//   note(heard, recent)              takes in a mark
+//   add(dial, hearing)               makes the state that a dial needs, and returns its index
+//   note(heard, recent)              updates that state with an event
 //   read(dial, part, recent, step)   the reading, at or after the last step that was noted
 //   fields(io)                       lists its state
 using Primitives =
@@ -42,7 +42,7 @@ std::vector<std::vector<int>> affected_by_marks(const Hearing& hearing,
 // All that some timers remember of a sequence.
 class Memory : public Recent {
  public:
-  // It has seen nothing yet, and keeps up only what these timers read.
+  // It has seen nothing yet, and keeps only the state that these timers read.
   Memory(const Hearing& hearing, std::span<const Timer> timers);
 
   // Says where step 0 is on a calendar, which must outlive the reading of any dial.

@@ -56,13 +56,13 @@ struct Past {
   Hearing& hearing;
   std::span<const Track> tracks;
   const Calendar& calendar;
-  // Dials are made for only so many of the first marks. The rest are heard as part of the crowd.
+  // Dials are made for only so many of the first marks. The rest count only as "any mark".
   int named;
   double longest = 1, steps = 0;  // of the longest track, and of all of them
   std::size_t events = 0;
   double ties = 0;  // the outputs' events that came after another in the same step
   std::vector<std::vector<double>> line;  // the places of each mark, and then of all together
-  std::vector<double> counts, open;  // each mark's events, and the steps at which it could come
+  std::vector<double> counts, open;       // each mark's events, and its exposure in steps
 };
 
 }  // namespace ltddm::timer_net

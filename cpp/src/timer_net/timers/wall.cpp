@@ -63,8 +63,8 @@ std::vector<double> steps_of(const Past& past, int mark, std::size_t most) {
   return steps;
 }
 
-// The nats by which some days or months are likelier if each place in a period has its own chance
-// of being one, less what those chances cost. They are distinct and in rising order.
+// The log likelihood ratio for each place in a period having its own chance of being active, less a
+// penalty for those chances. The active days or months are distinct and in rising order.
 double periodicity(std::span<const double> active, int period) {
   constexpr double kNatsForRun = 3;  // of places that are used
   const double all = active.back() - active.front() + 1;
@@ -153,6 +153,13 @@ void find_own_time(const Past& past, int output, std::vector<Timer>& found) {
 double Wall::weekly_period(const Dial& dial) {
   constexpr double kPeriods[] = {kHour, kDay, kWeek, kWeek};
   return dial.primitive == kNumber && dial.form <= kWeekday ? kPeriods[dial.form] : 0;
+}
+
+std::vector<Dial> Wall::timetable(const Calendar& calendar) {
+  std::vector<Dial> dials{{kNumber, kWeekday}, {kNumber, kDaysLeft}, {kNumber, kDayOfMonth}};
+  if (calendar.step <= kDay / 2) dials.push_back({kNumber, kTimeOfDay});
+  if (calendar.step <= kQuarter) dials.push_back({kNumber, kTimeOfHour});
+  return dials;
 }
 
 Reading Wall::offset(const Calendar& calendar, double step) {

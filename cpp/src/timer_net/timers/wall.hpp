@@ -31,21 +31,45 @@ class Wall {
   // A job keeps to the wall clock when the clocks change, and is on time tomorrow if late today.
   static constexpr float kKept = kSturdyByItself, kFollowsMoves = 1.32f;
   static constexpr Kind kKinds[] = {
-      {"time of hour", "the time past the hour", Unit::wall, kTime, kKept},
-      {"time of day", "the time of day", Unit::wall, kTime, kKept},
-      {"time of week", "the time of the week", Unit::week, kTime, kKept},
-      {"weekday", "the weekday", Unit::weekday, kDate, kKept},
-      {"day of month", "the day of the month", Unit::count, kDate, kKept},
-      {"days left", "the days left in the month", Unit::count, kDate, kKept},
-      {"rota", "the day in a rota of {of} days", Unit::count, kDate, kKept},
-      {"season", "the month in a period of {of} months", Unit::count, kDate, kKept},
-      {"same time", "the time past the hour of day at which {} last", Unit::offset, kOwn},
-      {"own time", "the time on a clock that is set by when {}", Unit::wall, kOwn, kFollowsMoves},
-      {"holiday", "whether it is a holiday", Unit::holiday, kDate, kKept},
+      {"time of hour",
+       {"the time past the hour", "at {range} past the hour"},
+       Unit::hour,
+       kTime,
+       kKept},
+      {"time of day", {"the time of day", "at {range}"}, Unit::wall, kTime, kKept},
+      {"time of week", {"the time of the week"}, Unit::week, kTime, kKept},
+      {"weekday", {"the weekday", "on {range}"}, Unit::weekday, kDate, kKept},
+      {"day of month",
+       {"the day of the month", "on day {range} of the month"},
+       Unit::count,
+       kDate,
+       kKept},
+      {"days left",
+       {"the days left in the month", "with {range} days of the month left",
+        "on the last day of the month"},
+       Unit::count,
+       kDate,
+       kKept},
+      {"rota",
+       {"the day in a rota of {of} days", "on {days} in every {of}"},
+       Unit::count,
+       kDate,
+       kKept},
+      {"season", {"the month in a period of {of} months", "in {range}"}, Unit::month, kDate, kKept},
+      {"same time", {"the time past the hour of day at which {} last"}, Unit::offset, kOwn},
+      {"own time", {"the time on a clock that is set by when {}"}, Unit::wall, kOwn, kFollowsMoves},
+      {"holiday",
+       {"whether it is a holiday", "on holidays", "on other days"},
+       Unit::flag,
+       kDate,
+       kKept},
   };
 
   // The seconds in which a dial's readings repeat, if they do so each week, and otherwise 0.
   static double weekly_period(const Dial& dial);
+
+  // The dials in which people state a timetable, of those that steps of this calendar can resolve.
+  static std::vector<Dial> timetable(const Calendar& calendar);
 
   // The zone's offset at a step of the calendar, as a level.
   static Reading offset(const Calendar& calendar, double step);
