@@ -294,7 +294,7 @@ def test_the_commands_take_holidays(cli, tmp_path):
     pd.DataFrame({"job": "backup", "time": times}).to_csv(log, index=False)
     now = "--now", "2025-04-21 12:00"
     assert [run(log, *now, *more)[1] for more in ([], ["--holidays", "DE-BY"])] == [1, 0]
-    with pytest.raises(ValueError, match="--model"):
+    with pytest.raises(ValueError, match="give --holidays to `ltddm fit`"):
         run(log, "--holidays", "DE-BY", "--model", log)
     done = cli("watch", "--clock", "log", "--holidays", "DE-BY", stdin=log.read_text())
     assert [json.loads(line)["time"][:10] for line in done.stdout.splitlines()] == [

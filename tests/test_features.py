@@ -77,6 +77,16 @@ def test_a_saved_model_keeps_its_features(shop, tmp_path):
     pd.testing.assert_frame_equal(again.outlook(case, within=50), shop.outlook(case, within=50))
 
 
+def test_a_cluster_reads_features_as_one_process_does(shop):
+    frames = pytest.importorskip("dask.dataframe")
+    from ltddm import cluster
+
+    rows = orders(np.random.default_rng(1), 40).query("event == 'place'")
+    found = cluster.outlook(shop, frames.from_pandas(rows, 8), "case", at=0)
+    cases = [case.select(shop.names_, silent=True) for case in cases_of(rows)]
+    pd.testing.assert_frame_equal(found, shop.outlook(cases, 0))
+
+
 def test_the_papers_network_says_that_it_reads_no_features():
     with pytest.warns(UserWarning, match="reads no features"):
         TDDM().fit(cases_of(orders(np.random.default_rng(1), 30)))

@@ -224,3 +224,14 @@ def test_a_silence_of_centuries_is_scored_as_its_weeks_add_up():
 def test_another_seed_hardly_moves_a_junction(data, number):
     past, later = cut(ltddm.read(data / f"greens/junction{number}.csv", step=1, start=0), 7200)
     assert np.ptp([LTDDM(seed=seed).fit(past).score(later) for seed in range(4)]) < 0.05
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_bursts_are_not_taken_for_a_calendar(seed):
+    rng = np.random.default_rng(seed)
+    shocks = rng.uniform(0, 1500, 600)
+    days = shocks.repeat(rng.zipf(2, 600).clip(max=150))
+    days = days + rng.lognormal(-4, 1.5, len(days))
+    times = pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D").round("s")
+    timers = LTDDM().fit(Events.from_times({"shock": times})).gains_["timer"]
+    assert not timers.str.contains("month|week").any(), timers.unique()

@@ -21,7 +21,7 @@ from ltddm.model import from_archive, to_archive
 from ltddm.storage import Archive
 
 _PLACE = ["_partition", "_row"]
-_QUESTION = ("at", "within", "horizon", "coverage", "streams")
+_QUESTION = ("at", "within", "horizon", "coverage", "streams", "known")
 
 
 def backtest(events: Any, forecaster: Forecaster | None = None) -> Any:
@@ -86,7 +86,7 @@ def outlook(model: Any, events: Any, trial: str = "trial", **options: Any) -> pd
     """The table of one network's `outlook` on all the cases in the Dask DataFrame `events`.
 
     It is that of `model.outlook(read_trials(rows, trial))` in one process. The `options` are `at`,
-    `within` and `coverage`, and those for reading.
+    `within`, `coverage` and `known`, and those for reading.
     """
     question = {name: options.pop(name) for name in _QUESTION if name in options}
     inputs = model.fitted_.inputs

@@ -145,7 +145,8 @@ class ArrivalsFit {
     // The events of one day share its level, so they are less evidence about dates than they seem.
     // The sample's own noise adds to that.
     constexpr double kSampleExcess = 0.25;
-    const double excess = std::max(share * sample.shares[0] * daily_dispersion() - 1, kSampleExcess);
+    const double excess =
+        std::max(share * sample.shares[0] * daily_dispersion() - 1, kSampleExcess);
     sample.batches = {static_cast<float>(tuning.day_toll * excess / sample.shares[0])};
     return sample;
   }

@@ -12,7 +12,8 @@ constexpr std::size_t kParts = Wandering::kParts, kDaily = Wandering::kDaily;
 constexpr double kMostLogLevel = 30;
 constexpr double kVolatileSpans = 8;  // of the quickest part, over which the volatility fades
 constexpr double kLeastVolatility = 0.7;
-constexpr double kOddMiss = 4;  // a squared miss over its variance, beyond which a bin is odd
+constexpr double kOddMiss = 4;     // a squared miss over its variance, beyond which a bin is odd
+constexpr double kOddShare = 0.1;  // of the rest, that is added to the variance of the brief parts
 
 double dot(const Level::Parts& a, const Level::Parts& b) {
   return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
@@ -61,11 +62,11 @@ double Level::variance() const {
 }
 
 // A storm or an unlisted holiday says little about the week after it, so the parts that pass soon
-// take the blame for it. This gives them heavy tails.
+// take some of the blame for it. This gives them heavy tails.
 void Level::allow_for_odd(const Wandering& wandering, double excess) {
   const double brief = wandering.variances[0] + wandering.variances[kDaily];
   for (const std::size_t i : {std::size_t{0}, kDaily})
-    covariances_[i][i] += std::clamp(excess, 0.0, 1.0) * wandering.variances[i] / brief;
+    covariances_[i][i] += kOddShare * std::clamp(excess, 0.0, 1.0) * wandering.variances[i] / brief;
 }
 
 // The level is given the gamma law that has its variance, for which Bayes's rule is exact.
@@ -77,7 +78,8 @@ Level::Miss Level::observe(const Wandering& wandering, const Bin& bin) {
   Parts shared;  // each part's covariance with their sum
   for (std::size_t i = 0; i < kParts; ++i) shared[i] = dot(covariances_[i], kWhole);
   const double variance = dot(shared, kWhole);
-  const double seen = bin.events / wandering.dispersion, due = bin.expected * factor(wandering) / wandering.dispersion;
+  const double seen = bin.events / wandering.dispersion,
+               due = bin.expected * factor(wandering) / wandering.dispersion;
   const double learned = seen / (1 + variance * seen);
   const double moved =
       maths::log((1 + variance * seen) / (1 + variance * due)) / variance + variance * learned / 2;
