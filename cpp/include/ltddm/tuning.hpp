@@ -38,7 +38,7 @@ namespace ltddm::timer_net {
   X(joining_for_event, 6e-5) /* and this much more for each event */                                \
   /* The search. */                                                                                 \
   X(calendar_first, 1)       /* 0 lets the calendar compete with the rest */                        \
-  X(calendar_worth, 0.04)    /* that a timer needs to be asked first */                             \
+  X(burst_toll, 1)           /* for each row and event of a burst, for it to be asked first */      \
   X(closing_events, 20)      /* expected in hours that had none, at which those are closed */       \
   X(first_recruits, 8)       /* the most in the first wave, which has no pairs */                   \
   X(paired_timers, 3)        /* that each later wave tries with every other dial */                 \

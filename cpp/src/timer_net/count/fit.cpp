@@ -1,7 +1,5 @@
 // Learns sizes and arrivals.
 
-#include <map>
-
 #include "base/parallel.hpp"
 #include "timer_net/count/arrivals.hpp"
 #include "timer_net/fit/base.hpp"
@@ -78,25 +76,13 @@ class ArrivalsFit {
     }
   }
 
-  // The variance of a day's count over its mean, from its differences with the week before.
   double daily_dispersion() const {
-    constexpr double kDaysInWeek = 7;
-    const Calendar& calendar = *network_.calendar;
-    double squares = 0, counts = 1;
-    for (std::size_t trial = 0; trial < tracks_.size() && calendar.zone.dated; ++trial) {
-      std::map<double, double> days;
-      for (const auto [step, size] : onsets_[trial]) {
-        const double day = Wall::day_of(calendar, static_cast<double>(tracks_[trial].first) + step);
-        days.try_emplace(days.end(), day)->second += size;
-      }
-      for (const auto& [day, count] : days) {
-        const auto before = days.find(day - kDaysInWeek);
-        if (before == days.end()) continue;
-        squares += (count - before->second) * (count - before->second),
-            counts += count + before->second;
-      }
+    DailyCounts counts(*network_.calendar);
+    for (std::size_t trial = 0; trial < tracks_.size(); ++trial) {
+      for (const auto [step, size] : onsets_[trial])
+        counts.add(static_cast<double>(tracks_[trial].first) + step, size);
     }
-    return squares / counts;
+    return counts.dispersion();
   }
 
   // Every so many-th event, and points that are spread evenly over the daily measure. Such a sample
@@ -145,9 +131,10 @@ class ArrivalsFit {
     // The events of one day share its level, so they are less evidence about dates than they seem.
     // The sample's own noise adds to that.
     constexpr double kSampleExcess = 0.25;
-    const double excess =
-        std::max(share * sample.shares[0] * daily_dispersion() - 1, kSampleExcess);
+    const double dispersion = daily_dispersion();
+    const double excess = std::max(share * sample.shares[0] * dispersion - 1, kSampleExcess);
     sample.batches = {static_cast<float>(tuning.day_toll * excess / sample.shares[0])};
+    sample.dispersions = {dispersion};
     return sample;
   }
 

@@ -163,6 +163,7 @@ std::shared_ptr<const Circuit> train_ending(const Network& network, std::span<co
   Random random(network.seed, 0);
   Sample sample;
   sample.shares.assign(Ending::kOutputs, 1), sample.batches.assign(Ending::kOutputs, 0);
+  sample.dispersions.assign(Ending::kOutputs, 0);
   for (std::uint32_t track = 0; track < tracks.size(); ++track) {
     const std::vector<Event>& events = tracks[track].events;
     int running = 0;

@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <vector>
 
 #include "timer_net/lanes.hpp"
 #include "timer_net/run/track.hpp"
 
-// Two rough estimates of when events come, which need no model. They are the proposal densities
-// from which a sample draws its points.
+// Rough estimates of when events come, which need no model. The first two are the proposal
+// densities from which a sample draws its points.
 namespace ltddm::timer_net {
 
 // The hazard of the gaps between all events together, in a few bins for each doubling.
@@ -146,6 +147,38 @@ class DailyMeasure {
   const Calendar& calendar_;
   const double day_;  // in steps
   std::vector<double> knots_, sums_;
+};
+
+// The events of each day.
+class DailyCounts {
+ public:
+  explicit DailyCounts(const Calendar& calendar) : calendar_(calendar) {}
+
+  // Events at a step of the calendar.
+  void add(double step, double events) {
+    if (!calendar_.zone.dated) return;
+    days_.try_emplace(days_.end(), Wall::day_of(calendar_, step))->second += events;
+  }
+
+  // The variance of a day's count over its mean, from the differences between days a week apart.
+  // It is 1 for a Poisson process with any weekly pattern, and about the size of a burst.
+  double dispersion() const {
+    constexpr double kDaysInWeek = 7;
+    double squares = 0, events = 1;
+    const auto compare = [&](double a, double b) { squares += (a - b) * (a - b), events += a + b; };
+    for (const auto& [day, count] : days_) {
+      const auto before = days_.find(day - kDaysInWeek);
+      if (day - kDaysInWeek >= days_.begin()->first)
+        compare(count, before == days_.end() ? 0 : before->second);
+      if (day + kDaysInWeek <= days_.rbegin()->first && !days_.contains(day + kDaysInWeek))
+        compare(count, 0);
+    }
+    return squares / events;
+  }
+
+ private:
+  const Calendar& calendar_;
+  std::map<double, double> days_;
 };
 
 }  // namespace ltddm::timer_net

@@ -134,6 +134,18 @@ bool Preferences::is_near_cue(const Contender& contender, std::size_t output) co
   return contender.favours[output] == static_cast<float>(tuning_.near_cue_favour);
 }
 
+// Bursts alone give each row of a table on the calendar about half of their size in evidence. Such
+// a table must wait until other timers have explained the bursts.
+bool Preferences::may_be_bursts(const Candidate& candidate) const {
+  const std::vector<float> worth = worths(candidate);
+  for (std::size_t output = 0; output < worth.size(); ++output) {
+    const double evidence = worth[output] * regression_.counts[output] / regression_.shares[output];
+    const double burst = std::max(regression_.dispersions[output] - 1, 0.0);
+    if (evidence > tuning_.burst_toll * burst * static_cast<double>(candidate.rows())) return false;
+  }
+  return true;
+}
+
 std::vector<float> Preferences::worths(const Candidate& candidate) const {
   const double common = candidate.evidences[circuit_.common()] / (all_events_ + 1);
   std::vector<float> found(circuit_.outputs);

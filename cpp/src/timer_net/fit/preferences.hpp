@@ -39,6 +39,9 @@ class Preferences {
 
   std::vector<bool> excused;  // the outputs that no table may drive for now
 
+  // Whether chance could give a table on the calendar its evidence, if events come in bursts.
+  bool may_be_bursts(const Candidate& candidate) const;
+
  private:
   Floats tolls(const Candidate& candidate) const;
   double frail_toll(const Timer& timer, std::size_t output) const;

@@ -81,6 +81,7 @@ Regression::Regression(Circuit& circuit, const Sample& sample, const Survey& sur
     : counts(circuit.outputs),
       shares(sample.shares),
       batches(sample.batches),
+      dispersions(sample.dispersions),
       circuit_(circuit),
       survey_(survey),
       width_(circuit.width()),

@@ -63,9 +63,10 @@ class Regression {
   };
   std::vector<Hit> hits;  // for each event
   std::vector<std::uint16_t> outputs;
-  std::vector<double> counts;  // for each output: its events in the sample,
-  std::vector<float> shares;   // and the share of them all that those are
-  std::vector<float> batches;  // as in the sample
+  std::vector<double> counts;       // for each output: its events in the sample,
+  std::vector<float> shares;        // and the share of them all that those are
+  std::vector<float> batches;       // as in the sample
+  std::vector<double> dispersions;  // likewise
 
  private:
   double weigh(const Prior& prior, const Totals& totals, const Floats& tolls,

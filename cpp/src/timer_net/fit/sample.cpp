@@ -222,8 +222,12 @@ Sample::Sample(const Circuit& circuit, const Past& past, const Tuning& tuning, S
     if (track % kTracksInReport == 0) control.report(0);
     sampler.add_track(track);
   }
-  for (int output = 0; circuit.is_output(output); ++output)
+  for (int output = 0; circuit.is_output(output); ++output) {
     batches.push_back(batch_of(past, output));
+    DailyCounts counts(past.calendar);
+    for (const double place : past.line[output]) counts.add(past.on_calendar(place), 1);
+    dispersions.push_back(counts.dispersion());
+  }
 }
 
 }  // namespace ltddm::timer_net

@@ -47,6 +47,7 @@ struct Sample {
   std::vector<float> shares;
   // For each output: how many events of other trials share a day with one of its own, on average.
   std::vector<float> batches;
+  std::vector<double> dispersions;  // for each output: those of its daily counts
 };
 
 }  // namespace ltddm::timer_net

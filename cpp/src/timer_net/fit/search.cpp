@@ -126,10 +126,7 @@ class Search {
     // A heat could skip the few points that a weekend has.
     const std::size_t stride = std::exchange(stride_, 1);
     judge(calendar, 1);
-    // Bursts alone give dates a little worth, which must wait until the bursts are explained.
-    std::erase_if(calendar, [&](const Entrant& one) {
-      return std::ranges::max(preferences_.worths(one)) < tuning_.calendar_worth;
-    });
+    std::erase_if(calendar, [&](const Entrant& one) { return preferences_.may_be_bursts(one); });
     recruit_best(calendar, first_recruits(), tuning_.closing_events);
     stride_ = stride;
     preferences_.excused.flip();
