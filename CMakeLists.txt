@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(ltddm VERSION 0.2.0 LANGUAGES CXX)
+project(ltddm VERSION 0.3.0 LANGUAGES CXX)
 
 option(LTDDM_PYTHON "Build the Python module, as pip always does" OFF)
 option(LTDDM_TESTS "Build the C++ tests" OFF)

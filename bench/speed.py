@@ -17,6 +17,7 @@ from typing import NamedTuple
 import pandas as pd
 
 import forecast_speed
+import job_speed
 import network_speed
 import question_speed
 import unseen
@@ -74,6 +75,7 @@ PARTS: dict[str, Callable[[], Iterable[Result]]] = {
     "growth": network_speed.growth,
     "fine-clock": network_speed.fine_clock,
     "questions": question_speed.questions,
+    "jobs": job_speed.jobs,
     "verbs": network_speed.verbs,
     "forecaster": forecast_speed.scaling,
     "watch": watch_speed.watch,
