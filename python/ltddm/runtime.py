@@ -1,5 +1,6 @@
-"""Threads and progress for long work."""
+"""Threads, progress and memory for long work."""
 
+import gc
 import os
 import time
 from collections.abc import Callable, Iterator
@@ -18,6 +19,18 @@ def threads(n_jobs: int) -> int:
     if n_jobs == -1:
         return os.cpu_count() or 1
     return whole(n_jobs, "n_jobs", 1, MOST_THREADS, "-1 for every core, or ")
+
+
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """For making many objects that hold no cycles, which the collector would keep searching."""
+    collects = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collects:
+            gc.enable()
 
 
 @contextmanager

@@ -190,6 +190,6 @@ def summary(events: Any) -> str:
     first, *_ = trials = as_trials(events)
     step = f" of {spoken(first.step)}" if first.clock.timed else ""
     return (
-        f"{count(sum(int(trial.counts().sum()) for trial in trials), 'event')} "
+        f"{count(sum(trial.n_events for trial in trials), 'event')} "
         f"in {count(len(first.names), 'stream')}, over {count(sum(map(len, trials)), 'step')}{step}"
     )

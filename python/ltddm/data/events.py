@@ -262,7 +262,7 @@ class Events(Placed):
     def __repr__(self) -> str:
         clock = f" of {spoken(self.step)} from {self.start}" if self.clock.timed else ""
         return (
-            f"<Events: {self.counts().sum():,} events in {listed(self.streams)}, "
+            f"<Events: {self.n_events:,} events in {listed(self.streams)}, "
             f"{self.n_steps:,} steps{clock}>"
         )
 

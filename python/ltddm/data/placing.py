@@ -16,6 +16,7 @@ from ltddm.data.spans import Ints, Spans, numbered
 from ltddm.data.times import as_times, describe, raw, spoken
 from ltddm.data.values import Columns, Features
 from ltddm.errors import BadValue, warn
+from ltddm.runtime import uncollected
 
 P = TypeVar("P", bound="Placed")
 
@@ -44,6 +45,7 @@ class Placed:
     framed: bool = False  # whether it was given both a start and an end, or is an array
 
     @classmethod
+    @uncollected()
     def trials_of(cls, log: EventLog, *, may_repeat: bool = False) -> list[Self]:
         """Each trial of a log, on the clock that it asks for. They share one block of memory."""
         known_start = log.in_steps or log.start is not None
@@ -122,10 +124,20 @@ class Placed:
 
     def each_event(self) -> tuple[Exact, Ints, Ints]:
         """These events' exact times, with each one's first step and the step after its last."""
-        if not self.instants and not (self.exact and self.exact.features):
+        if not self._has_rows:
             return Exact(self.spans.stream, self.spans.on), self.spans.on, self.spans.off
         on, off = (exact := self.exact_times()).steps(self.clock)
         return exact, on.clip(0, self.n_steps - 1), off.clip(1, self.n_steps)
+
+    @property
+    def _has_rows(self) -> bool:
+        """Whether the exact times tell of more than the spans do."""
+        return self.instants or bool(self.exact and self.exact.features)
+
+    @property
+    def n_events(self) -> int:
+        """The number of events in all the streams."""
+        return len((self.exact_times() if self._has_rows else self.spans).on)
 
     def counts(self) -> Ints:
         """The number of events in each stream."""

@@ -161,7 +161,7 @@ def _prepared(
 def _checked(data: Block, has_rates: bool, known_end: int | None) -> Block:
     """Placed data, which must lie within any known table."""
     if has_rates and (crowded := [one for one in data.trials if one.instants]):
-        given = sum(one.counts().sum() for one in crowded)
+        given = sum(one.n_events for one in crowded)
         if joined := given - sum(len(one.spans.on) for one in crowded):
             warn(
                 f"the paper's network merges {joined:,} of {given:,} events with others of the "

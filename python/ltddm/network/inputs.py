@@ -18,6 +18,7 @@ from ltddm.data.values import Columns, Features
 from ltddm.data.zones import offsets
 from ltddm.errors import BadValue, listed, warn
 from ltddm.network.known import Known
+from ltddm.runtime import uncollected
 
 NO_COLUMNS = Columns()
 TO_TIMERS = "fit an LTDDM with hidden='auto' and solver='likelihood', which are the defaults"
@@ -129,6 +130,7 @@ class Inputs:
             calendar.known = known.on(self.timed_clock, self.known)
         return calendar
 
+    @uncollected()
     def placed(self, block: Block) -> Block:
         """The same data with the model's streams, in its order, and on its steps."""
         trials = self._fitting(block.trials, self.streams, self.named, "streams")
