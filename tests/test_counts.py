@@ -92,6 +92,37 @@ def test_a_level_that_wanders_is_followed_and_stays_in_the_band(seed):
     assert later["expected"].to_numpy() == pytest.approx(rows["expected"][1:].to_numpy(), rel=0.01)
 
 
+def scattered(rng, daily, first, last):
+    """So many on each day, between these seconds of it."""
+    days = pd.date_range(START, periods=len(daily)).repeat(rng.poisson(daily))
+    return days + pd.to_timedelta(rng.integers(first, last, len(days)), "s")
+
+
+@pytest.mark.parametrize("seconds", [1, 20])
+def test_a_batch_job_that_takes_seconds_is_counted_beside_the_days_work(seconds):
+    rng, days = np.random.default_rng(0), pd.date_range(START, periods=98)
+    batch = scattered(rng, np.full(98, 50), 7 * 3600, 7 * 3600 + seconds)
+    work = scattered(rng, np.full(98, 100), 9 * 3600, 17 * 3600)
+    model = LTDDM().fit(events := Events.from_times({"task": batch.append(work)}, "1s"))
+    for hour, came in ((0, 50), (8, 100)):
+        rows = model.count(events, "9h", days[-8:-1] + pd.Timedelta(hours=hour))
+        assert rows["expected"].tolist() == pytest.approx([came] * 7, rel=0.25)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_stream_of_bursts_is_counted_at_the_level_to_which_it_has_grown(seed):
+    rng = np.random.default_rng(seed)
+    firsts = scattered(rng, np.geomspace(0.1, 3, 3000), 0, 86_400)
+    times = firsts.repeat(rng.geometric(0.5, len(firsts)))
+    times = (times + pd.to_timedelta(rng.integers(0, 600, len(times)), "s")).sort_values()
+    weeks = pd.date_range(START + 2600 * DAY, periods=51, freq="7D")
+    events = Events.from_times({"commit": times}, "1s")
+    rows = LTDDM().fit(events.between(end=weeks[0])).count(events, "7D", weeks[:-1])
+    came = np.diff(times.searchsorted(weeks))
+    assert rows["expected"].mean() == pytest.approx(came.mean(), rel=0.2)
+    assert ((rows["low"] <= came) & (came <= rows["high"])).mean() > 0.75
+
+
 def test_a_saved_model_counts_as_it_did(tmp_path):
     events = weekly(np.random.default_rng(0), "1min")
     past, later = events[:100_000], events[100_000:]

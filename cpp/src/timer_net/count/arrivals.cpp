@@ -84,10 +84,16 @@ double Baseline::midnights(double from, double to) const {
   return Wall::day_of(calendar, memory_.placed(to)) - Wall::day_of(calendar, memory_.placed(from));
 }
 
-double Baseline::rate_at(double step) {
+void Baseline::add_rows(double step, std::vector<std::size_t>& rows) {
+  const Engine& engine = walk_to(step);
+  for (std::size_t table = 0; table < arrivals_.baseline.tables.size(); ++table)
+    rows.push_back(engine.row_at(table, step));
+}
+
+const Engine& Baseline::walk_to(double step) {
   if (!walker_) walker_.emplace(arrivals_.baseline, memory_, step - 1);
   while (walker_->end < step) walker_->run(step);
-  return arrivals_.scale * walker_->drift_at(0, step);
+  return *walker_;
 }
 
 void Meter::follow(const Arrivals& arrivals, Baseline& baseline, std::span<const Onset>& onsets,

@@ -56,10 +56,14 @@ class Baseline {
 
   double midnights(double from, double to) const;
 
-  // The events that are expected at a step. Steps must not fall from one call to the next.
-  double rate_at(double step);
+  // The events that are expected at a step, and each table's row there. Steps must not fall from
+  // one call of these to the next.
+  double rate_at(double step) { return arrivals_.scale * walk_to(step).drift_at(0, step); }
+  void add_rows(double step, std::vector<std::size_t>& rows);
 
  private:
+  const Engine& walk_to(double step);
+
   const Arrivals& arrivals_;
   Memory memory_;
   std::optional<Engine> walker_;

@@ -8,6 +8,10 @@ namespace {
 
 // By so many events, what came before them has been forgotten.
 constexpr double kPlayedEvents = 64;
+// Played events know nothing of a level that has drifted. They stop once that costs this share of
+// the variance of their count, but the first few show what a cue has set off.
+constexpr double kToleratedDrift = 0.25, kFewestPlayed = 2;
+constexpr Level::Parts kLastingParts{0, 1, 1, 1, 0};
 // A stream whose timers gain less than this from events, in nats for each, need not be played.
 constexpr double kLeastHeardWorth = 0.1;
 constexpr std::size_t kLeastCounted = 79;  // futures
@@ -143,12 +147,13 @@ double played_until(const Network& network, const Seat& seat, MeterFollower& met
                     const Level& level, double now, double last) {
   if (heard_worth(*network.circuits[seat.circuit], seat.start) < kLeastHeardWorth) return now;
   if (network.lasting.size() > network.streams) return last;
-  return std::min(
-      now +
-          meter.baseline.reaching(now, kPlayedEvents / level.factor(meter.arrivals.wandering), last)
-              .steps -
-          1,
-      last);
+  const Wandering& wandering = meter.arrivals.wandering;
+  const double drift = maths::log(level.factor(wandering, kLastingParts));
+  const double events =
+      std::clamp(kToleratedDrift * std::max(wandering.dispersion, 1.0) / (drift * drift),
+                 kFewestPlayed, kPlayedEvents);
+  const Bin played = meter.baseline.reaching(now, events / level.factor(wandering), last);
+  return std::min(now + played.steps - 1, last);
 }
 
 // The deviation of a normal law that this share of it lies above, for a share under a half.

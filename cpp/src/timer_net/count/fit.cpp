@@ -49,13 +49,10 @@ class ArrivalsFit {
 
   Arrivals run(const Control& control) {
     const Tuning& tuning = network_.tuning;
-    choose_timers(control);
-    double evidence = 0;
-    each_trial([&](Baseline& baseline, const Track& track, auto&) {
-      evidence +=
-          baseline.whole(static_cast<double>(track.begin), static_cast<double>(track.end)).expected;
-    });
-    found_.scale = events_ / evidence;
+    constexpr int kMostRakings = 8;
+    const Sample sample = choose_timers(control);
+    fit_scale();
+    for (int round = 0; round < kMostRakings && rake(sample); ++round) fit_scale();
     found_.bin = std::max(tuning.bin_events, events_ / tuning.most_bins);
     std::vector<std::vector<Bin>> bins;
     each_trial([&](Baseline& baseline, const Track& track, std::span<const Onset> onsets) {
@@ -88,13 +85,16 @@ class ArrivalsFit {
   // Every so many-th event, and points that are spread evenly over the daily measure. Such a sample
   // has each day's share of both all but exactly.
   Sample sample_of(const Past& past) const {
-    // A baseline's drift is kept far below that at which an event's own step would matter.
-    constexpr double kExposure = 1024;
     const Tuning& tuning = network_.tuning;
     const double share = std::min(tuning.arrival_events / events_, 1.0);
     const DailyMeasure daily(past, tuning.daily_share);
     const double points = tuning.arrival_points * share * events_,
                  in_day = points * daily.day() / past.steps;
+    // The exposure of a usual point, beside the half that an event has in its own step. That half
+    // bounds the gain of a phase which is too narrow for any point to lie in it.
+    constexpr double kBetweenSteps = 16, kAtEveryStep = 1024;
+    const double exposure =
+        points >= past.steps ? kAtEveryStep : kBetweenSteps * points / past.steps;
     Sample sample;
     double events_due = 0;
     for (std::uint32_t trial = 0; trial < tracks_.size(); ++trial) {
@@ -103,7 +103,7 @@ class ArrivalsFit {
       const double shift =
           static_cast<double>(track.first) + 0.5 + daily.shift(static_cast<double>(track.first));
       const auto add_point = [&](double step, double steps) {
-        sample.moments.push_back({step, trial, 0, static_cast<float>(kExposure * steps), 0, 1});
+        sample.moments.push_back({step, trial, 0, static_cast<float>(exposure * steps), 0, 1});
         ++sample.points;
       };
       const auto first = std::ssize(sample.moments);
@@ -138,7 +138,9 @@ class ArrivalsFit {
     return sample;
   }
 
-  void choose_timers(const Control& control) {
+  // It gives the sample on which they were chosen.
+  Sample choose_timers(const Control& control) {
+    constexpr float kHeadroom = 16;  // by which the log drift may rise, short of its limit
     Circuit& circuit = found_.baseline;
     Past past(circuit, tracks_, *network_.calendar);
     set_base(circuit, past, std::vector(network_.streams, Lasting::kMostlyOneStep));
@@ -146,11 +148,84 @@ class ArrivalsFit {
     std::vector<Timer> timers;
     Clock::search(past, timers), Wall::search(past, timers), Ahead::search(past, timers);
     std::erase_if(timers, [](const Timer& timer) { return !timer.dial.has(kHearsNone); });
-    circuit.gains[circuit.tables[0].first_row * circuit.width()] = 0;
+    const std::size_t base = circuit.tables[0].first_row * circuit.width();
+    circuit.gains[base] = 0;
     Tuning tuning = network_.tuning;
     tuning.pair_cells = Almanac::kMostCells;  // since no finish will go through them
-    if (!timers.empty()) regress(circuit, timers, past, sample_of(past), tuning, control);
+    Sample sample;
+    if (!timers.empty()) regress(circuit, timers, past, sample = sample_of(past), tuning, control);
+    circuit.gains[base] -= kHeadroom;
     circuit.wire(past.calendar);
+    return sample;
+  }
+
+  void fit_scale() {
+    double expected = 0;
+    each_trial([&](Baseline& baseline, const Track& track, auto&) {
+      expected +=
+          baseline.whole(static_cast<double>(track.begin), static_cast<double>(track.end)).expected;
+    });
+    found_.scale *= events_ / expected;
+  }
+
+  // The row of each table at so many points, which are spread as the baseline expects events.
+  std::vector<std::size_t> rows_expected(std::size_t points) {
+    std::vector<std::size_t> rows;
+    std::size_t point = 0;
+    const auto next = [&] {
+      return (static_cast<double>(point) + golden_share(point + 1)) / static_cast<double>(points);
+    };
+    double passed = 0;  // a share of all the events
+    each_trial([&](Baseline& baseline, const Track& track, auto&) {
+      const auto end = static_cast<double>(track.end);
+      for (auto step = static_cast<double>(track.begin); step < end;) {
+        Bin bin = baseline.reaching(step, (next() - passed) * events_, end);
+        if (step + bin.steps > end) bin = baseline.whole(step, end);
+        step += bin.steps, passed += bin.expected / events_;
+        for (; next() <= passed; ++point) baseline.add_rows(step, rows);
+      }
+    });
+    return rows;
+  }
+
+  // The sample cannot measure a phase as narrow as a batch job's minute, so its gain may be far
+  // out. This scales each row in which the baseline expects clearly more or fewer events than the
+  // sample has, a table at a time, and says whether there was any.
+  bool rake(const Sample& sample) {
+    constexpr double kClearMiss = 2;  // in the roots of two counts, which is four deviations
+    Circuit& circuit = found_.baseline;
+    const std::size_t tables = circuit.tables.size();
+    if (tables == 1) return false;
+    std::vector<std::size_t> rows;
+    each_trial(
+        [&, moment = sample.moments.begin(), trial = 0u](Baseline& baseline, auto&, auto&) mutable {
+          for (; moment != sample.moments.end() && moment->track == trial; ++moment) {
+            if (moment->is_event()) baseline.add_rows(moment->step, rows);
+          }
+          ++trial;
+        });
+    std::vector<double> came(circuit.rows()), due(came.size()), factors(came.size(), 1);
+    for (const std::size_t row : rows) ++came[row];
+    rows = rows_expected(sample.events);
+    std::vector<double> weights(rows.size() / tables, 1);
+    bool moved = false;
+    for (std::size_t index = 1; index < tables; ++index) {
+      const Table& table = circuit.tables[index];
+      if (!circuit.timers[table.along].dial.has(kRuns)) continue;
+      const auto row_of = [&](std::size_t point) { return rows[point * tables + index]; };
+      for (std::size_t point = 0; point < weights.size(); ++point)
+        due[row_of(point)] += weights[point];
+      for (std::size_t row = table.first_row; row < table.first_row + circuit.rows(table); ++row) {
+        if (std::abs(std::sqrt(came[row]) - std::sqrt(due[row])) < kClearMiss) continue;
+        factors[row] = (came[row] + 1) / (due[row] + 1), moved = true;
+        circuit.gains[row * circuit.width()] +=
+            quantized(static_cast<float>(maths::log(factors[row])));
+      }
+      for (std::size_t point = 0; point < weights.size(); ++point)
+        weights[point] *= factors[row_of(point)];
+    }
+    if (moved) circuit.wire(*network_.calendar);
+    return moved;
   }
 
   // Bisects for the batch at which the mean sizes add up to all the events.

@@ -135,6 +135,7 @@ Wandering fit_wandering(std::span<const std::vector<Bin>> trials, bool dated) {
   constexpr double kLeastVariance = 1e-7, kMostVariance = 4;
   constexpr double kLeastDispersion = 0.01, kMostDispersion = 1e9;
   constexpr double kFactors[] = {3, 1.7, 1.3}, kWorthAMove = 0.1;  // the second in nats
+  constexpr double kLeastTelling = 8;  // the squared miss of an empty bin that expected two events
   double events = 0, bins = 0, longest = 1;
   for (const auto& trial : trials) {
     const double before = events;
@@ -167,6 +168,8 @@ Wandering fit_wandering(std::span<const std::vector<Bin>> trials, bool dated) {
       for (const Bin& bin : trial) {
         level.pass(best, *own++);
         const auto [squared, noise] = level.observe(best, bin);
+        // Any law expects next to nothing in a long lull, which would pass for a low dispersion.
+        if (bin.events == 0 && squared < kLeastTelling) continue;
         nats += (squared / noise + maths::log(noise)) / 2;
       }
     }
