@@ -9,7 +9,7 @@ import pytest
 import ltddm
 from ltddm.forecast.clocks import Lengths
 from ltddm.forecast.watch import Watch
-from ltddm.io import LineReader, Schema, read_switches
+from ltddm.io import LineReader, Schema, read_log, read_switches
 
 NIGHT = pd.Timestamp("2025-04-01 03:00")
 DAY, SECOND = pd.Timedelta(days=1), pd.Timedelta(seconds=1)
@@ -341,3 +341,66 @@ def test_a_failure_in_a_table_is_seen_whatever_the_good_runs_say(titles, good, b
         for k, at in enumerate(nights)
     ]
     assert alerts("\n".join([f"job,{titles}", *rows, ""])) == [("dump", "failed")]
+
+
+BANNER = "[    0.000000] Linux version 6.1.0"
+
+
+def booted(at, *more):
+    """A boot, with the lines of a unit and of a program that come with it."""
+    lines = [("kernel", BANNER), ("systemd[1]", "Started getty.service."), ("ifup[9]", "up"), *more]
+    return [(at + k * SECOND, *line) for k, line in enumerate(lines)]
+
+
+def hourly(days):
+    hours = pd.date_range(NIGHT, periods=24 * days, freq="h")
+    return [(at, "CRON[7]", "(root) CMD (sync)") for at in hours]
+
+
+@FORMS
+def test_a_host_that_stops_booting_has_nothing_overdue(form):
+    boots = [line for day in (0.1, 1.1, 2.8) for line in booted(NIGHT + day * DAY)]
+    reports = alerts(form(sorted(boots + hourly(14))))
+    assert {stream for stream, _ in reports} <= {"kernel"}
+
+
+def test_a_job_counts_at_boots_once_it_has_failed_or_run_at_another_time(tmp_path):
+    fails = "systemd[1]", "dump.service: Failed with result 'exit-code'."
+    lines = [*booted(NIGHT, fails), (NIGHT + DAY / 2, "ifup[9]", "up"), *booted(NIGHT + DAY)]
+    text, reader = syslog(lines), LineReader(year=2025)
+    heard = one_by_one(text, reader)
+    assert [x[:2] for x in heard if x[0] in ("ifup", "getty.service")] == [
+        ("ifup", 43200),
+        ("ifup", 86402),
+    ]
+    assert ("dump.service", 3, "failed") in heard
+    saved = Schema.from_json(json.loads(json.dumps(reader.schema.to_json())))
+    assert heard == at_once(text) == at_once(text, schema=saved)
+    # A network learns all of them, and so must a watch that has its cues.
+    (tmp_path / "syslog").write_text(text)
+    whole = read_log(tmp_path / "syslog", year=2025)
+    assert "getty.service" in whole.names
+    assert "getty.service" in {x[0] for x in at_once(text, schema=whole.schema)}
+
+
+def test_the_boot_of_one_host_hides_nothing_on_another():
+    other = syslog([(NIGHT + 9 * SECOND, "backup[3]", "done")]).replace(" shop ", " db ")
+    assert [x[0] for x in at_once(syslog(booted(NIGHT)) + other)] == ["kernel", "backup"]
+
+
+def test_a_run_ends_though_the_clock_was_set_back_during_it(tmp_path):
+    text = syslog(nightly(*[NAMED] * 5, [NAMED[0], (-9, NAMED[1][1]), (-9, NAMED[2][1])]))
+    (tmp_path / "syslog").write_text(text)
+    for heard in one_by_one(text), told(read_switches(tmp_path / "syslog", year=2025)):
+        assert heard[-2:] == [("dump.service", 432000, "on"), ("dump.service", 432000, "off")]
+
+
+def test_a_daemon_that_comes_up_as_another_unit_ends_does_not_take_its_name():
+    lines = [
+        *UNITS["249"][0],
+        (40, "Starting Web server..."),
+        (41, "tidy.service: Deactivated successfully."),
+        (41, "Started Web server."),
+    ]
+    heard = at_once(syslog(nightly(lines)))
+    assert {x[0] for x in heard} == {"dump.service", "tidy.service", "Web server"}

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from ltddm.data.event_log import STATES
 from ltddm.io.table import system as s
+from ltddm.io.table.boots import Boots
 from ltddm.io.table.grid import Mask
 from ltddm.io.table.schema import JOB, Schema
 
@@ -96,23 +97,28 @@ class Jobs:
 
     kinds: dict[str, str]
     names: dict[str, str]  # the stream of a unit's description, or of a unit that goes by that
+    boots: Boots
     runs: dict[tuple[str, str], _Run] = field(default_factory=lambda: defaultdict(_Run))
     children: pd.DataFrame | None = None  # cron's latest processes, and their commands
     starting: set[str] = field(default_factory=set)  # descriptions
+    finishing: set[str] = field(default_factory=set)  # the hosts whose systemd says "Finished"
     failing: list[str] = field(default_factory=list)
     before: s.Told = "", ""  # systemd's last line
 
     @classmethod
     def of(cls, schema: Schema) -> "Jobs":
         saved = schema.jobs or {}
-        return cls(dict(saved.get("kinds", {})), dict(saved.get("names", {})))
+        kinds, names, since = (dict(saved.get(key, {})) for key in ("kinds", "names", "since"))
+        return cls(kinds, names, Boots(since))
 
     @classmethod
     def of_streams(cls, switched: dict[str, bool]) -> "Jobs":
-        return cls({name: _STARTS if x else _INSTANTS for name, x in switched.items()}, {})
+        kinds = {name: _STARTS if x else _INSTANTS for name, x in switched.items()}
+        return cls(kinds, {}, Boots(dict.fromkeys(switched, 0)))
 
     def saved(self, schema: Schema) -> Schema:
-        return replace(schema, jobs={"kinds": dict(self.kinds), "names": dict(self.names)})
+        kinds, names, since = dict(self.kinds), dict(self.names), dict(self.boots.since)
+        return replace(schema, jobs={"kinds": kinds, "names": names, "since": since})
 
     def rows(self, cells: pd.DataFrame, schema: Schema) -> pd.DataFrame:
         """A row for each instant or switch, or for each line if the streams are not the jobs."""
@@ -131,7 +137,8 @@ class Jobs:
         counts, told = (~job.among([""])).astype(int), np.flatnonzero(~state.among([""]))
         jobs, states = job.listed(told), state.listed(told)
         hosts, programs = (_Coded(cells[t].take(told)).listed() for t in ("host", "program"))
-        jobs, said = self._follow(hosts, programs, self._named(programs, jobs, states), states)
+        jobs = self._named(hosts, programs, jobs, states)
+        jobs, said = self._follow(hosts, programs, jobs, states)
         if not schema.value:
             said = [tuple(word for word in words if word != _OFF)[-1:] for words in said]
         job.put(told, jobs)
@@ -188,7 +195,9 @@ class Jobs:
             kind = _STARTS if matters else ""
         return self.kinds.setdefault(job, kind) if job and kind else ""
 
-    def _named(self, programs: list[str], jobs: list[str], states: list[str]) -> list[str]:
+    def _named(
+        self, hosts: list[str], programs: list[str], jobs: list[str], states: list[str]
+    ) -> list[str]:
         """Each line's stream, though systemd may give a description in place of a unit."""
         of_systemd = {*compress(jobs, map("systemd".__eq__, programs))}
         if not (self.names or self.starting) and all(map(s.is_unit, of_systemd)):
@@ -197,14 +206,14 @@ class Jobs:
         described = []
         for k, (program, job, state) in enumerate(zip(programs, jobs, states, strict=True)):
             if program == "systemd" and state != s.OUTPUT:
-                self._learn_name(job, state)
+                self._learn_name(hosts[k], job, state)
                 if not s.is_unit(job):
                     described.append(k)
         for k in described:  # a first start has no name until its end shows whether it has a unit
             jobs[k] = jobs[k] if jobs[k] in self.names else ""
         return list(map(self.names.get, jobs, jobs))
 
-    def _learn_name(self, job: str, state: str) -> None:
+    def _learn_name(self, host: str, job: str, state: str) -> None:
         """Of the two lines that tell of one end, one names the unit and one describes it."""
         (other, said), self.before = self.before, (job, state)
         if s.is_unit(job):
@@ -214,7 +223,10 @@ class Jobs:
             self.starting.add(job)
         elif state != s.STOPPING:
             self.names.setdefault(job, job)
-            answers = state == s.STOPPED or job in self.starting
+            if state == s.FINISHED:
+                self.finishing.add(host)
+            is_up = state == s.STARTED and host in self.finishing  # and so has not ended
+            answers = state == s.STOPPED or (job in self.starting and not is_up)
             self.starting.discard(job)
             agrees = state == s.STOPPED or (said == s.FAILED) == (state == s.ABORTED)
             if answers and agrees and said in (s.ENDED, s.FAILED):

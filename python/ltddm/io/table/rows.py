@@ -11,7 +11,7 @@ from ltddm.data.event_log import FAILED, INSTANT, EventLog
 from ltddm.data.spans import Ints
 from ltddm.data.times import Times, join, ticks
 from ltddm.errors import BadValue, warn
-from ltddm.io.table import dates, features, folds, jobs, values
+from ltddm.io.table import boots, dates, features, folds, jobs, values
 from ltddm.io.table import words as w
 from ltddm.io.table.grid import Column, Mask, Scan, ask, untitled
 from ltddm.io.table.hosts import hosts
@@ -74,6 +74,9 @@ def parse(cells: pd.DataFrame, schema: Schema, scan: Scan) -> Rows:
     if (newest_first := dates.descends(ticks(on), log)) or not kept.all():
         rows = np.flatnonzero(kept)[:: -1 if newest_first else 1]
         log, states, failed = _taken(log, rows), states[rows], failed[rows]
+    if schema.by_jobs and len(schema.value) == 1 and on.dtype.kind == "M":
+        scan.jobs.boots.note(cells, on)
+        log = _through_boots(cells, np.arange(len(cells))[rows], log, states[:, 0], failed, scan)
     if scan.folds and (spread := scan.folds.spread(log, folds.counts(cells, rows))):
         rows, on = spread
         log, states, failed = replace(_taken(log, rows), on=on), states[rows], failed[rows]
@@ -89,6 +92,20 @@ def _of_jobs(cells: pd.DataFrame, schema: Schema, scan: Scan) -> tuple[pd.DataFr
         cells = cells[::-1] if dates.descends(ticks(some), None) else cells
     scan.jobs, scan.folds = scan.jobs or jobs.Jobs.of(schema), scan.folds or folds.Folds()
     return scan.jobs.rows(scan.folds.opened(cells), schema), scan.jobs.saved(schema)
+
+
+def _through_boots(
+    cells: pd.DataFrame, rows: Ints, log: EventLog, states: values.States, failed: Mask, scan: Scan
+) -> EventLog:
+    """Mends the times, and takes the state from the rows that a forecaster is not to hear."""
+    log = replace(log, on=boots.in_order(log, states, scan.folds.latest, scan.is_on))
+    if scan.lenient:
+        states[scan.jobs.boots.idle(cells, rows, log, np.where(failed, FAILED, states))] = (
+            values.UNTOLD
+        )
+    else:  # a network learns what comes with a boot, so a watch that has its schema must hear that
+        scan.jobs.boots.since |= dict.fromkeys(log.names, 0)
+    return replace(log, schema=scan.jobs.saved(log.schema))
 
 
 def _named(cells: pd.DataFrame, schema: Schema, scan: Scan) -> tuple[pd.DataFrame, EventLog]:
