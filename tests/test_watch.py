@@ -79,6 +79,15 @@ def test_a_raw_syslog_is_read_and_the_reading_is_said(watch):
     assert watch.said.count("\n") == 1 and "stream 'job'" in watch.said
 
 
+def test_a_restart_goes_on_from_the_year_that_was_given(watch):
+    days = pd.date_range("2019-12-10 04:00", "2020-03-05 04:00")
+    lines = [f"{day:%b %e %T} db backup[3]: done\n" for day in days]
+    watch("".join(lines[:10]), "--clock", "log", "--year", 2019, "--state", "s")
+    for log in lines[:30], lines[30:]:  # the whole log, and then one that was rotated
+        assert watch("".join(log), "--clock", "log", "--state", "s") == []
+    assert events("s") == {"backup": len(days)} and ltddm.load("s").latest == days[-1]
+
+
 def test_reading_options_apply(watch):
     log = "".join(f"<{job}> at {60 * i}\n" for i in range(30) for job in "ab"[: 1 + (i < 20)])
     assert watch(log, "--pattern", r"<(?P<stream>\w)> at (?P<time>\d+)") == [("b", "overdue")]

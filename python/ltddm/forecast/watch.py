@@ -63,6 +63,8 @@ class Watch:
         if clock != "log" and not self._schema and forecaster.latest is None:
             reading["zone"] = self._zone or self._local  # or a change of clocks is an outage
         self.reader = Reader(self._schema, **reading)
+        self._follows = self._schema.follows if self._schema else ()
+        self._year_given = reading.get("year") is not None
         self._incidents = Incidents(forecaster, memory.get("incidents", {}))
         self.skipped, self.changed = 0, True
         self.now: Any = judged_at(forecaster, memory)
@@ -101,8 +103,9 @@ class Watch:
         if self._latest is None:  # a schema that has read no event is no guide to the next log
             return memory | {"began": self._began, "expected": self._lengths.expected}
         schema = self.reader.schema or self._schema
-        # After a rotation, the log's first line may be in another year.
-        return memory | {"schema": schema and replace(schema, year=None).to_json()}
+        # After a rotation the first line may be in a later year, so a given one is only followed.
+        schema = schema and replace(schema, year=None, follows=self._follows)
+        return memory | {"schema": schema and schema.to_json()}
 
     def _learn(self, log: EventLog, skipped: list[tuple[int, str]]) -> list[Report]:
         for stream in self.reader.retired():
@@ -116,6 +119,8 @@ class Watch:
         if (rows := log.switches()).empty:
             return []
         times, schema = in_zone(pd.Index(rows["time"]), self._local), self.reader.schema
+        if self._year_given and isinstance(first := times[0], pd.Timestamp):
+            self._follows, self._year_given = (first.year, first.month), False
         if self._latest is None:
             self._begin(typical(times), times[0])
         elif schema and schema.time_format in UNIX and isinstance(self._latest, float):

@@ -92,9 +92,10 @@ class Schema:
     several: bool = False  # each `time` column is a stream, and not a part of one time
     samples: bool = False  # rows tell a state again and again, and not only when it changes
     awaited: bool = False  # no row has a state yet, but later lines of the log may
+    follows: tuple[int, ...] = ()  # a year and a month, from which dates that have none go on
     titles: tuple[str, ...] = ()  # for a log that is taken up again below its header
     # In a system's log, what `Jobs` must remember so that a later log gives the same streams.
-    jobs: dict[str, dict[str, str]] | None = field(default=None, compare=False)
+    jobs: dict[str, dict[str, Any]] | None = field(default=None, compare=False)
 
     def overridden(self, given: Options) -> Self:
         """With `checked` options in place of its own. One that gives another shape ends the old."""

@@ -30,7 +30,7 @@ class _Trail:
 
 
 def with_years(column: Column, stamps: Stamps, schema: Schema, scan: Scan) -> Stamps:
-    """Dates with no year follow one another, and unless `year` says so the last is not to come.
+    """Dates with no year follow one another, and unless the schema says so none is to come.
 
     `scan.months` has the year and the month in which the column's last batch ended.
     """
@@ -45,6 +45,8 @@ def with_years(column: Column, stamps: Stamps, schema: Schema, scan: Scan) -> St
     months = stamps[rows].astype("M8[M]")
     within, month = stamps[rows] - months, months.astype(np.int64) - (NO_YEAR - 1970) * 12
     year, before = scan.months.get(column.name, (schema.year, month[0]))
+    if year is None and schema.follows:
+        year, before = schema.follows[0], schema.follows[1] - 1
     # A step back of two months or more is into a new year. January to December is into the old.
     turns = np.diff(month, prepend=before)
     years = np.cumsum((turns < -1).astype(int) - (turns > 10))
