@@ -136,6 +136,14 @@ def test_a_short_run_may_end_as_late_as_it_may_start():
     assert shown == ["on time", "overdue"]
 
 
+def test_a_flurry_of_restarts_does_not_hurry_the_next_run():
+    starts = np.r_[0, DAY + 10 * np.arange(20), 2 * DAY]
+    times = (starts[:, None] + [0, 1]).ravel()[:-1]
+    forecaster = taught(times, (["on", "off"] * len(starts))[:-1])
+    overdue = [row(forecaster, times[-1] + wait)["status"] == "overdue" for wait in (60, HOUR)]
+    assert overdue == [False, True]
+
+
 @pytest.mark.parametrize("make", [bursts, on_change, lambda rng: weekdays(4)])
 def test_a_record_goes_on_from_a_saved_state(make):
     times = make(np.random.default_rng(1))

@@ -193,9 +193,11 @@ void Track::ask_series(const Context& context) {
   Settings settings = context.settings;
   if (now_.kind == Kind::kOn) {
     settings.muted |= 1u << kWeek | 1u << kOpenings;  // a stuck run is not excused by the night
-    // However short a run is, its end may be as late as its start.
+    // However short a run is, its end may be as late as its start. A flurry of restarts is no guide
+    // to that, so the wait is at least the mean one.
     if (series_[0] && settings.grace == 0) {
-      const double wait = series_[0]->usual();
+      const double mean = (now_.began - now_.first) / static_cast<double>(now_.events / 2 + 1);
+      const double wait = std::max(series_[0]->usual(), mean);
       const Terms terms{.second = context.second(now_.zone), .usual = wait};
       const double late = leeway({.scale = wait, .spread = wait}, terms);
       settings.min_grace = std::max(settings.min_grace, late);
