@@ -368,3 +368,20 @@ def test_the_phases_of_a_timer_have_names_that_differ():
     gains = LTDDM().fit(Events.from_times(times, "1s")).gains_
     assert not gains.duplicated(["stream", "kind", "unit", "given", "phase"]).any()
     assert gains["phase"].str.fullmatch(r"1 d 4 h 5\d min.*").any()
+
+
+@pytest.mark.parametrize(("rate", "when"), [(0.03, "before drug starts"), (0.075, "drug starts")])
+def test_a_mild_effect_of_a_stimulus_is_told(rate, when):
+    rng, dosed = np.random.default_rng(0), np.arange(60) % 2 == 1
+    trials = [Events.from_array(rng.random(2000) < (rate if x else 0.05), ["cell"]) for x in dosed]
+    [line] = said(trials, stimuli=[Events.from_array(np.full(2000, x), ["drug"]) for x in dosed])
+    ratio = re.fullmatch(rf"cell is (\S+) times as likely to start .*{when} as otherwise", line)[1]
+    assert float(ratio) == pytest.approx(max(rate / 0.05, 0.05 / rate), abs=0.15)
+    assert ("before" in line) == (rate < 0.05)
+
+
+def test_the_last_of_hundreds_of_events_is_no_ending():
+    rng = np.random.default_rng(0)
+    times = [{name: rng.uniform(0, 10, 200) for name in "ab"} for _ in range(12)]
+    lines = said([Events.from_times(one, step=0.001) for one in times])
+    assert len(lines) >= 2 and not any("ends after" in line for line in lines)

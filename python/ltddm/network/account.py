@@ -23,6 +23,7 @@ OPEN = 0.02  # a range is open at an end if the exposure beyond is under this sh
 WIDE, LONG_TAIL = 20, 5  # and if its ends differ by this factor, for the lower and the upper
 TRIVIAL = 0.1  # a timer's strength, in nats for each event
 MOST_ENDINGS, RARE_ENDING = 5, 0.03  # the second is a share of all that end
+CHANCE_ENDING = 0.02  # a stream that is last in a smaller share of its events only happens to be
 
 
 def describe(fitted: Fitted) -> str:
@@ -104,6 +105,8 @@ def _finding(inputs: Inputs, mark: Mark, finding: _core.Finding) -> str:
 def _condition(inputs: Inputs, mark: Mark, condition: _core.Condition, exposure: float) -> str:
     timer, ranges = condition.timer, condition.ranges
     scale, words = Scale(inputs, timer), timer.words
+    if ranges[0][0] == math.inf:
+        return timers.worded("before {}", inputs, timer, mark)
     if words.zero and ranges[-1][1] <= 0:
         return timers.worded(words.zero, inputs, timer, mark)
     if ranges == [(0, 0)] and timer.unit == Unit.steps and len(timer.marks) == 1:
@@ -138,8 +141,8 @@ def _endings(fitted: Fitted) -> Iterator[str]:
     """The streams with which most trials end, and how often each is the last when it comes."""
     lasts, starts = np.array(fitted.core.last_counts(), float).reshape(2, -1)
     for stream in np.argsort(-lasts, kind="stable")[:MOST_ENDINGS].tolist():
-        if (share := lasts[stream] / lasts.sum()) >= RARE_ENDING:
-            often = min(lasts[stream] / max(starts[stream], 1), 1)
+        share, often = lasts[stream] / lasts.sum(), min(lasts[stream] / max(starts[stream], 1), 1)
+        if share >= RARE_ENDING and often >= CHANCE_ENDING:
             yield (
                 f"a case ends after {fitted.inputs.streams[stream]} {often:.0%} of the time, which "
                 f"makes {share:.0%} of all endings"

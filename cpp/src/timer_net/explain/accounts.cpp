@@ -12,9 +12,16 @@ namespace ltddm::timer_net {
 namespace {
 
 constexpr std::size_t kFewestEvents = 4, kMostFindings = 3, kMostDates = 3;
-constexpr double kLeastNats = 0.04;  // for each event
-// Beside stronger findings, another must add so many nats for each event, and this share of theirs.
-constexpr double kLeastAdded = 0.1, kLeastAddedShare = 0.15;
+
+// In nats for each event: what a finding must tell, and what it must add to stronger ones.
+struct Bar {
+  double least, added;
+};
+// Faint findings are said only if there are no others. A rate that is 1.3 times as high for half of
+// the time tells about 0.01.
+constexpr Bar kPlain{0.04, 0.1}, kFaint{0.01, 0.01};
+constexpr double kLeastAddedShare = 0.15;  // of what the stronger ones tell
+
 constexpr double kClearly = 1.1;    // the factor on the nats by which one finding says more
 constexpr double kMostly = 0.75;    // the share of the events of a gist, or of a time of day
 constexpr double kAlways = 0.95;    // and of a date in a timetable
@@ -22,6 +29,8 @@ constexpr double kGistDensity = 2;  // the least share of events over share of e
 // Factors on the nats, by which the plainer of two findings that tell alike is said: a span's own
 // length before a cue, and a cue before an interval or a finding that names no source.
 constexpr double kSpanFavour = 1.2, kIntervalFavour = 0.9, kVagueFavour = 0.6;
+
+const Ranges kNotYet{{kNever, kNever}};  // the reading of a timer whose cue has not come
 
 struct Candidate {
   Finding finding;
@@ -34,12 +43,13 @@ struct Candidate {
 class Accountant {
  public:
   Accountant(const Network& network, const Circuit& circuit, std::span<const Track> tracks,
-             std::span<const Timer> timers, const Readings& readings, int output)
+             std::span<const Timer> timers, const Readings& readings, int output, Bar bar)
       : network_(network),
         circuit_(circuit),
         tracks_(tracks),
         timers_(timers),
         output_(output),
+        bar_(bar),
         whole_(readings, output) {}
 
   // The calendar, the cues and the features are apart, so that none crowds out another.
@@ -55,7 +65,7 @@ class Accountant {
         (dial.primitive == Feature::kNumber ? features : cues).push_back(std::move(*one));
       }
     }
-    std::vector<Candidate> said = telling(calendar(inquiry, on_wall), kLeastNats);
+    std::vector<Candidate> said = telling(calendar(inquiry, on_wall), bar_.least);
     const bool timetabled = !said.empty() && explains_interval(said[0].finding);
     // Beside a timetable, an interval mostly repeats it, and must not hide a cue.
     const bool has_times = !said.empty() && is_time(said[0].dial) && said[0].finding.kept;
@@ -71,7 +81,7 @@ class Accountant {
     };
     for (auto* some : {&cues, &features}) {
       std::ranges::stable_sort(*some, {}, rank);
-      std::ranges::move(telling(std::move(*some), kLeastAdded), std::back_inserter(said));
+      std::ranges::move(telling(std::move(*some), bar_.added), std::back_inserter(said));
     }
     std::ranges::stable_sort(said, std::greater{}, &Candidate::weight);
     if (said.size() > kMostFindings) said.erase(said.begin() + kMostFindings, said.end());
@@ -149,16 +159,26 @@ class Accountant {
     return {view(network_, circuit_, timers_[timer]), std::move(ranges), below, above};
   }
 
+  // Whether a stimulus lowers the rate, so that the time before it tells more than any after it.
+  bool holds_back(int timer, const Ranges& after, double independent) const {
+    const Dial& dial = timers_[timer].dial;
+    if (!lead(network_, circuit_, dial) || dial != Clock::since(dial.of)) return false;
+    const double nats = whole_.within(timer, kNotYet).nats();
+    return nats * independent > kConvincingNats && nats > whole_.within(timer, after).nats();
+  }
+
   std::optional<Candidate> alone(int timer, double independent) const {
     const Dial& dial = timers_[timer].dial;
-    const Ranges ranges = whole_.dense(timer, independent, order_of(dial));
+    Ranges ranges = whole_.dense(timer, independent, order_of(dial));
+    const bool is_before = holds_back(timer, ranges, independent);
+    if (is_before) ranges = kNotYet;
     if (ranges.empty()) return {};
     const Region part = whole_.within(timer, ranges);
     Finding found{{condition(whole_, timer, ranges)}, part.share(), part.exposure()};
-    if (part.nats() < kLeastNats) return {};
+    if (part.nats() < bar_.least) return {};
     if (is_gist(dial) && found.share < std::max(kMostly, kGistDensity * found.exposure)) return {};
     const bool cued = dial.has(kRuns) && dial.has(kOfMark) && !is_own(dial) && !is_gist(dial);
-    if (cued && dial.kind().unit != Unit::count) {
+    if (cued && !is_before && dial.kind().unit != Unit::count) {
       const double followed = distinct(part, [&](const Readings::Moment& moment, int event) {
         return std::pair(moment.track, std::round(moment.step - part.whole->values[timer][event]));
       });
@@ -189,7 +209,7 @@ class Accountant {
       const Ranges ranges = region.dense(timer, independent(timer), order_of(dial));
       const Region part = region.within(timer, ranges);
       if (part.share() < (time ? kMostly : kAlways) * region.share()) continue;
-      if (part.nats() > (best ? best->part : region).nats() + kLeastNats)
+      if (part.nats() > (best ? best->part : region).nats() + kPlain.least)
         best = {timer, ranges, part};
     }
     return best;
@@ -279,6 +299,7 @@ class Accountant {
   std::span<const Track> tracks_;
   std::span<const Timer> timers_;
   int output_;
+  Bar bar_;
   Region whole_;
 };
 
@@ -309,8 +330,13 @@ void add_accounts(const Network& network, const Circuit& circuit, std::vector<Ac
       }
     }
     if (own.events.size() < kFewestEvents) continue;
-    const Accountant accountant(network, circuit, tracks, timers, readings, output);
-    for (Candidate& one : accountant.findings(inquiries[output], wanted[output])) {
+    const Accountant accountant(network, circuit, tracks, timers, readings, output, kPlain);
+    std::vector<Candidate> found = accountant.findings(inquiries[output], wanted[output]);
+    if (found.empty() && !inquiries[output].driving.empty()) {
+      found = Accountant(network, circuit, tracks, timers, readings, output, kFaint)
+                  .findings(inquiries[output], wanted[output]);
+    }
+    for (Candidate& one : found) {
       if (account.findings.empty()) account.nats = one.weight;
       account.findings.push_back(std::move(one.finding));
     }
