@@ -807,3 +807,16 @@ def test_any_table_is_read_or_refused(tmp_path_factory, table, separator, option
             assert ltddm.read(path, **options).names
     except ValueError as error:
         assert "any.csv" in str(error)
+
+
+@pytest.mark.parametrize("last", ["duration (msec): 1000", "interval = 5", "level (dB): 76.4"])
+def test_a_setting_in_a_comment_is_no_title(read, last):
+    with pytest.warns(UserWarning, match="left out lines 1 to 2 above the table"):
+        events = read(f"# mode: 3\n# {last}\n10\n25\n31\n47\n", "spikes.txt")
+    assert events.to_frame()["start"].tolist() == [10, 25, 31, 47]
+
+
+def test_a_folder_of_logs_is_not_taken_for_damaged_parquet(tmp_path):
+    (tmp_path / "syslog.1").write_text("Mar  1 02:00:07 db backup[4]: done\n")
+    with pytest.raises(ValueError, match=r"no Parquet files: .* join rotated logs"):
+        ltddm.read(tmp_path)

@@ -16,6 +16,7 @@ import pyarrow as pa
 import python_calamine as calamine
 
 from ltddm.errors import BadType, BadValue, listed
+from ltddm.io.table import foreign
 from ltddm.io.table.chunks import text_grid
 from ltddm.io.table.grid import LEVELS, Grid, Scan
 from ltddm.io.table.header import HEAD, find_header
@@ -42,6 +43,11 @@ def suffix(path: Path) -> str:
 def file_grid(path: Path, schema: Schema, scan: Scan) -> Grid:
     """Any extension that names no other format is text."""
     if path.is_dir():
+        if not any(map(_is_parquet, filter(Path.is_file, path.rglob("*")))):
+            raise BadValue(
+                "the folder has no Parquet files: give one file, or first join rotated logs into "
+                "one, oldest first"
+            )
         return _parquet(path)
     unpack = PACKED.get(packing := path.suffix.lower())
     faults = BADLY_PACKED if unpack else ()
@@ -112,6 +118,11 @@ def _has_values(row: list[str]) -> bool:
     return any(looks(cell) not in ("text", "empty") for cell in row)
 
 
+def _is_parquet(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(foreign.PARQUET)) == foreign.PARQUET
+
+
 def _parquet(source: Path | IO[bytes]) -> Grid:
     """A file, or a folder of them, which has every column that any of its files has."""
     from pyarrow import dataset, parquet  # which are slow to import
@@ -123,8 +134,7 @@ def _parquet(source: Path | IO[bytes]) -> Grid:
             return frame_grid(parquet.read_table(source, **unit))
         form = dataset.ParquetFileFormat(**unit)
         files = dataset.dataset(source, format=form).get_fragments()
-        if not (schemas := [file.physical_schema for file in files]):
-            raise BadValue("the folder has no Parquet files")
+        schemas = [file.physical_schema for file in files]
         whole = pa.unify_schemas(schemas, promote_options="permissive")
         # A subfolder's name stays text, as job=007 must, unless the files have that column too.
         names = {part.name.split("=")[0] for part in source.rglob("*=*") if part.is_dir()}

@@ -17,6 +17,7 @@ _WORDS = {"text", "state"}  # the kinds of cell that may be titles
 _UNIT = re.compile(
     r"(?i)[\[(].*[\])]|[mµun]?s|secs?|seconds|min|h|ts|utc|[ymdhs]+([-/.: ][ymdhs]+)+"
 )
+_SETTING = re.compile(r"#[^:=]*(: |=)")  # a comment such as "# duration (ms): 1000"
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt):?|\(\d+ rows?( affected)?\)")
 
 
@@ -119,6 +120,7 @@ def _find(rows: list[Row], body: _Body, first: int) -> int | None:
     # The fullest row above the data is its header. One that leaves columns bare is a title.
     needed = max(len(cells) - 1, min(len(cells), 2))
     full = [k for k in range(first) if sum(map(bool, rows[k])) >= needed]
+    full = [k for k in full if needed > 1 or not _SETTING.match(rows[k][0])]
     # Below a full row, one such as "n/a,1" is data with a flaw, and not titles.
     flawed = full and not all(re.fullmatch("[0-9]+", cell) for cell in cells)
     if alone or not body.kinds or (not flawed and _numbers_columns(rows[first], rows[first + 1 :])):
