@@ -97,6 +97,16 @@ def test_generate_goes_on_from_a_file(run, months):
     assert end <= table.start.min() < table.end.max() <= end + pd.Timedelta(48, "h")
 
 
+def test_generate_may_simulate(run):
+    times = np.random.default_rng(0).gamma(4, 5, 500).cumsum().round()
+    pd.DataFrame({"time": times}).to_csv("spikes.csv", index=False)
+    run("fit spikes.csv -o cell")
+    drawn = json.loads(run("generate cell --simulate --steps 9000 --seed 3 --format json").out)
+    [same] = ltddm.load("cell").simulate(9000, seed=3)
+    assert [row["start"] for row in drawn] == same.to_frame()["start"].tolist()
+    assert np.diff([row["start"] for row in drawn]).std() == pytest.approx(10, rel=0.2)
+
+
 def test_stimuli_and_trials(run):
     for k, tone in enumerate([5, 30, 17, 42]):
         rows = f"tone,{tone},{tone + 12}\nfood,{tone + 10},{tone + 12}\n"

@@ -32,6 +32,12 @@ def test_forecast_prints_a_table_and_a_picture_and_exits_1_if_overdue(cli, jobs,
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_people_see_the_alarms_first(jobs):
+    jobs.write_text(jobs.read_text().replace("$stopped$", "stopped"))
+    lines = CliRunner().invoke(forecast, [str(jobs)]).stdout.splitlines()
+    assert [line.split()[0] for line in lines[2:]] == ["stopped", "hourly"]
+
+
 def test_the_table_shows_large_times_precisely(tmp_path):
     pd.DataFrame({"time": 1.7e9 + np.arange(30) / 4}).to_csv(tmp_path / "a.csv", index=False)
     done = CliRunner().invoke(forecast, [str(tmp_path / "a.csv"), "--time-format", "number"])

@@ -56,6 +56,7 @@ OPTIONS = {
     "predict model log.csv --known log.csv": "fitted without --known: leave it out",
     "predict model log.csv --step 1h": "own step of 1 min: leave out --step",
     "fit log.csv -o new --step 1min --within 1s": "at least one step, which is 1 min",
+    "generate model --simulate --noise 0.1": "leave out --noise",
     "generate model --seed 1": "add --noise",
     "generate model --allow-silent": "file of --prime",
     "generate model --stimuli log.csv": "leave out --stimuli",

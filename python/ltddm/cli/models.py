@@ -151,17 +151,20 @@ def played(
     allow_silent: bool,
     reading: Reading,
     noise: float | None,
+    simulate: bool,
     seed: int | None,
 ) -> Any:
-    """What a saved network generates."""
+    """What a saved network generates, or simulates."""
     model = load_network(model_file, known, reading)
     inputs, core = model.fitted_.inputs, model.fitted_.core
     if not (prime or stimuli) and (unused := reading.keys() - (_SPELLING if known else ())):
         raise BadValue(f"`{min(unused)}` needs a file to read: --prime or --stimuli")
     if allow_silent and not prime:
         raise BadValue("--allow-silent is for the file of --prime: give that, or leave it out")
-    if seed is not None and noise is None:
-        raise BadValue("--seed only makes the noise repeatable: add --noise, or leave it out")
+    if simulate and noise is not None:
+        raise BadValue("--simulate has the spread that was fitted: leave out --noise")
+    if seed is not None and noise is None and not simulate:
+        raise BadValue("--seed only repeats what is random: add --noise or --simulate")
     if inputs.stimuli and not stimuli:
         names = listed(inputs.stimuli)
         raise BadValue(f"the model was fitted with stimuli ({names}): give their file as --stimuli")
@@ -178,6 +181,8 @@ def played(
     given, earlier = None, read_prime(model, prime, reading, allow_silent)
     if stimuli:
         given = Events.from_log(read_like(model, stimuli, reading)).select(inputs.stimuli)
+    if simulate:
+        return model.simulate(steps, seed=seed, stimuli=given, prime=earlier)[0]
     return model.generate(steps, noise or 0.0, seed, stimuli=given, prime=earlier)
 
 

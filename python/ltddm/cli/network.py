@@ -203,7 +203,8 @@ def surprises(
 @click.option("--steps", type=int, help="How many steps; by default, as many as in training.")
 @click.option("--length", type=number_or_text, metavar="TIME", help="Or how long, such as 12h.")
 @click.option("--noise", type=float, help="How much the spans vary: 0.15 is usual for animals.")
-@click.option("--seed", type=int, help="Makes the noise repeatable.")
+@click.option("--simulate", is_flag=True, help="Draw the events from the fitted law instead.")
+@click.option("--seed", type=int, help="Makes the noise, or the simulation, repeatable.")
 @click.option("--stimuli", type=INPUT, help="A file with the stimuli, if the model has any.")
 @click.option("-o", "--output", type=OUTPUT, help="Write a table, or .mid, by its extension.")
 @_prime_option
@@ -215,12 +216,14 @@ def generate(output: Path | None, plot: Path | None, style: str | None, **asked:
     """Let a model play by itself.
 
     It starts where its training data did. A row has a stream, and the start and end of an ON span.
+    It plays the usual waits, so for events with the data's own rate and spread give --simulate.
 
     \b
     Examples:
       ltddm generate song.ltddm -o played.mid
       ltddm generate pumps.ltddm --prime february.csv --length 24h --plot tomorrow.png
       ltddm generate rat.ltddm --stimuli tones.csv --noise 0.15 --seed 1 --format csv
+      ltddm generate neurons.ltddm --simulate --length 13 -o trial.csv
     """
     from ltddm.cli import models
     from ltddm.io import music

@@ -14,6 +14,7 @@ from ltddm.forecast import backtest
 from ltddm.forecast.clocks import Lengths, in_zone, is_date, local_zone, typical, wall_time
 from ltddm.forecast.forecaster import Forecaster
 from ltddm.forecast.outlets import resume
+from ltddm.forecast.results import ALARMS
 from ltddm.forecast.watch import judged_at
 from ltddm.io import Schema, read_switches
 
@@ -150,7 +151,8 @@ def _moment(now: float | str, like: Any) -> Any:
 
 
 def for_people(table: pd.DataFrame) -> pd.DataFrame:
-    """Fewer digits and columns, to fit a terminal."""
+    """Fewer digits and columns, to fit a terminal, and the alarms first."""
+    table = table.sort_values("status", key=lambda status: ~status.isin(ALARMS), kind="stable")
     table = table.round({"error_pct": 1, "in_band_pct": 0})
     table = table.drop(columns=["duplicates", "out_of_order", "plain_error"], errors="ignore")
     for name in ("earliest", "latest"):
