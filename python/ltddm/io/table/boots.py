@@ -52,7 +52,7 @@ class Boots:
         counts = ~idle & (new := since == _NEVER)[stream]
         np.minimum.at(since, stream[counts], at[counts])
         self.since |= {log.names[k]: int(since[k]) for k in np.flatnonzero(new & (since < _NEVER))}
-        return rows[idle & (at < since[stream])]
+        return np.compress(idle & (at < since[stream]), rows)
 
     def _booting(self, cells: pd.DataFrame, places: Ints, at: Ints) -> Mask:
         codes, hosts = pd.factorize(cells["host"])
