@@ -137,6 +137,17 @@ def test_customers_who_bought_once_long_ago_have_left():
     assert "00:00" not in model.describe() and set(model.forecast(cases[:1])["kind"]) == {"on"}
 
 
+def test_a_case_has_ended_unless_something_more_will_come():
+    rng, rows = np.random.default_rng(0), []
+    for case, opened in enumerate(openings(rng, 1000, days=10)):
+        steps = [step for step in "abcdef" if rng.random() < 0.5]
+        times = opened + pd.to_timedelta(rng.integers(10, 600, 6).cumsum(), "min")
+        rows += zip(itertools.repeat(case), steps, times)
+    cases = read_trials(table([row for row in rows if row[2] < START + 10 * DAY]), trial="case")
+    outlook = LTDDM().fit(cases).outlook(cases, within="100D")
+    assert (outlook["ended"] + outlook["chance"]).to_numpy() == pytest.approx(1, abs=0.002)
+
+
 def test_a_backtest_tells_a_model_that_knows_of_endings_from_one_that_does_not():
     cases = read_trials(customers(), trial="case")
     right, wrong = (m.fit(cases).evaluate(cases, within="90D") for m in (LTDDM(), TDDM()))

@@ -1,5 +1,7 @@
 // `outlook`: whether a trial has ended, what comes next in it, and how long it has left.
 
+#include <numeric>
+
 #include "timer_net/play/first_steps.hpp"
 #include "timer_net/play/outlook.hpp"
 #include "timer_net/play/race.hpp"
@@ -98,18 +100,21 @@ std::vector<Prospect> prospects(const Network& network, const Sequence& sequence
     control.report(static_cast<double>(moment) / static_cast<double>(questions.at.size()));
     const auto now = static_cast<double>(state.elapsed + at);
     followers.run_to(state.elapsed + at);
-    const double ended = followers.ended(now);
+    const double over = followers.ended(now);
     const Race::Finish finish = race.run(now, now + horizon, leads, now + questions.within);
+    // A trial that stays silent up to the horizon has ended too.
+    const double wakes = network.ending ? std::accumulate(leads.begin(), leads.end(), 0.0) : 1;
+    const double ended = 1 - (1 - over) * std::min(wakes, 1.0);
     Band lasts{now, now, now};
     if (ended < 1 - outside) {
       if (!lives) lives.emplace(followers, futures_for(questions.coverage, kLeastFutures), control);
       lives->run(now, now + horizon);
       share_ties(lives->firsts, now + horizon, false, leads);
-      lasts = network.ending ? band_of(lives->lasts, questions.coverage, {ended, now}) : Band{};
+      lasts = network.ending ? band_of(lives->lasts, questions.coverage, {over, now}) : Band{};
     }
     const auto likeliest = std::ranges::max_element(leads) - leads.begin();
     found.push_back({moment, ended, likeliest / 2, static_cast<double>(at) + (finish.median - now),
-                     (1 - ended) * finish.chance, lasts.median - now, lasts.earliest - now,
+                     (1 - over) * finish.chance, lasts.median - now, lasts.earliest - now,
                      lasts.latest - now});
   }
   return found;
