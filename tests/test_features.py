@@ -178,6 +178,30 @@ def test_a_shop_that_is_known_to_be_shut_gets_no_sale(spelling):
     assert "sale does not start when shop is" in model.describe()
 
 
+def test_a_known_table_is_the_same_from_an_index_a_column_of_text_or_a_file(tmp_path):
+    opening = pd.Series(np.arange(40) % 5 > 0, pd.date_range(START, periods=40), name="open")
+    events = sales(np.random.default_rng(0), opening[:30])
+    model, eves = LTDDM().fit(events, known=opening), opening.index[30:38]
+    written = pd.DataFrame({"open": opening.array, "date": opening.index.astype("str")})
+    written.to_csv(tmp_path / "days.csv", index=False)
+    for known in (written, ltddm.io.read_known(tmp_path / "days.csv")):
+        rows = model.count(events, "1D", eves, known=known)
+        pd.testing.assert_frame_equal(rows, model.count(events, "1D", eves))
+    both = pd.concat([written.assign(town="Ayr"), written.assign(town="Ely")], ignore_index=True)
+    with pytest.raises(InputError, match=r"several rows for .*, which differ in 'town'"):
+        model.count(events, "1D", known=both)
+
+
+def test_events_may_go_on_past_the_known_table_if_the_question_does_not():
+    opening = pd.Series(np.arange(40) % 5 > 0, pd.date_range(START, periods=40), name="open")
+    events, eves = sales(np.random.default_rng(0), opening), opening.index[20:28]
+    model = LTDDM().fit(past := events.between(end=opening.index[29]), known=opening[:30])
+    pd.testing.assert_frame_equal(model.count(events, "1D", eves), model.count(past, "1D", eves))
+    for ask in (model.forecast, model.outlook, model.score):
+        with pytest.raises(InputError, match="what is known ahead ends at"):
+            ask(events)
+
+
 def test_a_question_past_the_known_table_is_refused():
     opening = pd.Series(np.arange(40) % 5 > 0, pd.date_range(START, periods=40), name="open")
     events = sales(np.random.default_rng(0), opening[:30])

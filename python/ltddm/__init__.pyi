@@ -1,4 +1,6 @@
 from . import datasets as datasets
+from . import errors as errors
+from . import io as io
 from .data.events import Events as Events
 from .data.reading import read as read
 from .data.reading import read_trials as read_trials

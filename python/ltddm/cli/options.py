@@ -111,7 +111,7 @@ format_option = click.option(
 known_option = click.option(
     "--known",
     type=INPUT,
-    help="A table of what is known ahead, with its times in the first column.",
+    help="A table of what is known ahead, with a column of times.",
 )
 holidays_option = click.option(
     "--holidays", metavar="PLACE", help="Allow for the public holidays of a place, such as DE-BY."

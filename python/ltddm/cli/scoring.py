@@ -61,11 +61,14 @@ def held_back(
 
 
 def _usual_wait(events: Any) -> int:
-    """The median steps from one event to the next, to two digits, if a test has room for that."""
+    """The mean steps from one event to the next, to two digits, if a test has room for that.
+
+    Where events come in bursts, the median would be a few seconds, about which nobody asks.
+    """
     trials = as_trials(events)
     waits = np.concatenate([np.diff(np.unique(one.spans.on)) for one in trials])
     longest = max(one.watched or one.n_steps for one in trials)
-    return min(int(float(f"{np.median(waits):.2g}")), longest // 2) if len(waits) else 0
+    return min(int(float(f"{waits.mean():.2g}")), longest // 2) if len(waits) else 0
 
 
 def read_pair(truth_file: Path, told_file: Path, reading: Reading) -> tuple[Events, Prediction]:

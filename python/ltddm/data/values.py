@@ -37,7 +37,8 @@ class Columns:
             else:
                 codes, values = pd.factorize(column)
                 cells[:, place] = np.where(codes < 0, np.nan, codes)
-                categories.append(tuple(map(str, values)))
+                flags = pd.api.types.infer_dtype(values) == "boolean"  # spelt as the reader does
+                categories.append(tuple(str(v).lower() if flags else str(v) for v in values))
         return cls(tuple(map(str, table.columns)), tuple(categories)), cells
 
     @classmethod

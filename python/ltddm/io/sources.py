@@ -20,6 +20,7 @@ from ltddm.io.table import dates, events, formats, values
 from ltddm.io.table.grid import Grid, Scan, ask
 from ltddm.io.table.infer import infer
 from ltddm.io.table.rows import parse
+from ltddm.io.table.sample import sample
 from ltddm.io.table.schema import CLOCKS, NUMBERS, Options, Schema, checked
 from ltddm.io.table.words import name
 
@@ -56,13 +57,18 @@ def read_log(source: Any, *, schema: Schema | None = None, **options: Any) -> Ev
         return _with_clock(events.spans(rows), **clock)
 
 
-def read_known(path: Path, **options: Any) -> pd.DataFrame:
-    """A table of values, indexed by the times in its first column. It takes `read`'s options."""
-    with _table(path, checked(options), None, Scan()) as grid:
-        time, *values = grid.cells.columns
-    if not values:
-        raise BadValue(f"{path} needs a column of times, and then columns of what is known")
-    log = read_log(path, time=time, features=values, instants=True, **options)
+def read_known(source: Any, **options: Any) -> pd.DataFrame:
+    """A table of values, indexed by its first column of dates, or else by its first column.
+
+    It takes `read`'s options.
+    """
+    with _table(source, checked(options), None, Scan()) as grid:
+        values = list(grid.cells.columns)
+        if len(values) < 2 or grid.cells.empty:
+            raise BadValue("what is known ahead needs rows of a time, and of values beside it")
+        dated = (c.title for c in sample(grid.cells) if c.kind == "date")
+        values.remove(time := next(dated, values[0]))
+    log = read_log(source, time=time, features=values, instants=True, **options)
     assert log.features is not None
     return log.features.set_axis(log.on)
 

@@ -76,10 +76,12 @@ class Fitted:
             )
         return type(self)(inputs, self.core.learned(settings, _core.Trials(*data), control))
 
-    def call(self, data: Block, prime: Any, control: _core.Control) -> Call:
-        """For a verb that runs over data."""
+    def call(self, data: Block, prime: Any, control: _core.Control, asking: bool = False) -> Call:
+        """For a verb that runs over data. One that is `asking` needs it only up to its moments."""
         core, data = self._primed(data, prime, control)
-        data = _checked(self.inputs.placed(data), core.has_rates, core.known_end)
+        data = _checked(
+            self.inputs.placed(data), core.has_rates, None if asking else core.known_end
+        )
         if prime is not None and _overlaps(core, first := data.trials[0]):
             raise BadValue(
                 f"prime must end by the time that the data starts ({first.start}), but it runs to "
@@ -169,7 +171,7 @@ def _checked(data: Block, has_rates: bool, known_end: int | None) -> Block:
             )
     if known_end is not None:
         last = max(one.clock.first + one.n_steps - 1 for one in data.trials)
-        check_reach(known_end, last, data.trials[0].clock.at(0), "the data")
+        check_reach(known_end, last, data.trials[0].clock.at(0), "the data", "end the data there")
     return data
 
 

@@ -10,7 +10,8 @@ from ltddm.data.clock import Clock
 from ltddm.data.given import as_pandas
 from ltddm.data.times import Times, as_times
 from ltddm.data.values import Cells, Columns
-from ltddm.errors import BadType, BadValue
+from ltddm.errors import BadType, BadValue, listed
+from ltddm.io import read_known
 
 
 class Known(NamedTuple):
@@ -22,18 +23,16 @@ class Known(NamedTuple):
 
     @classmethod
     def of(cls, table: Any, clock: Clock) -> Self:
-        """From a frame that is indexed by time, or else has one column of datetimes."""
+        """From a frame that is indexed by time, or else has a column of times."""
         if isinstance(table := as_pandas(table), pd.Series):
             table = table.to_frame("known" if table.name is None else table.name)
         if not isinstance(table, pd.DataFrame):
             raise BadType(f"known must be a table indexed by time, not {type(table).__name__}")
-        dated = [
-            name
-            for name, column in table.items()
-            if name == "time" or pd.api.types.infer_dtype(column).startswith("date")
-        ]
-        if len(dated) == 1 and table.index.name is None and table.index.dtype.kind == "i":
-            table = table.set_index(dated[0])
+        if table.index.name is None and table.index.dtype.kind == "i":
+            if clock.dated:
+                table = read_known(table)
+            elif "time" in table:
+                table = table.set_index("time")
         if len(table) < 2 or table.columns.empty:
             raise BadValue(
                 "known needs a column of values, and at least two rows: the last row holds for as "
@@ -43,9 +42,12 @@ class Known(NamedTuple):
         if (times.dtype.kind == "M") != clock.dated:
             raise BadValue(f"known must be indexed by time, in {clock.sort} as the events are")
         if times.has_duplicates:
+            time = times[times.duplicated()][0]
+            apart = [str(name) for name, own in table[times == time].items() if own.is_unique]
+            differ = f", which differ in {listed(apart, 3)}" if apart else ""
             raise BadValue(
-                f"known has more than one row for {times[times.duplicated()][0]}: keep one row for "
-                "each time, with a column for each thing that is known"
+                f"known has several rows for {time}{differ}: keep one row for each time, with a "
+                "column for each thing that is known"
             )
         order = times.argsort()
         return cls(times[order], *Columns.read(table.iloc[order]))
@@ -60,10 +62,10 @@ class Known(NamedTuple):
         return _core.Known(np.append(steps, end), columns.nominal, cells)
 
 
-def check_reach(end: int | None, last: float, clock: Clock, what: str) -> None:
+def check_reach(end: int | None, last: float, clock: Clock, what: str, way: str) -> None:
     """Refuse a step that is past the `end` of a known table."""
     if end is not None and last >= end:
         raise BadValue(
             f"{what} reaches {clock.time_at(int(last))}, but what is known ahead ends at "
-            f"{clock.time_at(end - 1)}: give a known table that goes on until then"
+            f"{clock.time_at(end - 1)}: give a known table that goes on until then, or {way}"
         )

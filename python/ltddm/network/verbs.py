@@ -148,7 +148,7 @@ class Verbs(Model):
              at stream kind  predicted
         0  34.0   tick   on       40.0
         """
-        with self._running(events, stimuli, prime, known) as call:
+        with self._running(events, stimuli, prime, known, asking=True) as call:
             targets = Targets.of(streams, call.data.trials[0].streams)
             return _ask(call, _core.Model.forecast, at, within, horizon, coverage, targets)
 
@@ -177,7 +177,7 @@ class Verbs(Model):
         0   2.0    0.0        8.0
         1  20.0    1.0        0.0
         """
-        with self._running(events, stimuli, prime, known) as call:
+        with self._running(events, stimuli, prime, known, asking=True) as call:
             return _ask(call, _core.Model.outlook, at, within, None, coverage, Targets((), []))
 
     def count(
@@ -203,7 +203,7 @@ class Verbs(Model):
         """
         if within is None:
             raise BadType("count needs the length of time to count over, such as within='1D'")
-        with self._running(events, stimuli, prime, known) as call:
+        with self._running(events, stimuli, prime, known, asking=True) as call:
             targets = Targets.of(streams, call.data.trials[0].streams)
             return _ask(call, _core.Model.count, at, within, None, coverage, targets)
 
@@ -395,9 +395,13 @@ class Verbs(Model):
             yield _core.Control(threads(self.n_jobs), report)
 
     @contextmanager
-    def _running(self, events: Any, stimuli: Any, prime: Any, known: Any) -> Iterator[Call]:
+    def _running(
+        self, events: Any, stimuli: Any, prime: Any, known: Any, asking: bool = False
+    ) -> Iterator[Call]:
         with self._control("Running") as control:
-            yield self.fitted_.knowing(known).call(Block.of(events, stimuli), prime, control)
+            yield self.fitted_.knowing(known).call(
+                Block.of(events, stimuli), prime, control, asking
+            )
 
     @contextmanager
     def _playing(self, n_steps: Step, stimuli: Any, prime: Any, known: Any) -> Iterator[Call]:
@@ -442,7 +446,7 @@ def _ask(
         reach = max(
             clock.count(length, "a length") if length else 0 for length in (within, horizon)
         )
-        check_reach(call.core.known_end, last + int(reach), clock, "the question")
+        check_reach(call.core.known_end, last + int(reach), clock, "the question", "ask earlier")
     rows = call.run(verb, questions=questions)
     moment = rows.pop("moment")
     if within is None:

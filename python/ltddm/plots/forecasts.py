@@ -118,6 +118,7 @@ def plot_counts(
         axes.yaxis.get_major_locator().set_params(integer=True)
         axes.set(xlim=(times[0], times[-1]), ylim=(0, None))
     look.name_time(axes, times[0], clock.timed)
+    figure.align_ylabels()
     title = f"Events in each window of {clock.spoken(window)}, as forecast when it began"
     figure.suptitle(title, x=0.02, ha="left", size=10)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper right", ncols=4)

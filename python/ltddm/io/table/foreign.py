@@ -9,7 +9,7 @@ PARQUET = b"PAR1"  # how such a file begins
 
 _EXPORT = "export its events as CSV, with a row for each"
 _BINARY = {  # how a file begins, what it is, and what to do
-    b"PK\x03\x04": ("a ZIP archive", "unpack it, or if it is a workbook name it .xlsx"),
+    b"PK\x03\x04": ("a ZIP archive", "name it .zip, or if it is a workbook .xlsx"),
     PARQUET: ("Parquet", "name it .parquet"),
     b"\x1f\x8b": ("compressed", "name it .gz"),
     b"\xfd7zXZ": ("compressed", "name it .xz"),

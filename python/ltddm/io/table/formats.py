@@ -3,6 +3,7 @@
 import gzip
 import io
 import lzma
+import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -23,16 +24,32 @@ from ltddm.io.table.header import HEAD, find_header
 from ltddm.io.table.schema import Schema
 from ltddm.io.table.values import is_text
 from ltddm.io.table.words import looks
+from ltddm.io.table.xes import xes_grid
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _PARQUET = (".parquet", ".pq")
+
+
+def _unzipped(raw: IO[bytes]) -> IO[bytes]:
+    """The one file of an archive, beside what a Mac hides in it."""
+    archive = zipfile.ZipFile(raw)
+    names = [one.filename for one in archive.infolist() if not one.is_dir()]
+    if len(names := [name for name in names if not Path(name).name.startswith(".")]) != 1:
+        raise zipfile.BadZipFile(f"it must hold one file, and has {listed(names) or 'none'}")
+    try:
+        return archive.open(names[0])
+    except RuntimeError as error:  # it has a password, or an unusual compression
+        raise zipfile.BadZipFile(f"{names[0]!r} must be unpacked first") from error
+
+
 PACKED: dict[str, Callable[[IO[bytes]], Any]] = {  # as logrotate may leave a log
     ".gz": gzip.open,
     ".xz": lzma.open,
+    ".zip": _unzipped,
     ".bz2": lambda raw: io.BufferedReader(pa.CompressedInputStream(raw, "bz2")),
     ".zst": lambda raw: io.BufferedReader(pa.CompressedInputStream(raw, "zstd")),
 }
-BADLY_PACKED = OSError, EOFError, zlib.error, lzma.LZMAError
+BADLY_PACKED = OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile
 _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
 
 
@@ -59,6 +76,8 @@ def file_grid(path: Path, schema: Schema, scan: Scan) -> Grid:
             return _parquet(io.BytesIO(file.read()))
         if kind == ".npy":
             return _npy(io.BytesIO(file.read()))
+        if kind == ".xes":
+            return xes_grid(file)
         grid = text_grid(file, raw, schema, scan)
     if kind == ".beats":  # the numbers beside the times count the beats of a bar
         grid.known = {"time": 1, "instants": True}

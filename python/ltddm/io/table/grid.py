@@ -38,13 +38,18 @@ class Grid:
     separator: str | None = None  # a hint of the locale
     utc: bool = False  # the format has its times in UTC, though they do not say so
     in_turn: bool = False  # lines depend on those above, so chunks cannot be split side by side
+    # Columns that share a title have their numbers added to it. This gives it as it was written.
+    namesakes: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         titles = [str(title).strip() for title in self.cells.columns]
         titles = ["" if title.startswith("Unnamed: ") else title for title in titles]
         titles = [title or f"column {k}" for k, title in enumerate(titles, 1)]
-        if repeated := [title for title, count in Counter(titles).items() if count > 1]:
-            raise BadValue(f"more than one column is titled {listed(repeated)}")
+        counts = Counter(titles)
+        for k, title in enumerate(titles):
+            if counts[title] > 1:
+                titles[k] = f"{title} (column {k + 1})"
+                self.namesakes[titles[k]] = title
         self.cells = self.cells.set_axis(titles, axis=1)
 
     def inherit(self, titles: tuple[str, ...]) -> None:

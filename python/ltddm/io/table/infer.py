@@ -11,7 +11,7 @@ import pandas as pd
 
 from ltddm.data.event_log import INSTANT, ON
 from ltddm.errors import BadValue, listed, warn
-from ltddm.io.table import dates, features, system, values, words
+from ltddm.io.table import dates, features, system, values, words, xes
 from ltddm.io.table.grid import Grid, NoRows, Scan, ask
 from ltddm.io.table.roles import Roles, titles
 from ltddm.io.table.sample import Sample, repeats, sample
@@ -50,7 +50,8 @@ def infer(
         if absent := [title for title in schema.features if title in lacking]:
             raise BadValue(f"the `features` include {listed(absent)}, which this table lacks")
     if afresh := bool(lacking) or not before:
-        known = {k: v for k, v in grid.known.items() if v and not (reshaped and k in SHAPE)}
+        implied = grid.known or xes.implied(grid.cells)
+        known = {k: v for k, v in implied.items() if v and not (reshaped and k in SHAPE)}
         kept = {name: getattr(before, name, None) for name in ("date_order", "zone", "intervals")}
         fresh = Schema(features=before.features, kinds=before.kinds) if before else Schema()
         schema = replace(fresh, utc=grid.utc).overridden(checked(kept | known) | options)
@@ -82,6 +83,14 @@ def infer(
     if roles.trial and roles.headed:  # the streams of trials are in order of name
         roles.value.sort(key=lambda c: c.title)
     named: Any = {role: titles(getattr(roles, role)) for role in (*ROLES, "outcome")}
+    guessed = {
+        title for role in named for title in named[role] if title not in getattr(schema, role)
+    }
+    if doubtful := [title for title in grid.namesakes if title in guessed]:
+        raise BadValue(
+            f"more than one column is titled {grid.namesakes[doubtful[0]]!r}: name the one that "
+            "you mean by its number, or give them different titles"
+        )
     if schema.jobs is not None:  # its `state` has all that the other columns say of failures
         named["outcome"] = () if schema.value else (system.STATE,)
     schema = replace(schema, **named, several=roles.is_several(roles.time))

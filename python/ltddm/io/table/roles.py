@@ -7,6 +7,8 @@ Throughout, `c` is the Sample of one column.
 from itertools import groupby, pairwise, takewhile
 from statistics import median
 
+import pandas as pd
+
 from ltddm.errors import BadValue, listed, warn
 from ltddm.io.table import values
 from ltddm.io.table import words as w
@@ -64,9 +66,19 @@ class Roles:
         self.empty = [c for c in columns if c.kind == "empty"]
         filled = [c for c in columns if c.kind != "empty"]
         self.filled = [c for c in filled if len(filled) == 1 or not self._counts(c)]
+        # A case's own dates, such as its deadline, are no part of the times of its events.
+        dated = [c for c in self.filled if c.kind == "date"]
+        if self.trial and len(own := [c for c in dated if self._is_of_trial(c)]) < len(dated):
+            self.filled = [c for c in self.filled if c in named or c not in own]
         if self.few and not self.headed and any(c.kind == "text" for c in filled[:2]):
             for c in filled[:2]:  # beside a stream's name, even 0 and 1 are times
                 c.kind = c.form
+
+    def _is_of_trial(self, c: Sample) -> bool:
+        """Whether all the rows of a trial have the same cell, in a table that is enough to tell."""
+        trials = self.trial[0].whole
+        pairs = pd.DataFrame({"trial": trials, "cell": c.whole}).drop_duplicates()
+        return pairs["trial"].is_unique and len(trials) - len(pairs) >= FEW
 
     def _is_index(self, c: Sample) -> bool:
         return (w.key(c.title) in w.INDEX or (c.title == "column 1" and self.headed)) and c.unique
@@ -434,7 +446,8 @@ class Roles:
             more = "" if self.stream else "name the `stream`, set `prices` for closing prices, "
             raise BadValue(f"cannot tell the use of {named}: {more}{_ADVICE}")
         else:
-            warn(f"each row is an event, and {named} is not used: {_ADVICE}")
+            verb = "is" if len(unused) == 1 else "are"
+            warn(f"each row is an event, and {named} {verb} not used: {_ADVICE}")
 
 
 def _is_labels(columns: Columns) -> bool:
