@@ -242,3 +242,23 @@ def test_a_warning_points_at_the_line_of_the_call():
     with pytest.warns(UserWarning, match="merges") as caught:
         model.predict(Events.from_times(close, step=0.1))
     assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_the_papers_network_plays_a_slow_stream_to_its_end():
+    """The bell waits only while the gate is open, which it is not for the first 6,000 ticks."""
+    starts = np.arange(6) * 40_000
+    spans = {
+        "tick": np.arange(0, 240_000, 4)[:, None] + [0, 1],
+        "tock": np.arange(0, 240_000, 4)[:, None] + [2, 3],
+        "gate": starts[:, None] + [24_000, 30_000],
+        "bell": starts[:, None] + [30_000, 30_001],
+    }
+    events = Events.from_spans(spans, 1)
+    model = TDDM().fit(events)
+    rates = model.rates_
+    rates.loc[[("bell", "off"), ("tock", "off")]] = 0
+    rates.loc[("bell", "off"), "cue gate"] = 1 / 6000
+    rates.loc[("tock", "off"), "cue tick"] = 1
+    model.rates_ = rates
+    rows = model.forecast(events, at=196_500).query("stream == 'bell'")
+    assert rows["predicted"].item() == pytest.approx(230_000, abs=5)

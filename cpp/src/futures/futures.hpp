@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/order.hpp"
+#include "ltddm/error.hpp"
 #include "ltddm/law.hpp"
 #include "paper_net/run/circuits.hpp"
 
@@ -59,6 +60,14 @@ inline std::size_t futures_for(double coverage, std::size_t least) {
   constexpr double kMostPairs = 1000;
   const double pairs = std::min(std::ceil(1 / (1 - coverage) - kRoundingOfShares), kMostPairs);
   return std::max(2 * static_cast<std::size_t>(pairs) - 1, least);
+}
+
+// Refuses a future that has played too many switches.
+inline void check_switches(std::size_t played) {
+  constexpr std::size_t kMostSwitches = 10'000'000;
+  require(played < kMostSwitches,
+          "a rare stream has still not come after 10,000,000 simulated switches of the others: "
+          "give a horizon, or ask only about the other streams");
 }
 
 struct Band {

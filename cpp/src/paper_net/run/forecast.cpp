@@ -10,8 +10,6 @@ namespace ltddm {
 namespace {
 
 constexpr std::size_t kLeastFutures = 255;
-// The switches that a future may play, and how many more for each unit of its circuit.
-constexpr std::size_t kMostPlayed = 4096, kMostPlayedForEachUnit = 16;
 
 // The wait for each stream's first switch of each kind, in each future from one moment. Threads may
 // note different futures at once.
@@ -107,8 +105,7 @@ class Future final : public Player {
         futures_(futures),
         random_(1 + number, plan.first_stream),
         owed_(outputs.size, 2),
-        unfinished_(outputs.size),
-        allowance_(kMostPlayed + kMostPlayedForEachUnit * (outputs.size + hidden.size)) {
+        unfinished_(outputs.size) {
     data_are_cues = false;
     for (std::size_t output = 0; output < outputs.size; ++output) {
       const SpanLaw law = plan.laws.of(output, outputs.is_on(output), whole[output]);
@@ -129,23 +126,9 @@ class Future final : public Player {
 
   void hidden_switched(std::size_t) override { spend(); }
 
-  // A slow stream among fast ones could take any number of their switches. So once the allowance
-  // is spent, each output that is still waiting goes on at the mean drift of its span.
-  void finish() override {
-    for (std::size_t output = 0; allowance_ == 0 && output < outputs.size; ++output) {
-      const bool on = outputs.is_on(output);
-      const double evidence = outputs.evidence[output], missing = outputs.need[output] - evidence;
-      const double wait = evidence > 0 ? missing / evidence * accumulator(output, 0) : kNever;
-      const double step = std::min(deadlines[output],
-                                   static_cast<double>(feed.now) + std::max(std::ceil(wait), 1.0));
-      note(output, on, step);
-      note(output, !on, step + std::ceil(plan_.laws.of(output, !on).typical_span()));
-    }
-  }
+  void finish() override {}
 
-  void spend() {
-    if (allowance_ > 0 && --allowance_ == 0) feed.stop();
-  }
+  void spend() { check_switches(++switches_); }
 
   void note(std::size_t output, bool on, double step) {
     futures_.note(number_, static_cast<std::int64_t>(plan_.first_stream + output), on, step + 1);
@@ -156,8 +139,23 @@ class Future final : public Player {
   Futures& futures_;
   Random random_;
   std::vector<int> owed_;  // the switches that each output has still to make
-  std::size_t unfinished_, allowance_;
+  std::size_t unfinished_, switches_ = 0;
 };
+
+// Hidden units can go round for ever without driving some output. So with no horizon, a switch is
+// never if it is many times further off than any stream usually waits, or has now waited.
+double default_horizon(std::span<const Plan> plans, const State& state) {
+  constexpr double kWaits = 100;
+  double longest = 1;
+  for (const Plan& plan : plans) {
+    for (std::size_t output = 0; const UnitState& unit : state[plan.first_stream].outputs) {
+      for (const bool on : {false, true})
+        longest = std::max(longest, plan.laws.of(output, on).typical_span() + unit.running[0]);
+      ++output;
+    }
+  }
+  return kWaits * longest;
+}
 
 }  // namespace
 
@@ -166,7 +164,6 @@ std::vector<Outlook> forecast_switches(const Network& network, const Sequence& s
                                        const Control& control) {
   check(network, sequence);
   check(questions, sequence);
-  const double reach = std::min<double>(std::max(questions.horizon, questions.within), kMaxSteps);
 
   const std::size_t count = futures_for(questions.coverage, kLeastFutures);
   std::vector<Plan> plans;
@@ -192,7 +189,10 @@ std::vector<Outlook> forecast_switches(const Network& network, const Sequence& s
     assess(network, part_of(sequence, from, at + 1), now, waiting);
 
     Sequence ahead = part_of(sequence, at, at + 1);
-    ahead.length = static_cast<Step>(reach);
+    const double horizon =
+        questions.horizon < kMaxSteps / 2 ? questions.horizon : default_horizon(plans, now);
+    ahead.length =
+        static_cast<Step>(std::min<double>(std::max(horizon, questions.within), kMaxSteps));
     Futures futures(sequence.streams.size(), count);
     if (ahead.length > 0) {
       for_each_circuit(network, {&ahead, 1}, stage(control, done, done + 1 / moments),

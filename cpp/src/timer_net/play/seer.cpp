@@ -3,7 +3,6 @@
 namespace ltddm::timer_net {
 namespace {
 
-constexpr std::size_t kMostSwitches = 10'000'000;  // in one future
 // After so many switches a future lets go of the streams that it no longer needs. It does so again
 // each time that they have doubled, or have grown by the most.
 constexpr std::size_t kFirstCheck = 32, kMostBetweenChecks = 1 << 14;
@@ -134,9 +133,7 @@ void Seer::play_future(std::span<const double> moments) {
 void Seer::advance(double last) {
   const auto waits = [&] { return unseen_ > 0 && ended == kNever; };
   while (waits() && !play(last) && waits()) {
-    require(switches_ < kMostSwitches,
-            "a rare stream has still not come after 10,000,000 simulated switches of the others: "
-            "give a horizon, or ask only about the other streams");
+    check_switches(switches_);
     control_.report(0);
     if (!has_ending()) let_go();
     next_check_ = switches_ + std::min(switches_, kMostBetweenChecks);
