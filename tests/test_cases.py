@@ -148,6 +148,18 @@ def test_a_case_has_ended_unless_something_more_will_come():
     assert (outlook["ended"] + outlook["chance"]).to_numpy() == pytest.approx(1, abs=0.002)
 
 
+@pytest.mark.parametrize(("typical", "spread"), [(9, 1), (8, 2)])
+def test_a_log_that_is_short_beside_its_waits_does_not_keep_most_cases_open(typical, spread):
+    rng, rows, now = np.random.default_rng(0), [], START + 40 * DAY
+    for case, opened in enumerate(openings(rng, 1000, days=40)):
+        waits = rng.lognormal(typical, spread, rng.geometric(0.5) - 1).clip(max=1e6).round()
+        rows += [(case, "call", opened + pd.Timedelta(minutes=t)) for t in [0, *waits.cumsum()]]
+    cases = read_trials(table([row for row in rows if row[2] < now]), trial="case")
+    still_open = len({case for case, _, time in rows if time >= now})
+    said = (1 - LTDDM().fit(cases).outlook(cases)["ended"]).sum()
+    assert said == pytest.approx(still_open, rel=0.35)
+
+
 def test_a_backtest_tells_a_model_that_knows_of_endings_from_one_that_does_not():
     cases = read_trials(customers(), trial="case")
     right, wrong = (m.fit(cases).evaluate(cases, within="90D") for m in (LTDDM(), TDDM()))

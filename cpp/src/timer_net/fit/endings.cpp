@@ -60,7 +60,7 @@ struct Wait {
 // last two.
 double hazard_beyond(std::span<const Wait> waits) {
   constexpr std::size_t kFewestWaiting = 10;  // for the hazard to be measured
-  constexpr double kSlowestFading = 0.9;
+  constexpr double kSlowestFading = 0.5;      // so that all the rest add no more than the last
   if (waits.empty()) return 0;
   const Step longest = waits[std::min(kFewestWaiting, waits.size()) - 1].steps;
   double last = 0, before = 0;
