@@ -235,3 +235,17 @@ def test_bursts_are_not_taken_for_a_calendar(seed):
     times = pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D").round("s")
     timers = LTDDM().fit(Events.from_times({"shock": times})).gains_["timer"]
     assert not timers.str.contains("month|week").any(), timers.unique()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_generate_keeps_the_rate_of_bursts_in_trials(seed):
+    rng = np.random.default_rng(seed)
+    gaps = np.where(
+        rng.random((12, 400)) < 0.75, rng.gamma(4, 8, (12, 400)), rng.exponential(150, (12, 400))
+    )
+    times = gaps.cumsum(axis=1)
+    trials = [
+        Events.from_times({"cell": own[own < 15_000]}, 1, start=0, end=15_000) for own in times
+    ]
+    played = LTDDM().fit(trials).generate(15_000)
+    assert played.n_events == pytest.approx(np.mean([one.n_events for one in trials]), rel=0.25)

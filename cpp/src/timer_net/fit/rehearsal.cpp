@@ -182,21 +182,24 @@ class Director {
   // An output's rate may come right once that of its cue has. So those that are timed least sharply
   // are marked first, and the sharp followers only if that did not help.
   void find_irregular() {
-    constexpr double kTolerance = 0.2, kToleranceInTrials = 0.7;  // as logs
+    constexpr double kTolerance = 0.2, kToleranceIfSparse = 0.7;  // as logs
+    constexpr double kRecurring = 10;                             // events in a trial
     constexpr double kLikeWorths = 1;                             // in nats
     constexpr int kRounds = 3;
     const double switches =
         std::max(kSwitchesAtMedians * outputs_, std::min(events_, kLeastSwitches));
     for (int round = 1; round <= kRounds; ++round) {
       std::vector<std::pair<double, float*>> found;  // each one's worth, and its mark
-      each_output(
-          rehearse(false, switches), [&](Circuit& circuit, int output, const Showing& showing) {
-            const bool off = network_.from_trials ? -showing.shortfall() > kToleranceInTrials
-                                                  : std::abs(showing.shortfall()) > kTolerance;
-            if (!off || circuit.irregular[output] > 0) return;
-            found.emplace_back(circuit.is_alone(output) ? 0 : circuit.worth_of(output),
-                               &circuit.irregular[output]);
-          });
+      const Review review = rehearse(false, switches);
+      each_output(review, [&](Circuit& circuit, int output, const Showing& showing) {
+        // What comes in only some trials rightly comes in all or none of those played at medians.
+        const bool sparse = network_.from_trials && showing.due < kRecurring * review.lengths;
+        const bool off = sparse ? -showing.shortfall() > kToleranceIfSparse
+                                : std::abs(showing.shortfall()) > kTolerance;
+        if (!off || circuit.irregular[output] > 0) return;
+        found.emplace_back(circuit.is_alone(output) ? 0 : circuit.worth_of(output),
+                           &circuit.irregular[output]);
+      });
       if (found.empty()) return;
       const double most = round < kRounds ? std::ranges::min(found).first + kLikeWorths : kNever;
       for (const auto& [worth, irregular] : found) *irregular = worth < most;
