@@ -271,3 +271,15 @@ def test_real_customers_are_foretold(data):
     import cases
 
     assert cases.our_customers()["brier"] <= 0.164
+
+
+def test_fit_does_not_judge_by_cases_too_new_to_show_their_waits(run):
+    rng = np.random.default_rng(0)
+    opened = np.sort(rng.uniform(0, 100, 1000))
+    days = {"open": opened, "close": opened + rng.gamma(4, 8, 1000)}
+    rows = pd.DataFrame(days).rename_axis("case").stack().rename_axis(["case", "event"])
+    times = START + pd.to_timedelta(rows[rows < 100], "D").dt.round("min")
+    times.rename("time").to_csv("log.csv")
+    table = json.loads(run("fit log.csv --trial case -o model --format json").out)
+    (row,) = [row for row in table if row["stream"] == "close"]
+    assert row["spans"] > 100 and row["ratio"] < 1.1

@@ -1,6 +1,7 @@
 """Saved networks on the command line, and files read as those networks need them."""
 
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import Any, Self
 
@@ -45,6 +46,11 @@ class Data:
     def __getitem__(self, part: int | slice) -> Self:
         """Some of the trials, or some steps of the one sequence."""
         return type(self)(self.events[part], self.stimuli and self.stimuli[part])
+
+    def where(self, chosen: Any) -> Self:
+        """The trials for which `chosen` is true."""
+        events, stimuli = (own and [*compress(own, chosen)] for own in (self.events, self.stimuli))
+        return type(self)(events, stimuli)
 
     @property
     def first(self) -> Self:

@@ -29,16 +29,11 @@ HELD_BACK = 0.2  # the share of the events, or of the trials, on which `fit` tes
 def held_back(
     model: NetworkModel, data: Data, within: float | str | None, known: pd.DataFrame | None
 ) -> tuple[pd.DataFrame, int]:
-    """The errors on the last of the data, of a model like this one that has learned the rest.
+    """The errors on a part of the data, of a model like this one that has learned the rest.
 
     With them come the steps that its chances covered, or 0 if there were too few for that.
     """
-    if isinstance(data.events, list):
-        cut = int(len(data.events) * (1 - HELD_BACK))
-    else:
-        # The cut is just after an onset, so that the wait for the next one is tested.
-        cut = int(np.quantile(data.events.spans.on, 1 - HELD_BACK, method="lower")) + 1
-    earlier, later = data[:cut], data[cut:]
+    earlier, later = _split(data)
     tested = model.clone().fit(earlier.events, stimuli=earlier.stimuli, known=known)
     clock = model.fitted_.inputs.clock
     steps = _usual_wait(later.events) if within is None else int(clock.count(within, "--within"))
@@ -58,6 +53,20 @@ def held_back(
     table[ERRORS] = table[ERRORS].div(table.spans.where(table.spans > 0), axis=0)
     table.insert(5, "ratio", ratio(table.error, table.plain_error))
     return table, steps
+
+
+def _split(data: Data) -> tuple[Data, Data]:
+    """The data to learn, and the data to test on."""
+    if not isinstance(data.events, list):
+        # The cut is just after an onset, so that the wait for the next one is tested.
+        cut = int(np.quantile(data.events.spans.on, 1 - HELD_BACK, method="lower")) + 1
+    elif data.events[0].watched is None:
+        cut = int(len(data.events) * (1 - HELD_BACK))
+    else:
+        # The newest cases have had time for only their shortest waits, so they are no fair test.
+        tested = np.arange(len(data.events))[::-1] % round(1 / HELD_BACK) == 0
+        return data.where(~tested), data.where(tested)
+    return data[:cut], data[cut:]
 
 
 def _usual_wait(events: Any) -> int:

@@ -137,7 +137,8 @@ def _phases(axis: Any, scale: Scale, events: np.ndarray) -> np.ndarray:
     else:
         places, names = _landmarks(scale)
     slant = {"rotation": 25, "ha": "right", "rotation_mode": "anchor"}
-    crowded = slanted and max(map(len, names), default=0) * len(names) > ROOM
+    closest = np.diff(np.sort(places)).min(initial=len(shown)) / len(shown)  # of the axis
+    crowded = slanted and max(map(len, names), default=0) > ROOM * closest
     axis.set_ticks(places, [label(name, 26) for name in names], size=8, **slant if crowded else {})
     return shown
 

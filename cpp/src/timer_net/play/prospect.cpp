@@ -86,7 +86,7 @@ std::vector<Prospect> prospects(const Network& network, const Sequence& sequence
                                 const State& state, const Questions& questions,
                                 const Control& control) {
   // A trial's length often has several modes, between which the median of a few futures would jump.
-  constexpr std::size_t kLeastFutures = 59;
+  constexpr std::size_t kLeastLives = 59;
   check(network, sequence, state);
   ltddm::check(questions, sequence);
   const double horizon = horizon_of(network, questions), outside = (1 - questions.coverage) / 2;
@@ -107,7 +107,7 @@ std::vector<Prospect> prospects(const Network& network, const Sequence& sequence
     const double ended = 1 - (1 - over) * std::min(wakes, 1.0);
     Band lasts{now, now, now};
     if (ended < 1 - outside) {
-      if (!lives) lives.emplace(followers, futures_for(questions.coverage, kLeastFutures), control);
+      if (!lives) lives.emplace(followers, futures_for(questions.coverage, kLeastLives), control);
       lives->run(now, now + horizon);
       share_ties(lives->firsts, now + horizon, false, leads);
       lasts = network.ending ? band_of(lives->lasts, questions.coverage, {over, now}) : Band{};
