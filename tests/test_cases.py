@@ -273,13 +273,14 @@ def test_real_customers_are_foretold(data):
     assert cases.our_customers()["brier"] <= 0.164
 
 
-def test_fit_does_not_judge_by_cases_too_new_to_show_their_waits(run):
+@pytest.mark.parametrize("unit", ["D", "W"])  # in weeks, the errors add up to over 292 years
+def test_fit_does_not_judge_by_cases_too_new_to_show_their_waits(run, unit):
     rng = np.random.default_rng(0)
-    opened = np.sort(rng.uniform(0, 100, 1000))
-    days = {"open": opened, "close": opened + rng.gamma(4, 8, 1000)}
+    placed = np.sort(rng.uniform(0, 100, 10_000))
+    days = {"place": placed, "ship": placed + rng.gamma(4, 8, len(placed))}
     rows = pd.DataFrame(days).rename_axis("case").stack().rename_axis(["case", "event"])
-    times = START + pd.to_timedelta(rows[rows < 100], "D").dt.round("min")
+    times = START + pd.to_timedelta(rows[rows < 100], unit).dt.round("min")
     times.rename("time").to_csv("log.csv")
     table = json.loads(run("fit log.csv --trial case -o model --format json").out)
-    (row,) = [row for row in table if row["stream"] == "close"]
+    (row,) = [row for row in table if row["stream"] == "ship"]
     assert row["spans"] > 100 and row["ratio"] < 1.1

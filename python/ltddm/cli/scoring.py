@@ -47,10 +47,12 @@ def held_back(
         table = table[came.any(axis=1)]
     if "trial" not in table:
         return table, steps
-    table[ERRORS] = table[ERRORS].mul(table.spans, axis=0)
+    # By shares of the spans, since the sum of many trials' errors would overflow a timedelta.
+    spans = table.groupby(["stream", "kind"]).spans.transform("sum")
+    table[ERRORS] = table[ERRORS].mul(table.spans / spans.where(spans > 0), axis=0)
     how = dict.fromkeys(["spans", *ERRORS], "sum") | dict.fromkeys(CHANCES if steps else [], "mean")
     table = table.groupby(["stream", "kind"], sort=False).agg(how).reset_index()
-    table[ERRORS] = table[ERRORS].div(table.spans.where(table.spans > 0), axis=0)
+    table[ERRORS] = table[ERRORS].where(table.spans > 0)
     table.insert(5, "ratio", ratio(table.error, table.plain_error))
     return table, steps
 

@@ -13,7 +13,7 @@ from ltddm.data.times import unix_unit
 from ltddm.network import givens, timers
 from ltddm.network.fitted import Fitted
 from ltddm.network.inputs import Inputs
-from ltddm.network.scales import Mark, Scale, Unit, figure, listed, source, switch
+from ltddm.network.scales import Mark, Scale, Unit, either, figure, source, switch
 
 ALMOST_ALL = 0.95  # a sentence that holds of a smaller share says which
 # A sentence says when, and not how much likelier, if it holds of most events and the rate is so
@@ -65,7 +65,7 @@ def _sentences(fitted: Fitted, account: _core.Account, effects: list[_core.Effec
     said = [_finding(inputs, mark, finding) for finding in account.findings]
     said += givens.sentences(inputs, account, effects)
     if account.excluded_by:
-        others = listed([inputs.streams[stream] for stream in account.excluded_by])
+        others = either([inputs.streams[stream] for stream in account.excluded_by])
         said.append(f"{source(inputs, mark)} does not start while {others} is ON")
     if said:
         return said

@@ -14,7 +14,7 @@ import numpy as np
 from ltddm import _core
 from ltddm.network import timers
 from ltddm.network.inputs import Inputs
-from ltddm.network.scales import THINGS, Mark, Scale, figure, listed, source
+from ltddm.network.scales import THINGS, Mark, Scale, either, figure, source
 
 MOST_SENTENCES = 3  # for one kind of switch
 NOTABLE = 1.2  # the least ratio of two gains that is worth a sentence
@@ -107,7 +107,7 @@ def _around(timer: _core.TimerView, alike: np.ndarray, phase: int) -> np.ndarray
 def _when(inputs: Inputs, timer: _core.TimerView, phases: np.ndarray) -> str:
     scale, first, last = Scale(inputs, timer), phases[0], phases[-1]
     if timer.unit in THINGS:
-        words = listed([name for phase in phases for name in scale.things_in(phase)])
+        words = either([name for phase in phases for name in scale.things_in(phase)])
     else:
         words = scale.between(first, last)
     template = timer.words.zero if last == 0 and timer.words.zero else timer.words.range

@@ -51,7 +51,7 @@ def figure(value: float, digits: int = 4) -> str:
     return f"{float(f'{value:.{digits}g}'):,.12g}"
 
 
-def listed(names: Sequence[str], most: int = MOST_NAMED) -> str:
+def either(names: Sequence[str], most: int = MOST_NAMED) -> str:
     """Such as "a, b or c"."""
     if len(names) > most:
         names = [*names[: most - 1], f"one of {len(names) - most + 1} others"]
@@ -99,7 +99,7 @@ class Scale:
         """For each phase, all its readings."""
         phases = range(len(self.edges) + 1)
         if self.unit in THINGS:
-            return [*(listed(self.things_in(k)) or "none" for k in phases), *self.absent]
+            return [*(either(self.things_in(k)) or "none" for k in phases), *self.absent]
         return [*(self.between(k, k) for k in phases), *self.absent]
 
     def things_in(self, phase: int) -> list[str]:
@@ -124,11 +124,11 @@ class Scale:
     def ranges(self, ranges: Sequence[Range]) -> str:
         """Readings from the least to the greatest of each range, rounded outwards."""
         if self.unit in THINGS:
-            return listed([self._things()[k] for k in _whole(ranges)])
+            return either([self._things()[k] for k in _whole(ranges)])
         if self.unit == Unit.month:
             months = [k for k in range(12) if k % self.timer.of in _whole(ranges)]
-            return listed([month_abbr[k + 1] for k in months], 12)
-        words = listed([self._span(*ends) for ends in ranges])
+            return either([month_abbr[k + 1] for k in months], 12)
+        words = either([self._span(*ends) for ends in ranges])
         if self.unit in LENGTHS and not self.clock.timed:
             return f"{words} step{'' if words == '1' else 's'}"
         return words

@@ -86,6 +86,8 @@ def infer(
     guessed = {
         title for role in named for title in named[role] if title not in getattr(schema, role)
     }
+    if schema.prices and not schema.value:  # any column may be a ticker's closes
+        guessed |= set(grid.namesakes)
     if doubtful := [title for title in grid.namesakes if title in guessed]:
         raise BadValue(
             f"more than one column is titled {grid.namesakes[doubtful[0]]!r}: name the one that "
