@@ -107,6 +107,32 @@ def test_tickets_that_are_still_open_are_not_taken_to_have_ended():
     assert found["ended"][~closed].max() < 0.2 and found["ended"][closed].min() > 0.8
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_an_export_of_the_cases_that_closed_lately_shows_that_they_end(seed):
+    """Its older closings are only those that were reopened, as one in ten is."""
+    rng, rows = np.random.default_rng(seed), []
+    for case, day in enumerate(rng.uniform(0, 2000, 20_000)):
+        names = ["open", "close", *["reopen", "close"] * (rng.geometric(0.9) - 1)]
+        days = day + rng.lognormal(3.5, 1.5, len(names)).cumsum()
+        if 1900 < days[-1] < 2000:
+            rows += [
+                (case, name, START + int(own) * DAY) for name, own in zip(names, days, strict=True)
+            ]
+    cases = read_trials(table(rows), trial="case", stream="activity")
+    found = LTDDM().fit(cases).outlook(cases)
+    assert found["ended"].min() > 0.8 and found["remaining"].median() == 0 * DAY
+
+
+@pytest.mark.parametrize("days", [60, 61, 62])  # up to Saturday, Sunday and Monday
+def test_a_fleet_that_rests_as_its_log_stops_has_not_ended(days):
+    rng = np.random.default_rng(days)
+    times = START + pd.to_timedelta(rng.integers(0, days * 1440, 40_000), "min")
+    rows = pd.DataFrame({"machine": rng.integers(0, 200, len(times)), "time": times})
+    rows = rows[(times.day_of_week < 5) | (rng.random(len(times)) < 0.05)]
+    fleet = read_trials(rows, trial="machine")
+    assert LTDDM().fit(fleet).outlook(fleet)["ended"].max() < 0.05
+
+
 def test_an_end_gives_what_a_table_that_stops_there_does():
     rows, end = tickets(), START + 100 * DAY
     with pytest.warns(UserWarning, match="outside start and end"):

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
+#include <span>
 #include <vector>
 
 #include "ltddm/error.hpp"
@@ -41,6 +43,13 @@ struct Sequence {
 };
 
 inline bool starts_on(const Stream& stream) { return !stream.empty() && stream.front() == 0; }
+
+// Throws BadValue unless the steps rise, and lie within a sequence of this length.
+inline void check_steps(std::span<const Step> steps, Step length) {
+  require(std::ranges::adjacent_find(steps, std::greater_equal{}) == steps.end() &&
+              (steps.empty() || (steps.front() >= 0 && steps.back() < length)),
+          "steps must rise, and lie within their sequence");
+}
 
 // The steps from `begin` up to `end`, as a sequence that goes on from those before.
 inline Sequence part_of(const Sequence& sequence, Step begin, Step end) {

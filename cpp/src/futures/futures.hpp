@@ -10,7 +10,6 @@
 #include "base/order.hpp"
 #include "ltddm/error.hpp"
 #include "ltddm/law.hpp"
-#include "paper_net/run/circuits.hpp"
 
 // From Monte Carlo futures to the rows of a forecast, for both kinds of network.
 namespace ltddm {

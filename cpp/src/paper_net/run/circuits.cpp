@@ -22,12 +22,6 @@ bool fits_circuit(const CircuitState& state, const Circuit& circuit) {
 
 }  // namespace
 
-void check_steps(std::span<const Step> steps, Step length) {
-  require(std::ranges::adjacent_find(steps, std::greater_equal{}) == steps.end() &&
-              (steps.empty() || (steps.front() >= 0 && steps.back() < length)),
-          "steps must rise, and lie within their sequence");
-}
-
 void check(const Network& network, const Sequence& sequence) {
   require(sequence.length >= 0 && sequence.length <= kMaxSteps,
           "the sequence has too many steps: use a coarser step");

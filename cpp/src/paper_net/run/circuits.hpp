@@ -7,9 +7,6 @@
 
 namespace ltddm {
 
-// Throws BadValue unless the steps rise, and lie within a sequence of this length.
-void check_steps(std::span<const Step> steps, Step length);
-
 // Throws BadValue unless the network can run the sequence.
 void check(const Network& network, const Sequence& sequence);
 

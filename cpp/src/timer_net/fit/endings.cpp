@@ -52,6 +52,7 @@ Sequence lasting_for(Sequence trial, Step length, std::span<const Lasting> lasti
 struct Wait {
   Step steps;
   std::ptrdiff_t trial;  // whose last silence it is, or -1 if an event ended it
+  bool early;            // whether it began before nearly every trial's last event
   auto operator<=>(const Wait&) const = default;
 };
 
@@ -73,6 +74,36 @@ double hazard_beyond(std::span<const Wait> waits) {
   return last * fading / (1 - fading);
 }
 
+// An export of the cases that were active in some period lacks those that had ended before it. Its
+// early waits are then left-truncated: they are there only because the case went on. The log-rank
+// test shows that, as a hazard far above that of the later waits. Each stratum is in falling order.
+bool is_truncated(std::span<const std::vector<Wait>> strata) {
+  constexpr double kHazardRatio = 2, kDeviations = 4;
+  double came[2] = {}, expected[2] = {};  // of later waits, and of early ones
+  for (const std::vector<Wait>& waits : strata) {
+    for (double waiting[2] = {}; const Wait wait : waits) {
+      ++waiting[wait.early];
+      if (wait.trial >= 0) continue;
+      ++came[wait.early];
+      for (const int early : {0, 1}) expected[early] += waiting[early] / (waiting[0] + waiting[1]);
+    }
+  }
+  const double variance = expected[0] * expected[1] / std::max(expected[0] + expected[1], 1.0);
+  return came[1] * expected[0] > kHazardRatio * came[0] * expected[1] &&
+         came[1] - expected[1] > kDeviations * std::sqrt(variance);
+}
+
+// The step of the calendar before which hardly any trial had its last event.
+Step first_ending(std::span<const Sequence> trials, std::span<const Last> lasts) {
+  constexpr std::size_t kOneIn = 100;
+  std::vector<Step> steps;
+  for (std::size_t index = 0; index < trials.size(); ++index)
+    steps.push_back(trials[index].first + lasts[index].step);
+  const auto first = steps.begin() + std::ssize(steps) / kOneIn;
+  std::ranges::nth_element(steps, first);
+  return *first;
+}
+
 // The first guess at each trial's chance of having ended. After each stream, Kaplan and Meier's
 // curve of the waits for any next event levels off at the share that never has one. The likelihood
 // says little about a hazard that the data is too short to see fade, so this guess matters.
@@ -91,6 +122,7 @@ std::vector<double> guess_ended(std::span<const Sequence> trials, std::span<cons
                  std::min<std::size_t>(std::bit_width(events / 2), kClasses - 1)];
   };
   std::vector<std::pair<Step, std::size_t>> starts;
+  const Step onset = first_ending(trials, lasts);
   for (std::ptrdiff_t index = 0; const Sequence& trial : trials) {
     starts.clear();
     for (std::size_t stream = 0; stream < streams; ++stream) {
@@ -100,16 +132,22 @@ std::vector<double> guess_ended(std::span<const Sequence> trials, std::span<cons
     std::ranges::sort(starts);
     for (std::size_t i = 1; i < starts.size(); ++i) {
       const Step steps = starts[i].first - starts[i - 1].first;
-      if (steps > 0) after(starts[i - 1].second, i).push_back({steps, -1});
+      const bool early = trial.first + starts[i - 1].first < onset;
+      if (steps > 0) after(starts[i - 1].second, i).push_back({steps, -1, early});
     }
     if (const Last last = lasts[index]; last.step >= 0) {
       after(last.stream, starts.size())
-          .push_back({trial.length + trial.silence - 1 - last.step, index});
+          .push_back({trial.length + trial.silence - 1 - last.step, index, false});
     }
     ++index;
   }
-  for (std::vector<Wait>& own : waits) {
-    std::ranges::sort(own, std::greater{});
+  for (std::vector<Wait>& own : waits) std::ranges::sort(own, std::greater{});
+  for (std::size_t stream = 0; stream < streams; ++stream) {
+    const auto strata = std::span(waits).subspan(kClasses * stream, kClasses);
+    if (!is_truncated(strata)) continue;
+    for (std::vector<Wait>& own : strata) std::erase_if(own, [](Wait wait) { return wait.early; });
+  }
+  for (const std::vector<Wait>& own : waits) {
     double never = maths::decay(hazard_beyond(own)).left;  // given a wait as long as this one
     double waiting = 0;
     for (const Wait wait : own) {
@@ -168,7 +206,8 @@ std::shared_ptr<const Circuit> train_ending(const Network& network, std::span<co
     const std::vector<Event>& events = tracks[track].events;
     int running = 0;
     for (std::uint32_t count = 1; count <= events.size(); ++count) {
-      const auto [step, mark] = events[count - 1];
+      const Step step = events[count - 1].step;
+      const int mark = events[count - 1].mark;
       if (circuit.marks[mark].partner >= 0) running += circuit.marks[mark].ends ? -1 : 1;
       if (running > 0 || (count < events.size() && events[count].step == step)) continue;
       const bool is_last = count == events.size();

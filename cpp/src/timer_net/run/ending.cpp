@@ -34,8 +34,8 @@ double Ending::chance() {
     const float* gains = &circuit_->gains[row * circuit_->width()];
     return gains[kEnds] - gains[kGoesOn];
   };
-  phases_.restart<2>(memory, memory.steps[0] + 1,
-                     [&](std::size_t from, std::size_t to) { log_odds_ += odds(to) - odds(from); });
+  const auto moved = [&](std::size_t from, std::size_t to) { log_odds_ += odds(to) - odds(from); };
+  simd::dispatch([&]<int W>() { phases_.restart<W>(memory, memory.steps[0] + 1, moved); });
   return 1 / (1 + maths::exp(-std::clamp(log_odds_, -kSurest, kSurest)));
 }
 

@@ -1,7 +1,6 @@
 #include "timer_net/run/follower.hpp"
 
 #include "base/parallel.hpp"
-#include "paper_net/run/circuits.hpp"
 #include "timer_net/count/arrivals.hpp"
 #include "timer_net/run/ending.hpp"
 

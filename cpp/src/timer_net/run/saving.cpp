@@ -1,6 +1,5 @@
 // A network and its state as named fields.
 
-#include "paper_net/run/circuits.hpp"
 #include "timer_net/count/arrivals.hpp"
 #include "timer_net/run/ending.hpp"
 #include "timer_net/run/follower.hpp"
