@@ -125,6 +125,7 @@ inline unsigned at_least(const Lanes<2>& a, const Lanes<2>& b) {
 #endif
 
 // So many floats, as doubles. GCC would convert each half of a wide register by itself.
+inline void widen(const float* from, Lanes<1>& to) { to = Lanes<1>{from[0]}; }
 inline void widen(const float* from, Lanes<2>& to) { to = Lanes<2>{from[0], from[1]}; }
 
 #ifdef __x86_64__

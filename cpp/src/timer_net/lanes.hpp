@@ -30,6 +30,14 @@ template <int W>
   return simd::load<2 * W>(from);
 }
 
+// W floats, as doubles.
+template <int W>
+[[gnu::always_inline]] inline simd::Lanes<W> widened(const float* from) {
+  simd::Lanes<W> lanes;
+  simd::widen(from, lanes);
+  return lanes;
+}
+
 // The numbers of the outputs in a register, whose first has this one.
 template <int W>
 [[gnu::always_inline]] inline Lanes<W> numbered(std::size_t first) {

@@ -118,7 +118,7 @@ std::vector<std::vector<int>> Almanac::cut_cells(const Circuit& circuit, Calenda
 void Almanac::tabulate(const Circuit& circuit) {
   const std::size_t width = circuit.width();
   peaks.assign(pages * width, 0);
-  values_.assign(2 * slot(pages, 0) * outputs_, 0);
+  values_.assign(2 * slot(pages, 0) * outputs_ + simd::kWidest, 0);
   std::vector<float> logs(cells());
   for (std::size_t page = 0; page < pages; ++page) {
     for (std::size_t output = 0; output < outputs_; ++output) {

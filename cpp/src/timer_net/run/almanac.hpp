@@ -69,12 +69,17 @@ class Almanac {
   // Each output's gain in a cell, over its highest on that page.
   const double* gains(std::size_t slot) const { return &values_[2 * slot * outputs_]; }
 
-  // The sum of that gain over the steps from one place up to another.
-  double between(std::size_t page, std::size_t output, const Place& from, const Place& to) const {
+  // The sum of that gain over the steps from one place up to another, for W outputs from this one.
+  template <int W>
+  [[gnu::always_inline]] simd::Lanes<W> between(std::size_t page, std::size_t output,
+                                                const Place& from, const Place& to) const {
+    using simd::load;
     const double *first = gains(slot(page, from.cell)) + output,
-                 *last = gains(slot(page, to.cell)) + output;
-    const double whole = (to.turns - from.turns) * gains(slot(page, cells()))[outputs_ + output];
-    return (whole + (last[outputs_] - first[outputs_])) + (*last * to.into - *first * from.into);
+                 *last = gains(slot(page, to.cell)) + output,
+                 *all = gains(slot(page, cells())) + output;
+    const auto whole = (to.turns - from.turns) * load<W>(all + outputs_);
+    return (whole + (load<W>(last + outputs_) - load<W>(first + outputs_))) +
+           (load<W>(last) * to.into - load<W>(first) * from.into);
   }
 
   struct Partner {
@@ -98,7 +103,8 @@ class Almanac {
   std::vector<std::uint32_t> first_cells_;
   std::vector<char> held_;  // for each timer
   std::vector<std::uint32_t> rows_;
-  std::vector<double> values_;  // for each slot: the gains, and then their sums before it
+  // For each slot: the gains, and then their sums before it. A register may be loaded from any.
+  std::vector<double> values_;
 };
 
 }  // namespace ltddm::timer_net

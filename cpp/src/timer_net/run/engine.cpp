@@ -12,13 +12,6 @@ constexpr float kSureDrift = 1e4;
 // its highest cell, and is wide enough to leave the other cells alone.
 constexpr float kMostLogPeak = 10;
 
-template <int W>
-[[gnu::always_inline]] inline simd::Lanes<W> widened(const float* from) {
-  simd::Lanes<W> lanes;
-  simd::widen(from, lanes);
-  return lanes;
-}
-
 }  // namespace
 
 template <int W>
@@ -31,17 +24,23 @@ auto Engine::mover() {
   };
 }
 
+// The evidence of W outputs after so many more steps. If the drift varies, they end at that place.
+template <int W>
+[[gnu::always_inline]] inline simd::Lanes<W> Engine::reached(std::size_t output,
+                                                             const Almanac::Place& place,
+                                                             double steps) const {
+  return simd::load<W>(&evidence[output]) +
+         (varies_ ? gathered<W>(output, place, steps) : widened<W>(&drift_[output]) * steps);
+}
+
 template <int W>
 void Engine::accumulate(double step) {
   const double steps = step - std::exchange(now, step);
-  if (varies_) {
-    const Almanac::Place place = place_of(step + 1);
-    for (std::size_t i = 0; i < circuit_->outputs; ++i) evidence[i] += gathered(i, place, steps);
-    return enter(place, 0);
-  }
+  const Almanac::Place& place = varies_ ? place_ahead(step + 1) : place_;
   for (std::size_t i = 0; i < circuit_->outputs; i += W) {
-    simd::store(&evidence[i], simd::load<W>(&evidence[i]) + widened<W>(&drift_[i]) * steps);
+    simd::store(&evidence[i], reached<W>(i, place, steps));
   }
+  if (varies_) enter<W>(place, 0);
 }
 
 // Outputs before the first keep the drift that they have.
@@ -70,16 +69,22 @@ void Engine::refresh(std::size_t first_output) {
       }
     }
   }
-  if (almanac.is_used()) enter(place_of(now + 1), first_output);
+  if (almanac.is_used()) enter<W>(place_ahead(now + 1), first_output);
 }
 
+template <int W>
 void Engine::enter(const Almanac::Place& place, std::size_t first_output) {
   const Almanac& almanac = circuit_->almanac;
   place_ = place;
   varies_ = end - now > almanac.length(place.cell) - place.into;
   const double* gains = almanac.gains(almanac.slot(page_, place.cell));
-  for (std::size_t i = first_output; i < circuit_->outputs; ++i) {
+  std::size_t i = first_output;
+  for (; i % W != 0 && i < circuit_->outputs; ++i) {
     drift_[i] = static_cast<float>(peak_[i] * gains[i] + steady_[i]);
+  }
+  for (; i < circuit_->outputs; i += W) {
+    const auto drift = widened<W>(&peak_[i]) * simd::load<W>(gains + i) + widened<W>(&steady_[i]);
+    simd::store(&drift_[i], __builtin_convertvector(drift, simd::Lanes<W, float>));
   }
 }
 
@@ -106,14 +111,15 @@ double Engine::varying_wait(std::size_t output) const {
   const double period = almanac.starts.back(), wanted = need[output] - evidence[output];
   Almanac::Place place = place_;
   ++place.turns;
-  const double skipped = std::floor(wanted / gathered(output, place, period));
+  const double skipped = std::floor(wanted / gathered<1>(output, place, period)[0]);
   double steps = 0;
   const auto by_start_of = [&](std::size_t cell) {  // which may be of the period after
     const bool next = cell >= almanac.cells();
     place = {place_.turns + skipped + next, cell - next * almanac.cells(), 0};
     steps = (skipped + next) * period + almanac.starts[place.cell] - almanac.starts[place_.cell] -
             place_.into;
-    return peak_[output] * almanac.between(page_, output, place_, place) + steady_[output] * steps;
+    return peak_[output] * almanac.between<1>(page_, output, place_, place)[0] +
+           steady_[output] * steps;
   };
   std::size_t cell = place_.cell;
   for (std::size_t count = almanac.cells() + 1; count > 1; count -= count / 2) {
@@ -135,20 +141,17 @@ double Engine::first_crossing(double last) {
     if (step == first) crossed.push_back(static_cast<int>(output));
   };
   if (steps <= 0) return first;
-  if (varies_) {
-    const Almanac::Place place = place_of(now + steps + 1);
-    for (std::size_t i = 0; i < circuit_->outputs; ++i) {
-      if (evidence[i] + gathered(i, place, steps) < need[i]) continue;
-      cross(i, evidence[i] < need[i] ? varying_wait(i) : 1);
-    }
-    return first;
-  }
+  const Almanac::Place& place = varies_ ? place_ahead(now + steps + 1) : place_;
   for (std::size_t i = 0; i < circuit_->outputs; i += W) {
-    const auto reached = simd::load<W>(&evidence[i]) + widened<W>(&drift_[i]) * steps;
-    for (unsigned bits = simd::at_least(reached, simd::load<W>(&need[i])); bits; bits &= bits - 1) {
+    unsigned bits = simd::at_least(reached<W>(i, place, steps), simd::load<W>(&need[i]));
+    for (; bits; bits &= bits - 1) {
       const std::size_t output = i + std::countr_zero(bits);
       const double wanted = need[output] - evidence[output];
-      cross(output, wanted > 0 ? std::ceil(wanted / drift_[output]) : 1);
+      if (wanted > 0) {
+        cross(output, varies_ ? varying_wait(output) : std::ceil(wanted / drift_[output]));
+      } else {
+        cross(output, 1);
+      }
     }
   }
   return first;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "timer_net/run/phases.hpp"
@@ -22,7 +23,7 @@ class Engine {
 
   // These are at a step of this segment, and the first also at `now`.
   double evidence_at(std::size_t output, double step) const {
-    if (varies_) return evidence[output] + gathered(output, place_of(step + 1), step - now);
+    if (varies_) return evidence[output] + gathered<1>(output, place_of(step + 1), step - now)[0];
     return evidence[output] + drift_[output] * (step - now);
   }
   double drift_at(std::size_t output, double step) const;
@@ -74,6 +75,8 @@ class Engine {
   template <int W>
   void advance();
   template <int W>
+  simd::Lanes<W> reached(std::size_t output, const Almanac::Place& place, double steps) const;
+  template <int W>
   void accumulate(double step);
   template <int W>
   auto mover();
@@ -84,11 +87,21 @@ class Engine {
   Almanac::Place place_of(double step) const {
     return circuit_->almanac.locate(step + phases_.shift());
   }
-  // The evidence of the next so many steps, which end just before that place.
-  double gathered(std::size_t output, const Almanac::Place& place, double steps) const {
-    const double sum = circuit_->almanac.between(page_, output, place_, place);
-    return peak_[output] * std::max(sum, 0.0) + steady_[output] * steps;
+  // The same, for the end of a segment, which is asked for several times as the engine passes it.
+  const Almanac::Place& place_ahead(double step) {
+    const double place = step + phases_.shift();
+    if (std::exchange(located_, place) != place) ahead_ = circuit_->almanac.locate(place);
+    return ahead_;
   }
+  // For W outputs, the evidence of the next so many steps, which end just before that place.
+  template <int W>
+  [[gnu::always_inline]] simd::Lanes<W> gathered(std::size_t output, const Almanac::Place& place,
+                                                 double steps) const {
+    const auto sum = circuit_->almanac.between<W>(page_, output, place_, place);
+    return widened<W>(&peak_[output]) * simd::max(sum, simd::Lanes<W>{}) +
+           widened<W>(&steady_[output]) * steps;
+  }
+  template <int W>
   void enter(const Almanac::Place& place, std::size_t first_output);
   double varying_wait(std::size_t output) const;
 
@@ -103,7 +116,9 @@ class Engine {
   Floats peak_, steady_;
   std::size_t page_ = 0;
   Almanac::Place place_{};  // of the step after `now`
-  bool varies_ = false;     // whether the segment reaches beyond that cell
+  Almanac::Place ahead_{};
+  double located_ = kNever;  // the place in the period that `ahead_` is for
+  bool varies_ = false;      // whether the segment reaches beyond that cell
 };
 
 }  // namespace ltddm::timer_net
