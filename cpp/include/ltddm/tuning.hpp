@@ -77,7 +77,7 @@ namespace ltddm::timer_net {
   X(excluding_events, 8)     /* expected of two streams that never overlap, to shut each other out */\
   X(plain_timers, 1)         /* 0 gives none to the outputs that have few waits */                  \
   /* Whether trials end. */                                                                         \
-  X(ending_rounds, 3)        /* of EM, at the most; 0 learns no ending */                           \
+  X(ending_rounds, 2)        /* of EM, at the most; 0 learns no ending */                           \
   X(ending_events, 30000)    /* about the most that it is learned from */                           \
   X(ending_points, 8)        /* for each trial, at about the most */                                \
   /* The arrivals of a busy stream. */                                                              \

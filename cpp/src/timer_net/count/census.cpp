@@ -18,21 +18,12 @@ constexpr std::size_t kLeastCounted = 79;  // futures
 constexpr double kPartsOfWindow = 48;      // within each of which a level is taken to be even
 
 // Plays one group of circuits, and counts the starts of each stream up to a step of its own.
-class Census final : Ensemble {
+class Census final : Sampler {
  public:
   Census(const Network& network, std::span<const Follower* const> followers, const Ending* ending,
          std::size_t futures, const Control& control)
-      : Ensemble(followers, ending),
-        network_(network),
-        control_(control),
-        futures_(futures),
-        endings_(futures, Random(0, futures), 0.5) {
-    for (const Player& player : players) {
-      auto& own = outputs_.emplace_back();
-      for (int output = 0; player.circuit.is_output(output); ++output) {
-        own.push_back({draws_for(player.circuit, output, futures)});
-      }
-    }
+      : Sampler(followers, ending, futures, control), network_(network), futures_(futures) {
+    for (const Player& player : players) had_.emplace_back(player.circuit.outputs);
   }
 
   // What is asked of a stream, and the answer.
@@ -50,11 +41,9 @@ class Census final : Ensemble {
         [&](std::size_t, int, const Mark& mark) { lasts.push_back(tallies[mark.source].counted); });
     keep_distinct(lasts);
     std::erase_if(lasts, [&](double last) { return last <= now; });
-    for (future_ = 0; future_ < futures_ && !lasts.empty(); ++future_) {
-      each_output(
-          [&](std::size_t player, int output, const Mark&) { outputs_[player][output].spans = 0; });
-      sizes_ = Random(1, future_), steps_ = switches_ = 0;
-      take_up(false, future_);
+    for (std::size_t future = 0; future < futures_ && !lasts.empty(); ++future) {
+      sizes_ = Random(1, future);
+      begin(future);
       for (const double last : lasts) {
         if (ended == kNever) play(last);
         each_output([&](std::size_t player, int output, const Mark& mark) {
@@ -67,12 +56,6 @@ class Census final : Ensemble {
   }
 
  private:
-  struct Output {
-    Draws draws;
-    std::size_t spans = 0;
-    double nats = 0;  // that its open span had at the moment
-  };
-
   void each_output(auto visit) {
     for (std::size_t player = 0; player < players.size(); ++player) {
       const Circuit& circuit = players[player].circuit;
@@ -87,23 +70,22 @@ class Census final : Ensemble {
     if (!own.memory.awaits(output)) return;
     const double evidence = std::min(own.engine.evidence_at(output, step), own.engine.need[output]);
     tallies_[own.circuit.marks[output].source].seen.nats +=
-        std::max(threshold::nats(evidence) - outputs_[player][output].nats, 0.0);
+        std::max(threshold::nats(evidence) - had_[player][output], 0.0);
   }
 
   double threshold(std::size_t player, int index, bool open) override {
     if (tallies_[players[player].circuit.marks[index].source].played <= now_) return kNever;
-    Output& output = outputs_[player][index];
-    const double passed = open ? players[player].engine.evidence_at(index, now_) : 0;
-    output.nats = threshold::nats(passed);
-    return threshold::quantile(output.draws.share(output.spans++, future_), passed);
+    const double evidence = passed(player, index, open, now_);
+    had_[player][index] = threshold::nats(evidence);
+    return threshold::quantile(next_share(player, index), evidence);
   }
 
   bool switched(std::size_t player, int output, double step) override {
-    constexpr std::size_t kReportEvery = 1 << 14, kMostSwitches = 2'000'000;
-    require(++switches_ < kMostSwitches,
+    constexpr std::size_t kMostSwitches = 2'000'000;
+    count_switch();
+    require(switches_ < kMostSwitches,
             "a future has gone through 2,000,000 switches: count within a shorter time, or leave "
             "out the streams that depend on busy ones");
-    if (switches_ % kReportEvery == 0) control_.report(0);
     const Mark& mark = players[player].circuit.marks[output];
     Tally& tally = tallies_[mark.source];
     if (mark.ends || step > tally.counted) return true;
@@ -113,21 +95,11 @@ class Census final : Ensemble {
     return true;
   }
 
-  bool waited() override {
-    control_.report(0);
-    return true;
-  }
-
-  double ending_share() override { return endings_.share(steps_++, future_); }
-
   const Network& network_;
-  const Control& control_;
   const std::size_t futures_;
-  std::vector<std::vector<Output>> outputs_;  // of each player
-  Draws endings_;
+  std::vector<std::vector<double>> had_;  // the nats that each output's span had at the moment
   Random sizes_{0, 0};
   std::span<Tally> tallies_;
-  std::size_t future_ = 0, steps_ = 0, switches_ = 0;
   double now_ = 0;
 };
 

@@ -5,42 +5,29 @@
 #include "timer_net/play/first_steps.hpp"
 #include "timer_net/play/outlook.hpp"
 #include "timer_net/play/race.hpp"
-#include "timer_net/play/seer.hpp"
+#include "timer_net/play/sampler.hpp"
 
 namespace ltddm::timer_net {
 namespace {
 
 // Plays a trial that has not ended to its end. With no ending, it plays only the first step.
-class Lives final : Ensemble {
+class Lives final : Sampler {
  public:
   Lives(const Followers& followers, std::size_t futures, const Control& control)
-      : Ensemble(followers.all, followers.ending()),
+      : Sampler(followers.all, followers.ending(), futures, control),
         firsts(futures),
-        lasts(futures),
-        control_(control),
-        endings_(futures, Random(0, futures)) {
-    for (const Player& player : players) {
-      auto& own = thresholds_.emplace_back();
-      own.reserve(player.circuit.outputs);
-      for (int output = 0; player.circuit.is_output(output); ++output) {
-        own.push_back({draws_for(player.circuit, output, futures)});
-      }
-    }
-  }
+        lasts(futures) {}
 
   // A future that is still busy near the step `last` has no end.
   void run(double now, double last) {
     constexpr double kNear = 0.9;
     now_ = now;
-    for (future_ = 0; future_ < lasts.size(); ++future_) {
-      firsts[future_].clear();
-      for (auto& own : thresholds_) {
-        for (Output& output : own) output.spans = 0;
-      }
-      lasts[future_] = now, steps_ = switches_ = 0;
-      take_up(false, future_);
+    for (std::size_t future = 0; future < lasts.size(); ++future) {
+      begin(future);
+      firsts[future].clear();
+      lasts[future] = now;
       const bool open = play(last);
-      if (open && lasts[future_] > now + kNear * (last - now)) lasts[future_] = kNever;
+      if (open && lasts[future] > now + kNear * (last - now)) lasts[future] = kNever;
     }
   }
 
@@ -48,35 +35,16 @@ class Lives final : Ensemble {
   std::vector<double> lasts;  // the step of each future's last event
 
  private:
-  struct Output {
-    Draws draws;
-    std::size_t spans = 0;
-  };
-
-  double threshold(std::size_t player, int index, bool open) override {
-    Output& output = thresholds_[player][index];
-    const double passed = open ? players[player].engine.evidence_at(index, now_) : 0;
-    return threshold::quantile(output.draws.share(output.spans++, future_), passed);
+  double threshold(std::size_t player, int output, bool open) override {
+    return threshold::quantile(next_share(player, output), passed(player, output, open, now_));
   }
 
   bool switched(std::size_t player, int output, double step) override {
-    constexpr std::size_t kReportEvery = 1 << 14;
     firsts[future_].note(player, players[player].circuit.marks[output], lasts[future_] = step);
-    if (++switches_ % kReportEvery == 0) control_.report(0);
+    count_switch();
     return has_ending();
   }
 
-  bool waited() override {
-    control_.report(0);
-    return true;
-  }
-
-  double ending_share() override { return endings_.share(steps_++, future_); }
-
-  const Control& control_;
-  std::vector<std::vector<Output>> thresholds_;  // of each player
-  Draws endings_;
-  std::size_t future_ = 0, steps_ = 0, switches_ = 0;
   double now_ = 0;
 };
 

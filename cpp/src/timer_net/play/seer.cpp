@@ -8,37 +8,18 @@ namespace {
 constexpr std::size_t kFirstCheck = 32, kMostBetweenChecks = 1 << 14;
 constexpr double kPartsInNat = 0x1p36;
 
-// If every output's strata had the same offset, no event rarer than the lowest would ever be drawn,
-// though one of many such is likely. So the offsets are spread evenly too. An output that follows
-// its cue sharply gets none: one outlying draw would shift its quantiles by a whole future, out of
-// line with those of its cue.
-std::optional<double> offset_of(const Circuit& circuit, int output) {
-  constexpr float kSharpWorth = 2;  // in nats
-  const bool sharp = circuit.irregular[output] == 0 && circuit.worth_of(output) > kSharpWorth;
-  if (sharp && !circuit.is_alone(output)) return {};
-  return golden_share(switch_index(circuit.marks[output].source, circuit.marks[output].ends));
-}
-
 }  // namespace
-
-Draws draws_for(const Circuit& circuit, int output, std::size_t futures) {
-  const Mark& mark = circuit.marks[output];
-  return {futures, Random(switch_index(mark.source, mark.ends) + 1, futures),
-          offset_of(circuit, output)};
-}
 
 Seer::Seer(std::span<const Follower* const> followers, const Ending* ending,
            std::vector<const Row*> rows, Needs& needs, const Questions& questions,
            std::size_t futures, const Control& control)
-    : Ensemble(followers, ending),
+    : Sampler(followers, ending, futures, control),
       rows_(std::move(rows)),
       needs_(needs),
       questions_(questions),
-      control_(control),
       members_(rows_.size()),
       serves_(futures),
       firsts_(futures),
-      endings_(futures, Random(0, futures), 0.5),
       steps_(rows_.size() * futures),
       bands_(rows_.size()),
       nats_(rows_.size()) {
@@ -48,7 +29,7 @@ Seer::Seer(std::span<const Follower* const> followers, const Ending* ending,
     for (int output = 0; player.circuit.is_output(output); ++output) {
       const Mark& mark = player.circuit.marks[output];
       const Random random(switch_index(mark.source, mark.ends), futures + 1);
-      own.push_back({draws_for(player.circuit, output, futures), {futures, random}});
+      own.push_back({{futures, random}});
       shares_ &= !player.circuit.is_alone(output);
     }
   }
@@ -89,9 +70,9 @@ void Seer::look(std::span<const double> moments, double over) {
   moment_ = (moment_ + 1) % (exposures_.size() / rows);
 
   bool played = std::exchange(over_, over) != over;
-  for (future_ = 0; future_ < serves_.size(); ++future_) {
-    if (serves_[future_] == 0) play_future(moments.first(count)), played = true;
-    --serves_[future_];
+  for (std::size_t future = 0; future < serves_.size(); ++future) {
+    if (serves_[future] == 0) play_future(future, moments.first(count)), played = true;
+    --serves_[future];
   }
   std::vector<double> steps;
   for (std::size_t row = 0; played && questions_.horizon > 0 && row < rows; ++row) {
@@ -100,18 +81,15 @@ void Seer::look(std::span<const double> moments, double over) {
   }
 }
 
-void Seer::play_future(std::span<const double> moments) {
+void Seer::play_future(std::size_t future, std::span<const double> moments) {
+  begin(future);
   FirstStep& first_step = firsts_[future_];
   std::size_t& serves = serves_[future_];
   first_step.clear();
   const std::size_t rows = rows_.size(), count = serves_.size();
   for (std::size_t row = 0; row < rows; ++row) steps_[row * count + future_] = kUnseen;
-  for (auto& own : outputs_) {
-    for (Output& output : own) output.spans = 0;
-  }
-  unseen_ = rows, switches_ = steps_played_ = 0, next_check_ = kFirstCheck;
+  unseen_ = rows, next_check_ = kFirstCheck;
   last_window_ = moments.back() + questions_.within;
-  take_up(false, future_);
   for (const double moment : moments) {
     if (serves > 0 && moment > moments[serves - 1] + questions_.within) advance(moment);
     if (serves > 0 && first_step.step <= moment) break;
@@ -180,7 +158,7 @@ Sightings Seer::sightings(std::size_t row) const {
 // again from there.
 double Seer::threshold(std::size_t player, int index, bool open) {
   Output& output = outputs_[player][index];
-  double nats = -maths::log(1 - output.thresholds.share(output.spans++, future_));
+  double nats = -maths::log(1 - next_share(player, index));
   if (open) {
     nats += output.anchor;
     for (std::size_t redraw = 0; nats <= output.nats; ++redraw) {

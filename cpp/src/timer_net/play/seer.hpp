@@ -1,14 +1,11 @@
 #pragma once
 
-#include "futures/draws.hpp"
 #include "futures/futures.hpp"
 #include "timer_net/play/first_steps.hpp"
 #include "timer_net/play/needs.hpp"
+#include "timer_net/play/sampler.hpp"
 
 namespace ltddm::timer_net {
-
-// The thresholds of an output in so many futures.
-Draws draws_for(const Circuit& circuit, int output, std::size_t futures);
 
 // What some futures saw of a switch within the window of `chance`.
 struct Sightings {
@@ -32,7 +29,7 @@ struct Sightings {
 //
 // A future is drawn as of the last event. So it also serves the later moments of the same silence,
 // up to its own first switch, and an answer does not depend on which other moments are asked about.
-class Seer final : Ensemble {
+class Seer final : Sampler {
  public:
   // The most moments that one future serves.
   static constexpr std::size_t kMostServed = 32;
@@ -53,14 +50,13 @@ class Seer final : Ensemble {
 
  private:
   struct Output {
-    Draws thresholds, redraws;
+    Draws redraws;
     std::vector<std::size_t> rows{};  // that it answers
-    std::size_t spans = 0;            // that it has begun in this future
     double nats = 0;                  // its span's cumulative hazard at the moment
     double anchor = 0;                // and at the step as of which its threshold is drawn
   };
 
-  void play_future(std::span<const double> moments);
+  void play_future(std::size_t future, std::span<const double> moments);
   void advance(double last);
   void let_go();
   double nats_of(std::size_t row, double step) const;
@@ -68,19 +64,16 @@ class Seer final : Ensemble {
   double threshold(std::size_t player, int output, bool open) override;
   bool switched(std::size_t player, int output, double step) override;
   bool waited() override;
-  double ending_share() override { return endings_.share(steps_played_++, future_); }
 
   const std::vector<const Row*> rows_;
   Needs& needs_;
   const Questions& questions_;
-  const Control& control_;
   std::vector<std::vector<Output>> outputs_;                       // of each player
   std::vector<std::vector<std::pair<std::size_t, int>>> members_;  // of each row
   bool shares_ = true;  // whether futures serve more than one moment
 
   std::vector<std::size_t> serves_;  // the moments that each future does, from the present one on
   std::vector<FirstStep> firsts_;
-  Draws endings_;
   double over_ = 0;
   std::vector<double> steps_;  // of each row's switch, in each future
   std::vector<Band> bands_;
@@ -91,7 +84,7 @@ class Seer final : Ensemble {
   double now_ = 0;
 
   // The future that is being played.
-  std::size_t future_ = 0, unseen_ = 0, switches_ = 0, next_check_ = 0, steps_played_ = 0;
+  std::size_t unseen_ = 0, next_check_ = 0;
   double last_window_ = 0;
   std::vector<double> nats_;  // of each row that has had its switch
 };
