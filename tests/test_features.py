@@ -236,6 +236,16 @@ def test_a_nightly_job_rests_on_holidays_only_if_it_did(rests, tmp_path):
     assert rows["chance"].tolist() == pytest.approx([1 - rests, 1], abs=0.1)
 
 
+@pytest.mark.parametrize("model", [LTDDM, ltddm.Forecaster])
+def test_holidays_that_hold_no_dates_are_refused(model):
+    holidays = pytest.importorskip("holidays")
+    events = Events.from_times({"job": pd.date_range("2025-01-01", periods=30)})
+    for given in (holidays.US(), [], [20251225], iter(["2025-12-25"])):
+        with pytest.raises(ltddm.errors.InputError, match="holidays must"):
+            made = model(holidays=given)
+            made.fit(events)
+
+
 def test_holidays_need_a_calendar():
     with pytest.raises(InputError, match="holidays need events with datetimes"):
         LTDDM(holidays=["2025-01-01"]).fit(Events.from_times({"tick": [0, 10, 25]}))

@@ -182,8 +182,8 @@ class Model {
   void start_rates(const Settings& settings, std::span<const Sequence> sequences);
   void fit_rates(const Settings& settings, std::span<const Sequence> sequences,
                  const Control& control);
-  void fit_gains(const Settings& settings, std::span<const Sequence> sequences,
-                 const Calendar& calendar, const Control& control);
+  void fit_timers(const Settings& settings, std::span<const Sequence> sequences,
+                  const Calendar& calendar, const Control& control);
   void note_opening(const Sequence& sequence, Step offset);
   void add_to_tally(const Sequence& sequence, std::span<const char> before);
   template <class Play>

@@ -103,7 +103,7 @@ Model Model::fit(const Settings& settings, const Trials& trials, const Calendar&
   const std::vector<Sequence> sequences = closed_sequences(trials);
   const Control fitting = stage(control, 0, 1 - kPlacingShare);
   if (settings.leaves_choice() && !is_cycle(settings.cues, sequences, calendar)) {
-    model.fit_gains(settings, sequences, calendar, fitting);
+    model.fit_timers(settings, sequences, calendar, fitting);
   } else {
     model.fit_rates(settings, sequences, fitting);
   }
@@ -124,7 +124,7 @@ Model Model::blank(const Settings& settings, const Trials& trials, const Calenda
   for (const Trial& trial : trials.all) sequences.push_back(Course({}, trial, false).sequence());
   if (settings.leaves_choice()) {
     const Sequence nothing = part_of(sequences.front(), 0, 0);
-    model.fit_gains(settings, {&nothing, 1}, calendar, {});
+    model.fit_timers(settings, {&nothing, 1}, calendar, {});
     std::get<timer_net::Network>(*model.network_).remembered.clear();
   } else {
     model.start_rates(settings, sequences);
@@ -161,8 +161,8 @@ void Model::fit_rates(const Settings& settings, std::span<const Sequence> sequen
   }
 }
 
-void Model::fit_gains(const Settings& settings, std::span<const Sequence> sequences,
-                      const Calendar& calendar, const Control& control) {
+void Model::fit_timers(const Settings& settings, std::span<const Sequence> sequences,
+                       const Calendar& calendar, const Control& control) {
   timer_net::Network network(cues_, streams_, stimuli_, calendar, settings.seed);
   network.tuning = settings.tuning;
   timer_net::fit(network, sequences, control);

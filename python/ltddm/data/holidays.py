@@ -1,24 +1,33 @@
 """Days off: a place's public holidays, or a user's own."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from functools import cache
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ltddm.data.spans import Ints
-from ltddm.errors import BadValue
+from ltddm.errors import BadType, BadValue
 from ltddm.extras import require
 
-Holidays = str | Iterable[Any]
+Holidays = str | Collection[Any]
 
 YEARS = range(1970, 2100)  # of a place's holidays
 
 
 def days_of(holidays: Holidays) -> Ints:
     """In order, as days since 1970-01-01. From a place such as "US" or "DE-BY", or from dates."""
-    dates = _of_place(holidays) if isinstance(holidays, str) else list(holidays)
+    if isinstance(holidays, str):
+        dates = _of_place(holidays)
+    elif not isinstance(holidays, Collection):  # a model reads its settings more than once
+        raise BadType(f"holidays must be a place or a list of dates, not {type(holidays).__name__}")
+    elif not (dates := list(holidays)) or any(isinstance(one, Real) for one in dates):
+        raise BadValue(
+            "holidays must hold dates, such as '2025-12-25', or be a place such as 'US'. A "
+            "calendar of the holidays package has none until it is given its years"
+        )
     try:
         days = pd.DatetimeIndex(dates).tz_localize(None).to_numpy("datetime64[D]")
     except (TypeError, ValueError) as error:

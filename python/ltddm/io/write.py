@@ -93,9 +93,7 @@ def _numbers(column: "pd.Series") -> list[str]:
     finite = values[np.abs(values) < 1e15]
     sizes = (abs(finite[finite != 0]), np.diff(np.unique(finite[finite >= 10])))
     scale = min((np.median(part) for part in sizes if len(part)), default=1.0)
-    if (
-        len(finite) and sizes[0].max(initial=0) <= 1
-    ):  # as chances are, of which most may be next to 0
+    if len(finite) and sizes[0].max(initial=0) <= 1:  # as chances are, most of them next to 0
         scale = max(scale, sizes[0].max(initial=0) / _SMALLEST_SHOWN)
     enough = min(max(0 if scale >= 1000 else 3, 1 - math.floor(math.log10(scale))), 9)
     places = next((k for k in range(7) if (finite.round(k) == finite).all()), enough)

@@ -131,9 +131,8 @@ def _find(rows: list[Row], body: _Body, first: int) -> int | None:
 
 def _is_prose(cells: Row) -> bool:
     """Whether these are sentences, and so no halves of cells that a stray separator has cut."""
-    return 2 * sum(bool(re.match(r"[A-Z].*\s.*\.(\s|$)", cell, re.S)) for cell in cells) > len(
-        cells
-    )
+    sentences = [cell for cell in cells if re.match(r"[A-Z].*\s.*\.(\s|$)", cell, re.S)]
+    return 2 * len(sentences) > len(cells)
 
 
 def _numbers_columns(row: Row, below: list[Row]) -> bool:

@@ -86,18 +86,12 @@ class Sample:
     def compact(self) -> str | None:
         """The format of the dates that its numbers spell, as 20250314 does."""
         digits = [f"{x:.0f}" for x in self.numbers]
-        if (
-            any(x % 1 for x in self.numbers)
-            or not digits
-            or not all(re.match("19|20", x) for x in digits)
-        ):
+        if not digits or any(x % 1 for x in self.numbers):
             return None
         form = _COMPACT.get(max(map(len, digits)))
-        return (
-            form
-            if form and pd.to_datetime(digits, format=form, errors="coerce").notna().all()
-            else None
-        )
+        if not form or not all(x.startswith(("19", "20")) for x in digits):
+            return None
+        return form if pd.to_datetime(digits, format=form, errors="coerce").notna().all() else None
 
     @property
     def outlets(self) -> bool:
