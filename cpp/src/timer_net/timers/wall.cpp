@@ -219,15 +219,14 @@ void Wall::note(const Heard& heard, const Recent& recent) {
                  off = std::remainder(early - ahead, kDay);
     if (std::abs(off) <= dial.slack || (heard.step - heard.last) * calendar.step < kDay / 2)
       continue;
+    const bool again = std::abs(std::remainder(early - before, kDay)) <= dial.slack;
+    const bool summer =
+        calendar.zone.changes.empty() && std::abs(std::abs(off) - kHour) <= dial.slack;
+    if (!again && !summer) continue;
     // Jobs are moved by round amounts, and rounding keeps the error of these two events out.
-    const auto set_by = [&](double grain) {
-      ahead = std::remainder(ahead + grain * std::round(off / grain), kDay);
-    };
-    if (std::abs(std::remainder(early - before, kDay)) <= dial.slack) {
-      set_by(std::abs(std::remainder(off, kQuarter)) <= dial.slack ? kQuarter : kMinute);
-    } else if (calendar.zone.changes.empty() && std::abs(std::abs(off) - kHour) <= dial.slack) {
-      set_by(kHour);
-    }
+    const bool quarters = std::abs(std::remainder(off, kQuarter)) <= dial.slack;
+    const double grain = !again ? kHour : quarters ? kQuarter : kMinute;
+    ahead = std::remainder(ahead + grain * std::round(off / grain), kDay);
   }
 }
 
