@@ -133,6 +133,19 @@ def test_a_fleet_that_rests_as_its_log_stops_has_not_ended(days):
     assert LTDDM().fit(fleet).outlook(fleet)["ended"].max() < 0.05
 
 
+def test_a_log_too_large_to_remember_is_not_judged_by_its_youngest_cases():
+    """The latest 50,000 events are of cases that have only just been opened."""
+    old = tickets(3000)
+    opened = old["time"].max() + pd.to_timedelta(np.arange(50_000) % 30, "min")
+    new = pd.DataFrame({"case": 3000 + np.arange(50_000), "activity": "open", "time": opened})
+    cases = read_trials(pd.concat([old, new]), trial="case")
+    model = LTDDM().fit(cases)
+    (row,) = model.outlook(cases[-1:]).itertuples()
+    assert row.ended < 0.05
+    assert 1.5 * DAY < row.remaining < 2.5 * DAY
+    assert "close starts 1 to 3 d after assign starts" in model.describe()
+
+
 def test_an_end_gives_what_a_table_that_stops_there_does():
     rows, end = tickets(), START + 100 * DAY
     with pytest.warns(UserWarning, match="outside start and end"):

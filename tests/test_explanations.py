@@ -347,7 +347,7 @@ def test_figures_from_only_the_latest_events_are_said_to_be():
     beats = np.random.default_rng(0).integers(50, 60, 60_000).cumsum()
     assert said(Events.from_times({"beat": beats}, 1)) == [
         "beat starts 50 to 59 after it last started",
-        "the times and shares above are those of the latest 49,999 events",
+        "the times and shares above are those of 49,999 remembered events",
     ]
 
 

@@ -46,7 +46,7 @@ def describe(fitted: Fitted) -> str:
     lines += _endings(fitted)
     if any(one.forgot for own in accounts.values() for one in own):
         starts = sum(own[0].events for own in accounts.values())
-        lines.append(f"the times and shares above are those of the latest {starts:,.0f} events")
+        lines.append(f"the times and shares above are those of {starts:,.0f} remembered events")
     return "\n".join(lines)
 
 

@@ -60,8 +60,8 @@ class NetworkModel(Verbs):
         """One online pass over a chunk that continues the sequence, or over a list of trials.
 
         Hidden timers are instead fitted anew on the events that the model remembers, each time that
-        those have grown by a sixteenth. They are at least the latest 50,000, and in one sequence
-        also the last 1,000 of each stream.
+        those have grown by a sixteenth. They are the latest 50,000, and in one sequence also the
+        last 1,000 of each stream. Of cases that share a calendar, they are an even sample.
 
         >>> model.partial_fit(Events.from_times({"tick": [40, 50]}, step=1))
         TDDM()

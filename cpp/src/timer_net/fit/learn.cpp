@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/parallel.hpp"
+#include "base/random.hpp"
 #include "timer_net/fit/fit.hpp"
 #include "timer_net/run/follower.hpp"
 
@@ -34,6 +35,18 @@ constexpr std::size_t kEventsRemembered = 50'000, kEventsOfSource = 1000;
 
 std::size_t most_remembered(std::size_t streams) {
   return std::max(kEventsRemembered, kEventsOfSource * streams);
+}
+
+// The share of the trials to remember. Of cases that were all watched up to one date, the latest
+// are the youngest, and have shown only their shortest waits. So those are forgotten evenly.
+double share_remembered(std::span<const Sequence> trials, std::size_t most) {
+  const auto is_censored = [](const Sequence& trial) {
+    return 0 < trial.silence && trial.silence < Sequence::kForEver;
+  };
+  if (std::ranges::none_of(trials, is_censored)) return 1;
+  std::size_t events = 0;
+  for (const Sequence& trial : trials) events += onset_count(trial);
+  return static_cast<double>(most) / static_cast<double>(std::max(events, most));
 }
 
 // The end of a sequence from step `cut`, with each source's own latest events from before that.
@@ -86,7 +99,12 @@ void remember(Network& network, std::span<const Sequence> trials) {
   network.remembered.clear();
   network.fitted = network.unfitted = 0;
   const std::size_t most = most_remembered(network.streams);
+  const double share = share_remembered(trials, most);
   for (std::size_t index = trials.size(); index-- > 0 && network.fitted < most;) {
+    if (index + 1 < trials.size() && golden_share(index) >= share) {
+      if (index == 0) std::ranges::fill(network.known_from, 0);
+      continue;
+    }
     const Sequence& trial = trials[index];
     const std::size_t count = onset_count(trial), room = most - network.fitted;
     network.fitted += std::min(count, room);
