@@ -91,7 +91,7 @@ def fit(
 ) -> None:
     """Learn when the events in FILE happen, and save the model.
 
-    Prints the mean timing error on a fifth of the data, when that is held back, beside a
+    Prints the mean timing error on a part of the data, when that is held back, beside a
     plain timer's, and the Brier score of its chances beside that of a constant one. The saved
     model has learned it all. Several files are trials, which each start afresh.
 
@@ -125,7 +125,7 @@ def fit(
     model.fit(data.events, stimuli=data.stimuli, known=ahead).save(output)
     note(f"Learned {models.summary(data.events)}, with {count(model.n_hidden_, 'hidden unit')}.")
     table, steps = scoring.held_back(model, data, within, ahead)
-    note(f"Saved {output}. These errors are on a fifth of the data, when it is held back.")
+    note(f"Saved {output}. These errors are on a part of the data, when it is held back.")
     if steps:
         length = model.fitted_.inputs.clock.spoken(steps)
         note(f"The Brier scores are of the chance of each switch within {length}: see --within.")

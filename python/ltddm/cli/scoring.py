@@ -24,6 +24,7 @@ Prediction = Events | pd.DataFrame
 ERRORS = ["error", "plain_error"]
 CHANCES = ["brier", "plain_brier", "in_band"]
 HELD_BACK = 0.2  # the share of the events, or of the trials, on which `fit` tests
+MOST_TESTED = 4000  # trials: more would take longer than the fit, and hardly move a mean
 
 
 def held_back(
@@ -62,13 +63,16 @@ def _split(data: Data) -> tuple[Data, Data]:
     if not isinstance(data.events, list):
         # The cut is just after an onset, so that the wait for the next one is tested.
         cut = int(np.quantile(data.events.spans.on, 1 - HELD_BACK, method="lower")) + 1
-    elif data.events[0].watched is None:
-        cut = int(len(data.events) * (1 - HELD_BACK))
+        return data[:cut], data[cut:]
+    count = len(data.events)
+    from_last = np.arange(count)[::-1]
+    wanted = min(count - int(count * (1 - HELD_BACK)), MOST_TESTED)
+    if data.events[0].watched is None:
+        tested = from_last < wanted
     else:
         # The newest cases have had time for only their shortest waits, so they are no fair test.
-        tested = np.arange(len(data.events))[::-1] % round(1 / HELD_BACK) == 0
-        return data.where(~tested), data.where(tested)
-    return data[:cut], data[cut:]
+        tested = from_last % max(round(1 / HELD_BACK), count // wanted) == 0
+    return data.where(~tested), data.where(tested)
 
 
 def _usual_wait(events: Any) -> int:
