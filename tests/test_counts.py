@@ -109,6 +109,62 @@ def test_a_batch_job_that_takes_seconds_is_counted_beside_the_days_work(seconds)
         assert rows["expected"].tolist() == pytest.approx([came] * 7, rel=0.25)
 
 
+def weekly_counts(daily, learned, seed=0, known=None):
+    """Each later week's count as it was foreseen, over its true mean."""
+    times = scattered(np.random.default_rng(seed), daily, 9 * 3600, 17 * 3600)
+    events, weeks = Events.from_times({"sale": times}, "1s"), np.arange(learned, len(daily) - 7, 7)
+    model = LTDDM().fit(events.between(end=START + learned * DAY), known=known)
+    rows = model.count(events, "7D", START + pd.to_timedelta(weeks, "D"))
+    return rows["expected"].to_numpy() / [daily[day : day + 7].sum() for day in weeks]
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("shape", ["growth", "launch", "growth with bills"])
+def test_a_trend_is_not_put_down_to_the_days_of_the_month(shape, seed):
+    days = pd.date_range(START, periods=430)
+    daily = np.geomspace(10, 700, len(days)) * np.where(days.day_of_week < 5, 1, 0.4)
+    if shape == "launch":
+        daily = np.where(np.arange(len(days)) < 365, 0.05, 200)
+    if shape == "growth with bills":
+        daily = daily * np.where(days.day == 1, 6, 1)
+    assert weekly_counts(daily, 400, seed) == pytest.approx(1, rel=0.25)
+
+
+def test_a_known_value_that_changes_slowly_is_not_lost_in_the_trend():
+    closed = np.arange(450) % 120 >= 80
+    known = pd.DataFrame({"vacation": closed.astype(int)}, pd.date_range(START, periods=450))
+    assert weekly_counts(np.where(closed, 50, 100), 300, known=known) == pytest.approx(1, rel=0.1)
+
+
+@pytest.mark.parametrize("factor", [0.4, 3])
+def test_a_lasting_shift_is_followed_though_training_had_none(factor):
+    daily = np.where(np.arange(440) < 400, 50, 50 * factor)
+    assert weekly_counts(daily, 400)[2:] == pytest.approx(1, rel=0.2)
+
+
+def test_one_days_rush_is_not_taken_for_a_lasting_shift():
+    daily = np.where(np.arange(440) == 406, 250, 50)
+    assert weekly_counts(daily, 400)[2:] == pytest.approx(1, rel=0.1)
+
+
+@pytest.mark.parametrize("days", [7, 14, 30])
+def test_a_long_timetable_is_counted_exactly(days):
+    times = pd.date_range(START, periods=240, freq=days * DAY)
+    events = Events.from_times({"report": times})
+    rows = LTDDM().fit(events.between(end=times[220])).count(events, 4 * days * DAY, times[220:230])
+    assert rows["expected"].to_numpy() == pytest.approx(4, rel=0.03)
+
+
+@pytest.mark.parametrize("share", [0.5, 0.6, 0.7, 0.8])
+def test_real_events_on_the_hour_are_counted_steadily(share, data):
+    times = pd.read_parquet(data / "jobs/sepsis.parquet")["time"].sort_values()
+    events, cut = Events.from_times({"care": times}), times.iloc[int(share * len(times))].floor("D")
+    weeks = pd.date_range(cut, periods=9, freq="7D")
+    rows = LTDDM().fit(events.between(end=cut)).count(events, "7D", weeks[:-1])
+    came = np.diff(times.searchsorted(weeks))
+    assert np.abs(rows["expected"] - came).mean() < 0.3 * came.mean()
+
+
 @pytest.mark.parametrize("seed", range(2))
 def test_a_stream_of_bursts_is_counted_at_the_level_to_which_it_has_grown(seed):
     rng = np.random.default_rng(seed)

@@ -83,7 +83,8 @@ namespace ltddm::timer_net {
   /* The arrivals of a busy stream. */                                                              \
   X(busy_events, 200)        /* in each trial, for a stream to have them */                         \
   X(arrival_events, 8000)    /* the most on which a baseline is learned, */                         \
-  X(arrival_points, 2)       /* with so many points for each */                                     \
+  X(arrival_points, 2)       /* with so many points for each, */                                    \
+  X(fewest_points, 4000)     /* or so many in all, if that is more */                               \
   X(arrival_worth, 8)        /* the most events that one of those is evidence for */                \
   X(day_toll, 0.25)          /* the batch that a unit of a day's excess dispersion counts as */     \
   X(bin_events, 16)          /* that are expected between two revisions of a level, */              \

@@ -71,4 +71,16 @@ inline double golden_share(std::size_t number) {
   return turned - std::floor(turned);
 }
 
+// One random place between each whole number and the next. Any regular offsets could fall in step
+// with the week, and then miss the same hours in every one.
+class Strata {
+ public:
+  double place() const { return place_; }
+  void advance() { place_ = ++passed_ + random_.uniform(); }
+
+ private:
+  Random random_{0, 0};
+  double passed_ = 0, place_ = random_.uniform();
+};
+
 }  // namespace ltddm

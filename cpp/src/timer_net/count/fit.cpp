@@ -1,7 +1,7 @@
 // Learns sizes and arrivals.
 
 #include "base/parallel.hpp"
-#include "timer_net/count/arrivals.hpp"
+#include "timer_net/count/sampling.hpp"
 #include "timer_net/fit/base.hpp"
 #include "timer_net/fit/measures.hpp"
 #include "timer_net/fit/search.hpp"
@@ -10,8 +10,6 @@ namespace ltddm::timer_net {
 namespace {
 
 constexpr double kFewestSteps = 4;  // with events, in each trial, for a stream to have a rate
-
-using Onsets = std::vector<std::vector<Onset>>;  // of each trial
 
 // The spread of some sizes about their means.
 class Spread {
@@ -51,7 +49,6 @@ class ArrivalsFit {
     const Tuning& tuning = network_.tuning;
     constexpr int kMostRakings = 8;
     const Sample sample = choose_timers(control);
-    fit_scale();
     for (int round = 0; round < kMostRakings && rake(sample); ++round) fit_scale();
     found_.bin = std::max(tuning.bin_events, events_ / tuning.most_bins);
     std::vector<std::vector<Bin>> bins;
@@ -73,74 +70,11 @@ class ArrivalsFit {
     }
   }
 
-  double daily_dispersion() const {
-    DailyCounts counts(*network_.calendar);
-    for (std::size_t trial = 0; trial < tracks_.size(); ++trial) {
-      for (const auto [step, size] : onsets_[trial])
-        counts.add(static_cast<double>(tracks_[trial].first) + step, size);
-    }
-    return counts.dispersion();
-  }
-
-  // Every so many-th event, and points that are spread evenly over the daily measure. Such a sample
-  // has each day's share of both all but exactly.
-  Sample sample_of(const Past& past) const {
-    const Tuning& tuning = network_.tuning;
-    const double share = std::min(tuning.arrival_events / events_, 1.0);
-    const DailyMeasure daily(past, tuning.daily_share);
-    const double points = tuning.arrival_points * share * events_,
-                 in_day = points * daily.day() / past.steps;
-    // The exposure of a usual point, beside the half that an event has in its own step. That half
-    // bounds the gain of a phase which is too narrow for any point to lie in it.
-    constexpr double kBetweenSteps = 16, kAtEveryStep = 1024;
-    const double exposure =
-        points >= past.steps ? kAtEveryStep : kBetweenSteps * points / past.steps;
-    Sample sample;
-    double events_due = 0;
-    for (std::uint32_t trial = 0; trial < tracks_.size(); ++trial) {
-      const Track& track = tracks_[trial];
-      const auto begin = static_cast<double>(track.begin), end = static_cast<double>(track.end);
-      const double shift =
-          static_cast<double>(track.first) + 0.5 + daily.shift(static_cast<double>(track.first));
-      const auto add_point = [&](double step, double steps) {
-        sample.moments.push_back({step, trial, 0, static_cast<float>(exposure * steps), 0, 1});
-        ++sample.points;
-      };
-      const auto first = std::ssize(sample.moments);
-      if (points >= past.steps) {
-        for (double step = begin + 1; step <= end; ++step) add_point(step, 1);
-      } else {
-        for (double measure = daily.at(begin + shift);; measure += 1 / in_day) {
-          const double time = daily.time_of(measure + golden_share(sample.points) / in_day);
-          const double step = std::max(std::ceil(time - shift), begin + 1);
-          if (step > end) break;
-          add_point(step, 1 / (in_day * daily.step_before(step + shift)));
-        }
-      }
-      const auto middle = std::ssize(sample.moments);
-      for (const auto [step, size] : onsets_[trial]) {
-        for (events_due += share * size; events_due > golden_share(sample.events); --events_due) {
-          sample.moments.push_back({step, trial, 0, 1, 0, -1}), ++sample.events;
-        }
-      }
-      const auto moments = sample.moments.begin();
-      std::ranges::inplace_merge(moments + first, moments + middle, sample.moments.end(), {},
-                                 &Sample::Moment::step);
-    }
-    sample.shares = {static_cast<float>(std::min(tuning.arrival_worth, 1 / share))};
-    // The events of one day share its level, so they are less evidence about dates than they seem.
-    // The sample's own noise adds to that.
-    constexpr double kSampleExcess = 0.25;
-    const double dispersion = daily_dispersion();
-    const double excess = std::max(share * sample.shares[0] * dispersion - 1, kSampleExcess);
-    sample.batches = {static_cast<float>(tuning.day_toll * excess / sample.shares[0])};
-    sample.dispersions = {dispersion};
-    return sample;
-  }
-
-  // It gives the sample on which they were chosen.
+  // It gives the sample on which they were chosen. A first pass leaves out the days of the month,
+  // and finds the trends. Those are means over a month, or else a week, so no period is lost in
+  // them.
   Sample choose_timers(const Control& control) {
-    constexpr float kHeadroom = 16;  // by which the log drift may rise, short of its limit
+    constexpr std::size_t kHalfWeek = 3, kHalfMonth = 15;  // in days
     Circuit& circuit = found_.baseline;
     Past past(circuit, tracks_, *network_.calendar);
     set_base(circuit, past, std::vector(network_.streams, Lasting::kMostlyOneStep));
@@ -148,14 +82,42 @@ class ArrivalsFit {
     std::vector<Timer> timers;
     Clock::search(past, timers), Wall::search(past, timers), Ahead::search(past, timers);
     std::erase_if(timers, [](const Timer& timer) { return !timer.dial.has(kHearsNone); });
-    const std::size_t base = circuit.tables[0].first_row * circuit.width();
-    circuit.gains[base] = 0;
+    const Circuit blank = circuit;
     Tuning tuning = network_.tuning;
     tuning.pair_cells = Almanac::kMostCells;  // since no finish will go through them
+    std::vector<Trend> trends;
+    for (const Track& track : tracks_) trends.push_back({{static_cast<double>(track.end)}});
+
+    std::vector<Timer> first = timers;
+    const auto is_monthly = [](const Timer& timer) { return Wall::is_monthly(timer.dial); };
+    const bool monthly = std::erase_if(first, is_monthly) > 0;
+    tuning.most_waves = 1;
+    regress_baseline(first, past, trends, tuning, control);
+    const double day = DailyMeasure(past, 0).day();
+    trends.clear();
+    each_trial([&](Baseline& baseline, const Track& track, std::span<const Onset> onsets) {
+      const auto begin = static_cast<double>(track.begin), end = static_cast<double>(track.end);
+      trends.push_back(trend_of(baseline.between(begin, end, std::ceil((end - begin) / day)), begin,
+                                onsets, monthly ? kHalfMonth : kHalfWeek));
+    });
+    circuit = blank, tuning.most_waves = network_.tuning.most_waves;
+    return regress_baseline(timers, past, trends, tuning, control);
+  }
+
+  Sample regress_baseline(std::span<const Timer> timers, const Past& past,
+                          std::span<const Trend> trends, const Tuning& tuning,
+                          const Control& control) {
+    constexpr float kHeadroom = 16;  // by which the log drift may rise, short of its limit
+    Circuit& circuit = found_.baseline;
+    const std::size_t base = circuit.tables[0].first_row * circuit.width();
+    circuit.gains[base] = 0;
     Sample sample;
-    if (!timers.empty()) regress(circuit, timers, past, sample = sample_of(past), tuning, control);
+    if (!timers.empty())
+      regress(circuit, timers, past, sample = sample_of(past, onsets_, trends, tuning), tuning,
+              control);
     circuit.gains[base] -= kHeadroom;
     circuit.wire(past.calendar);
+    fit_scale();
     return sample;
   }
 
@@ -171,10 +133,8 @@ class ArrivalsFit {
   // The row of each table at so many points, which are spread as the baseline expects events.
   std::vector<std::size_t> rows_expected(std::size_t points) {
     std::vector<std::size_t> rows;
-    std::size_t point = 0;
-    const auto next = [&] {
-      return (static_cast<double>(point) + golden_share(point + 1)) / static_cast<double>(points);
-    };
+    Strata strata;
+    const auto next = [&] { return strata.place() / static_cast<double>(points); };
     double passed = 0;  // a share of all the events
     each_trial([&](Baseline& baseline, const Track& track, auto&) {
       const auto end = static_cast<double>(track.end);
@@ -182,20 +142,20 @@ class ArrivalsFit {
         Bin bin = baseline.reaching(step, (next() - passed) * events_, end);
         if (step + bin.steps > end) bin = baseline.whole(step, end);
         step += bin.steps, passed += bin.expected / events_;
-        for (; next() <= passed; ++point) baseline.add_rows(step, rows);
+        for (; next() <= passed; strata.advance()) baseline.add_rows(step, rows);
       }
     });
     return rows;
   }
 
   // The sample cannot measure a phase as narrow as a batch job's minute, so its gain may be far
-  // out. This scales each row in which the baseline expects clearly more or fewer events than the
-  // sample has, a table at a time, and says whether there was any.
+  // out. This scales the rows in which the baseline expects clearly more or fewer events than the
+  // sample has, and says whether there were any. It takes only the table that misses most, since
+  // all that share a miss would each mend it, and together overshoot.
   bool rake(const Sample& sample) {
     constexpr double kClearMiss = 2;  // in the roots of two counts, which is four deviations
     Circuit& circuit = found_.baseline;
-    const std::size_t tables = circuit.tables.size();
-    if (tables == 1) return false;
+    if (circuit.tables.size() == 1) return false;
     std::vector<std::size_t> rows;
     each_trial(
         [&, moment = sample.moments.begin(), trial = 0u](Baseline& baseline, auto&, auto&) mutable {
@@ -204,28 +164,27 @@ class ArrivalsFit {
           }
           ++trial;
         });
-    std::vector<double> came(circuit.rows()), due(came.size()), factors(came.size(), 1);
+    std::vector<double> came(circuit.rows()), due(came.size());
     for (const std::size_t row : rows) ++came[row];
-    rows = rows_expected(sample.events);
-    std::vector<double> weights(rows.size() / tables, 1);
-    bool moved = false;
-    for (std::size_t index = 1; index < tables; ++index) {
-      const Table& table = circuit.tables[index];
+    for (const std::size_t row : rows_expected(sample.events)) ++due[row];
+    std::vector<std::size_t> worst;  // the rows that one table misses
+    double most = 0;
+    for (const Table& table : circuit.tables) {
       if (!circuit.timers[table.along].dial.has(kRuns)) continue;
-      const auto row_of = [&](std::size_t point) { return rows[point * tables + index]; };
-      for (std::size_t point = 0; point < weights.size(); ++point)
-        due[row_of(point)] += weights[point];
+      double squares = 0;
+      rows.clear();
       for (std::size_t row = table.first_row; row < table.first_row + circuit.rows(table); ++row) {
-        if (std::abs(std::sqrt(came[row]) - std::sqrt(due[row])) < kClearMiss) continue;
-        factors[row] = (came[row] + 1) / (due[row] + 1), moved = true;
-        circuit.gains[row * circuit.width()] +=
-            quantized(static_cast<float>(maths::log(factors[row])));
+        const double miss = std::sqrt(came[row]) - std::sqrt(due[row]);
+        if (std::abs(miss) >= kClearMiss) squares += miss * miss, rows.push_back(row);
       }
-      for (std::size_t point = 0; point < weights.size(); ++point)
-        weights[point] *= factors[row_of(point)];
+      if (squares > most) most = squares, worst = rows;
     }
-    if (moved) circuit.wire(*network_.calendar);
-    return moved;
+    for (const std::size_t row : worst) {
+      circuit.gains[row * circuit.width()] +=
+          quantized(static_cast<float>(maths::log((came[row] + 1) / (due[row] + 1))));
+    }
+    if (!worst.empty()) circuit.wire(*network_.calendar);
+    return !worst.empty();
   }
 
   // Bisects for the batch at which the mean sizes add up to all the events.

@@ -10,10 +10,12 @@ namespace {
 
 constexpr std::size_t kParts = Wandering::kParts, kDaily = Wandering::kDaily;
 constexpr double kMostLogLevel = 30;
-constexpr double kVolatileSpans = 8;  // of the quickest part, over which the volatility fades
+constexpr double kVolatileSpans = 8;  // of the quickest part, over which misses are averaged
 constexpr double kLeastVolatility = 0.7;
 constexpr double kOddMiss = 4;     // a squared miss over its variance, beyond which a bin is odd
 constexpr double kOddShare = 0.1;  // of the rest, that is added to the variance of the brief parts
+// In deviations: the most that one miss counts for, and a mean miss that chance seldom gives.
+constexpr double kMostLean = 1.5, kChanceLean = 0.4;
 
 double dot(const Level::Parts& a, const Level::Parts& b) {
   return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
@@ -69,12 +71,22 @@ void Level::allow_for_odd(const Wandering& wandering, double excess) {
     covariances_[i][i] += kOddShare * std::clamp(excess, 0.0, 1.0) * wandering.variances[i] / brief;
 }
 
+// Training may have shown no lasting shift, and yet one comes. Misses then keep to one side, which
+// no single storm makes them do. This is Trigg's tracking signal, and it frees the slowest part.
+void Level::allow_for_shift(double deviations, double weight) {
+  lean_ += weight * (std::clamp(deviations, -kMostLean, kMostLean) - lean_);
+  const double excess = lean_ * lean_ - kChanceLean * kChanceLean;
+  covariances_[kDaily - 1][kDaily - 1] += weight * std::max(excess, 0.0);
+}
+
 // The level is given the gamma law that has its variance, for which Bayes's rule is exact.
 Level::Miss Level::observe(const Wandering& wandering, const Bin& bin) {
   const double mean = bin.expected * factor(wandering);
   const double miss = 2 * (std::sqrt(bin.events) - std::sqrt(mean));
   const double noise = wandering.dispersion + mean * variance();
   allow_for_odd(wandering, (miss * miss - kOddMiss * noise) / std::max({mean, bin.events, 1.0}));
+  const double weight = std::min(bin.expected / (kVolatileSpans * wandering.spans[0]), 1.0);
+  allow_for_shift(miss / std::sqrt(noise), weight);
   Parts shared;  // each part's covariance with their sum
   for (std::size_t i = 0; i < kParts; ++i) shared[i] = dot(covariances_[i], kWhole);
   const double variance = dot(shared, kWhole);
@@ -87,7 +99,6 @@ Level::Miss Level::observe(const Wandering& wandering, const Bin& bin) {
     means_[i] += shared[i] * moved;
     for (std::size_t j = 0; j < kParts; ++j) covariances_[i][j] -= shared[i] * shared[j] * learned;
   }
-  const double weight = std::min(bin.expected / (kVolatileSpans * wandering.spans[0]), 1.0);
   volatility_ += weight * (miss * miss / noise - volatility_);
   return {miss * miss, noise};
 }
@@ -136,6 +147,9 @@ Wandering fit_wandering(std::span<const std::vector<Bin>> trials, bool dated) {
   constexpr double kLeastDispersion = 0.01, kMostDispersion = 1e9;
   constexpr double kFactors[] = {3, 1.7, 1.3}, kWorthAMove = 0.1;  // the second in nats
   constexpr double kLeastTelling = 8;  // the squared miss of an empty bin that expected two events
+  // A squared miss over its variance counts only by its log beyond this, so that one launch does
+  // not make every day seem restless.
+  constexpr double kFreak = 25;
   double events = 0, bins = 0, longest = 1;
   for (const auto& trial : trials) {
     const double before = events;
@@ -170,7 +184,9 @@ Wandering fit_wandering(std::span<const std::vector<Bin>> trials, bool dated) {
         const auto [squared, noise] = level.observe(best, bin);
         // Any law expects next to nothing in a long lull, which would pass for a low dispersion.
         if (bin.events == 0 && squared < kLeastTelling) continue;
-        nats += (squared / noise + maths::log(noise)) / 2;
+        const double miss = squared / noise;
+        const double counted = miss < kFreak ? miss : kFreak * (1 + maths::log(miss / kFreak));
+        nats += (counted + maths::log(noise)) / 2;
       }
     }
     return nats;

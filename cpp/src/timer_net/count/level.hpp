@@ -61,6 +61,7 @@ class Level {
   void fields(auto& io) {
     constexpr double kMost = 1e3;
     io("level.volatility", volatility_, 0, std::numeric_limits<double>::max());
+    io("level.lean", lean_, -kMost, kMost);
     io("level.means", means_, -kMost, kMost);
     for (Parts& row : covariances_) io("level.covariances", row, -kMost, kMost);
   }
@@ -68,12 +69,14 @@ class Level {
  private:
   double variance() const;  // of its log
   void allow_for_odd(const Wandering& wandering, double excess);
+  void allow_for_shift(double deviations, double weight);
 
   // The variance of a weighted sum of the parts, less what it is in the long run.
   double surplus(const Wandering& wandering, const Parts& weights) const;
 
   // The recent bins' surprise, which is 1 on average. It widens bands in a restless season.
   double volatility_ = 1;
+  double lean_ = 0;  // their mean miss, with its sign
   Parts means_{};
   std::array<Parts, Wandering::kParts> covariances_{};
 };

@@ -68,6 +68,10 @@ class Wall {
   // The seconds in which a dial's readings repeat, if they do so each week, and otherwise 0.
   static double weekly_period(const Dial& dial);
 
+  static bool is_monthly(const Dial& dial) {
+    return dial.primitive == kNumber && (dial.form == kDayOfMonth || dial.form == kDaysLeft);
+  }
+
   // The dials in which people state a timetable, of those that steps of this calendar can resolve.
   static std::vector<Dial> timetable(const Calendar& calendar);
 
