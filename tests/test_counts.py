@@ -147,6 +147,17 @@ def test_one_days_rush_is_not_taken_for_a_lasting_shift():
     assert weekly_counts(daily, 400)[2:] == pytest.approx(1, rel=0.1)
 
 
+def test_learning_on_keeps_the_week_of_a_stream_that_fills_the_memory_in_days(tmp_path):
+    daily = np.where(pd.date_range(START, periods=54).day_of_week < 5, 8000, 3000)
+    times = scattered(np.random.default_rng(0), daily, 0, 86_400)
+    events, cut = Events.from_times({"call": times}, "1s"), START + 42 * DAY
+    LTDDM().fit(events.between(end=cut)).save(tmp_path / "model")
+    model = ltddm.load(tmp_path / "model").partial_fit(events.between(cut, cut + 3 * DAY))
+    days = pd.date_range(cut + 4 * DAY, periods=7)
+    rows = model.count(events.between(cut + 3 * DAY), "1D", days)
+    assert rows["expected"].to_numpy() == pytest.approx(daily[46:53], rel=0.1)
+
+
 @pytest.mark.parametrize("days", [7, 14, 30])
 def test_a_long_timetable_is_counted_exactly(days):
     times = pd.date_range(START, periods=240, freq=days * DAY)

@@ -44,6 +44,7 @@ void Arrivals::fields(Io& io, const Network& network) {
   io("arrivals.dispersion", wandering.dispersion, 1 / kLargest, kLargest);
   io("arrivals.batch", batch, 0, kLargest);
   io("arrivals.spread", spread, 0, kLargest);
+  io("arrivals.kept", kept, 0, 1);
 }
 
 template void Arrivals::fields(FieldWriter&, const Network&);

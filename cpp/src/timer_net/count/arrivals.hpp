@@ -31,6 +31,9 @@ struct Arrivals {
   Wandering wandering;
   double batch = 0;  // the mean size of the batches in which events come, or 0 if they come singly
   double spread = 0;
+  // Whether it was learned from far more than the network remembers. `learn` then keeps it, since
+  // the latest events of a busy stream may not even span a week.
+  bool kept = false;
 
   // The mean size of a step with events, where so many come in each step.
   double size_at(double rate) const {
@@ -117,7 +120,7 @@ class MeterFollower {
   Meter meter_;
 };
 
-// Learns the sizes of a network's streams, and the arrivals of its busy ones.
+// Learns the sizes of a network's streams, and the arrivals of its busy ones that have none kept.
 void fit_arrivals(Network& network, std::span<const Sequence> trials, const Control& control);
 
 // Gives a size to each start of a played sequence, which goes on from a state.

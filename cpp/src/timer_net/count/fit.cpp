@@ -1,5 +1,6 @@
 // Learns sizes and arrivals.
 
+#include "timer_net/fit/fit.hpp"
 #include "base/parallel.hpp"
 #include "timer_net/count/sampling.hpp"
 #include "timer_net/fit/base.hpp"
@@ -245,7 +246,10 @@ void fit_arrivals(Network& network, std::span<const Sequence> trials, const Cont
       spreads[stream].add(count, network.sizes[stream].mean), --singles[stream];
     }
   }
-  network.arrivals.assign(network.streams, nullptr);
+  for (auto& own : std::exchange(network.arrivals, decltype(network.arrivals)(network.streams))) {
+    if (own->kept && !network.ending) network.arrivals[own->stream] = own;
+  }
+  const bool outgrown = outgrows_memory(network, trials);
   parallel_for(network.streams, control, [&](std::size_t stream, const Control& own) {
     for (double single = 0; more[stream] > 0 && single < singles[stream]; ++single) {
       spreads[stream].add(1, network.sizes[stream].mean);
@@ -253,7 +257,7 @@ void fit_arrivals(Network& network, std::span<const Sequence> trials, const Cont
     network.sizes[stream].spread = spreads[stream].value();
     // A trial that may end has no steady rate.
     const auto count = static_cast<double>(trials.size());
-    if (network.ending || steps[stream] < kFewestSteps * count ||
+    if (network.ending || network.arrivals[stream] || steps[stream] < kFewestSteps * count ||
         steps[stream] + more[stream] < network.tuning.busy_events * count) {
       return;
     }
@@ -261,8 +265,10 @@ void fit_arrivals(Network& network, std::span<const Sequence> trials, const Cont
     for (const Sequence& trial : trials) {
       onsets.push_back(onsets_of(trial, static_cast<int>(stream), network.lasting[stream]));
     }
-    network.arrivals[stream] = std::make_shared<Arrivals>(
-        ArrivalsFit(network, static_cast<int>(stream), trials, std::move(onsets)).run(own));
+    Arrivals found =
+        ArrivalsFit(network, static_cast<int>(stream), trials, std::move(onsets)).run(own);
+    found.kept = outgrown;
+    network.arrivals[stream] = std::make_shared<Arrivals>(std::move(found));
   });
   std::erase(network.arrivals, nullptr);
 }

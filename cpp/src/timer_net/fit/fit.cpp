@@ -90,6 +90,7 @@ void fit(Network& network, std::span<const Sequence> trials, const Control& cont
   require(!trials.empty(), "there are no trials to fit");
   for (const Sequence& trial : trials) check(network, trial, {});
   std::ranges::fill(network.known_from, 0);
+  network.arrivals.clear();
   fit_circuits(network, trials, control);
   remember(network, trials);
 }

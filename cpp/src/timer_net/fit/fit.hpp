@@ -22,4 +22,7 @@ void fit_circuits(Network& network, std::span<const Sequence> trials, const Cont
 // Keeps as much of the end of the trials as a network may remember.
 void remember(Network& network, std::span<const Sequence> trials);
 
+// Whether the trials hold far more events than the network would remember of them.
+bool outgrows_memory(const Network& network, std::span<const Sequence> trials);
+
 }  // namespace ltddm::timer_net

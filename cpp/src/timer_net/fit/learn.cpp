@@ -29,6 +29,12 @@ std::size_t onset_count(const Sequence& sequence) {
   return count;
 }
 
+std::size_t onset_count(std::span<const Sequence> trials) {
+  std::size_t count = 0;
+  for (const Sequence& trial : trials) count += onset_count(trial);
+  return count;
+}
+
 // A network remembers its latest events. Where that cuts a sequence short, each source also keeps
 // its own latest, so that a busy one cannot crowd out a rare one.
 constexpr std::size_t kEventsRemembered = 50'000, kEventsOfSource = 1000;
@@ -44,9 +50,7 @@ double share_remembered(std::span<const Sequence> trials, std::size_t most) {
     return 0 < trial.silence && trial.silence < Sequence::kForEver;
   };
   if (std::ranges::none_of(trials, is_censored)) return 1;
-  std::size_t events = 0;
-  for (const Sequence& trial : trials) events += onset_count(trial);
-  return static_cast<double>(most) / static_cast<double>(std::max(events, most));
+  return static_cast<double>(most) / static_cast<double>(std::max(onset_count(trials), most));
 }
 
 // The end of a sequence from step `cut`, with each source's own latest events from before that.
@@ -94,6 +98,11 @@ void extend(Sequence& sequence, const Sequence& more) {
 }
 
 }  // namespace
+
+// What it remembers never does, even with each source's own latest events.
+bool outgrows_memory(const Network& network, std::span<const Sequence> trials) {
+  return onset_count(trials) > 2 * most_remembered(network.streams);
+}
 
 void remember(Network& network, std::span<const Sequence> trials) {
   network.remembered.clear();
